@@ -1,0 +1,1 @@
+//! An optional host: window, loop and input.

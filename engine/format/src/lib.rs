@@ -1,0 +1,1 @@
+//! A compiled world on disk: write, map, validate.

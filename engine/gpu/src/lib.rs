@@ -1,0 +1,1 @@
+//! Vulkan made safe: device, memory, uploads, passes and swapchain.

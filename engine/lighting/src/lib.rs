@@ -1,0 +1,1 @@
+//! The lighting parser: it draws whatever a scene parser describes.

@@ -1,0 +1,1 @@
+//! The contract between scene parsers and lighting parsers.

@@ -1,0 +1,1 @@
+//! Bounds, frusta and flat quad-trees.

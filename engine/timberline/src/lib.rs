@@ -1,0 +1,1 @@
+//! A Vulkan engine that draws very large worlds with no scene tree.

@@ -1,0 +1,1 @@
+//! The streamer and the managers that turn a compiled world into draw lists.

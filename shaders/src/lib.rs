@@ -1,0 +1,1 @@
+//! The WGSL of every pass, compiled to SPIR-V at build time.

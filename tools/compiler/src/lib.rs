@@ -1,0 +1,1 @@
+//! Compiles glTF models, tables and heightmaps into a streamable world.

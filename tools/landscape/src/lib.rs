@@ -1,0 +1,1 @@
+//! Heightmaps into terrain tiles, and trees into imposters.
