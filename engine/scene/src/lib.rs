@@ -1,1 +1,40 @@
 //! The contract between scene parsers and lighting parsers.
+//!
+//! A scene parser ([`ISceneParser`]) says what the world contains. A lighting parser says how light behaves and in
+//! which order things are drawn. Only plain data crosses between them: [`View`]s and [`SceneParseSettings`] one way,
+//! [`DrawList`]s the other, and [`Resources`] both ways.
+//!
+//! Units are metres, degrees and seconds. Space is right-handed, with X east, Y north and Z up.
+
+#![forbid(unsafe_code)]
+
+mod bytes;
+mod camera;
+mod composite;
+mod draw_list;
+mod instance;
+mod lighting;
+mod material;
+mod mesh;
+mod parser;
+mod resources;
+mod texture;
+mod view;
+
+pub use bytes::Bytes;
+pub use camera::Camera;
+pub use composite::Composite;
+pub use draw_list::{Batch, BatchKind, BlockBase, BlockUse, DrawList, Fade, InstanceRef};
+pub use instance::{Instance, Instances, InstancesBuilder};
+pub use lighting::{
+    Exposure, Fog, GlobalLighting, Light, ShadowProjections, Sky, SkyImage, Spot, ToneMapping, ToneOperator, Water,
+    Wind,
+};
+pub use material::{AlphaMode, CustomMaterial, Imposter, Map, Material, Sway};
+pub use mesh::{Mesh, MeshPart, PackedVertex, UvRange, Vertex};
+pub use parser::{BatchFilter, Content, Detail, Frame, ISceneParser, SceneParseSettings};
+pub use resources::{
+    Change, Costs, InstancesId, MaterialId, MeshId, Payload, ResourceId, ResourceUsage, Resources, TextureId,
+};
+pub use texture::{Sampler, Texture, TextureFormat, Wrap};
+pub use view::{View, ViewKind};

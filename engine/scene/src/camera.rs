@@ -1,0 +1,84 @@
+//! The camera.
+
+use glam::{DVec3, Mat3, Mat4, Vec4};
+use timberline_spatial::Frustum;
+
+/// A perspective camera.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Camera {
+    /// Where it stands.
+    pub eye: DVec3,
+    /// The unit vector that it looks along.
+    pub forward: DVec3,
+    /// The unit vector towards the top of the picture, at right angles to `forward`.
+    pub up: DVec3,
+    /// The vertical field of view.
+    pub fov_deg: f64,
+    /// Nothing nearer along the view axis is drawn.
+    pub near_m: f64,
+    /// Objects that lie wholly beyond this, along the view axis, are not drawn.
+    pub far_m: Option<f64>,
+}
+
+impl Camera {
+    /// An upright camera with a 60° view and no far plane. Looking straight down, north is up.
+    pub fn look_at(eye: DVec3, target: DVec3) -> Self {
+        let forward = (target - eye).try_normalize().unwrap_or(DVec3::Y);
+        let level = forward.cross(DVec3::Z);
+        let right = if level.length() > 1e-9 { level.normalize() } else { DVec3::X };
+        Self { eye, forward, up: right.cross(forward), fov_deg: 60.0, near_m: 0.1, far_m: None }
+    }
+
+    /// The unit vector towards the right of the picture.
+    pub fn right(&self) -> DVec3 {
+        self.forward.cross(self.up)
+    }
+
+    /// Half the picture's height at a distance of one.
+    pub fn tan_half_fov(&self) -> f64 {
+        (self.fov_deg.to_radians() * 0.5).tan()
+    }
+
+    /// The pixels that one metre covers at a distance of one metre, in a picture this tall.
+    pub fn focal_px(&self, height_px: u32) -> f64 {
+        f64::from(height_px) * 0.5 / self.tan_half_fov()
+    }
+
+    /// What it sees in a picture whose width is `aspect` times its height.
+    pub fn frustum(&self, aspect: f64) -> Frustum {
+        let (tall, wide) = (self.tan_half_fov(), self.tan_half_fov() * aspect);
+        let frustum = Frustum::EVERYTHING
+            .with_plane(self.forward * wide + self.right(), self.eye)
+            .with_plane(self.forward * wide - self.right(), self.eye)
+            .with_plane(self.forward * tall + self.up, self.eye)
+            .with_plane(self.forward * tall - self.up, self.eye)
+            .with_plane(self.forward, self.eye + self.forward * self.near_m);
+        match self.far_m {
+            Some(far_m) => frustum.with_plane(-self.forward, self.eye + self.forward * far_m),
+            None => frustum,
+        }
+    }
+
+    /// Turns positions relative to the eye into view space: X right, Y up, looking along -Z.
+    pub fn view_rotation(&self) -> Mat3 {
+        Mat3::from_cols(self.right().as_vec3(), self.up.as_vec3(), -self.forward.as_vec3()).transpose()
+    }
+
+    /// View space to Vulkan's clip space (Y down), with reversed depth: 1 at the near plane, 0 at infinity.
+    pub fn projection(&self, aspect: f64) -> Mat4 {
+        let focal = 1.0 / self.tan_half_fov();
+        Mat4::from_cols(
+            Vec4::new((focal / aspect) as f32, 0.0, 0.0, 0.0),
+            Vec4::new(0.0, -focal as f32, 0.0, 0.0),
+            Vec4::new(0.0, 0.0, 0.0, -1.0),
+            Vec4::new(0.0, 0.0, self.near_m as f32, 0.0),
+        )
+    }
+}
+
+impl Default for Camera {
+    fn default() -> Self {
+        Self::look_at(DVec3::new(0.0, -10.0, 3.0), DVec3::ZERO)
+    }
+}

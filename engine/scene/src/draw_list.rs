@@ -1,0 +1,257 @@
+//! Linear draw lists: what a parser emits.
+
+use std::ops::Range;
+
+use bytemuck::Pod;
+use glam::DVec3;
+
+use crate::{InstancesId, MaterialId, MeshId, MeshPart};
+
+/// Names the technique that draws a batch, and so what the batch's words mean.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct BatchKind(&'static str);
+
+impl BatchKind {
+    /// One part of a mesh in one material. Each word is an [`InstanceRef`].
+    pub const MESH: Self = Self("mesh");
+    /// As `MESH`, for a card with an [`Imposter`](crate::Imposter) material.
+    pub const IMPOSTER: Self = Self("imposter");
+
+    /// A kind of your own. Drawing a kind for which no technique is registered is an error.
+    pub const fn new(name: &'static str) -> Self {
+        Self(name)
+    }
+
+    /// The name that it was made with.
+    pub fn name(self) -> &'static str {
+        self.0
+    }
+}
+
+/// Which of an instance's pixels are drawn, during a dithered cross-fade.
+///
+/// Each pixel has a noise value from 0 to 1. `Fade::appearing(t)` keeps those below `t` and `Fade::vanishing(t)` the
+/// others, so that the two cover each pixel once.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Fade(u8);
+
+impl Fade {
+    /// All of them.
+    pub const SOLID: Self = Self(0);
+
+    /// The share `progress`, in steps of 1/32, and never none or all.
+    #[inline]
+    pub fn appearing(progress: f32) -> Self {
+        Self(((progress * 32.0 + 0.5) as u8).clamp(1, 31))
+    }
+
+    /// What `appearing(progress)` leaves out.
+    #[inline]
+    pub fn vanishing(progress: f32) -> Self {
+        Self(Self::appearing(progress).0 | 32)
+    }
+
+    /// The share of pixels drawn.
+    pub fn coverage(self) -> f32 {
+        let progress = f32::from(self.0 & 31) / 32.0;
+        if (1..32).contains(&self.0) { progress } else { 1.0 - progress }
+    }
+}
+
+/// One instance in one draw list. The low 26 bits are an address among the list's [blocks](DrawList::blocks). Bits 26
+/// to 30 are a [`Fade`]'s progress in 32nds, 0 for solid, and bit 31 is set if it is vanishing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct InstanceRef(pub u32);
+
+impl InstanceRef {
+    /// How many low bits are the address.
+    pub const ADDRESS_BITS: u32 = 26;
+
+    /// The same instance, partly drawn. Its batch must have [`Batch::fading`] set.
+    #[inline]
+    #[must_use]
+    pub fn faded(self, fade: Fade) -> Self {
+        Self(self.address() | u32::from(fade.0) << Self::ADDRESS_BITS)
+    }
+
+    /// The address.
+    #[inline]
+    pub fn address(self) -> u32 {
+        self.0 & ((1 << Self::ADDRESS_BITS) - 1)
+    }
+
+    /// The fade.
+    pub fn fade(self) -> Fade {
+        Fade((self.0 >> Self::ADDRESS_BITS) as u8)
+    }
+}
+
+/// The address of a block's first instance.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct BlockBase(u32);
+
+impl BlockBase {
+    /// One of the block's instances. Neighbours in the block have neighbouring addresses.
+    #[inline]
+    pub fn instance(self, index: u32) -> InstanceRef {
+        InstanceRef(self.0 + index)
+    }
+}
+
+/// A block of instances that a list draws from.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct BlockUse {
+    /// The block.
+    pub id: InstancesId,
+    /// Where its space has its origin.
+    pub origin: DVec3,
+    /// The addresses of its records. The start is a multiple of [`DrawList::PAGE_RECORDS`].
+    pub addresses: Range<u32>,
+}
+
+/// One draw: some words of the list, and what to draw them with.
+///
+/// A batch whose mesh, material or instances have not arrived is left out, without an error.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Batch {
+    /// The technique.
+    pub kind: BatchKind,
+    /// The material.
+    pub material: MaterialId,
+    /// The triangles, if the kind takes any.
+    pub mesh: Option<(MeshId, MeshPart)>,
+    /// Whether the instances are mirrored. They all are, or none is.
+    pub mirrored: bool,
+    /// Whether any instance has a [`Fade`].
+    pub fading: bool,
+    /// From the eye. Blended batches are drawn in order of it, the farthest first.
+    pub distance_m: f32,
+    /// Its stretch of [`DrawList::words`]. Batches may share one.
+    pub words: Range<u32>,
+}
+
+impl Batch {
+    /// A batch of any kind, with no mesh.
+    pub fn new(kind: BatchKind, material: MaterialId, words: Range<u32>) -> Self {
+        Self { kind, material, mesh: None, mirrored: false, fading: false, distance_m: 0.0, words }
+    }
+
+    /// A [`BatchKind::MESH`] batch.
+    pub fn mesh(mesh: MeshId, part: MeshPart, material: MaterialId, words: Range<u32>) -> Self {
+        Self { mesh: Some((mesh, part)), ..Self::new(BatchKind::MESH, material, words) }
+    }
+}
+
+/// What one pass draws: batches over a shared array of words. Its arrays are reused, so a steady frame allocates
+/// nothing.
+///
+/// Neighbouring batches that differ only in mesh and words go into one draw call, so group them by material.
+#[derive(Debug, Default)]
+pub struct DrawList {
+    /// Never shrinks, so that room for words is not filled with zeros first.
+    words: Vec<u32>,
+    word_count: usize,
+    batches: Vec<Batch>,
+    blocks: Vec<BlockUse>,
+    visible: u64,
+}
+
+impl DrawList {
+    /// Blocks start on multiples of this address, so that a renderer can find their records through a page table.
+    pub const PAGE_RECORDS: u32 = 256;
+
+    /// Empties it, and keeps its memory.
+    pub fn clear(&mut self) {
+        self.word_count = 0;
+        self.batches.clear();
+        self.blocks.clear();
+        self.visible = 0;
+    }
+
+    /// Gives addresses to a block of `records` records, matrices included, with its origin at `origin`.
+    /// `None` once the list's 67 million addresses are taken.
+    #[inline]
+    pub fn use_block(&mut self, id: InstancesId, origin: DVec3, records: u32) -> Option<BlockBase> {
+        let start = self.blocks.last().map_or(0, |block| block.addresses.end.next_multiple_of(Self::PAGE_RECORDS));
+        let end = start.checked_add(records).filter(|&end| end <= 1 << InstanceRef::ADDRESS_BITS)?;
+        self.blocks.push(BlockUse { id, origin, addresses: start..end });
+        Some(BlockBase(start))
+    }
+
+    /// Appends `count` words of no particular value, for the caller to fill.
+    #[inline]
+    pub fn reserve_words(&mut self, count: usize) -> (Range<u32>, &mut [u32]) {
+        let start = self.word_count;
+        self.word_count += count;
+        if self.words.len() < self.word_count {
+            self.words.resize(self.word_count.next_power_of_two(), 0);
+        }
+        (start as u32..self.word_count as u32, &mut self.words[start..self.word_count])
+    }
+
+    /// Appends instances, and gives their words.
+    pub fn push_instances(&mut self, instances: impl IntoIterator<Item = InstanceRef>) -> Range<u32> {
+        let start = self.word_count as u32;
+        instances.into_iter().for_each(|instance| self.reserve_words(1).1[0] = instance.0);
+        start..self.word_count as u32
+    }
+
+    /// Appends records for a kind of batch that has its own, and gives their words. `T` is made of whole words.
+    pub fn push_records<T: Pod>(&mut self, records: &[T]) -> Range<u32> {
+        const { assert!(size_of::<T>().is_multiple_of(4)) };
+        let (range, words) = self.reserve_words(size_of_val(records) / 4);
+        bytemuck::cast_slice_mut::<u32, u8>(words).copy_from_slice(bytemuck::cast_slice(records));
+        range
+    }
+
+    /// Appends a batch, unless it has no words.
+    ///
+    /// # Panics
+    /// If its words are not in the list.
+    #[inline]
+    pub fn push(&mut self, batch: Batch) {
+        assert!(batch.words.end as usize <= self.word_count, "a batch's words are pushed before it");
+        if !batch.words.is_empty() {
+            self.batches.push(batch);
+        }
+    }
+
+    /// Counts objects for the statistics. An object counts once, however many batches draw it.
+    pub fn count_visible(&mut self, objects: u64) {
+        self.visible += objects;
+    }
+
+    /// The objects counted.
+    pub fn visible(&self) -> u64 {
+        self.visible
+    }
+
+    /// The words that batches refer to.
+    pub fn words(&self) -> &[u32] {
+        &self.words[..self.word_count]
+    }
+
+    /// The batches, in the order pushed.
+    pub fn batches(&self) -> &[Batch] {
+        &self.batches
+    }
+
+    /// The batches, for a renderer to sort.
+    pub fn batches_mut(&mut self) -> &mut [Batch] {
+        &mut self.batches
+    }
+
+    /// The blocks, in order of address.
+    pub fn blocks(&self) -> &[BlockUse] {
+        &self.blocks
+    }
+
+    /// The block that an instance lies in, and its index there.
+    pub fn resolve(&self, instance: InstanceRef) -> Option<(&BlockUse, u32)> {
+        let address = instance.address();
+        let block = self.blocks.get(self.blocks.partition_point(|block| block.addresses.end <= address))?;
+        Some((block, address.checked_sub(block.addresses.start)?))
+    }
+}

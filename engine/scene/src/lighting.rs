@@ -1,0 +1,230 @@
+//! What a scene says about its light, in photometric units. Colours are linear sRGB.
+
+use std::sync::Arc;
+
+use glam::{DVec2, DVec3, Vec2, Vec3};
+
+use crate::Bytes;
+
+/// A point light or, with [`spot`](Self::spot), a spot light.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Light {
+    /// The same from frame to frame, so that the light can keep its shadow map.
+    pub id: u64,
+    /// Where it is.
+    pub position: DVec3,
+    /// Its colour times its intensity in candela.
+    pub intensity_cd: Vec3,
+    /// Where its light has faded to nothing.
+    pub range_m: f32,
+    /// The cone that it shines into.
+    pub spot: Option<Spot>,
+}
+
+impl Light {
+    /// A light that spreads `lumens` evenly in all directions.
+    pub fn point(position: DVec3, color: Vec3, lumens: f32, range_m: f32) -> Self {
+        Self { id: 0, position, intensity_cd: color * lumens / (4.0 * std::f32::consts::PI), range_m, spot: None }
+    }
+}
+
+/// The cone of a spot light. Angles are from its axis.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Spot {
+    /// The unit vector that it shines along.
+    pub direction: Vec3,
+    /// Where it starts to dim.
+    pub inner_deg: f32,
+    /// Where it is dark.
+    pub outer_deg: f32,
+}
+
+impl Spot {
+    /// A cone around `direction`.
+    pub fn new(direction: Vec3, inner_deg: f32, outer_deg: f32) -> Self {
+        Self { direction: direction.normalize_or(Vec3::NEG_Z), inner_deg, outer_deg }
+    }
+}
+
+/// Sun, sky and weather.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct GlobalLighting {
+    /// The unit vector towards the sun. Below the horizon it is night.
+    pub to_sun: Vec3,
+    /// The sun's illuminance above the atmosphere.
+    pub sun_lux: f32,
+    /// Where the rest of the light comes from.
+    pub sky: Sky,
+    /// Mist near the ground, beside the atmosphere's own haze.
+    pub fog: Fog,
+    /// What moves trees and water.
+    pub wind: Wind,
+    /// A sea or lake.
+    pub water: Option<Water>,
+}
+
+impl GlobalLighting {
+    /// Puts the sun at an azimuth, clockwise from north, and an elevation above the horizon.
+    pub fn set_sun(&mut self, azimuth_deg: f32, elevation_deg: f32) {
+        let (east, north) = azimuth_deg.to_radians().sin_cos();
+        let (up, level) = elevation_deg.to_radians().sin_cos();
+        self.to_sun = Vec3::new(east * level, north * level, up);
+    }
+}
+
+impl Default for GlobalLighting {
+    fn default() -> Self {
+        let mut lighting = Self {
+            to_sun: Vec3::Z,
+            sun_lux: 128_000.0,
+            sky: Sky::Atmosphere,
+            fog: Fog::default(),
+            wind: Wind::default(),
+            water: None,
+        };
+        lighting.set_sun(225.0, 40.0);
+        lighting
+    }
+}
+
+/// What surrounds the scene.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Sky {
+    /// The Earth's atmosphere, lit by the sun, with sea level at z = 0.
+    Atmosphere,
+    /// A panorama. The lighting parser prepares it again whenever it is given another `Arc`.
+    Image(Arc<SkyImage>),
+    /// The same luminance, in cd/m², from every direction, and no air to dim or haze anything.
+    Uniform(Vec3),
+}
+
+/// An equirectangular panorama with north in the middle, east to the right of it, and the zenith in row 0.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SkyImage {
+    /// Width and height.
+    pub size_px: [u32; 2],
+    /// Red, green and blue as `f32`, for each pixel.
+    pub texels: Bytes,
+    /// The luminance, in cd/m², of a texel of 1.
+    pub luminance_scale: f32,
+}
+
+impl SkyImage {
+    /// `None` unless `texels` has three aligned floats for each of at least one pixel.
+    pub fn new(size_px: [u32; 2], texels: Bytes, luminance_scale: f32) -> Option<Self> {
+        let pixels = texels.cast::<[f32; 3]>()?.len() as u64;
+        let fits = pixels > 0 && pixels == u64::from(size_px[0]) * u64::from(size_px[1]);
+        fits.then_some(Self { size_px, texels, luminance_scale })
+    }
+}
+
+/// Fog that thins exponentially with height. The default is none.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Fog {
+    /// Extinction at `base_m`.
+    pub density_per_m: f32,
+    /// The height at which `density_per_m` holds.
+    pub base_m: f32,
+    /// The climb over which it thins by a factor of e.
+    pub falloff_m: f32,
+}
+
+impl Default for Fog {
+    fn default() -> Self {
+        Self { density_per_m: 0.0, base_m: 0.0, falloff_m: 150.0 }
+    }
+}
+
+/// The wind.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Wind {
+    /// The unit vector that it blows along.
+    pub direction: Vec2,
+    /// From 0 for calm to 1, at which things lean as far as their [`Sway`](crate::Sway) allows.
+    pub strength: f32,
+}
+
+impl Default for Wind {
+    fn default() -> Self {
+        Self { direction: Vec2::new(0.8, 0.6), strength: 0.5 }
+    }
+}
+
+/// A level sheet of water.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Water {
+    /// The height of its surface.
+    pub level_m: f64,
+    /// The south-west and north-east corners of the area that it may cover; with none it reaches the horizon.
+    pub extent: Option<[DVec2; 2]>,
+}
+
+impl Water {
+    /// Water to the horizon.
+    pub fn at(level_m: f64) -> Self {
+        Self { level_m, extent: None }
+    }
+}
+
+/// The reach of the sun's shadows. The lighting parser fits its cascades to it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ShadowProjections {
+    /// Everything casts shadows up to this distance from the camera.
+    pub distance_m: f32,
+    /// Beyond that the terrain alone does, up to this distance; 0 if there are no hills.
+    pub terrain_distance_m: f32,
+}
+
+impl Default for ShadowProjections {
+    fn default() -> Self {
+        Self { distance_m: 1000.0, terrain_distance_m: 0.0 }
+    }
+}
+
+/// How light becomes a picture.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ToneMapping {
+    /// How much light is white.
+    pub exposure: Exposure,
+    /// The curve from scene to display.
+    pub operator: ToneOperator,
+    /// The share of the light that the lens scatters.
+    pub bloom: f32,
+}
+
+impl Default for ToneMapping {
+    fn default() -> Self {
+        Self { exposure: Exposure::Auto, operator: ToneOperator::default(), bloom: 0.03 }
+    }
+}
+
+/// How much light is white.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Exposure {
+    /// Metered from the picture.
+    Auto,
+    /// Fixed, as an exposure value at ISO 100: about 15 in sunshine and 3 under street lamps.
+    Ev100(f32),
+}
+
+/// A curve from scene to display.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ToneOperator {
+    /// Filmic; bright colours pass smoothly to white.
+    #[default]
+    AgX,
+    /// Khronos PBR Neutral; keeps base colours as authored.
+    PbrNeutral,
+}

@@ -1,0 +1,158 @@
+//! The scene parser trait, and what steers it.
+
+use crate::{Camera, DrawList, GlobalLighting, Light, Resources, ShadowProjections, ToneMapping, View};
+
+/// Which surfaces a pass wants.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum BatchFilter {
+    /// Opaque and cut-out surfaces, for their depth alone.
+    Depth,
+    /// Opaque and cut-out surfaces.
+    Opaque,
+    /// Surfaces that blend with what lies behind them.
+    Blended,
+    /// What casts shadows.
+    Shadow,
+}
+
+/// Which parts of the scene a pass wants.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Content {
+    /// The ground.
+    pub terrain: bool,
+    /// Everything else.
+    pub non_terrain: bool,
+}
+
+impl Content {
+    /// Everything.
+    pub const ALL: Self = Self { terrain: true, non_terrain: true };
+    /// The ground alone.
+    pub const TERRAIN: Self = Self { terrain: true, non_terrain: false };
+    /// Everything but the ground.
+    pub const NON_TERRAIN: Self = Self { terrain: false, non_terrain: true };
+}
+
+/// What one call of an *execute* method is to emit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SceneParseSettings {
+    /// Which surfaces.
+    pub filter: BatchFilter,
+    /// Which parts of the scene.
+    pub content: Content,
+    /// An index into the [`Frame::views`] of the last `prepare_scene`.
+    pub view: usize,
+}
+
+impl SceneParseSettings {
+    /// All parts of the scene that pass `filter`, in one view.
+    pub fn new(filter: BatchFilter, view: usize) -> Self {
+        Self { filter, content: Content::ALL, view }
+    }
+}
+
+/// How much detail a frame asks for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Detail {
+    /// Off is the ground truth: full meshes, no imposters, no thinning, nothing dropped for being small.
+    pub lod: bool,
+    /// How far a simplified shape may stray from the true one on screen.
+    pub error_px: f32,
+    /// Whether to cross-fade between levels of detail. That needs a renderer that resolves dithering.
+    pub fade: bool,
+}
+
+impl Default for Detail {
+    fn default() -> Self {
+        Self { lod: true, error_px: 1.0, fade: false }
+    }
+}
+
+/// What a parser is told at the start of a frame.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Frame<'a> {
+    /// The camera that the views were made from.
+    pub camera: Camera,
+    /// Every view that the frame will draw. The first is the camera's.
+    pub views: &'a [View],
+    /// The scene's time.
+    pub time_s: f64,
+    /// The detail asked for.
+    pub detail: Detail,
+    /// Where to offer and withdraw resources, and learn which have arrived.
+    pub resources: &'a mut Resources,
+}
+
+impl<'a> Frame<'a> {
+    /// A frame at time zero with default detail.
+    pub fn new(camera: Camera, views: &'a [View], resources: &'a mut Resources) -> Self {
+        Self { camera, views, time_s: 0.0, detail: Detail::default(), resources }
+    }
+}
+
+/// Says what the world contains.
+///
+/// Each frame the lighting parser calls the *get* methods, then [`prepare_scene`](Self::prepare_scene) once, then the
+/// *execute* methods once for each pass. It reads the lights after `prepare_scene`. Only `camera` and `execute_scene`
+/// have no default.
+pub trait ISceneParser {
+    /// Where the scene is seen from.
+    fn camera(&self) -> Camera;
+
+    /// The time that drives wind and waves.
+    fn time_s(&self) -> f64 {
+        0.0
+    }
+
+    /// How many point and spot lights may matter to the frame that was last prepared.
+    fn light_count(&self) -> usize {
+        0
+    }
+
+    /// One of those lights.
+    fn light(&self, _index: usize) -> Light {
+        Light::default()
+    }
+
+    /// Sun, sky and weather.
+    fn global_lighting(&self) -> GlobalLighting {
+        GlobalLighting::default()
+    }
+
+    /// How far the sun's shadows are to reach.
+    fn shadow_projections(&self) -> ShadowProjections {
+        ShadowProjections::default()
+    }
+
+    /// How light becomes a picture.
+    fn tone_mapping(&self) -> ToneMapping {
+        ToneMapping::default()
+    }
+
+    /// Offers and withdraws resources, and culls all the views together. It must not wait for a file.
+    fn prepare_scene(&mut self, _frame: &mut Frame<'_>) {}
+
+    /// False while something that the prepared frame should show is still on its way. A still picture is prepared
+    /// again and again until this holds.
+    fn is_settled(&self) -> bool {
+        true
+    }
+
+    /// False promises that executing with these settings would emit nothing, so the pass can be left out.
+    fn has_content(&self, settings: &SceneParseSettings) -> bool {
+        settings.filter != BatchFilter::Blended && settings.content.non_terrain
+    }
+
+    /// Appends the batches that `settings` asks for. What `list` holds already belongs to other parsers.
+    fn execute_scene(&mut self, settings: &SceneParseSettings, list: &mut DrawList);
+
+    /// Appends what casts shadows in a shadow view.
+    fn execute_shadow_scene(&mut self, settings: &SceneParseSettings, list: &mut DrawList) {
+        self.execute_scene(settings, list);
+    }
+}
