@@ -1,1 +1,23 @@
 //! A compiled world on disk: write, map, validate.
+//!
+//! A world is a folder of immutable files, each named after its checksum, and one index that is renamed into place.
+//! Whatever a `read` function returns has been checked whole: every index in it is in range.
+
+mod blob;
+mod container;
+mod error;
+mod file_ref;
+mod material;
+mod mesh;
+mod model_set;
+mod settings;
+mod texture;
+
+pub use container::{CheckedFile, EncodedFile, FORMAT_VERSION, ReadMode, read_bytes};
+pub use error::{Cause, Error};
+pub use file_ref::{FileKind, FileRef};
+pub use material::MaterialRecord;
+pub use mesh::{encode_mesh, read_mesh};
+pub use model_set::{Lod, Model, ModelRef, ModelSet, Part, TextureChain, TextureLevel};
+pub use settings::{Settings, StartCamera};
+pub use texture::{encode_sky, encode_texture, read_sky, read_texture};

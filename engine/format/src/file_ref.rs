@@ -1,0 +1,66 @@
+//! How one file of a world names another.
+
+use std::path::{Path, PathBuf};
+
+use rkyv::{Archive, Deserialize, Serialize};
+
+/// What a file holds. The numbers stand in its header.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Archive, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum FileKind {
+    /// The world's one file with a fixed name.
+    Index = 0,
+    /// Placements.
+    Cell = 1,
+    /// A [`ModelSet`](crate::ModelSet).
+    Models = 2,
+    /// Vertices and indices.
+    Mesh = 3,
+    /// A texture with its mips.
+    Texture = 4,
+    /// A panorama of the sky.
+    Sky = 5,
+    /// The ground's materials, the list of its tiles, and the rules of its forests.
+    Landscape = 6,
+    /// One tile of terrain.
+    Tile = 7,
+}
+
+impl FileKind {
+    /// Every kind.
+    pub const ALL: &[Self] =
+        &[Self::Index, Self::Cell, Self::Models, Self::Mesh, Self::Texture, Self::Sky, Self::Landscape, Self::Tile];
+
+    /// The folder, within the world's, for files of this kind, and their extension.
+    pub fn folder_and_extension(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Index => ("", "index"),
+            Self::Cell => ("cells", "cell"),
+            Self::Models => ("models", "models"),
+            Self::Mesh => ("meshes", "mesh"),
+            Self::Texture => ("textures", "texture"),
+            Self::Sky => ("textures", "sky"),
+            Self::Landscape => ("terrain", "landscape"),
+            Self::Tile => ("terrain", "tile"),
+        }
+    }
+}
+
+/// Names a file by its content, and says how long it is, so that it can be budgeted for before it is opened.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Archive, Serialize, Deserialize)]
+pub struct FileRef {
+    /// The checksum in its header.
+    pub checksum: [u8; 16],
+    /// Its length, header included.
+    pub bytes: u32,
+    /// What it holds.
+    pub kind: FileKind,
+}
+
+impl FileRef {
+    /// Where it lies in the world at `folder`.
+    pub fn path(&self, folder: &Path) -> PathBuf {
+        let (subfolder, extension) = self.kind.folder_and_extension();
+        folder.join(subfolder).join(format!("{:032x}.{extension}", u128::from_be_bytes(self.checksum)))
+    }
+}

@@ -1,0 +1,150 @@
+//! Materials as they are stored. The record is apart from [`Material`], so that the one can grow while files stay as
+//! they are.
+
+use glam::Affine2;
+use rkyv::{Archive, Deserialize, Serialize};
+use timberline_scene::{AlphaMode, Imposter, Map, Material, Sway, Wrap};
+
+#[derive(Clone, Copy, Debug, PartialEq, Archive, Serialize, Deserialize)]
+enum StoredAlpha {
+    Opaque,
+    Mask(f32),
+    Blend,
+    Premultiplied,
+    Additive,
+}
+
+const WRAPS: [Wrap; 3] = [Wrap::Repeat, Wrap::Mirror, Wrap::Clamp];
+
+#[derive(Clone, Copy, Debug, PartialEq, Archive, Serialize, Deserialize)]
+struct StoredMap {
+    texture: u32,
+    wrap: [u8; 2],
+    nearest: bool,
+    second_uv: bool,
+    uv_transform: [f32; 6],
+}
+
+impl StoredMap {
+    fn new(map: &Map<u32>) -> Self {
+        Self {
+            texture: map.texture,
+            wrap: map.sampler.wrap.map(|wrap| WRAPS.iter().position(|&known| known == wrap).unwrap_or(0) as u8),
+            nearest: map.sampler.nearest,
+            second_uv: map.uv_set != 0,
+            uv_transform: map.uv_transform.to_cols_array(),
+        }
+    }
+
+    fn to_map(self) -> Map<u32> {
+        let mut map = Map::new(self.texture);
+        map.sampler.wrap = self.wrap.map(|code| WRAPS.get(usize::from(code)).copied().unwrap_or_default());
+        map.sampler.nearest = self.nearest;
+        map.uv_set = self.second_uv.into();
+        map.uv_transform = Affine2::from_cols_array(&self.uv_transform);
+        map
+    }
+}
+
+/// A stored [`Material`], whose textures are indices into its [`ModelSet`](crate::ModelSet)'s.
+#[derive(Clone, Debug, PartialEq, Archive, Serialize, Deserialize)]
+pub struct MaterialRecord {
+    base_color: [f32; 4],
+    metallic: f32,
+    roughness: f32,
+    emissive: [f32; 3],
+    normal_scale: f32,
+    occlusion_strength: f32,
+    translucency: f32,
+    color_variation: f32,
+    alpha: StoredAlpha,
+    double_sided: bool,
+    unlit: bool,
+    depth_test: bool,
+    depth_write: Option<bool>,
+    /// Height, lean and flutter.
+    sway: Option<[f32; 3]>,
+    /// Frames; centre, half height and radius.
+    imposter: Option<(u32, [f32; 5])>,
+    /// In the order of [`Material::maps`].
+    maps: [Option<StoredMap>; 5],
+}
+
+impl MaterialRecord {
+    /// The record of a material.
+    pub fn new(material: &Material<u32>) -> Self {
+        Self {
+            base_color: material.base_color.into(),
+            metallic: material.metallic,
+            roughness: material.roughness,
+            emissive: material.emissive.into(),
+            normal_scale: material.normal_scale,
+            occlusion_strength: material.occlusion_strength,
+            translucency: material.translucency,
+            color_variation: material.color_variation,
+            alpha: match material.alpha {
+                AlphaMode::Mask(cutoff) => StoredAlpha::Mask(cutoff),
+                AlphaMode::Blend => StoredAlpha::Blend,
+                AlphaMode::Premultiplied => StoredAlpha::Premultiplied,
+                AlphaMode::Additive => StoredAlpha::Additive,
+                _ => StoredAlpha::Opaque,
+            },
+            double_sided: material.double_sided,
+            unlit: material.unlit,
+            depth_test: material.depth_test,
+            depth_write: material.depth_write,
+            sway: material.sway.map(|sway| [sway.height_m, sway.lean_m, sway.flutter_m]),
+            imposter: material
+                .imposter
+                .map(|it| (it.frames, [it.center.x, it.center.y, it.center.z, it.half_height_m, it.radius_m])),
+            maps: material.maps().map(|map| map.as_ref().map(StoredMap::new)),
+        }
+    }
+
+    /// The material.
+    pub fn to_material(&self) -> Material<u32> {
+        let mut material = Material::default();
+        material.base_color = self.base_color.into();
+        material.metallic = self.metallic;
+        material.roughness = self.roughness;
+        material.emissive = self.emissive.into();
+        material.normal_scale = self.normal_scale;
+        material.occlusion_strength = self.occlusion_strength;
+        material.translucency = self.translucency;
+        material.color_variation = self.color_variation;
+        material.alpha = match self.alpha {
+            StoredAlpha::Opaque => AlphaMode::Opaque,
+            StoredAlpha::Mask(cutoff) => AlphaMode::Mask(cutoff),
+            StoredAlpha::Blend => AlphaMode::Blend,
+            StoredAlpha::Premultiplied => AlphaMode::Premultiplied,
+            StoredAlpha::Additive => AlphaMode::Additive,
+        };
+        material.double_sided = self.double_sided;
+        material.unlit = self.unlit;
+        material.depth_test = self.depth_test;
+        material.depth_write = self.depth_write;
+        material.sway = self.sway.map(|[height_m, lean_m, flutter_m]| Sway::new(height_m, lean_m, flutter_m));
+        material.imposter = self.imposter.map(|(frames, [x, y, z, half_height_m, radius_m])| {
+            Imposter::new(frames, [x, y, z].into(), half_height_m, radius_m)
+        });
+        [
+            material.base_color_map,
+            material.metallic_roughness_map,
+            material.normal_map,
+            material.occlusion_map,
+            material.emissive_map,
+        ] = self.maps.map(|map| map.map(StoredMap::to_map));
+        material
+    }
+
+    /// The indices of the textures that it uses.
+    pub fn textures(&self) -> impl Iterator<Item = u32> + '_ {
+        self.maps.iter().flatten().map(|map| map.texture)
+    }
+
+    /// The same record with other texture indices.
+    pub(crate) fn renumbered(&self, mut number: impl FnMut(u32) -> u32) -> Self {
+        let maps = self.maps.map(|map| map.map(|map| StoredMap { texture: number(map.texture), ..map }));
+        Self { maps, ..self.clone() }
+    }
+}

@@ -1,0 +1,84 @@
+//! What a world says beside its content: where to start, and its weather.
+
+use glam::DVec2;
+use rkyv::{Archive, Deserialize, Serialize};
+use timberline_scene::{Camera, Exposure, GlobalLighting, ToneMapping, ToneOperator, Water};
+
+use crate::FileRef;
+
+/// The camera that a world opens with.
+#[derive(Clone, Copy, Debug, PartialEq, Archive, Serialize, Deserialize)]
+pub struct StartCamera {
+    /// Where it stands.
+    pub eye: [f64; 3],
+    /// What it looks at.
+    pub target: [f64; 3],
+}
+
+impl From<StartCamera> for Camera {
+    fn from(start: StartCamera) -> Self {
+        Self::look_at(start.eye.into(), start.target.into())
+    }
+}
+
+/// The settings in a world's index. What is `None` takes the engine's default.
+#[derive(Clone, Debug, Default, PartialEq, Archive, Serialize, Deserialize)]
+pub struct Settings {
+    /// The longitude and latitude of the point 0, 0.
+    pub origin_deg: Option<[f64; 2]>,
+    /// Where to start.
+    pub camera: Option<StartCamera>,
+    /// The sun's azimuth and elevation.
+    pub sun_deg: Option<[f32; 2]>,
+    /// A panorama in place of the atmosphere.
+    pub sky: Option<FileRef>,
+    /// The fog's density per metre, its base and its falloff.
+    pub fog: Option<[f32; 3]>,
+    /// The wind's strength, from 0 to 1.
+    pub wind: Option<f32>,
+    /// A fixed exposure.
+    pub ev100: Option<f32>,
+    /// Khronos PBR Neutral in place of AgX.
+    pub neutral_tone_mapping: bool,
+    /// The ground and its forests.
+    pub landscape: Option<FileRef>,
+    /// The least and the greatest corner of the terrain, if it has a heightmap.
+    pub terrain_bounds: Option<[[f64; 3]; 2]>,
+    /// The height of the water.
+    pub sea_level_m: Option<f64>,
+}
+
+impl Settings {
+    /// Sun and weather, under the atmosphere: [`sky`](Self::sky) is for the caller to load.
+    pub fn lighting(&self) -> GlobalLighting {
+        let mut lighting = GlobalLighting::default();
+        if let Some([azimuth_deg, elevation_deg]) = self.sun_deg {
+            lighting.set_sun(azimuth_deg, elevation_deg);
+        }
+        if let Some(fog) = self.fog {
+            [lighting.fog.density_per_m, lighting.fog.base_m, lighting.fog.falloff_m] = fog;
+        }
+        if let Some(strength) = self.wind {
+            lighting.wind.strength = strength;
+        }
+        lighting.water = self.sea_level_m.map(|level_m| {
+            let mut water = Water::at(level_m);
+            // The sea goes on to the horizon. A lake in the hills must not hang in the air beyond them.
+            if level_m.abs() > 10.0 {
+                water.extent = self.terrain_bounds.map(|corners| corners.map(|[x, y, _]| DVec2::new(x, y)));
+            }
+            water
+        });
+        lighting
+    }
+
+    /// Exposure and tone curve.
+    pub fn tone_mapping(&self) -> ToneMapping {
+        let mut tone_mapping = ToneMapping::default();
+        tone_mapping.exposure = self.ev100.map_or(Exposure::Auto, Exposure::Ev100);
+        if self.neutral_tone_mapping {
+            tone_mapping.operator = ToneOperator::PbrNeutral;
+        }
+        tone_mapping
+    }
+}
