@@ -5,7 +5,13 @@
 #![forbid(unsafe_code)]
 
 mod aabb;
+mod build;
+mod cull;
 mod frustum;
+mod quad_tree;
 
 pub use aabb::{Aabb, DAabb};
+pub use build::QuadTreeBuf;
+pub use cull::{Culler, Run, set_bits};
 pub use frustum::{Containment, Frustum};
+pub use quad_tree::{LEAF_ITEMS, NodeBox, NodeLanes, QuadTree, Search};
