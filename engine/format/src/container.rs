@@ -191,7 +191,12 @@ impl CheckedFile {
         T: Archive,
         T::Archived: for<'a> CheckBytes<HighValidator<'a, Failure>> + Deserialize<T, HighDeserializer<Failure>>,
     {
-        rkyv::deserialize(self.access::<T::Archived>()?).map_err(|_| self.invalid("its archive is malformed"))
+        self.unarchive(self.access::<T::Archived>()?)
+    }
+
+    /// A copy of a part of the archive.
+    pub(crate) fn unarchive<T>(&self, part: &impl Deserialize<T, HighDeserializer<Failure>>) -> Result<T, Error> {
+        rkyv::deserialize(part).map_err(|_| self.invalid("its archive is malformed"))
     }
 
     /// Keeps a part of the archive, and so the file, beyond the borrow.

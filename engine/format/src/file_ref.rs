@@ -24,12 +24,32 @@ pub enum FileKind {
     Landscape = 6,
     /// One tile of terrain.
     Tile = 7,
+    /// A cell's tags and source rows.
+    Side = 8,
+    /// A part of the index's tree.
+    Page = 9,
+    /// The models in a page's cells.
+    Catalog = 10,
+    /// Filters over the GUIDs in a page's cells.
+    Guids = 11,
 }
 
 impl FileKind {
     /// Every kind.
-    pub const ALL: &[Self] =
-        &[Self::Index, Self::Cell, Self::Models, Self::Mesh, Self::Texture, Self::Sky, Self::Landscape, Self::Tile];
+    pub const ALL: &[Self] = &[
+        Self::Index,
+        Self::Cell,
+        Self::Models,
+        Self::Mesh,
+        Self::Texture,
+        Self::Sky,
+        Self::Landscape,
+        Self::Tile,
+        Self::Side,
+        Self::Page,
+        Self::Catalog,
+        Self::Guids,
+    ];
 
     /// The folder, within the world's, for files of this kind, and their extension.
     pub fn folder_and_extension(self) -> (&'static str, &'static str) {
@@ -42,6 +62,10 @@ impl FileKind {
             Self::Sky => ("textures", "sky"),
             Self::Landscape => ("terrain", "landscape"),
             Self::Tile => ("terrain", "tile"),
+            Self::Side => ("side", "side"),
+            Self::Page => ("pages", "page"),
+            Self::Catalog => ("side", "catalog"),
+            Self::Guids => ("side", "guids"),
         }
     }
 }

@@ -4,20 +4,30 @@
 //! Whatever a `read` function returns has been checked whole: every index in it is in range.
 
 mod blob;
+mod cell;
 mod container;
 mod error;
 mod file_ref;
+mod guid;
+mod index;
 mod material;
 mod mesh;
 mod model_set;
 mod settings;
+mod survey;
 mod texture;
 
+pub use cell::{Cell, CellSource, EncodedCell, Origin, PaletteModel, Placement, SideFile, SizeClass};
 pub use container::{CheckedFile, EncodedFile, FORMAT_VERSION, ReadMode, read_bytes};
 pub use error::{Cause, Error};
 pub use file_ref::{FileKind, FileRef};
+pub use guid::Guids;
+pub use index::{
+    Below, CellKey, CellRecord, Description, GuidFilters, Index, IndexNode, Layer, Page, StoredBox, Totals,
+};
 pub use material::MaterialRecord;
 pub use mesh::{encode_mesh, read_mesh};
 pub use model_set::{Lod, Model, ModelRef, ModelSet, Part, TextureChain, TextureLevel};
 pub use settings::{Settings, StartCamera};
+pub use survey::{ModelCost, Survey, verify};
 pub use texture::{encode_sky, encode_texture, read_sky, read_texture};

@@ -1,0 +1,231 @@
+//! Cell files: the placements of one square, layer and level, as parallel arrays in the order of their quad-tree.
+
+mod side;
+mod size_class;
+mod write;
+
+use bytemuck::{Pod, Zeroable};
+use glam::{DAffine3, DVec3};
+use rkyv::{Archive, Serialize};
+use timberline_scene::{Bytes, Instances, Light, Spot};
+use timberline_spatial::{Aabb, DAabb, QuadTree};
+
+pub use side::{Origin, SideFile};
+pub use size_class::SizeClass;
+pub use write::{CellSource, EncodedCell, Placement};
+
+use crate::blob::Blob;
+use crate::{CheckedFile, Error, FileRef, ModelRef};
+
+#[derive(Archive, Serialize)]
+struct CellFile<'a> {
+    origin: [f64; 3],
+    len: u32,
+    sets: Vec<FileRef>,
+    palette: Blob<'a>,
+    lights: Blob<'a>,
+    node_boxes: Blob<'a>,
+    node_lanes: Blob<'a>,
+    kinds: Blob<'a>,
+    sizes: Blob<'a>,
+    instances: Blob<'a>,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct PaletteEntry {
+    set: u32,
+    index: u32,
+    bounds: [[f32; 3]; 2],
+    margin_m: f32,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct StoredLight {
+    id: u64,
+    position: [f64; 3],
+    intensity_cd: [f32; 3],
+    range_m: f32,
+    /// All zeros for a point light.
+    direction: [f32; 3],
+    cone_deg: [f32; 2],
+    padding: u32,
+}
+
+impl From<&Light> for StoredLight {
+    fn from(light: &Light) -> Self {
+        Self {
+            id: light.id,
+            position: light.position.into(),
+            intensity_cd: light.intensity_cd.into(),
+            range_m: light.range_m,
+            direction: light.spot.map_or([0.0; 3], |spot| spot.direction.into()),
+            cone_deg: light.spot.map_or([0.0; 2], |spot| [spot.inner_deg, spot.outer_deg]),
+            padding: 0,
+        }
+    }
+}
+
+impl From<&StoredLight> for Light {
+    fn from(stored: &StoredLight) -> Self {
+        let mut light = Self::default();
+        (light.id, light.position) = (stored.id, stored.position.into());
+        (light.intensity_cd, light.range_m) = (stored.intensity_cd.into(), stored.range_m);
+        let [inner_deg, outer_deg] = stored.cone_deg;
+        light.spot = (stored.direction != [0.0; 3]).then(|| Spot::new(stored.direction.into(), inner_deg, outer_deg));
+        light
+    }
+}
+
+/// What a cell knows of a model, so that it can be culled and queried without the model's set.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct PaletteModel {
+    /// The model.
+    pub model: ModelRef,
+    /// [`Model::aabb`](crate::Model::aabb).
+    pub bounds: Aabb,
+    /// [`Model::margin_m`](crate::Model::margin_m).
+    pub margin_m: f32,
+}
+
+/// A checked cell, in place. It keeps its file in memory.
+#[derive(Clone, Debug)]
+pub struct Cell {
+    origin: DVec3,
+    sets: Vec<FileRef>,
+    palette: Bytes,
+    lights: Bytes,
+    node_boxes: Bytes,
+    node_lanes: Bytes,
+    kinds: Bytes,
+    sizes: Bytes,
+    instances: Instances,
+}
+
+fn array<T: Pod>(bytes: &Bytes) -> &[T] {
+    bytes.cast().expect("checked when the cell was read")
+}
+
+impl Cell {
+    /// The most placements in one file. A fuller square is written in parts.
+    pub const MAX_PLACEMENTS: usize = 1 << 15;
+
+    /// The cell in a file, without a copy.
+    pub fn read(file: &CheckedFile) -> Result<Self, Error> {
+        let stored = file.access::<ArchivedCellFile>()?;
+        let len = u32::from(stored.len);
+        let cell = Self {
+            origin: stored.origin.map(f64::from).into(),
+            sets: file.unarchive(&stored.sets)?,
+            palette: file.share(&stored.palette),
+            lights: file.share(&stored.lights),
+            node_boxes: file.share(&stored.node_boxes),
+            node_lanes: file.share(&stored.node_lanes),
+            kinds: file.share(&stored.kinds),
+            sizes: file.share(&stored.sizes),
+            instances: Instances::from_records(file.share(&stored.instances), len)
+                .ok_or_else(|| file.invalid("its instances are not whole"))?,
+        };
+        file.require(cell.is_sound(), "its arrays do not agree")?;
+        Ok(cell)
+    }
+
+    fn is_sound(&self) -> bool {
+        let (Some(palette), Some(lights), Some(kinds), Some(boxes), Some(lanes)) = (
+            self.palette.cast::<PaletteEntry>(),
+            self.lights.cast::<StoredLight>(),
+            self.kinds.cast::<u16>(),
+            self.node_boxes.cast(),
+            self.node_lanes.cast(),
+        ) else {
+            return false;
+        };
+        let len = self.len() as usize;
+        self.origin.is_finite()
+            && len <= Self::MAX_PLACEMENTS
+            && (kinds.len(), self.sizes.len()) == (len, len)
+            && QuadTree::new(self.len(), boxes, lanes).is_some()
+            && boxes.as_flattened().as_flattened().iter().all(|x| x.is_finite())
+            && kinds.iter().copied().max().is_none_or(|kind| usize::from(kind / 2) < palette.len())
+            && palette.iter().all(|entry| (entry.set as usize) < self.sets.len())
+            && lights.iter().all(|light| DVec3::from(light.position).is_finite() && light.range_m.is_finite())
+    }
+
+    /// Where its space has its origin.
+    pub fn origin(&self) -> DVec3 {
+        self.origin
+    }
+
+    /// How many placements it has.
+    pub fn len(&self) -> u32 {
+        self.instances.len()
+    }
+
+    /// True if it has none.
+    pub fn is_empty(&self) -> bool {
+        self.instances.is_empty()
+    }
+
+    /// The tree over its placements' boxes, margins included. Within a leaf the largest come first.
+    pub fn tree(&self) -> QuadTree<'_> {
+        QuadTree::new(self.len(), array(&self.node_boxes), array(&self.node_lanes)).expect("checked when read")
+    }
+
+    /// The records for the GPU.
+    pub fn instances(&self) -> &Instances {
+        &self.instances
+    }
+
+    /// For each placement, twice its model's place in the palette, plus one if it is mirrored.
+    pub fn kinds(&self) -> &[u16] {
+        array(&self.kinds)
+    }
+
+    /// For each placement, the [`SizeClass`] of its model's diagonal times its longest axis.
+    pub fn sizes(&self) -> &[u8] {
+        &self.sizes
+    }
+
+    /// The model sets that its palette names.
+    pub fn sets(&self) -> &[FileRef] {
+        &self.sets
+    }
+
+    /// Its models, in order of their sets.
+    pub fn palette(&self) -> impl ExactSizeIterator<Item = PaletteModel> + '_ {
+        array(&self.palette).iter().map(|entry| self.unpack(entry))
+    }
+
+    /// One placement's model.
+    pub fn model(&self, placement: u32) -> PaletteModel {
+        self.unpack(&array(&self.palette)[usize::from(self.kinds()[placement as usize] / 2)])
+    }
+
+    /// One placement's GUID.
+    pub fn guid(&self, placement: u32) -> u64 {
+        self.instances.records()[placement as usize].guid()
+    }
+
+    /// From one placement's model space to world space.
+    pub fn transform(&self, placement: u32) -> DAffine3 {
+        let mut transform = self.instances.transform(placement);
+        transform.translation += self.origin;
+        transform
+    }
+
+    /// The world box around one placement's transformed model box.
+    pub fn bounds(&self, placement: u32) -> DAabb {
+        DAabb::from(self.model(placement).bounds).transformed(&self.transform(placement))
+    }
+
+    /// Its lights, in world space.
+    pub fn lights(&self) -> impl ExactSizeIterator<Item = Light> + '_ {
+        array::<StoredLight>(&self.lights).iter().map(Light::from)
+    }
+
+    fn unpack(&self, &PaletteEntry { set, index, bounds: [min, max], margin_m }: &PaletteEntry) -> PaletteModel {
+        let model = ModelRef { set: self.sets[set as usize], index };
+        PaletteModel { model, bounds: Aabb::new(min.into(), max.into()), margin_m }
+    }
+}
