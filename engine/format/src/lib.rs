@@ -10,6 +10,7 @@ mod error;
 mod file_ref;
 mod guid;
 mod index;
+pub mod landscape;
 mod material;
 mod mesh;
 mod model_set;

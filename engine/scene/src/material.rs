@@ -228,7 +228,7 @@ pub struct CustomMaterial {
 
 impl CustomMaterial {
     /// The most textures.
-    pub const MAX_TEXTURES: usize = 8;
+    pub const MAX_TEXTURES: usize = 16;
     /// The most bytes of constants.
     pub const MAX_CONSTANT_BYTES: usize = 256;
 

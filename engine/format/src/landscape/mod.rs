@@ -1,0 +1,130 @@
+//! The ground and what grows on it: one landscape file, and a pyramid of tiles.
+
+mod grid;
+mod scatter;
+mod tile;
+
+use rkyv::{Archive, Deserialize, Serialize};
+
+pub use grid::{Grid, Node, PATCH_QUADS, TILE_QUADS, TILE_SAMPLES};
+pub use scatter::{Growth, Obstacle, Scatter, Species};
+pub use tile::{MAX_CANOPY_DEPTH, Tile};
+
+use crate::{CheckedFile, EncodedFile, Error, FileKind, FileRef, ModelRef, TextureChain};
+
+/// One of the four surfaces that the ground is blended from.
+#[derive(Clone, Debug, PartialEq, Archive, Serialize, Deserialize)]
+pub struct GroundMaterial {
+    /// Its colour.
+    pub color: TextureChain,
+    /// Its tangent-space normals.
+    pub normal: TextureChain,
+    /// The width at which both repeat.
+    pub repeat_m: f32,
+}
+
+/// What is known of a patch before its tile is loaded.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Archive, Serialize, Deserialize)]
+pub struct Patch {
+    /// The least and the greatest height within it, at full detail.
+    pub heights_m: [f32; 2],
+    /// At least how far its triangles stray from full detail, and at least [`Patch::ERROR_GROWTH`] times the error of
+    /// each of its children.
+    pub error_m: f32,
+}
+
+impl Patch {
+    /// The room between a patch's error and its children's, in which they morph from its shape to their own.
+    pub const ERROR_GROWTH: f32 = 1.5;
+}
+
+/// Ground with a heightmap.
+#[derive(Clone, Debug, PartialEq, Archive, Serialize, Deserialize)]
+pub struct Terrain {
+    /// Where its samples lie.
+    pub grid: Grid,
+    /// For each level from the finest, its tiles row by row from the south.
+    pub tiles: Vec<Vec<FileRef>>,
+    /// Patches in the same order.
+    pub patches: Vec<Vec<Patch>>,
+}
+
+impl Terrain {
+    /// The file of a tile that the grid has.
+    pub fn tile(&self, node: Node) -> FileRef {
+        self.tiles[node.level as usize][self.grid.index(node, TILE_QUADS)]
+    }
+
+    /// A patch that the grid has.
+    pub fn patch(&self, node: Node) -> Patch {
+        self.patches[node.level as usize][self.grid.index(node, PATCH_QUADS)]
+    }
+
+    fn is_whole(&self) -> bool {
+        fn fills<T>(levels: &[Vec<T>], grid: &Grid, quads: u32, top: u32) -> bool {
+            let expected = |level| grid.count(level, quads).element_product() as usize;
+            levels.len() == top as usize + 1 && (0..).zip(levels).all(|(level, all)| all.len() == expected(level))
+        }
+        self.grid.is_sound()
+            && fills(&self.tiles, &self.grid, TILE_QUADS, self.grid.top_tile_level())
+            && fills(&self.patches, &self.grid, PATCH_QUADS, self.grid.top_patch().level)
+            && self.patches.iter().flatten().all(|Patch { heights_m: [low, high], error_m }| {
+                (high - low + error_m).is_finite() && low <= high && *error_m >= 0.0
+            })
+    }
+}
+
+/// The content of a landscape file.
+#[derive(Clone, Debug, PartialEq, Archive, Serialize, Deserialize)]
+pub struct Landscape {
+    /// Level ground at z = 0, to the horizon. If there is a `terrain` as well, it is level too, and carries forests.
+    pub flat: bool,
+    /// The tiles.
+    pub terrain: Option<Terrain>,
+    /// Grass, rock, soil and snow.
+    pub materials: [GroundMaterial; 4],
+    /// Four channels of repeating noise, which hide that the materials repeat.
+    pub noise: FileRef,
+    /// Snow lies above this height.
+    pub snow_line_m: f32,
+    /// Forests and ground cover, in the order of each tile's [`growth`](Tile::growth).
+    pub scatters: Vec<Scatter>,
+    /// The height of the forests' average tree, by whose size on screen they all thin out.
+    pub tree_height_m: f32,
+    /// That tree's area seen from the side, over its area seen from above.
+    pub tree_side_ratio: f32,
+}
+
+impl Landscape {
+    /// Its file.
+    pub fn encode(&self) -> EncodedFile {
+        EncodedFile::new(FileKind::Landscape, self)
+    }
+
+    /// The landscape in a file.
+    pub fn read(file: &CheckedFile) -> Result<Self, Error> {
+        let landscape: Self = file.deserialize()?;
+        file.require(landscape.terrain.as_ref().is_none_or(Terrain::is_whole), "its tiles do not fill its grid")?;
+        file.require(landscape.chains().all(|chain| !chain.levels.is_empty()), "a texture has no sizes")?;
+        file.require(landscape.scatters.iter().all(Scatter::is_sound), "a forest's rules are out of range")?;
+        file.require((0.0..1e4).contains(&landscape.tree_height_m), "its trees' height is out of range")?;
+        Ok(landscape)
+    }
+
+    /// Each material's colour and then its normals.
+    pub fn chains(&self) -> impl Iterator<Item = &TextureChain> {
+        self.materials.iter().flat_map(|material| [&material.color, &material.normal])
+    }
+
+    /// The models that grow on it.
+    pub fn models(&self) -> impl Iterator<Item = ModelRef> + '_ {
+        self.scatters.iter().flat_map(|scatter| &scatter.species).map(|species| species.model)
+    }
+
+    /// Every file that it names: tiles, textures and model sets.
+    pub fn files(&self) -> impl Iterator<Item = FileRef> + '_ {
+        let tiles = self.terrain.iter().flat_map(|terrain| terrain.tiles.iter().flatten().copied());
+        let textures = self.chains().flat_map(|chain| &chain.levels).map(|level| level.file);
+        tiles.chain(textures).chain([self.noise]).chain(self.models().map(|model| model.set))
+    }
+}
