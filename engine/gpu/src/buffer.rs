@@ -1,0 +1,132 @@
+//! Buffers.
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+
+use ash::vk;
+use gpu_allocator::MemoryLocation;
+use gpu_allocator::vulkan::AllocationScheme;
+
+use crate::barrier::State;
+use crate::device::lock;
+use crate::heap::Lease;
+use crate::retire::Garbage;
+use crate::{Gpu, Heap, Result};
+
+/// Where a buffer lives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Memory {
+    /// On the device. Copies and shaders fill it.
+    Device,
+    /// Where the host can [`write`](Buffer::write) and the device read.
+    Upload,
+    /// Where the device can write and the host [`read`](Buffer::read).
+    Readback,
+}
+
+pub(crate) struct Inner {
+    gpu: Gpu,
+    pub raw: vk::Buffer,
+    size_bytes: u64,
+    memory: Memory,
+    lease: Mutex<Option<Lease>>,
+    pub state: Mutex<State>,
+}
+
+/// A buffer that can be put to any use. Clones share it.
+#[derive(Clone)]
+pub struct Buffer(pub(crate) Arc<Inner>);
+
+/// Some bytes of a buffer.
+#[derive(Clone, Copy)]
+pub struct BufferSlice<'a> {
+    pub(crate) buffer: &'a Buffer,
+    pub(crate) offset: u64,
+    pub(crate) size: u64,
+}
+
+impl Heap {
+    /// A buffer with undefined contents.
+    pub fn buffer(&self, size_bytes: u64, memory: Memory) -> Result<Buffer> {
+        use vk::BufferUsageFlags as Usage;
+        assert!(size_bytes > 0, "a buffer cannot be empty");
+        let device = &self.gpu.0;
+        let reads = Usage::UNIFORM_BUFFER | Usage::VERTEX_BUFFER | Usage::INDEX_BUFFER | Usage::INDIRECT_BUFFER;
+        let usage = reads | Usage::STORAGE_BUFFER | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
+        let location = match memory {
+            Memory::Device => MemoryLocation::GpuOnly,
+            Memory::Upload => MemoryLocation::CpuToGpu,
+            Memory::Readback => MemoryLocation::GpuToCpu,
+        };
+        // SAFETY: the memory is leased for this buffer's requirements, and `Inner` retires the two together.
+        unsafe {
+            let raw = device.raw.create_buffer(&vk::BufferCreateInfo::default().size(size_bytes).usage(usage), None)?;
+            let (lease, state) = Default::default();
+            let inner = Inner { gpu: self.gpu.clone(), raw, size_bytes, memory, lease, state };
+            let requirements = device.raw.get_buffer_memory_requirements(raw);
+            let lease = self.blocks.lease(device, requirements, location, AllocationScheme::DedicatedBuffer(raw))?;
+            let (block, offset) = (lease.allocation.memory(), lease.allocation.offset());
+            *lock(&inner.lease) = Some(lease);
+            device.raw.bind_buffer_memory(raw, block, offset)?;
+            Ok(Buffer(Arc::new(inner)))
+        }
+    }
+}
+
+impl Buffer {
+    /// The largest storage binding that every device takes.
+    pub const MAX_BINDING_BYTES: u64 = 128 << 20;
+
+    /// Offsets of uniform and storage bindings are multiples of this.
+    pub const BINDING_ALIGNMENT: u64 = 256;
+
+    /// Its size.
+    pub fn size_bytes(&self) -> u64 {
+        self.0.size_bytes
+    }
+
+    /// # Panics
+    /// If `bytes` is empty or reaches past the end.
+    pub fn slice(&self, bytes: Range<u64>) -> BufferSlice<'_> {
+        assert!(bytes.start < bytes.end && bytes.end <= self.size_bytes(), "{bytes:?} is outside the buffer");
+        BufferSlice { buffer: self, offset: bytes.start, size: bytes.end - bytes.start }
+    }
+
+    /// All of it.
+    pub fn whole(&self) -> BufferSlice<'_> {
+        self.slice(0..self.size_bytes())
+    }
+
+    /// Writes to an [`Upload`](Memory::Upload) buffer. Submissions still in flight may see either contents.
+    pub fn write(&self, offset: u64, bytes: &[u8]) {
+        self.with_mapping(Memory::Upload, |all| all[offset as usize..][..bytes.len()].copy_from_slice(bytes));
+    }
+
+    /// Reads a [`Readback`](Memory::Readback) buffer, once the submission that filled it is done.
+    pub fn read<R>(&self, read: impl FnOnce(&[u8]) -> R) -> R {
+        self.with_mapping(Memory::Readback, |all| read(all))
+    }
+
+    fn with_mapping<R>(&self, memory: Memory, visit: impl FnOnce(&mut [u8]) -> R) -> R {
+        // Checked even where all memory is mapped, so that code tested there also runs on a card.
+        assert_eq!(self.0.memory, memory, "the host cannot reach this buffer that way");
+        let mut lease = lock(&self.0.lease);
+        let mapping = lease.as_mut().and_then(|lease| lease.allocation.mapped_slice_mut());
+        visit(&mut mapping.expect("host memory stays mapped")[..self.0.size_bytes as usize])
+    }
+}
+
+impl PartialEq for Buffer {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Drop for Inner {
+    fn drop(&mut self) {
+        self.gpu.0.retire(Garbage::Buffer(self.raw));
+        if let Some(lease) = lock(&self.lease).take() {
+            self.gpu.0.retire(Garbage::Memory(lease));
+        }
+    }
+}

@@ -1,0 +1,245 @@
+//! The device and its one queue.
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use ash::vk;
+
+use crate::heap::Blocks;
+use crate::instance::Instance;
+use crate::pipeline_cache::PipelineCache;
+use crate::retire::Retired;
+use crate::select::{self, Choice};
+use crate::{Error, Result};
+
+/// No invariant here spans a panic, so a poisoned lock is as good as any.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// How to open a device.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct GpuOptions {
+    /// Turns on the validation layer, synchronization included. See [`Gpu::check_validation`].
+    pub validate: bool,
+    /// Part of the name of the device to use. The default is `TIMBERLINE_DEVICE`, else the fastest kind.
+    pub device: Option<String>,
+    /// A file that keeps compiled pipelines from run to run.
+    pub pipeline_cache: Option<PathBuf>,
+    /// Behaves as a device without BC textures.
+    pub without_bc: bool,
+}
+
+impl GpuOptions {
+    /// The defaults, with or without validation.
+    pub fn validating(validate: bool) -> Self {
+        Self { validate, ..Self::default() }
+    }
+}
+
+/// What a device is and can do.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct DeviceInfo {
+    /// Its name.
+    pub name: String,
+    /// True for a software driver.
+    pub is_cpu: bool,
+    /// Whether it samples BC textures.
+    pub has_bc: bool,
+    /// Whether it filters 32-bit float textures.
+    pub filters_f32: bool,
+    /// 1 if it has no anisotropic filtering.
+    pub max_anisotropy: f32,
+    /// The longest edge of an image.
+    pub max_image_px: u32,
+}
+
+/// A device that the host made. See [`Gpu::borrow`].
+pub struct HostDevice {
+    /// The loader.
+    pub entry: ash::Entry,
+    /// An instance for Vulkan 1.3.
+    pub instance: ash::Instance,
+    /// What `device` was made from.
+    pub physical: vk::PhysicalDevice,
+    /// The device.
+    pub device: ash::Device,
+    /// The core features that are enabled on it.
+    pub features: vk::PhysicalDeviceFeatures,
+    /// A queue for graphics and compute.
+    pub queue: vk::Queue,
+    /// That queue's family.
+    pub queue_family: u32,
+}
+
+pub(crate) struct Device {
+    pub raw: ash::Device,
+    pub physical: vk::PhysicalDevice,
+    /// Held by the one encoder that is recording.
+    pub queue: Mutex<vk::Queue>,
+    pub queue_family: u32,
+    pub timeline: vk::Semaphore,
+    /// The timeline value of the submission that is being recorded, or else of the last.
+    pub newest: AtomicU64,
+    pub retired: Mutex<Retired>,
+    pub blocks: Arc<Blocks>,
+    pub descriptor_pools: Mutex<Vec<vk::DescriptorPool>>,
+    pub cache: PipelineCache,
+    pub pipelines_built: AtomicU64,
+    pub lost: AtomicBool,
+    pub info: DeviceInfo,
+    /// 0 if the queue has no timestamps.
+    pub tick_ns: f32,
+    pub presents: bool,
+    owned: bool,
+    pub instance: Instance,
+}
+
+/// A handle to a device. Clones share it, and everything made from it keeps it alive.
+#[derive(Clone)]
+pub struct Gpu(pub(crate) Arc<Device>);
+
+impl Gpu {
+    /// Opens the best device. With none, the error says what to install.
+    pub fn new(options: &GpuOptions) -> Result<Self> {
+        let instance = Instance::new(options.validate)?;
+        let wanted = options.device.clone().or_else(|| std::env::var("TIMBERLINE_DEVICE").ok());
+        let choice = select::choose(&instance.raw, wanted.as_deref())?;
+        let (raw, features, presents) = select::open(&instance, &choice)?;
+        // SAFETY: `open` asked for this queue.
+        let queue = unsafe { raw.get_device_queue(choice.queue_family, 0) };
+        let mut device = Device::new(instance, &choice, raw, &features, queue, options)?;
+        (device.owned, device.presents) = (true, presents);
+        Ok(Self(Arc::new(device)))
+    }
+
+    /// Works on a device that the host made, and never destroys it.
+    ///
+    /// # Safety
+    /// The handles must be valid, belong together, and outlive this `Gpu` and all that is made from it. The host must
+    /// not use the queue during a call that records. These features must be enabled: `multiDrawIndirect`,
+    /// `drawIndirectFirstInstance`, `depthClamp`, `shaderDrawParameters`, `timelineSemaphore`, `dynamicRendering`,
+    /// `synchronization2`, `shaderDemoteToHelperInvocation` and `maintenance4`.
+    pub unsafe fn borrow(host: HostDevice) -> Result<Self> {
+        let instance = Instance::borrowed(host.entry, host.instance);
+        let choice = Choice { physical: host.physical, queue_family: host.queue_family };
+        let options = GpuOptions::default();
+        Ok(Self(Arc::new(Device::new(instance, &choice, host.device, &host.features, host.queue, &options)?)))
+    }
+
+    /// What the device is and can do.
+    pub fn info(&self) -> &DeviceInfo {
+        &self.0.info
+    }
+
+    /// How many pipelines have been built so far.
+    pub fn pipelines_built(&self) -> u64 {
+        self.0.pipelines_built.load(Ordering::Relaxed)
+    }
+
+    /// Fails with the validation messages since the last call, if there are any.
+    pub fn check_validation(&self) -> Result<()> {
+        let messages = std::mem::take(&mut *lock(&self.0.instance.messages));
+        if messages.is_empty() { Ok(()) } else { Err(Error::Validation(messages)) }
+    }
+
+    /// Waits for all that was submitted, and frees all that was dropped. It blocks while an encoder is recording.
+    pub fn wait_idle(&self) -> Result<()> {
+        let _queue = lock(&self.0.queue);
+        self.0.wait(self.0.newest.load(Ordering::Acquire))?;
+        self.0.collect()
+    }
+}
+
+impl Device {
+    fn new(
+        instance: Instance,
+        &Choice { physical, queue_family }: &Choice,
+        raw: ash::Device,
+        features: &vk::PhysicalDeviceFeatures,
+        queue: vk::Queue,
+        options: &GpuOptions,
+    ) -> Result<Self> {
+        let mut kind = vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
+        // SAFETY: the handles are valid and belong together.
+        let (properties, families, f32_format, timeline) = unsafe {
+            (
+                instance.raw.get_physical_device_properties(physical),
+                instance.raw.get_physical_device_queue_family_properties(physical),
+                instance.raw.get_physical_device_format_properties(physical, vk::Format::R32_SFLOAT),
+                raw.create_semaphore(&vk::SemaphoreCreateInfo::default().push_next(&mut kind), None)?,
+            )
+        };
+        let limits = &properties.limits;
+        let info = DeviceInfo {
+            name: select::name_of(&properties),
+            is_cpu: properties.device_type == vk::PhysicalDeviceType::CPU,
+            has_bc: features.texture_compression_bc != 0 && !options.without_bc,
+            filters_f32: f32_format
+                .optimal_tiling_features
+                .contains(vk::FormatFeatureFlags::SAMPLED_IMAGE_FILTER_LINEAR),
+            max_anisotropy: if features.sampler_anisotropy != 0 { limits.max_sampler_anisotropy } else { 1.0 },
+            max_image_px: limits.max_image_dimension2_d,
+        };
+        let has_timestamps = families[queue_family as usize].timestamp_valid_bits > 0;
+        Ok(Self {
+            cache: PipelineCache::new(&raw, options.pipeline_cache.clone())?,
+            raw,
+            physical,
+            queue: Mutex::new(queue),
+            queue_family,
+            timeline,
+            newest: AtomicU64::new(0),
+            retired: Mutex::default(),
+            blocks: Arc::default(),
+            descriptor_pools: Mutex::default(),
+            pipelines_built: AtomicU64::new(0),
+            lost: AtomicBool::new(false),
+            info,
+            tick_ns: if has_timestamps { limits.timestamp_period } else { 0.0 },
+            presents: false,
+            owned: false,
+            instance,
+        })
+    }
+
+    /// How long a submission may take before the device counts as lost. A CPU can need many minutes for one frame.
+    pub fn patience_ns(&self) -> u64 {
+        1_000_000_000 * if self.info.is_cpu { 3600 } else { 30 }
+    }
+
+    /// Waits until the timeline reaches `value`.
+    pub fn wait(&self, value: u64) -> Result<()> {
+        if self.lost.load(Ordering::Relaxed) {
+            return Err(Error::DeviceLost);
+        }
+        let (semaphores, values) = ([self.timeline], [value]);
+        let info = vk::SemaphoreWaitInfo::default().semaphores(&semaphores).values(&values);
+        // SAFETY: the semaphore lives as long as `self`.
+        let waited = unsafe { self.raw.wait_semaphores(&info, self.patience_ns()) };
+        Ok(waited.inspect_err(|_| self.lost.store(true, Ordering::Relaxed))?)
+    }
+}
+
+impl Drop for Device {
+    fn drop(&mut self) {
+        // What a hung device may still be using is leaked: destroying it could hang as well.
+        if self.wait(self.newest.load(Ordering::Acquire)).and_then(|()| self.collect()).is_err() {
+            std::mem::forget(self.blocks.clone());
+            self.instance.leak();
+            return;
+        }
+        // SAFETY: the queue is done with all of ours, and every object that was made from this has been dropped.
+        unsafe {
+            self.cache.save_and_destroy(&self.raw);
+            lock(&self.descriptor_pools).drain(..).for_each(|pool| self.raw.destroy_descriptor_pool(pool, None));
+            self.raw.destroy_semaphore(self.timeline, None);
+            if self.owned {
+                self.raw.destroy_device(None);
+            }
+        }
+    }
+}

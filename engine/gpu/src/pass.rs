@@ -1,0 +1,309 @@
+//! Passes. Each declares its attachments and bindings, and gets the barriers that those need.
+
+use std::ops::Range;
+
+use ash::vk;
+use bytemuck::Pod;
+
+use crate::pipeline::{PUSH_BYTES, STAGES};
+use crate::{Access, BindGroup, Binding, Buffer, BufferSlice, Encoder, Image, Layout, Pipeline, Result};
+
+const MAX_GROUPS: usize = 4;
+const MAX_COLORS: usize = 4;
+
+/// Resources that one pass reads or writes, and the group that its shaders find them in.
+#[derive(Clone, Copy)]
+pub struct Group<'a> {
+    /// The number in `@group`.
+    pub index: usize,
+    /// The kinds of its bindings.
+    pub layout: &'a Layout,
+    /// One for each slot.
+    pub bindings: &'a [Binding<'a>],
+}
+
+/// What an attachment holds when a pass starts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Load {
+    /// What it held before.
+    Keep,
+    /// Zeros: black, or the farthest depth.
+    Clear,
+    /// Anything, since the pass covers it.
+    Discard,
+}
+
+/// One mip of one layer of an image, to draw to.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub struct Attachment<'a> {
+    /// The image.
+    pub image: &'a Image,
+    /// What it starts with.
+    pub load: Load,
+    /// The layer.
+    pub layer: u32,
+    /// The mip.
+    pub mip: u32,
+}
+
+impl<'a> Attachment<'a> {
+    /// The first mip of the first layer.
+    pub fn new(image: &'a Image, load: Load) -> Self {
+        Self { image, load, layer: 0, mip: 0 }
+    }
+
+    /// Another layer and mip.
+    #[must_use]
+    pub fn at(self, layer: u32, mip: u32) -> Self {
+        Self { layer, mip, ..self }
+    }
+}
+
+/// All that a render pass touches, beside what was [prepared](Encoder::prepare_buffer) for it.
+#[derive(Clone, Copy)]
+pub struct RenderDesc<'a> {
+    /// For timings.
+    pub name: &'static str,
+    /// At most four, of one size.
+    pub colors: &'a [Attachment<'a>],
+    /// Of the same size.
+    pub depth: Option<Attachment<'a>>,
+    /// Bound for every pipeline that has the same layout at that index.
+    pub groups: &'a [Group<'a>],
+}
+
+/// Which faces are left out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cull {
+    /// None.
+    Nothing,
+    /// Those seen from behind.
+    Back,
+}
+
+type Sets = [(vk::DescriptorSetLayout, vk::DescriptorSet); MAX_GROUPS];
+
+/// A render pass that is being recorded. It ends when it is dropped.
+///
+/// It starts with nothing culled, counter-clockwise front faces, and depth tested and written.
+pub struct RenderPass<'a> {
+    device: &'a ash::Device,
+    commands: vk::CommandBuffer,
+    timestamps: &'a mut crate::timestamps::Timestamps,
+    name: &'static str,
+    sets: Sets,
+    pipeline: (vk::Pipeline, vk::PipelineLayout),
+    layouts: [vk::DescriptorSetLayout; MAX_GROUPS],
+}
+
+fn bind(
+    device: &ash::Device,
+    commands: vk::CommandBuffer,
+    point: vk::PipelineBindPoint,
+    pipeline: &Pipeline,
+    sets: &Sets,
+) {
+    // SAFETY: recording, and each set has the layout that the pipeline has at its index.
+    unsafe {
+        device.cmd_bind_pipeline(commands, point, pipeline.raw);
+        for ((index, group), &(layout, set)) in (0..).zip(&pipeline.groups).zip(sets) {
+            if group.0.raw == layout {
+                device.cmd_bind_descriptor_sets(commands, point, pipeline.layout, index, &[set], &[]);
+            }
+        }
+    }
+}
+
+fn push(device: &ash::Device, commands: vk::CommandBuffer, layout: vk::PipelineLayout, bytes: &[u8]) {
+    assert!(layout != vk::PipelineLayout::null(), "set a pipeline first");
+    assert!(bytes.len() <= PUSH_BYTES && bytes.len().is_multiple_of(4));
+    if !bytes.is_empty() {
+        // SAFETY: recording, and every layout has this range.
+        unsafe { device.cmd_push_constants(commands, layout, STAGES, 0, bytes) };
+    }
+}
+
+impl Encoder<'_> {
+    fn declare(&mut self, groups: &[Group<'_>]) -> Result<Sets> {
+        let mut sets = Sets::default();
+        for group in groups {
+            for (slot, binding) in group.layout.0.slots.iter().zip(group.bindings) {
+                match binding {
+                    Binding::Buffer(slice) => self.prepare_buffer(slice.buffer, slot.access()),
+                    Binding::Image(image) => _ = self.prepare_image(image, slot.access()),
+                    Binding::Sampler(_) => {}
+                }
+            }
+            let (_, set) = group.layout.make_set(&mut self.slot.descriptor_pools, group.bindings)?;
+            sets[group.index] = (group.layout.0.raw, set);
+        }
+        Ok(sets)
+    }
+
+    fn attach(&mut self, attachment: &Attachment<'_>, access: Access) -> vk::RenderingAttachmentInfo<'static> {
+        vk::RenderingAttachmentInfo::default()
+            .image_view(attachment.image.attachment_view(attachment.layer, attachment.mip))
+            .image_layout(self.prepare_image(attachment.image, access))
+            .load_op(match attachment.load {
+                Load::Keep => vk::AttachmentLoadOp::LOAD,
+                Load::Clear => vk::AttachmentLoadOp::CLEAR,
+                Load::Discard => vk::AttachmentLoadOp::DONT_CARE,
+            })
+    }
+
+    /// Runs a compute pipeline over `workgroups`.
+    pub fn compute(
+        &mut self,
+        name: &'static str,
+        pipeline: &Pipeline,
+        groups: &[Group<'_>],
+        constants: &impl Pod,
+        [x, y, z]: [u32; 3],
+    ) -> Result<()> {
+        let sets = self.declare(groups)?;
+        let (device, commands) = (&self.gpu.0.raw, self.slot.commands);
+        bind(device, commands, vk::PipelineBindPoint::COMPUTE, pipeline, &sets);
+        push(device, commands, pipeline.layout, bytemuck::bytes_of(constants));
+        // SAFETY: recording, with the pipeline bound.
+        unsafe { device.cmd_dispatch(commands, x, y, z) };
+        self.mark(name);
+        Ok(())
+    }
+
+    /// Starts a render pass over the whole of its attachments.
+    ///
+    /// # Panics
+    /// If it has none, or they differ in size.
+    pub fn render(&mut self, desc: &RenderDesc<'_>) -> Result<RenderPass<'_>> {
+        let mut sizes = desc.colors.iter().chain(&desc.depth).map(|a| a.image.desc().mip_size_px(a.mip));
+        let [width, height] = sizes.next().expect("a pass has an attachment");
+        assert!(sizes.all(|size| size == [width, height]), "the attachments of {} differ in size", desc.name);
+
+        let sets = self.declare(desc.groups)?;
+        let mut colors = [vk::RenderingAttachmentInfo::default(); MAX_COLORS];
+        for (info, attachment) in colors.iter_mut().zip(desc.colors) {
+            *info = self.attach(attachment, Access::Color);
+        }
+        let depth = desc.depth.map(|attachment| self.attach(&attachment, Access::Depth));
+        let area = vk::Rect2D::from(vk::Extent2D { width, height });
+        let mut info = vk::RenderingInfo::default()
+            .render_area(area)
+            .layer_count(1)
+            .color_attachments(&colors[..desc.colors.len()]);
+        if let Some(depth) = &depth {
+            info = info.depth_attachment(depth);
+        }
+        let (device, commands) = (&self.gpu.0.raw, self.slot.commands);
+        let viewport = vk::Viewport::default().width(width as f32).height(height as f32).max_depth(1.0);
+        // SAFETY: recording, and the attachments cover the area and are in the layouts named.
+        unsafe {
+            device.cmd_begin_rendering(commands, &info);
+            device.cmd_set_viewport(commands, 0, &[viewport]);
+            device.cmd_set_scissor(commands, 0, &[area]);
+        }
+        let (pipeline, layouts) = Default::default();
+        let timestamps = &mut self.slot.timestamps;
+        let mut pass = RenderPass { device, commands, timestamps, name: desc.name, sets, pipeline, layouts };
+        pass.set_faces(Cull::Nothing, false);
+        pass.set_depth(true, true);
+        Ok(pass)
+    }
+}
+
+impl RenderPass<'_> {
+    /// Binds a pipeline, and those of the pass's groups that it uses.
+    pub fn set_pipeline(&mut self, pipeline: &Pipeline) {
+        if self.pipeline.0 != pipeline.raw {
+            self.pipeline = (pipeline.raw, pipeline.layout);
+            self.layouts = std::array::from_fn(|i| pipeline.groups.get(i).map(|group| group.0.raw).unwrap_or_default());
+            bind(self.device, self.commands, vk::PipelineBindPoint::GRAPHICS, pipeline, &self.sets);
+        }
+    }
+
+    /// # Panics
+    /// Unless the current pipeline has the group's layout at `index`.
+    pub fn set_group(&mut self, index: usize, group: &BindGroup) {
+        assert!(self.layouts[index] == group.layout.0.raw, "the pipeline has another layout for group {index}");
+        let (point, layout) = (vk::PipelineBindPoint::GRAPHICS, self.pipeline.1);
+        // SAFETY: recording, and the layouts match.
+        unsafe { self.device.cmd_bind_descriptor_sets(self.commands, point, layout, index as u32, &[group.raw], &[]) };
+    }
+
+    /// Sets the current pipeline's `var<immediate>`.
+    pub fn set_constants(&mut self, constants: &impl Pod) {
+        push(self.device, self.commands, self.pipeline.1, bytemuck::bytes_of(constants));
+    }
+
+    /// Which faces are left out, and whether the front is the clockwise side.
+    pub fn set_faces(&mut self, cull: Cull, clockwise: bool) {
+        let mode = if cull == Cull::Back { vk::CullModeFlags::BACK } else { vk::CullModeFlags::NONE };
+        let front = if clockwise { vk::FrontFace::CLOCKWISE } else { vk::FrontFace::COUNTER_CLOCKWISE };
+        // SAFETY: recording.
+        unsafe {
+            self.device.cmd_set_cull_mode(self.commands, mode);
+            self.device.cmd_set_front_face(self.commands, front);
+        }
+    }
+
+    /// Whether nearer surfaces hide what is drawn, and whether it hides farther ones.
+    pub fn set_depth(&mut self, test: bool, write: bool) {
+        let compare = if test { vk::CompareOp::GREATER_OR_EQUAL } else { vk::CompareOp::ALWAYS };
+        // SAFETY: recording.
+        unsafe {
+            self.device.cmd_set_depth_compare_op(self.commands, compare);
+            self.device.cmd_set_depth_write_enable(self.commands, write);
+        }
+    }
+
+    /// Binds vertices.
+    pub fn set_vertices(&mut self, buffer: &Buffer) {
+        // SAFETY: recording.
+        unsafe { self.device.cmd_bind_vertex_buffers(self.commands, 0, &[buffer.0.raw], &[0]) };
+    }
+
+    /// Binds 32-bit indices.
+    pub fn set_indices(&mut self, buffer: &Buffer) {
+        // SAFETY: recording.
+        unsafe { self.device.cmd_bind_index_buffer(self.commands, buffer.0.raw, 0, vk::IndexType::UINT32) };
+    }
+
+    /// Draws without indices.
+    pub fn draw(&mut self, vertices: Range<u32>, instances: Range<u32>) {
+        let (count, copies) = (vertices.len() as u32, instances.len() as u32);
+        // SAFETY: recording, inside the pass.
+        unsafe { self.device.cmd_draw(self.commands, count, copies, vertices.start, instances.start) };
+    }
+
+    /// Draws with the bound indices, to each of which `base_vertex` is added.
+    pub fn draw_indexed(&mut self, indices: Range<u32>, base_vertex: i32, instances: Range<u32>) {
+        let (count, copies) = (indices.len() as u32, instances.len() as u32);
+        // SAFETY: recording, inside the pass.
+        unsafe {
+            self.device.cmd_draw_indexed(self.commands, count, copies, indices.start, base_vertex, instances.start)
+        };
+    }
+
+    /// Draws each `VkDrawIndexedIndirectCommand` in `commands`: at most 65,535 of them, `stride_bytes` apart.
+    pub fn draw_indirect(&mut self, commands: BufferSlice<'_>, stride_bytes: u32) {
+        let count = (commands.size / u64::from(stride_bytes)) as u32;
+        // SAFETY: recording, inside the pass, and the commands lie in the buffer.
+        unsafe {
+            self.device.cmd_draw_indexed_indirect(
+                self.commands,
+                commands.buffer.0.raw,
+                commands.offset,
+                count,
+                stride_bytes,
+            );
+        }
+    }
+}
+
+impl Drop for RenderPass<'_> {
+    fn drop(&mut self) {
+        // SAFETY: `render` began it.
+        unsafe { self.device.cmd_end_rendering(self.commands) };
+        self.timestamps.mark(self.commands, self.name);
+    }
+}

@@ -1,0 +1,222 @@
+//! A window's images.
+
+use ash::{khr, vk};
+use raw_window_handle::{HasDisplayHandle, HasWindowHandle};
+
+use crate::barrier::State;
+use crate::device::lock;
+use crate::{Access, Encoder, Error, Gpu, Image, ImageDesc, Result};
+
+/// The images that a window shows. It is rebuilt whenever the window's size has changed.
+pub struct Swapchain {
+    gpu: Gpu,
+    surfaces: khr::surface::Instance,
+    swapchains: khr::swapchain::Device,
+    surface: vk::SurfaceKHR,
+    format: vk::SurfaceFormatKHR,
+    raw: vk::SwapchainKHR,
+    /// Each with what its presentation waits for.
+    images: Vec<(Image, vk::Semaphore)>,
+    acquired: Option<u32>,
+    wanted_px: [u32; 2],
+    vsync: bool,
+    stale: bool,
+    _window: Box<dyn Send + Sync>,
+}
+
+impl Swapchain {
+    /// Keeps `window`, usually an `Arc`, for as long as it lives.
+    pub fn new<W>(gpu: &Gpu, window: W, size_px: [u32; 2]) -> Result<Self>
+    where
+        W: HasWindowHandle + HasDisplayHandle + Send + Sync + 'static,
+    {
+        let (device, instance) = (&gpu.0, &gpu.0.instance);
+        let unable = || {
+            Error::Unsupported(format!(
+                "{} cannot draw to this window; TIMBERLINE_DEVICE names another device",
+                device.info.name
+            ))
+        };
+        let (true, Ok(display), Ok(handle)) = (device.presents, window.display_handle(), window.window_handle()) else {
+            return Err(unable());
+        };
+        // SAFETY: the window outlives the surface, and the instance has every surface extension that there is.
+        let surface = unsafe {
+            ash_window::create_surface(&instance.entry, &instance.raw, display.as_raw(), handle.as_raw(), None)
+        }?;
+        let mut swapchain = Self {
+            gpu: gpu.clone(),
+            surfaces: khr::surface::Instance::new(&instance.entry, &instance.raw),
+            swapchains: khr::swapchain::Device::new(&instance.raw, &device.raw),
+            surface,
+            format: vk::SurfaceFormatKHR::default(),
+            raw: vk::SwapchainKHR::null(),
+            images: Vec::new(),
+            acquired: None,
+            wanted_px: size_px,
+            vsync: true,
+            stale: true,
+            _window: Box::new(window),
+        };
+        // SAFETY: these calls only read.
+        let formats = unsafe {
+            if !swapchain.surfaces.get_physical_device_surface_support(device.physical, device.queue_family, surface)? {
+                return Err(unable());
+            }
+            swapchain.surfaces.get_physical_device_surface_formats(device.physical, surface)?
+        };
+        let plain = |format: &&vk::SurfaceFormatKHR| {
+            matches!(format.format, vk::Format::B8G8R8A8_UNORM | vk::Format::R8G8B8A8_UNORM)
+                && format.color_space == vk::ColorSpaceKHR::SRGB_NONLINEAR
+        };
+        swapchain.format = *formats.iter().find(plain).or(formats.first()).ok_or_else(unable)?;
+        Ok(swapchain)
+    }
+
+    /// Call this on every resize event: some systems never report an old size as out of date. An edge may be 0.
+    pub fn resize(&mut self, size_px: [u32; 2]) {
+        self.stale |= size_px != self.wanted_px;
+        self.wanted_px = size_px;
+    }
+
+    /// Whether frames wait for the display. They do at first.
+    pub fn set_vsync(&mut self, vsync: bool) {
+        self.stale |= vsync != self.vsync;
+        self.vsync = vsync;
+    }
+
+    /// The format of its images.
+    pub fn format(&self) -> vk::Format {
+        self.format.format
+    }
+
+    /// Rebuilds it if it must, and gives the size of its images. `None` while the window has no area.
+    /// Call it before [`Frames::begin`](crate::Frames::begin).
+    pub fn refresh(&mut self) -> Result<Option<[u32; 2]>> {
+        if self.wanted_px.contains(&0) {
+            return Ok(None);
+        }
+        // An image that a failed frame acquired and never showed would be lost for good.
+        if self.stale || self.acquired.is_some() {
+            self.rebuild()?;
+        }
+        Ok(self.images.first().map(|(image, _)| image.size_px()))
+    }
+
+    fn release(&mut self) -> Result<()> {
+        self.gpu.wait_idle()?;
+        let device = &self.gpu.0;
+        // SAFETY: once the queue is idle, no presentation waits for a semaphore or reads an image.
+        unsafe {
+            device.raw.queue_wait_idle(*lock(&device.queue))?;
+            self.images.drain(..).for_each(|(_, semaphore)| device.raw.destroy_semaphore(semaphore, None));
+            device.collect()?;
+            self.swapchains.destroy_swapchain(std::mem::take(&mut self.raw), None);
+        }
+        self.acquired = None;
+        Ok(())
+    }
+
+    fn rebuild(&mut self) -> Result<()> {
+        self.release()?;
+        let device = &self.gpu.0;
+        // SAFETY: these calls only read.
+        let (modes, limits) = unsafe {
+            (
+                self.surfaces.get_physical_device_surface_present_modes(device.physical, self.surface)?,
+                self.surfaces.get_physical_device_surface_capabilities(device.physical, self.surface)?,
+            )
+        };
+        let (min, max) = (limits.min_image_extent, limits.max_image_extent);
+        let width = self.wanted_px[0].max(min.width).min(max.width);
+        let height = self.wanted_px[1].max(min.height).min(max.height);
+        if width == 0 || height == 0 {
+            return Ok(());
+        }
+        let unpaced = [vk::PresentModeKHR::MAILBOX, vk::PresentModeKHR::IMMEDIATE];
+        let mode = unpaced.into_iter().find(|mode| !self.vsync && modes.contains(mode));
+        let most = if limits.max_image_count == 0 { u32::MAX } else { limits.max_image_count };
+        let alphas = limits.supported_composite_alpha.as_raw();
+        let mut desc = ImageDesc::target(self.format.format, [width, height]);
+        desc.usage = vk::ImageUsageFlags::COLOR_ATTACHMENT;
+        let info = vk::SwapchainCreateInfoKHR::default()
+            .surface(self.surface)
+            .min_image_count((limits.min_image_count + 1).min(most))
+            .image_format(self.format.format)
+            .image_color_space(self.format.color_space)
+            .image_extent(vk::Extent2D { width, height })
+            .image_array_layers(1)
+            .image_usage(desc.usage)
+            .pre_transform(limits.current_transform)
+            // The lowest bit, which is `OPAQUE` wherever that is supported.
+            .composite_alpha(vk::CompositeAlphaFlagsKHR::from_raw(alphas & alphas.wrapping_neg()))
+            .present_mode(mode.unwrap_or(vk::PresentModeKHR::FIFO))
+            .clipped(true);
+        // SAFETY: the surface has no other swapchain, and `release` drops the images before it destroys this one.
+        unsafe {
+            self.raw = self.swapchains.create_swapchain(&info, None)?;
+            for raw in self.swapchains.get_swapchain_images(self.raw)? {
+                let image = Image::borrow(&self.gpu, raw, desc, vk::ImageLayout::UNDEFINED)?;
+                self.images.push((image, device.raw.create_semaphore(&Default::default(), None)?));
+            }
+        }
+        self.stale = false;
+        Ok(())
+    }
+}
+
+impl Encoder<'_> {
+    /// Takes the window's next image, and lends it to `draw`. Then submits, and shows the image.
+    /// Gives `None`, and only submits, if the window has no image to give now.
+    pub fn present<R, E: From<Error>>(
+        mut self,
+        swapchain: &mut Swapchain,
+        draw: impl FnOnce(&mut Self, &Image) -> Result<R, E>,
+    ) -> Result<Option<R>, E> {
+        let Some(index) = self.acquire(swapchain)? else { return Ok(self.submit().map(|()| None)?) };
+        let (image, rendered) = &swapchain.images[index as usize];
+        self.rendered = Some(*rendered);
+        *lock(&image.0.state) = State::foreign(vk::ImageLayout::UNDEFINED);
+        let drawn = draw(&mut self, image)?;
+        self.prepare_image(image, Access::Present);
+        self.close()?;
+
+        let (waits, swapchains, indices) = ([*rendered], [swapchain.raw], [index]);
+        let info =
+            vk::PresentInfoKHR::default().wait_semaphores(&waits).swapchains(&swapchains).image_indices(&indices);
+        swapchain.acquired = None;
+        // SAFETY: this encoder holds the queue, and has just submitted what signals the semaphore.
+        match unsafe { swapchain.swapchains.queue_present(*self.queue, &info) } {
+            Ok(suboptimal) => swapchain.stale |= suboptimal,
+            Err(vk::Result::ERROR_OUT_OF_DATE_KHR) => swapchain.stale = true,
+            Err(error) => return Err(Error::from(error).into()),
+        }
+        Ok(Some(drawn))
+    }
+
+    fn acquire(&mut self, swapchain: &mut Swapchain) -> Result<Option<u32>> {
+        // A hidden window may keep its images for ever.
+        const PATIENCE_NS: u64 = 1_000_000_000;
+        if swapchain.images.is_empty() {
+            return Ok(None);
+        }
+        let (raw, semaphore) = (swapchain.raw, self.slot.acquired);
+        // SAFETY: the submission that last waited for this slot's semaphore is done.
+        match unsafe { swapchain.swapchains.acquire_next_image(raw, PATIENCE_NS, semaphore, vk::Fence::null()) } {
+            Ok((index, _)) => swapchain.acquired = Some(index),
+            Err(vk::Result::ERROR_OUT_OF_DATE_KHR) => swapchain.stale = true,
+            Err(vk::Result::TIMEOUT | vk::Result::NOT_READY) => {}
+            Err(error) => return Err(error.into()),
+        }
+        Ok(swapchain.acquired)
+    }
+}
+
+impl Drop for Swapchain {
+    fn drop(&mut self) {
+        if self.release().is_ok() {
+            // SAFETY: its swapchain is gone.
+            unsafe { self.surfaces.destroy_surface(self.surface, None) };
+        }
+    }
+}

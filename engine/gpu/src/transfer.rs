@@ -1,0 +1,96 @@
+//! Copies: uploads from staging buffers, and readbacks.
+
+use std::ops::Range;
+
+use ash::vk;
+
+use crate::{Access, Buffer, BufferSlice, Encoder, Image, ImageDesc, Memory, Result};
+
+fn region(image: &Image, offset: u64, mip: u32, rows: Range<u32>) -> [vk::BufferImageCopy; 1] {
+    let [width, height] = image.desc().mip_size_px(mip);
+    assert!(mip < image.desc().mips && rows.start < rows.end && rows.end <= height, "rows {rows:?} are outside");
+    let aspect_mask = image.desc().whole().aspect_mask;
+    [vk::BufferImageCopy::default()
+        .buffer_offset(offset)
+        .image_subresource(vk::ImageSubresourceLayers {
+            aspect_mask,
+            mip_level: mip,
+            base_array_layer: 0,
+            layer_count: 1,
+        })
+        .image_offset(vk::Offset3D { x: 0, y: rows.start as i32, z: 0 })
+        .image_extent(vk::Extent3D { width, height: rows.end - rows.start, depth: 1 })]
+}
+
+impl Encoder<'_> {
+    /// Copies into another buffer.
+    pub fn copy_buffer(&mut self, from: BufferSlice<'_>, to: &Buffer, offset: u64) {
+        assert!(from.buffer != to && offset + from.size <= to.size_bytes());
+        self.prepare_buffer(from.buffer, Access::CopyFrom);
+        self.prepare_buffer(to, Access::CopyTo);
+        let region = [vk::BufferCopy { src_offset: from.offset, dst_offset: offset, size: from.size }];
+        // SAFETY: recording, and both ranges lie in their buffers.
+        unsafe { self.gpu.0.raw.cmd_copy_buffer(self.slot.commands, from.buffer.0.raw, to.0.raw, &region) };
+    }
+
+    /// Fills some rows of one mip from tightly packed texels.
+    pub fn copy_to_image(&mut self, from: BufferSlice<'_>, to: &Image, mip: u32, rows: Range<u32>) {
+        self.prepare_buffer(from.buffer, Access::CopyFrom);
+        let layout = self.prepare_image(to, Access::CopyTo);
+        let region = region(to, from.offset, mip, rows);
+        // SAFETY: recording, and the rows lie in the image.
+        unsafe {
+            self.gpu.0.raw.cmd_copy_buffer_to_image(self.slot.commands, from.buffer.0.raw, to.0.raw, layout, &region)
+        };
+    }
+
+    /// A device buffer outside any budget, filled through a staging buffer of its own and ready to be read.
+    pub fn upload_buffer(&mut self, bytes: &[u8]) -> Result<Buffer> {
+        let buffer = self.gpu.heap().buffer(bytes.len() as u64, Memory::Device)?;
+        let staging = self.stage(bytes)?;
+        self.copy_buffer(staging.whole(), &buffer, 0);
+        self.prepare_buffer(&buffer, Access::Read);
+        Ok(buffer)
+    }
+
+    /// As [`upload_buffer`](Self::upload_buffer), for a texture with the bytes of each mip.
+    pub fn upload_image(&mut self, format: vk::Format, size_px: [u32; 2], mips: &[&[u8]]) -> Result<Image> {
+        let desc = ImageDesc::texture(format, size_px, mips.len() as u32);
+        let image = self.gpu.heap().image(desc)?;
+        for (mip, bytes) in (0..).zip(mips) {
+            let staging = self.stage(bytes)?;
+            self.copy_to_image(staging.whole(), &image, mip, 0..desc.mip_size_px(mip)[1]);
+        }
+        self.prepare_image(&image, Access::Read);
+        Ok(image)
+    }
+
+    fn stage(&self, bytes: &[u8]) -> Result<Buffer> {
+        let staging = self.gpu.heap().buffer(bytes.len() as u64, Memory::Upload)?;
+        staging.write(0, bytes);
+        Ok(staging)
+    }
+
+    /// Copies the first mip of an image to a buffer that can be [read](Buffer::read) once this submission is done.
+    pub fn download_image(&mut self, image: &Image, texel_bytes: u64) -> Result<Buffer> {
+        let [width, height] = image.size_px();
+        let buffer = self.gpu.heap().buffer(u64::from(width) * u64::from(height) * texel_bytes, Memory::Readback)?;
+        let layout = self.prepare_image(image, Access::CopyFrom);
+        self.prepare_buffer(&buffer, Access::CopyTo);
+        let region = region(image, 0, 0, 0..height);
+        // SAFETY: recording, and the buffer was made to hold the image.
+        unsafe {
+            self.gpu.0.raw.cmd_copy_image_to_buffer(self.slot.commands, image.0.raw, layout, buffer.0.raw, &region)
+        };
+        self.prepare_buffer(&buffer, Access::HostRead);
+        Ok(buffer)
+    }
+
+    /// As [`download_image`](Self::download_image), for part of a buffer.
+    pub fn download_buffer(&mut self, from: BufferSlice<'_>) -> Result<Buffer> {
+        let buffer = self.gpu.heap().buffer(from.size, Memory::Readback)?;
+        self.copy_buffer(from, &buffer, 0);
+        self.prepare_buffer(&buffer, Access::HostRead);
+        Ok(buffer)
+    }
+}
