@@ -1,1 +1,23 @@
-//! The streamer and the managers that turn a compiled world into draw lists.
+//! The streamer, and the managers that turn a compiled world into draw lists.
+//!
+//! Open a [`World`], make the managers that it needs, and hand them to a renderer as scene parsers. They share one
+//! streamer and one [`Budget`]. No frame waits for a file.
+
+#![forbid(unsafe_code)]
+
+mod models;
+mod options;
+pub mod stream;
+mod world;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use models::{StreamedSet, want_texture};
+pub use options::{Budget, Clock, Disk, Options};
+pub use stream::Stats;
+pub use world::{StreamingSource, UnknownLayer, World};
+
+/// A panic elsewhere must not turn every later drop into another.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
