@@ -1,1 +1,81 @@
-//! Makes the built-in world, as ordinary source files.
+//! Makes the built-in world, as ordinary source files: a mountain valley with a lake, forests and a village.
+//!
+//! Nothing here ships as data. Every model, texture and height comes from a seed.
+
+#![forbid(unsafe_code)]
+
+mod buildings;
+mod canvas;
+mod erosion;
+mod glb;
+mod model;
+mod plants;
+mod random;
+mod rocks;
+mod textures;
+mod valley;
+mod village;
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+use model::Model;
+use valley::Valley;
+
+const WORLD_TOML: &str = include_str!("world.toml");
+
+type Maker = fn() -> Model;
+
+const MODELS: [(&str, Maker); 13] = [
+    ("spruce", plants::spruce),
+    ("birch", plants::birch),
+    ("maple", plants::maple),
+    ("bush", plants::bush),
+    ("grass", plants::grass),
+    ("flowers", plants::flowers),
+    ("boulder", rocks::boulder),
+    ("stone", rocks::stone),
+    ("chalet", buildings::chalet),
+    ("farmhouse", buildings::farmhouse),
+    ("barn", buildings::barn),
+    ("church", buildings::church),
+    ("lamp", buildings::lamp),
+];
+
+/// Writes the world's sources into `folder`, over any files of the same names, and gives the path of its `world.toml`.
+pub fn write_sources(folder: &Path) -> io::Result<PathBuf> {
+    let (valley, assets) = rayon::join(Valley::new, || write_assets(&folder.join("models")));
+    assets?;
+    save(valley.heightmap(), &folder.join("heights.png"))?;
+    save(valley.forest_mask(), &folder.join("forest.png"))?;
+    write(&folder.join("village.csv"), village::buildings(&valley))?;
+    write(&folder.join("grounds.csv"), village::grounds(&valley))?;
+    // Last, so that a folder with a world.toml is whole.
+    let manifest = folder.join("world.toml");
+    write(&manifest, WORLD_TOML)?;
+    Ok(manifest)
+}
+
+fn write_assets(folder: &Path) -> io::Result<()> {
+    let textures = folder.join("textures");
+    fs::create_dir_all(&textures).map_err(|error| named(&textures, error))?;
+    textures::ALL.par_iter().try_for_each(|(name, draw)| save(draw(), &textures.join(format!("{name}.png"))))?;
+    MODELS
+        .par_iter()
+        .try_for_each(|(name, make)| write(&folder.join(format!("{name}.glb")), glb::encode(name, &make())))
+}
+
+fn named(path: &Path, error: impl std::fmt::Display) -> io::Error {
+    io::Error::other(format!("{}: cannot be written: {error}", path.display()))
+}
+
+fn write(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
+    fs::write(path, content).map_err(|error| named(path, error))
+}
+
+fn save(image: impl Into<image::DynamicImage>, path: &Path) -> io::Result<()> {
+    image.into().save(path).map_err(|error| named(path, error))
+}

@@ -1,0 +1,89 @@
+//! The placement tables: the village, and the trees and rocks that are set by hand.
+
+use std::fmt::Write;
+
+use glam::{Vec2, vec2};
+
+use crate::random::Random;
+use crate::valley::{LAKE_M, LOOKOUT, VILLAGE, Valley};
+
+struct Table<'a> {
+    valley: &'a Valley,
+    text: String,
+    /// What is taken, with its radius.
+    taken: Vec<(Vec2, f32)>,
+}
+
+impl<'a> Table<'a> {
+    fn new(valley: &'a Valley) -> Self {
+        Self { valley, text: "id,model,x,y,yaw,scale\n".into(), taken: Vec::new() }
+    }
+
+    /// Adds a row, if the place is dry and free.
+    fn place(&mut self, model: &str, at: Vec2, radius_m: f32, yaw: f32, scale: f32) {
+        let free = self.taken.iter().all(|(other, reach_m)| other.distance(at) > radius_m + reach_m);
+        if free && self.valley.height(at) > LAKE_M + 0.1 * radius_m {
+            self.taken.push((at, radius_m));
+            let (id, yaw) = (self.taken.len(), yaw.to_degrees());
+            writeln!(self.text, "{id},{model},{:.1},{:.1},{yaw:.0},{scale:.2}", at.x, at.y).expect("strings grow");
+        }
+    }
+}
+
+/// Houses on both sides of winding lanes, with lamps along them and trees between.
+pub fn buildings(valley: &Valley) -> String {
+    let (mut table, mut random) = (Table::new(valley), Random::new(31));
+    table.place("church", VILLAGE + vec2(62.0, -8.0), 17.0, -1.9, 1.0);
+    for (offset_m, reach_m) in [(-66.0, 60.0), (-8.0, 30.0), (50.0, 70.0)] {
+        let lane = |x: f32| VILLAGE + vec2(x, offset_m + 13.0 * (x / 55.0 + offset_m).sin());
+        for x in (0..17).map(|step| reach_m - step as f32 * 19.0) {
+            let along = (lane(x + 1.0) - lane(x)).normalize();
+            for side in [-1.0, 1.0] {
+                let model = ["chalet", "chalet", "farmhouse", "farmhouse", "barn"][random.between(0.0, 5.0) as usize];
+                let at = lane(x + random.spread(3.0)) + along.perp() * side * random.between(12.5, 15.5);
+                if random.chance(0.85 + x / 500.0) {
+                    table.place(
+                        model,
+                        at,
+                        8.5,
+                        (along * side).to_angle() + random.spread(0.15),
+                        random.between(0.9, 1.1),
+                    );
+                }
+            }
+            table.place("lamp", lane(x + 9.0) + along.perp() * 2.5, 0.5, along.to_angle(), 1.0);
+        }
+    }
+    for _ in 0..170 {
+        let model = ["maple", "birch", "birch", "spruce", "bush"][random.between(0.0, 5.0) as usize];
+        let at = VILLAGE + vec2(random.between(-330.0, 170.0), random.spread(135.0));
+        table.place(model, at, 6.0, random.angle(), random.between(0.6, 1.0));
+    }
+    table.text
+}
+
+/// What frames the first view.
+pub fn grounds(valley: &Valley) -> String {
+    let (mut table, mut random) = (Table::new(valley), Random::new(32));
+    let framing = [
+        ("spruce", 24.0, 62.0, 1.1),
+        ("spruce", 36.0, 78.0, 1.2),
+        ("spruce", 27.0, 92.0, 0.85),
+        ("birch", 30.0, 100.0, 1.0),
+        ("birch", -46.0, 58.0, 1.0),
+        ("maple", -66.0, 84.0, 1.05),
+        ("spruce", -62.0, 64.0, 1.05),
+        ("boulder", -2.0, 40.0, 0.8),
+        ("boulder", -24.0, 43.0, 1.0),
+    ];
+    for (model, x, y, scale) in framing {
+        table.place(model, LOOKOUT + vec2(x, y), 1.0, random.angle(), scale);
+    }
+    for _ in 0..6000 {
+        let at = LOOKOUT + vec2(random.spread(700.0), random.between(0.0, 1300.0));
+        if valley.height(at) < LAKE_M + 0.9 {
+            table.place("boulder", at, 1.0, random.angle(), random.between(0.3, 1.1));
+        }
+    }
+    table.text
+}

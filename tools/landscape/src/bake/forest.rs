@@ -1,0 +1,147 @@
+//! Where forests grow, and how they look from so far that the ground stands in for them.
+
+use glam::{DVec2, UVec2, Vec2, Vec3, Vec4};
+use timberline_format::landscape::{Growth, MAX_CANOPY_DEPTH, Scatter};
+
+use super::{Imagery, TerrainSource};
+use crate::noise::{Noise, smoothstep};
+use crate::{Heightfield, Plane, srgb};
+
+/// How a model looks from afar.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Crown {
+    /// Its mean linear albedo.
+    pub color: Vec3,
+    /// The area that it hides from above.
+    pub top_m2: f32,
+    /// The area that it hides from the side.
+    pub side_m2: f32,
+}
+
+/// A forest or ground cover, with what only baking needs.
+pub struct Forest {
+    /// Its rules.
+    pub scatter: Scatter,
+    /// One for each species.
+    pub crowns: Vec<Crown>,
+    /// Grey levels that scale its density.
+    pub mask: Option<Imagery>,
+}
+
+/// The sizes of a pattern's features, for forests and for ground cover.
+const STAND_M: [f32; 2] = [170.0, 40.0];
+const CLEARING_M: [f32; 2] = [420.0, 60.0];
+
+impl Forest {
+    /// How much denser than its average a forest is at its densest. Clearings and thin stands make up the rest.
+    pub const PEAK_OVER_MEAN: f32 = 1.36;
+
+    pub(super) fn growth(&self, field: &Heightfield) -> Plane<Growth> {
+        let Scatter { altitude_m: [lowest, highest], max_gradient, seed, range_m, .. } = self.scatter;
+        let noise = |salt: u32| Noise::new((seed ^ seed >> 32) as u32 ^ salt.wrapping_mul(0x9e37_79b9));
+        let kind = usize::from(range_m.is_some());
+        let spacing_m = field.grid.spacing_m as f32;
+        // Edges are ragged by this much, and always inwards, so that the limits hold.
+        let fringe_m = ((highest - lowest) * 0.1).min(110.0);
+        let [[.., bottom], [.., top]] = field.bounds().map(|corner| corner.map(|x| x as f32));
+        // A limit that the ground never passes makes no edge.
+        let below = |height: f32| if top > highest { (highest - height) / fringe_m } else { f32::MAX };
+        let above = |height: f32| if bottom < lowest { (height - lowest) / fringe_m.min(12.0) } else { f32::MAX };
+
+        Plane::from_fn(field.heights.size(), |at| {
+            let (height, gradient) = (field.heights[at], field.heights.gradient(at).length() / spacing_m);
+            if !(lowest..=highest).contains(&height) || gradient > max_gradient {
+                return Growth::default();
+            }
+            let place = field.grid.position(at).as_vec2();
+            let ragged = noise(1).fractal(place / 130.0, 3, 0.6) * 0.5 + 0.5;
+            let inside = |room: f32| smoothstep(0.0, 0.5, room - ragged.clamp(0.0, 1.0) * 0.9);
+            let room = inside(below(height)) * inside(above(height)) * inside((1.0 - gradient / max_gradient) * 9.0);
+
+            let clearing = smoothstep(-0.62, -0.48, noise(2).fractal(place / CLEARING_M[kind], 4, 0.6));
+            let stand = noise(3).cells((place + ragged * STAND_M[kind] * Vec2::new(0.8, -0.6)) / STAND_M[kind]);
+            let crowding = 0.83 + 0.17 * (noise(4).smooth(place / STAND_M[kind]) * 1.6).clamp(-1.0, 1.0);
+            let masked = self.mask.as_ref().map_or(1.0, |mask| grey(mask.sample(at.as_dvec2(), 1.0)));
+            let stunted = 0.6 + 0.4 * smoothstep(0.0, 3.0, below(height));
+            let size = (0.86 + 0.3 * stand.random.y) * if range_m.is_some() { 1.0 } else { stunted };
+            Growth::new(room * clearing * crowding * masked, stand.random.x, size)
+        })
+    }
+
+    /// For each stand: the sums, over the species in it, of colour times area from above, and of that area.
+    fn stand_canopies(&self) -> [Vec4; 16] {
+        let weighted = |species: usize| self.crowns[species].color.extend(1.0) * self.crowns[species].top_m2;
+        let mixed: Vec4 = self.scatter.species.iter().enumerate().map(|(index, it)| weighted(index) * it.share).sum();
+        std::array::from_fn(|stand| {
+            let quantiles = (0..16).map(|within| (stand as f32 + (within as f32 + 0.5) / 16.0) / 16.0);
+            let pure: Vec4 = quantiles.map(|quantile| weighted(self.scatter.species_at(quantile))).sum();
+            mixed.lerp(pure / 16.0, Scatter::STAND_PURITY)
+        })
+    }
+}
+
+/// A mask's grey level as it is stored, which is what its author saw as a number.
+fn grey(linear: Vec4) -> f32 {
+    f32::from(srgb::encode(Vec3::splat(linear.truncate().element_sum() / 3.0), 1.0)[0]) / 255.0
+}
+
+/// A texel of the canopy map from colour times optical depth, and that depth.
+fn encode(sum: Vec4) -> [u8; 4] {
+    srgb::encode(sum.truncate() / sum.w.max(1e-12), (sum.w / MAX_CANOPY_DEPTH).sqrt())
+}
+
+/// Stands in for no forest at all. It keeps a colour, which filtering blends into the forest's edge.
+const TRACE: f32 = 1e-6;
+
+/// The map that [`Tile::canopy`](timberline_format::landscape::Tile::canopy) describes, if there is any forest.
+pub(super) fn canopy(source: &TerrainSource<'_>, growth: &[Plane<Growth>]) -> Option<Plane<[u8; 4]>> {
+    let forests = source.forests.iter().zip(growth).filter(|(forest, _)| forest.scatter.range_m.is_none());
+    let forests: Vec<_> = forests.map(|(forest, growth)| (&forest.scatter, forest.stand_canopies(), growth)).collect();
+    let usual: Vec4 = forests.first()?.1.iter().sum();
+    let (grid, taken) = (source.field.grid, taken_by_obstacles(source));
+    let spread = 1.0 + Growth::SIZE_SPREAD.powi(2) / 3.0;
+    Some(Plane::from_fn(source.field.heights.size(), |at| {
+        let sums = forests.iter().filter(|(.., growth)| growth[at].density > 0).map(|(scatter, stands, growth)| {
+            let (growth, place) = (growth[at], grid.position(at));
+            let cleared: f64 = scatter.clear.iter().map(|&area| share_within(place, grid.spacing_m, area)).sum();
+            let open = (1.0 - cleared as f32).max(0.0) * (1.0 - f32::from(taken[at]) / 255.0);
+            let per_m2 = scatter.peak_per_m2 * f32::from(growth.density) / 255.0 * open;
+            stands[(growth.stand(0.5) * 16.0) as usize] * (per_m2 * growth.size().powi(2) * spread)
+        });
+        encode(sums.sum::<Vec4>() + usual / usual.w.max(TRACE) * TRACE)
+    }))
+}
+
+/// Averages cover rather than depth: half dense forest and half meadow is not a thinner forest all over.
+pub(super) fn halve_canopy(canopy: &Plane<[u8; 4]>) -> Plane<[u8; 4]> {
+    let cover = |byte: usize| 1.0 - (-(byte as f32 / 255.0).powi(2) * MAX_CANOPY_DEPTH).exp() + TRACE;
+    let covers: [f32; 256] = std::array::from_fn(cover);
+    canopy.halved(
+        |texel| srgb::decode(&texel).extend(1.0) * covers[usize::from(texel[3])],
+        |mean| encode(mean / mean.w * (-(1.0 - mean.w).ln()).max(TRACE)),
+    )
+}
+
+/// The share of the square around `place` that lies in a rectangle.
+fn share_within(place: DVec2, edge_m: f64, [west, south, east, north]: [f64; 4]) -> f64 {
+    let overlap =
+        (place + edge_m * 0.5).min(DVec2::new(east, north)) - (place - edge_m * 0.5).max(DVec2::new(west, south));
+    overlap.max(DVec2::ZERO).element_product() / (edge_m * edge_m)
+}
+
+/// How much of the ground around each sample placed objects take, from 0 to 255.
+fn taken_by_obstacles(source: &TerrainSource<'_>) -> Plane<u8> {
+    const USUAL_CLEARANCE_M: f64 = 3.0;
+    let (size, spacing_m) = (source.field.heights.size(), source.field.grid.spacing_m);
+    let mut taken = Plane::filled(size, 0u8);
+    for obstacle in source.obstacles {
+        let [west, south, east, north] = obstacle.rectangle.map(f64::from);
+        let (min, max) = (DVec2::new(west, south) - USUAL_CLEARANCE_M, DVec2::new(east, north) + USUAL_CLEARANCE_M);
+        let (first, end) = ((min / spacing_m + 0.5).as_uvec2(), (max / spacing_m + 1.5).as_uvec2().min(size));
+        for at in (first.y..end.y).flat_map(|y| (first.x..end.x).map(move |x| UVec2::new(x, y))) {
+            let share = share_within(at.as_dvec2() * spacing_m, spacing_m, [min.x, min.y, max.x, max.y]);
+            taken[at] += (f64::from(255 - taken[at]) * share.min(1.0) + 0.5) as u8;
+        }
+    }
+    taken
+}

@@ -1,0 +1,92 @@
+//! Turns one frame's samples into its part of the atlases, at every mip.
+
+use glam::{IVec2, UVec2, Vec3};
+
+use super::raster::Sample;
+use crate::noise::hash;
+use crate::{Plane, srgb};
+
+/// The sums over the samples within one texel.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Texel {
+    /// The share of it that is covered. Colour and nearness are multiplied by this.
+    coverage: f32,
+    color: Vec3,
+    nearness: f32,
+    /// That of one sample. The mean of many leaves' normals would face the viewer and catch too even a light.
+    normal: Vec3,
+}
+
+impl Texel {
+    /// The mean of `parts`. `choice`, from 0 to 1, picks whose normal it takes.
+    fn merged(parts: impl Iterator<Item = Self> + Clone, choice: f32) -> Self {
+        let (count, total) =
+            parts.clone().fold((0.0, 0.0), |(count, total), part| (count + 1.0, total + part.coverage));
+        let mut sum = Self::default();
+        for part in parts.filter(|part| part.coverage > 0.0) {
+            if sum.coverage * count <= choice * total {
+                sum.normal = part.normal;
+            }
+            sum.coverage += part.coverage / count;
+            sum.color += part.color / count;
+            sum.nearness += part.nearness / count;
+        }
+        sum
+    }
+}
+
+fn shrunk(source: &Plane<Texel>, factor: u32) -> Plane<Texel> {
+    let size = (source.size() + factor - 1) / factor;
+    let texels = (0..size.y).flat_map(|y| (0..size.x).map(move |x| UVec2::new(x, y).as_ivec2())).map(|at| {
+        let steps = (0..(factor * factor) as i32).map(|i| IVec2::new(i % factor as i32, i / factor as i32));
+        let choice = (hash(at, size.x) >> 8) as f32 / (1 << 24) as f32;
+        Texel::merged(steps.map(|step| source.clamped(at * factor as i32 + step)), choice)
+    });
+    Plane::new(size, texels.collect())
+}
+
+/// A frame's two pictures at one mip: colour with alpha, and normal with nearness.
+pub(super) type Pictures = Plane<[[u8; 4]; 2]>;
+
+/// The frame at `edge_px`, and at each half of that down to one texel.
+pub(super) fn mips(samples: &[Option<Sample>], edge_px: u32) -> Vec<Pictures> {
+    let texel = |sample: &Option<Sample>| match *sample {
+        Some(Sample { color, normal, nearness }) => Texel { coverage: 1.0, color, nearness, normal },
+        None => Texel::default(),
+    };
+    let edge = samples.len().isqrt() as u32;
+    let mut levels = vec![shrunk(&Plane::new(UVec2::splat(edge), samples.iter().map(texel).collect()), edge / edge_px)];
+    while let Some(level) = levels.last().filter(|level| level.size().x > 1) {
+        levels.push(shrunk(level, 2));
+    }
+    (0..levels.len()).map(|mip| encode(&levels[mip..])).collect()
+}
+
+/// The first of `levels`. Its empty texels take their values from the coarser ones, so filtering brings in no black.
+fn encode(levels: &[Plane<Texel>]) -> Pictures {
+    let size = levels[0].size();
+    let cutoff = cutoff_that_keeps_coverage(&levels[0]);
+    let texels = (0..size.y).flat_map(|y| (0..size.x).map(move |x| UVec2::new(x, y))).map(|at| {
+        let covered = (0u32..).zip(levels).map(|(up, level)| level[at >> up]).find(|texel| texel.coverage > 0.0);
+        let Texel { coverage, color, nearness, normal } =
+            covered.unwrap_or(Texel { coverage: 1.0, ..Texel::default() });
+        let alpha = levels[0][at].coverage * 0.5 / cutoff;
+        [srgb::encode(color / coverage, alpha), srgb::unorm((normal * 0.5 + 0.5).extend(nearness / coverage).into())]
+    });
+    Plane::new(size, texels.collect())
+}
+
+/// The coverage above which, once it is filtered as the GPU will, as much of the picture lies as the model covers.
+fn cutoff_that_keeps_coverage(level: &Plane<Texel>) -> f32 {
+    let size = level.size();
+    let between = if size.x > 32 { 1 } else { 3 };
+    let places = (0..size.y * between).flat_map(|y| (0..size.x * between).map(move |x| UVec2::new(x, y)));
+    let filtered = places.map(|at| {
+        let jitter = crate::noise::halves(hash(at.as_ivec2(), 1));
+        level.bilinear((at.as_vec2() + jitter) / between as f32 - 0.5, |texel| texel.coverage)
+    });
+    let mut filtered: Vec<f32> = filtered.collect();
+    let covered = level.values().iter().map(|texel| texel.coverage).sum::<f32>() * (between * between) as f32;
+    let rank = (covered as usize).min(filtered.len() - 1);
+    filtered.select_nth_unstable_by(rank, |a, b| b.total_cmp(a)).1.clamp(0.02, 0.9)
+}
