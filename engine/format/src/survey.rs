@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use crate::index::Catalog;
+use crate::landscape::{Landscape, Tile};
 use crate::{
     Cause, Cell, CellRecord, CheckedFile, Error, FileKind, FileRef, GuidFilters, Index, ModelRef, ModelSet, Page,
     ReadMode, SideFile, read_mesh, read_sky, read_texture,
@@ -63,6 +64,10 @@ impl Survey {
             mesh_uses: BTreeMap::new(),
         };
         let mut uses: BTreeMap<_, u64> = index.description.models.iter().map(|&(_, model)| (model, 0)).collect();
+        if let Some(landscape) = index.description.settings.landscape.and_then(|it| survey.read(it, Landscape::read)) {
+            survey.files.extend(landscape.files());
+            uses.extend(landscape.models().map(|model| (model, 0)));
+        }
         let mut pages = vec![(index.top, None)];
         while let Some((file, parent)) = pages.pop() {
             let Some(page) = survey.read(file, |file| Page::read(file, parent)) else { continue };
@@ -122,6 +127,7 @@ impl Survey {
             FileKind::Side => drop(self.read(file, SideFile::read)),
             FileKind::Guids => drop(self.read(file, GuidFilters::read)),
             FileKind::Texture => drop(self.read(file, read_texture)),
+            FileKind::Tile => drop(self.read(file, Tile::read)),
             FileKind::Sky => drop(self.read(file, read_sky)),
             _ => drop(self.read(file, |_| Ok(()))),
         }

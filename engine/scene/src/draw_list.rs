@@ -16,6 +16,8 @@ impl BatchKind {
     pub const MESH: Self = Self("mesh");
     /// As `MESH`, for a card with an [`Imposter`](crate::Imposter) material.
     pub const IMPOSTER: Self = Self("imposter");
+    /// Pieces of ground. Its words are [`Patch`](crate::terrain::Patch) records.
+    pub const TERRAIN: Self = Self("terrain");
 
     /// A kind of your own. Drawing a kind for which no technique is registered is an error.
     pub const fn new(name: &'static str) -> Self {

@@ -18,6 +18,7 @@ mod material;
 mod mesh;
 mod parser;
 mod resources;
+pub mod terrain;
 mod texture;
 mod view;
 

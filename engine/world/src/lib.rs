@@ -8,6 +8,8 @@
 mod models;
 mod options;
 pub mod stream;
+mod terrain;
+mod trees;
 mod world;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -15,6 +17,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub use models::{StreamedSet, want_texture};
 pub use options::{Budget, Clock, Disk, Options};
 pub use stream::Stats;
+pub use terrain::{Ground, GroundHit, TerrainManager};
+pub use trees::{Plant, TreeManager};
 pub use world::{StreamingSource, UnknownLayer, World};
 
 /// A panic elsewhere must not turn every later drop into another.

@@ -4,7 +4,9 @@ mod grid;
 mod scatter;
 mod tile;
 
+use glam::{DVec2, UVec2};
 use rkyv::{Archive, Deserialize, Serialize};
+use timberline_spatial::DAabb;
 
 pub use grid::{Grid, Node, PATCH_QUADS, TILE_QUADS, TILE_SAMPLES};
 pub use scatter::{Growth, Obstacle, Scatter, Species};
@@ -31,6 +33,8 @@ pub struct Patch {
     /// At least how far its triangles stray from full detail, and at least [`Patch::ERROR_GROWTH`] times the error of
     /// each of its children.
     pub error_m: f32,
+    /// A bit for each scatter that grows anywhere in it.
+    pub grows: u64,
 }
 
 impl Patch {
@@ -60,6 +64,21 @@ impl Terrain {
         self.patches[node.level as usize][self.grid.index(node, PATCH_QUADS)]
     }
 
+    /// The box around the ground of a patch that the grid has.
+    pub fn patch_bounds(&self, node: Node) -> DAabb {
+        let ([min, max], [low, high]) = (self.grid.corners(node, PATCH_QUADS), self.patch(node).heights_m);
+        DAabb::new(min.extend(low.into()), max.extend(high.into()))
+    }
+
+    /// The nodes of a level, each `quads` wide, that a rectangle touches.
+    pub fn nodes_within(&self, [min, max]: [DVec2; 2], level: u32, quads: u32) -> impl Iterator<Item = Node> + use<> {
+        let [west_south, east_north] = self.grid.corners(self.grid.top_patch(), PATCH_QUADS);
+        let touches = min.cmple(east_north).all() && max.cmpge(west_south).all();
+        let [first, last] = [min, max].map(|corner| self.grid.quad_at(corner).0 / (quads << level));
+        let rows = (first.y..=last.y).filter(move |_| touches);
+        rows.flat_map(move |y| (first.x..=last.x).map(move |x| Node { level, at: UVec2::new(x, y) }))
+    }
+
     fn is_whole(&self) -> bool {
         fn fills<T>(levels: &[Vec<T>], grid: &Grid, quads: u32, top: u32) -> bool {
             let expected = |level| grid.count(level, quads).element_product() as usize;
@@ -68,7 +87,7 @@ impl Terrain {
         self.grid.is_sound()
             && fills(&self.tiles, &self.grid, TILE_QUADS, self.grid.top_tile_level())
             && fills(&self.patches, &self.grid, PATCH_QUADS, self.grid.top_patch().level)
-            && self.patches.iter().flatten().all(|Patch { heights_m: [low, high], error_m }| {
+            && self.patches.iter().flatten().all(|Patch { heights_m: [low, high], error_m, .. }| {
                 (high - low + error_m).is_finite() && low <= high && *error_m >= 0.0
             })
     }
@@ -96,6 +115,9 @@ pub struct Landscape {
 }
 
 impl Landscape {
+    /// The most forests and ground covers together.
+    pub const MAX_SCATTERS: usize = 64;
+
     /// Its file.
     pub fn encode(&self) -> EncodedFile {
         EncodedFile::new(FileKind::Landscape, self)
@@ -107,6 +129,7 @@ impl Landscape {
         file.require(landscape.terrain.as_ref().is_none_or(Terrain::is_whole), "its tiles do not fill its grid")?;
         file.require(landscape.chains().all(|chain| !chain.levels.is_empty()), "a texture has no sizes")?;
         file.require(landscape.scatters.iter().all(Scatter::is_sound), "a forest's rules are out of range")?;
+        file.require(landscape.scatters.len() <= Self::MAX_SCATTERS, "it has too many forests")?;
         file.require((0.0..1e4).contains(&landscape.tree_height_m), "its trees' height is out of range")?;
         Ok(landscape)
     }

@@ -68,7 +68,7 @@ pub fn bake_terrain<E: Send>(
         surface = surface.halved(|texel| Vec4::from(texel.map(f32::from)) / 255.0, |mean| srgb::unorm(mean.into()));
         canopy = canopy.map(|map| forest::halve_canopy(&map));
     }
-    Ok(Terrain { grid: *grid, tiles, patches: patches::measure(source.field) })
+    Ok(Terrain { grid: *grid, tiles, patches: patches::measure(source.field, &growth) })
 }
 
 fn obstacles_by_tile(source: &TerrainSource<'_>) -> Vec<Vec<Obstacle>> {

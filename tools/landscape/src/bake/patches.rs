@@ -1,13 +1,13 @@
-//! Measures each patch: its range of heights, and how far it strays from full detail.
+//! Measures each patch: its range of heights, how far it strays from full detail, and what grows on it.
 
 use glam::UVec2;
 use rayon::prelude::*;
-use timberline_format::landscape::{Grid, Node, PATCH_QUADS, Patch};
+use timberline_format::landscape::{Grid, Growth, Node, PATCH_QUADS, Patch};
 
-use crate::Heightfield;
+use crate::{Heightfield, Plane};
 
 /// The patches of every level, from the finest.
-pub(super) fn measure(field: &Heightfield) -> Vec<Vec<Patch>> {
+pub(super) fn measure(field: &Heightfield, growth: &[Plane<Growth>]) -> Vec<Vec<Patch>> {
     let grid = &field.grid;
     let mut levels: Vec<Vec<Patch>> = Vec::new();
     for level in 0..=grid.top_patch().level {
@@ -16,8 +16,14 @@ pub(super) fn measure(field: &Heightfield) -> Vec<Vec<Patch>> {
             let mut patch = against_full_detail(field, node);
             if let Some(below) = levels.last() {
                 for child in node.children().into_iter().filter(|&child| grid.has(child, PATCH_QUADS)) {
-                    patch.error_m =
-                        patch.error_m.max(below[grid.index(child, PATCH_QUADS)].error_m * Patch::ERROR_GROWTH);
+                    let child = below[grid.index(child, PATCH_QUADS)];
+                    patch.error_m = patch.error_m.max(child.error_m * Patch::ERROR_GROWTH);
+                    patch.grows |= child.grows;
+                }
+            } else {
+                for (scatter, map) in growth.iter().enumerate() {
+                    let within = map.window(node.first_sample(PATCH_QUADS), 1, PATCH_QUADS + 1);
+                    patch.grows |= u64::from(within.iter().any(|growth| growth.density > 0)) << scatter;
                 }
             }
             patch
@@ -30,7 +36,7 @@ pub(super) fn measure(field: &Heightfield) -> Vec<Vec<Patch>> {
 fn against_full_detail(Heightfield { grid, heights }: &Heightfield, node: Node) -> Patch {
     let (first, stride) = (node.first_sample(PATCH_QUADS), 1 << node.level);
     let last = (first + PATCH_QUADS * stride).min(grid.last());
-    let mut patch = Patch { heights_m: [f32::MAX, f32::MIN], error_m: 0.0 };
+    let mut patch = Patch { heights_m: [f32::MAX, f32::MIN], error_m: 0.0, grows: 0 };
     let quads = (first.y..last.y).step_by(stride as usize);
     for low in quads.flat_map(|y| (first.x..last.x).step_by(stride as usize).map(move |x| UVec2::new(x, y))) {
         // The last quad of a row is drawn narrower, to end at the terrain's edge.
