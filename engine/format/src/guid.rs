@@ -17,7 +17,12 @@ impl Guids {
     /// stops at the first repeat that it cannot find.
     #[inline]
     pub fn of_id(self, id: &[u8], repeat: u32) -> u64 {
-        let first = xxh3_64_with_seed(id, self.0);
+        Self::repeated(xxh3_64_with_seed(id, self.0).max(1), repeat)
+    }
+
+    /// [`of_id`](Self::of_id), from the GUID of the first placement with that id.
+    #[inline]
+    pub fn repeated(first: u64, repeat: u32) -> u64 {
         if repeat == 0 { first } else { xxh3_64_with_seed(&repeat.to_le_bytes(), first) }.max(1)
     }
 

@@ -74,6 +74,12 @@ impl Instance {
         self.scale < 0.0
     }
 
+    /// True if the record alone holds the transform, as a rotation and one scale.
+    #[inline]
+    pub fn is_compact(&self) -> bool {
+        self.matrix_offset().is_none()
+    }
+
     fn matrix_offset(&self) -> Option<usize> {
         (self.rotation[1] & FULL != 0).then_some(self.rotation[0] as usize)
     }

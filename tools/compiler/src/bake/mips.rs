@@ -1,0 +1,147 @@
+//! Mip chains that keep brightness and alpha coverage, and take no colour from what is transparent.
+
+use std::sync::LazyLock;
+
+use glam::{Vec3, Vec4};
+use image::{Rgba, RgbaImage};
+
+use super::texture::Usage;
+use crate::random::mix;
+
+static LINEAR: LazyLock<[f32; 256]> = LazyLock::new(|| {
+    std::array::from_fn(|byte| match byte as f64 / 255.0 {
+        dark @ ..=0.04045 => dark / 12.92,
+        light => ((light + 0.055) / 1.055).powf(2.4),
+    } as f32)
+});
+
+pub(super) fn from_srgb(byte: u8) -> f32 {
+    LINEAR[usize::from(byte)]
+}
+
+pub(super) fn to_srgb(linear: f32) -> u8 {
+    // Indexed by the square root, which is close enough to the curve for 4,096 steps to hit every byte.
+    static BYTES: LazyLock<[u8; 4096]> = LazyLock::new(|| {
+        let edges: Vec<f32> = LINEAR.windows(2).map(|pair| (pair[0] + pair[1]) / 2.0).collect();
+        std::array::from_fn(|root| edges.partition_point(|&edge| edge < (root as f32 / 4095.0).powi(2)) as u8)
+    });
+    BYTES[(linear.clamp(0.0, 1.0).sqrt() * 4095.0 + 0.5) as usize]
+}
+
+pub(super) fn to_byte(fraction: f32) -> u8 {
+    (fraction * 255.0 + 0.5) as u8
+}
+
+/// Linear values times how much they show, and that weight in `w`. For an image with alpha, the weight is also the
+/// share of the texel that is covered.
+struct Weighted {
+    size: [u32; 2],
+    texels: Vec<Vec4>,
+}
+
+/// Halves an image with a box filter. Along an odd edge a texel spans parts of three.
+fn halve(size: [u32; 2], texel: impl Fn(usize) -> Vec4) -> Weighted {
+    let [columns, rows] = size.map(|edge| {
+        let (edge, half) = (edge as usize, (edge as usize / 2).max(1));
+        let taps = |at: usize| match edge {
+            1 => vec![(0, 1.0)],
+            _ if edge % 2 == 0 => vec![(2 * at, 0.5), (2 * at + 1, 0.5)],
+            _ => (2 * at..).zip([half - at, half, at + 1].map(|share| share as f32 / edge as f32)).collect(),
+        };
+        (0..half).map(taps).collect::<Vec<_>>()
+    });
+    let mut texels = Vec::with_capacity(columns.len() * rows.len());
+    for row in &rows {
+        for column in &columns {
+            let mut sum = Vec4::ZERO;
+            for &(y, tall) in row {
+                for &(x, wide) in column {
+                    sum += texel(y * size[0] as usize + x) * (tall * wide);
+                }
+            }
+            texels.push(sum);
+        }
+    }
+    Weighted { size: [columns.len() as u32, rows.len() as u32], texels }
+}
+
+/// Every mip, the largest first.
+pub(super) fn chain(mut image: RgbaImage, usage: Usage) -> Vec<RgbaImage> {
+    let linear = &*LINEAR;
+    let weighted = |[r, g, b, a]: [u8; 4]| {
+        let color = || Vec3::from([r, g, b].map(|byte| linear[usize::from(byte)])).extend(1.0);
+        match usage {
+            Usage::Color => color(),
+            Usage::Masked(cutoff) => color() * f32::from(a >= cutoff),
+            Usage::Blended => color() * (f32::from(a) / 255.0),
+            Usage::Normal | Usage::Data => Vec4::from([r, g, b, 255].map(f32::from)) / 255.0,
+        }
+    };
+    let (size, texels) = ([image.width(), image.height()], image.as_chunks_mut::<4>().0);
+    let mut levels = Vec::new();
+    if size != [1, 1] {
+        levels.push(halve(size, |at| weighted(texels[at])));
+    }
+    while let Some(last) = levels.last().filter(|last| last.size != [1, 1]) {
+        levels.push(halve(last.size, |at| last.texels[at]));
+    }
+    let coverage = levels.last().map_or(1.0, |last| last.texels[0].w);
+
+    // From the smallest up, so that a texel that shows nothing can take the colour of the one that contains it.
+    let mut mips: Vec<RgbaImage> = Vec::new();
+    while let Some(level) = levels.pop() {
+        let mut mip = RgbaImage::new(level.size[0], level.size[1]);
+        for (pixel, texel) in mip.pixels_mut().zip(&level.texels) {
+            let value = texel.truncate() / texel.w.max(f32::MIN_POSITIVE);
+            let [r, g, b] = match usage {
+                Usage::Normal => ((value * 2.0 - 1.0).normalize_or(Vec3::Z) * 0.5 + 0.5).to_array().map(to_byte),
+                Usage::Data => value.to_array().map(to_byte),
+                _ => value.to_array().map(to_srgb),
+            };
+            *pixel = Rgba([r, g, b, to_byte(texel.w)]);
+        }
+        if let Usage::Masked(cutoff) = usage {
+            keep_coverage(&mut mip, &level.texels, cutoff, coverage);
+        }
+        fill_hidden(&mut mip, mips.last(), |at, _| level.texels[at].w == 0.0);
+        mips.push(mip);
+    }
+    match usage {
+        Usage::Masked(cutoff) => fill_hidden(&mut image, mips.last(), |_, alpha| alpha < cutoff),
+        Usage::Blended => fill_hidden(&mut image, mips.last(), |_, alpha| alpha == 0),
+        _ => image.pixels_mut().for_each(|pixel| pixel.0[3] = 255),
+    }
+    mips.push(image);
+    mips.reverse();
+    mips
+}
+
+fn fill_hidden(mip: &mut RgbaImage, smaller: Option<&RgbaImage>, hidden: impl Fn(usize, u8) -> bool) {
+    let Some(smaller) = smaller else { return };
+    for (at, (x, y, pixel)) in mip.enumerate_pixels_mut().enumerate() {
+        if hidden(at, pixel.0[3]) {
+            let around = smaller.get_pixel((x / 2).min(smaller.width() - 1), (y / 2).min(smaller.height() - 1));
+            pixel.0[..3].copy_from_slice(&around.0[..3]);
+        }
+    }
+}
+
+/// Sets alpha so that the best covered texels pass the cutoff, and as many of them as in the full image. Scaling alone
+/// cannot do that once a fine pattern has averaged out, so equal texels are ranked by a hash.
+fn keep_coverage(mip: &mut RgbaImage, texels: &[Vec4], cutoff: u8, coverage: f32) {
+    /// Keeps block compression from carrying a texel across the cutoff.
+    const MARGIN: u8 = 12;
+    let rank = |at: usize| ((texels[at].w * 4096.0) as u64) << 32 | mix(at as u64) >> 32;
+    let passing = ((coverage * texels.len() as f32).round() as usize).clamp(1, texels.len());
+    let mut ranks: Vec<_> = (0..texels.len()).map(rank).collect();
+    let least = *ranks.select_nth_unstable(texels.len() - passing).1;
+    let edge = ((least >> 32) as f32 / 4096.0).clamp(0.001, 0.999);
+    for (at, pixel) in mip.pixels_mut().enumerate() {
+        let (covered, level) = (texels[at].w, f32::from(cutoff) / 255.0);
+        pixel.0[3] = if rank(at) >= least && covered > 0.0 {
+            to_byte(level + (1.0 - level) * (covered - edge) / (1.0 - edge)).max(cutoff.saturating_add(MARGIN))
+        } else {
+            to_byte(level * covered / edge).min(cutoff.saturating_sub(MARGIN))
+        };
+    }
+}

@@ -1,0 +1,163 @@
+//! Packs models into sets that share mesh files and materials, so that a model costs neither a file nor a draw call.
+
+use std::collections::HashMap;
+
+use glam::Vec2;
+use rkyv::{Archive, Deserialize, Serialize};
+use timberline_format::{Lod, MaterialRecord, Model, ModelRef, ModelSet, PaletteModel, Part, encode_mesh};
+use timberline_scene::{Material, Mesh};
+use timberline_spatial::Aabb;
+
+use super::{BakedTexture, Geometry, Level, Surface, bounds, lod};
+use crate::Result;
+use crate::output::Store;
+
+/// A set is closed beyond this many full-detail vertices, so that it streams in pieces of a few megabytes.
+const SET_VERTICES: usize = 100_000;
+
+/// A model that is ready to be stored.
+pub(crate) struct Shape {
+    pub name: String,
+    /// The first has triangles.
+    pub levels: Vec<Level>,
+}
+
+/// What cells need to know of a stored model.
+#[derive(Clone, Copy, Debug, Archive, Serialize, Deserialize)]
+pub(crate) struct Packed {
+    model: ModelRef,
+    bounds: [[f32; 3]; 2],
+    margin_m: f32,
+}
+
+impl From<Packed> for PaletteModel {
+    fn from(Packed { model, bounds: [min, max], margin_m }: Packed) -> Self {
+        Self { model, bounds: Aabb::new(min.into(), max.into()), margin_m }
+    }
+}
+
+impl Shape {
+    /// An untextured model, with its levels of detail.
+    pub fn plain(name: String, geometry: Geometry, material: Material<BakedTexture>) -> Self {
+        Self { name, levels: lod::generated(vec![Surface { geometry, material }], false) }
+    }
+
+    /// A mesh file's 16-bit UVs span those of all its models, so one that tiles far must not share it with the others.
+    fn uv_class(&self) -> u32 {
+        let uvs =
+            self.levels[0].surfaces.iter().flat_map(|surface| &surface.geometry.vertices).flat_map(|vertex| vertex.uv);
+        ((uvs.fold(0.0, |most: f32, uv| most.max(uv.abs().max_element())) / 2.0) as u32)
+            .checked_ilog(4)
+            .map_or(0, |log| log + 1)
+    }
+}
+
+/// Stores the shapes, and says where each went.
+pub(crate) fn pack(store: &Store, shapes: &[Shape]) -> Result<Vec<Packed>> {
+    let mut order: Vec<_> = shapes.iter().map(Shape::uv_class).zip(0..).collect();
+    order.sort_unstable();
+    let mut packed = Vec::new();
+    for class in order.chunk_by(|a, b| a.0 == b.0) {
+        let (mut set, mut members) = (SetBuilder::default(), Vec::new());
+        for (at, &(_, shape)) in class.iter().enumerate() {
+            set.add(&shapes[shape]);
+            members.push(shape);
+            if at + 1 == class.len() || set.meshes[0].geometry.vertices.len() > SET_VERTICES {
+                packed.extend(members.drain(..).zip(std::mem::take(&mut set).finish(store)?));
+            }
+        }
+    }
+    packed.sort_by_key(|&(shape, _)| shape);
+    Ok(packed.into_iter().map(|(_, packed)| packed).collect())
+}
+
+#[derive(Default)]
+struct SetBuilder {
+    set: ModelSet,
+    /// One for each level.
+    meshes: Vec<MeshBuilder>,
+}
+
+#[derive(Default)]
+struct MeshBuilder {
+    geometry: Geometry,
+    first_indices: HashMap<u128, u32>,
+}
+
+fn place_in<T: PartialEq>(list: &mut Vec<T>, item: T) -> u32 {
+    list.iter().position(|other| *other == item).unwrap_or_else(|| {
+        list.push(item);
+        list.len() - 1
+    }) as u32
+}
+
+impl SetBuilder {
+    fn add(&mut self, shape: &Shape) {
+        let full = bounds(&shape.levels[0].surfaces);
+        let (mut lods, mut margin_m) = (Vec::new(), 0.0_f32);
+        for (mesh, level) in shape.levels.iter().enumerate() {
+            self.meshes.resize_with(self.meshes.len().max(mesh + 1), MeshBuilder::default);
+            let surfaces = || level.surfaces.iter().filter(|surface| surface.geometry.triangles() > 0);
+            lods.push(Lod {
+                error_m: level.error_m,
+                mesh: mesh as u32,
+                parts: surfaces().map(|surface| self.part(mesh, surface)).collect(),
+            });
+            // An imposter's vertices say nothing of where it is drawn.
+            for surface in surfaces().filter(|surface| surface.material.imposter.is_none()) {
+                let reach = surface.geometry.bounds();
+                let outside_m = (full.min - reach.min).max(reach.max - full.max).max_element().max(0.0);
+                margin_m =
+                    margin_m.max(outside_m + surface.material.sway.map_or(0.0, |sway| sway.lean_m + sway.flutter_m));
+            }
+        }
+        self.set.models.push(Model {
+            name: shape.name.clone(),
+            bounds: [full.min.into(), full.max.into()],
+            margin_m,
+            lods,
+        });
+    }
+
+    fn part(&mut self, mesh: usize, Surface { geometry, material }: &Surface<BakedTexture>) -> Part {
+        let numbered = material.with_textures(|texture| Some(place_in(&mut self.set.textures, texture.chain.clone())));
+        let (mesh, ordered) = (&mut self.meshes[mesh], geometry.optimized(material.alpha.is_blended()));
+        let first_index = *mesh.first_indices.entry(ordered.hash()).or_insert_with(|| {
+            mesh.geometry.append(&ordered);
+            (mesh.geometry.indices.len() - ordered.indices.len()) as u32
+        });
+        Part {
+            material: place_in(&mut self.set.materials, MaterialRecord::new(&numbered)),
+            first_index,
+            index_count: ordered.indices.len() as u32,
+            uv_per_m: uv_per_m(geometry, material),
+        }
+    }
+
+    fn finish(mut self, store: &Store) -> Result<Vec<Packed>> {
+        for MeshBuilder { geometry, .. } in self.meshes {
+            self.set.meshes.push(store.put(&encode_mesh(&Mesh::new(&geometry.vertices, geometry.indices)))?);
+        }
+        let set = store.put(&self.set.encode())?;
+        let packed = |(index, model): (u32, &Model)| Packed {
+            model: ModelRef { set, index },
+            bounds: model.bounds,
+            margin_m: model.margin_m,
+        };
+        Ok((0..).zip(&self.set.models).map(packed).collect())
+    }
+}
+
+/// Of the map that is stretched most. It is never 0 for a textured surface, even one whose UVs all pick single texels
+/// of a palette.
+fn uv_per_m(geometry: &Geometry, material: &Material<BakedTexture>) -> f32 {
+    let density = |map: &timberline_scene::Map<BakedTexture>| {
+        let uv_area = geometry.corners().map(|corners| {
+            let [a, b, c]: [Vec2; 3] = corners.map(|corner| corner.uv[map.uv_set as usize]);
+            f64::from((b - a).perp_dot(c - a).abs()) / 2.0
+        });
+        let ratio = uv_area.sum::<f64>() * f64::from(map.uv_transform.matrix2.determinant().abs()) / geometry.area();
+        (ratio.sqrt() as f32).max(0.02 / geometry.bounds().size().length()).min(1e12)
+    };
+    material.maps().into_iter().flatten().map(density).reduce(f32::min).unwrap_or(0.0)
+}

@@ -1,0 +1,157 @@
+//! Far cells: each stands in for all the cells beneath it.
+//!
+//! One is made from its children's files and nothing else. Memory is therefore bounded, a change rewrites only the chain
+//! above it, and a merge of shards gives the same bytes as one compile.
+
+use std::collections::BTreeMap;
+
+use glam::{DAffine3, DVec3};
+use rayon::prelude::*;
+use timberline_format::{Cell, CellKey, CellRecord, CellSource, CheckedFile, PaletteModel, Placement, ReadMode};
+use timberline_scene::Light;
+
+use super::store_cell;
+use super::thin::{Candidate, thin};
+use crate::Result;
+use crate::output::Store;
+use crate::progress::Reporter;
+use crate::random::mix;
+
+const MOST_PLACEMENTS: usize = 4096;
+const MOST_LIGHTS: usize = 4096;
+
+/// Children are thinned in batches of about this many placements.
+const BATCH_PLACEMENTS: usize = 1 << 17;
+
+/// Even a far cell that drops nothing claims this share of its edge as its error, so that what is near the camera always
+/// comes from true cells.
+const LEAST_ERROR_SHARE: f64 = 1.0 / 512.0;
+
+/// Adds to the records of level 0 those of every level above.
+pub(crate) fn add_far_cells(
+    store: &Store,
+    records: &mut Vec<CellRecord>,
+    cell_size_m: f64,
+    reporter: Reporter,
+) -> Result<()> {
+    records.sort_unstable_by_key(|record| (record.key, record.file, record.side));
+    let stage = reporter.stage("building far cells", records.len() as u64 * 4 / 3);
+    let load = |cells: &[CellRecord]| cells.iter().map(|cell| cell.placements.max(cell.lights) as usize).sum::<usize>();
+    let mut far = Vec::new();
+    for layer in records.chunk_by(|a, b| a.key.layer == b.key.layer) {
+        let mut squares: Vec<_> =
+            layer.chunk_by(|a, b| a.key == b.key).map(|parts| (parts[0].key, parts.to_vec())).collect();
+        // The quadrants around the origin never join, so a layer ends in up to four cells.
+        while squares.len() > 4 || squares.iter().any(|(_, cells)| load(cells) > MOST_PLACEMENTS) {
+            let mut parents = BTreeMap::<CellKey, Vec<CellRecord>>::new();
+            squares.into_iter().for_each(|(key, cells)| parents.entry(key.parent()).or_default().extend(cells));
+            let build = |(key, children): (CellKey, Vec<CellRecord>)| {
+                stage.advance(children.len() as u64);
+                if children.len() == 1 && load(&children) <= MOST_PLACEMENTS {
+                    return Ok((key, children));
+                }
+                let least_error_m = (cell_size_m * f64::from(key.level).exp2() * LEAST_ERROR_SHARE) as f32;
+                let summary = summarize(store, &children)?;
+                Ok((key, store_cell(store, &summary.source(key, least_error_m))?))
+            };
+            squares = parents.into_par_iter().map(build).collect::<Result<_>>()?;
+            far.extend(squares.iter().flat_map(|(key, cells)| cells.iter().filter(move |cell| cell.key == *key)));
+        }
+    }
+    records.extend::<Vec<CellRecord>>(far);
+    Ok(())
+}
+
+#[derive(Default)]
+struct Summary {
+    placements: Vec<Placement>,
+    models: Vec<PaletteModel>,
+    lights: Vec<Light>,
+    error_m: f32,
+}
+
+fn summarize(store: &Store, children: &[CellRecord]) -> Result<Summary> {
+    let read = |child: &CellRecord| {
+        Ok((Cell::read(&CheckedFile::open(store.path(), &child.file, ReadMode::Map)?)?, child.error_m))
+    };
+    let total: usize = children.iter().map(|child| child.placements as usize).sum();
+    if total <= BATCH_PLACEMENTS || children.len() <= 4 {
+        return Ok(Summary::of(&children.iter().map(read).collect::<Result<Vec<_>>>()?));
+    }
+    let mut quarters = Vec::new();
+    for quarter in children.chunks(children.len().div_ceil(4)) {
+        for part in summarize(store, quarter)?.source(quarter[0].key.parent(), 0.0).encode() {
+            quarters.push((Cell::read(&part.cell.checked())?, part.record.error_m));
+        }
+    }
+    Ok(Summary::of(&quarters))
+}
+
+impl Summary {
+    /// Each cell comes with its error.
+    fn of(cells: &[(Cell, f32)]) -> Self {
+        let (mut candidates, mut owners) = (Vec::new(), Vec::new());
+        for (cell, _) in cells {
+            let edges: Vec<_> = cell.palette().map(|model| model.bounds.size()).collect();
+            let offset = (cell.origin() - cells[0].0.origin()).as_vec3();
+            for (index, (record, kind)) in (0..).zip(cell.instances().records().iter().zip(cell.kinds())) {
+                let scale = if record.is_compact() {
+                    glam::Vec3::splat(record.scale.abs())
+                } else {
+                    let axes = cell.instances().transform(index).matrix3;
+                    DVec3::from([axes.x_axis, axes.y_axis, axes.z_axis].map(DVec3::length)).as_vec3()
+                };
+                let edges = edges[usize::from(kind / 2)] * scale;
+                let area = edges.x * edges.y + edges.y * edges.z + edges.z * edges.x;
+                let position = offset + glam::Vec3::from(record.position);
+                candidates.push(Candidate { guid: record.guid(), position, size_m: edges.max_element(), area });
+                owners.push((cell, index));
+            }
+        }
+        let blur_m = cells.iter().map(|&(_, error_m)| error_m).fold(0.0, f32::max);
+        let thinned = thin(&candidates, MOST_PLACEMENTS, blur_m);
+        let mut summary = Self { error_m: thinned.error_m.max(blur_m), ..Self::default() };
+
+        let mut numbers = rustc_hash::FxHashMap::default();
+        for (candidate, factor) in thinned.kept {
+            let (cell, index) = owners[candidate];
+            let (model, mut transform) = (cell.model(index), cell.transform(index));
+            if factor != 1.0 {
+                let bounds = timberline_spatial::DAabb::from(model.bounds).transformed(&transform);
+                let base = bounds.center().with_z(bounds.min.z);
+                let factor = f64::from(factor);
+                transform = DAffine3::from_mat3_translation(
+                    transform.matrix3 * factor,
+                    base + (transform.translation - base) * factor,
+                );
+            }
+            let model = *numbers.entry(model.model).or_insert_with(|| {
+                summary.models.push(model);
+                summary.models.len() as u32 - 1
+            });
+            summary.placements.push(Placement {
+                guid: cell.guid(index),
+                model,
+                transform,
+                origin: Default::default(),
+                tag: None,
+            });
+        }
+
+        summary.lights = cells.iter().flat_map(|(cell, _)| cell.lights()).collect();
+        if summary.lights.len() > MOST_LIGHTS {
+            // The brightest first, and among those of about one brightness an even share from everywhere.
+            let rank =
+                |light: &Light| (std::cmp::Reverse(light.intensity_cd.max_element().to_bits() >> 24), mix(light.id));
+            summary.lights.sort_by_key(rank);
+            summary.error_m =
+                summary.lights.drain(MOST_LIGHTS..).map(|light| light.range_m).fold(summary.error_m, f32::max);
+        }
+        summary
+    }
+
+    fn source(&self, key: CellKey, least_error_m: f32) -> CellSource<'_> {
+        let Self { placements, models, lights, error_m } = self;
+        CellSource { key, error_m: error_m.max(least_error_m), placements, models, tags: &[], lights }
+    }
+}

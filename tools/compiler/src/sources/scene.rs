@@ -1,0 +1,59 @@
+//! A glTF scene: each mesh node or instance is a placement.
+
+use std::collections::HashMap;
+
+use glam::{DAffine3, DVec3};
+use timberline_format::Guids;
+
+use super::Sources;
+use crate::bake::bake_scene;
+use crate::cells::{Intake, Row, moved_light};
+use crate::gltf::Document;
+use crate::{Error, Result, limits};
+
+/// Returns its warnings.
+pub(super) fn read(sources: &Sources, index: usize, intake: &mut Intake) -> Result<Vec<String>> {
+    let source = &sources.config.sources[index];
+    sources.reporter.stage("baking a scene", 0);
+    let document = Document::open(&source.file, sources.inputs)?;
+    let scene = document.scene()?;
+    let mut baked = bake_scene(sources.store, &document, &scene, source.up)?;
+
+    let (guids, layer) = (Guids::new(&source.name), intake.layers.number(&source.layer)?);
+    let row = |guid, node: usize| Row { layer, ..Row::new(guid, index as u16, node as u32 + 1) };
+    let to_world = DAffine3::from_translation(DVec3::Z * source.z_offset_m) * source.up.to_world();
+    // The meshes have been turned into the world's axes too.
+    let to_file = source.up.to_world().inverse();
+    let first_model = intake.models.len() as u32;
+    intake.models.extend(&baked.models);
+
+    let (mut rows, mut uses) = (Vec::new(), HashMap::new());
+    for (node, model) in scene.nodes.iter().zip(&baked.node_models) {
+        let Some(model) = *model else { continue };
+        let name = node.name.clone().unwrap_or_else(|| (node.index + 1).to_string());
+        let used = uses.entry(name.clone()).or_insert(0);
+        for transform in &node.transforms {
+            let transform = to_world * *transform * to_file;
+            let reach = timberline_spatial::DAabb::from(baked.models[model as usize].bounds).transformed(&transform);
+            if reach.min.abs().max(reach.max.abs()).max_element() > limits::COORDINATE_M {
+                let error = Error::new(format!("it reaches further than the limit of {:e} m", limits::COORDINATE_M));
+                return Err(error.at(format!("nodes[{}]", node.index)).in_file(&source.file));
+            }
+            let row = Row { model: first_model + model, ..row(guids.of_id(name.as_bytes(), *used), node.index) };
+            rows.push(intake.with_transform(row, &transform));
+            *used += 1;
+            if rows.len() >= 1 << 16 {
+                intake.add(&mut rows)?;
+            }
+        }
+    }
+    for light in &scene.lights {
+        let guid = guids.of_id(format!("light {}", light.id).as_bytes(), 0);
+        rows.push(intake.light(row(guid, light.id as usize), moved_light(light, &to_world)));
+    }
+    intake.add(&mut rows)?;
+    if uses.is_empty() {
+        baked.warnings.push(Error::new("the scene has no triangles").in_file(&source.file).to_warning());
+    }
+    Ok(baked.warnings)
+}

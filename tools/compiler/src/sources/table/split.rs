@@ -1,0 +1,206 @@
+//! Cuts delimited text into records, and records into cells.
+//!
+//! Finding where records end is cheap and is done in order, which gives each its line and row number before any thread
+//! parses it. The `csv` crate does both in one pass and so on one thread; the tests hold this module against it.
+
+use std::borrow::Cow;
+use std::io::Read;
+use std::ops::Range;
+
+use crate::sources::PIECE_BYTES;
+use crate::{Error, Result, limits};
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Dialect {
+    pub delimiter: u8,
+    /// Line feed, unless lines end in a carriage return alone.
+    pub newline: u8,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Record {
+    pub bytes: Range<usize>,
+    pub line: u64,
+}
+
+/// How far some text was cut.
+pub(super) struct Cut {
+    /// Without those that are blank.
+    pub records: Vec<Record>,
+    /// The unfinished record after them.
+    pub rest: Record,
+    pub in_quotes: bool,
+}
+
+impl Dialect {
+    fn is_padding(self, byte: u8) -> bool {
+        byte != self.delimiter && matches!(byte, b' ' | b'\t' | b'\r' | b'\n')
+    }
+
+    /// `text` starts a record, on `line`. If it is `whole`, its last record needs no line end.
+    pub fn cut(self, text: &[u8], mut line: u64, whole: bool) -> Cut {
+        let (mut records, mut start, mut start_line) = (Vec::new(), 0, line);
+        let mut keep = |bytes: Range<usize>, line| {
+            let is_blank = |&byte: &u8| byte == self.delimiter || matches!(byte, b' ' | b'\t' | b'\r' | b'"' | 0x1a);
+            if !text[bytes.clone()].iter().all(is_blank) {
+                records.push(Record { bytes, line });
+            }
+        };
+        let (mut in_quotes, mut closed_at) = (false, usize::MAX);
+        for at in memchr::memchr2_iter(self.newline, b'"', text) {
+            if text[at] == self.newline {
+                line += 1;
+                if !in_quotes {
+                    keep(start..at, start_line);
+                    (start, start_line) = (at + 1, line);
+                }
+            } else if in_quotes {
+                (in_quotes, closed_at) = (false, at);
+            } else {
+                // A quote opens only a cell, or is the second of a pair. Elsewhere it is text, as in 12".
+                let before = text[start..at].iter().rfind(|&&byte| !self.is_padding(byte));
+                in_quotes = closed_at.wrapping_add(1) == at || before.is_none_or(|&byte| byte == self.delimiter);
+            }
+        }
+        if whole && !in_quotes {
+            keep(start..text.len(), start_line);
+            start = text.len();
+        }
+        Cut { records, rest: Record { bytes: start..text.len(), line: start_line }, in_quotes }
+    }
+
+    /// The cells of a record, without their quotes and padding.
+    #[inline]
+    pub fn cells(self, record: &[u8]) -> impl Iterator<Item = Cow<'_, [u8]>> {
+        let mut rest = Some(record);
+        std::iter::from_fn(move || {
+            let mut text = rest?;
+            while let [first, after @ ..] = text
+                && self.is_padding(*first)
+            {
+                text = after;
+            }
+            let quoted = text.strip_prefix(b"\"").map(|inner| unquote(inner, &mut text));
+            let end = text.iter().position(|&byte| byte == self.delimiter);
+            rest = end.map(|end| &text[end + 1..]);
+            let plain = text[..end.unwrap_or(text.len())].trim_ascii_end();
+            Some(match quoted {
+                None => Cow::Borrowed(plain),
+                Some(Cow::Borrowed(quoted)) if plain.is_empty() => Cow::Borrowed(quoted.trim_ascii()),
+                Some(quoted) => Cow::Owned([&quoted, plain].concat().trim_ascii().to_vec()),
+            })
+        })
+    }
+}
+
+/// The text up to the closing quote. What follows that goes in `after`.
+fn unquote<'a>(inner: &'a [u8], after: &mut &'a [u8]) -> Cow<'a, [u8]> {
+    let (mut rest, mut unescaped) = (inner, Vec::new());
+    loop {
+        let end = memchr::memchr(b'"', rest).unwrap_or(rest.len());
+        if rest.get(end + 1) != Some(&b'"') {
+            *after = rest.get(end + 1..).unwrap_or_default();
+            return if unescaped.is_empty() {
+                Cow::Borrowed(&rest[..end])
+            } else {
+                [&unescaped, &rest[..end]].concat().into()
+            };
+        }
+        unescaped.extend_from_slice(&rest[..=end]);
+        rest = &rest[end + 2..];
+    }
+}
+
+/// Some whole records.
+pub(super) struct Piece {
+    pub text: Vec<u8>,
+    pub records: Vec<Record>,
+    pub first_row: u64,
+}
+
+/// The records of a stream, piece by piece.
+pub(super) struct Pieces<R> {
+    reader: Option<R>,
+    dialect: Dialect,
+    unfinished: Vec<u8>,
+    in_quotes: bool,
+    line: u64,
+    rows: u64,
+}
+
+impl<R: Read> Pieces<R> {
+    /// `reader` is at the start of a record, on `line`.
+    pub fn new(reader: R, dialect: Dialect, line: u64) -> Self {
+        Self { reader: Some(reader), dialect, unfinished: Vec::new(), in_quotes: false, line, rows: 0 }
+    }
+
+    pub fn next(&mut self) -> Result<Option<Piece>> {
+        let mut text = std::mem::take(&mut self.unfinished);
+        let reader = self.reader.take();
+        if text.len() > limits::ROW_BYTES || reader.is_none() && !text.is_empty() {
+            return Err(self.endless(self.line, self.in_quotes));
+        }
+        let Some(mut reader) = reader else { return Ok(None) };
+        text.reserve(PIECE_BYTES);
+        let read = (&mut reader).take(PIECE_BYTES as u64).read_to_end(&mut text);
+        let ended = read.map_err(|cause| Error::new(format!("cannot read the file: {cause}")))? < PIECE_BYTES;
+
+        let Cut { records, rest, in_quotes } = self.dialect.cut(&text, self.line, ended);
+        if let Some(long) = records.iter().find(|record| record.bytes.len() > limits::ROW_BYTES) {
+            return Err(self.endless(long.line, false));
+        }
+        let first_row = self.rows + 1;
+        self.rows += records.len() as u64;
+        if self.rows > limits::ROWS {
+            return Err(Error::new(format!("the table has more than the limit of {} rows", limits::ROWS)));
+        }
+        (self.unfinished, self.line, self.in_quotes) = (text[rest.bytes].to_vec(), rest.line, in_quotes);
+        self.reader = (!ended).then_some(reader);
+        Ok(Some(Piece { text, records, first_row }))
+    }
+
+    fn endless(&self, line: u64, in_quotes: bool) -> Error {
+        let error = match in_quotes {
+            true => {
+                Error::new("a quote opens in this row and never closes").with_hint("inside quotes, write \" as \"\"")
+            }
+            false => Error::new(format!("the row is longer than the limit of {} MiB", limits::ROW_BYTES >> 20)),
+        };
+        error.at(format!("line {line}"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn what_the_csv_crate_writes_is_read_back(
+            rows in prop::collection::vec(prop::collection::vec("[ab;,\" \r\n]{0,12}", 1..5), 0..30),
+            crlf: bool,
+        ) {
+            let terminator = if crlf { csv::Terminator::CRLF } else { csv::Terminator::Any(b'\n') };
+            let mut writer = csv::WriterBuilder::new().delimiter(b';').terminator(terminator).flexible(true).from_writer(vec![]);
+            let rows: Vec<_> = rows.into_iter().map(|row| [vec!["id".to_owned()], row].concat()).collect();
+            rows.iter().for_each(|row| writer.write_record(row).unwrap());
+            let text = writer.into_inner().unwrap();
+
+            let dialect = Dialect { delimiter: b';', newline: b'\n' };
+            let (mut pieces, mut read) = (Pieces::new(&text[..], dialect, 1), Vec::new());
+            while let Some(piece) = pieces.next().unwrap() {
+                prop_assert_eq!(piece.first_row, read.len() as u64 + 1);
+                for record in piece.records {
+                    let cells = dialect.cells(&piece.text[record.bytes]);
+                    read.push(cells.map(|cell| String::from_utf8(cell.into_owned()).unwrap()).collect::<Vec<_>>());
+                }
+            }
+            let trimmed: Vec<Vec<_>> = rows.iter().map(|row| row.iter().map(|cell| cell.trim()).collect()).collect();
+            prop_assert_eq!(read, trimmed);
+        }
+    }
+}
