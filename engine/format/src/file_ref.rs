@@ -32,6 +32,8 @@ pub enum FileKind {
     Catalog = 10,
     /// Filters over the GUIDs in a page's cells.
     Guids = 11,
+    /// The ground that placed objects take on one tile.
+    Obstacles = 12,
 }
 
 impl FileKind {
@@ -49,6 +51,7 @@ impl FileKind {
         Self::Page,
         Self::Catalog,
         Self::Guids,
+        Self::Obstacles,
     ];
 
     /// The folder, within the world's, for files of this kind, and their extension.
@@ -62,6 +65,7 @@ impl FileKind {
             Self::Sky => ("textures", "sky"),
             Self::Landscape => ("terrain", "landscape"),
             Self::Tile => ("terrain", "tile"),
+            Self::Obstacles => ("terrain", "obstacles"),
             Self::Side => ("side", "side"),
             Self::Page => ("pages", "page"),
             Self::Catalog => ("side", "catalog"),

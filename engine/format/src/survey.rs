@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use crate::index::Catalog;
-use crate::landscape::{Landscape, Tile};
+use crate::landscape::{Landscape, Obstacle, Tile};
 use crate::{
     Cause, Cell, CellRecord, CheckedFile, Error, FileKind, FileRef, GuidFilters, Index, ModelRef, ModelSet, Page,
     ReadMode, SideFile, read_mesh, read_sky, read_texture,
@@ -128,6 +128,7 @@ impl Survey {
             FileKind::Guids => drop(self.read(file, GuidFilters::read)),
             FileKind::Texture => drop(self.read(file, read_texture)),
             FileKind::Tile => drop(self.read(file, Tile::read)),
+            FileKind::Obstacles => drop(self.read(file, Obstacle::read)),
             FileKind::Sky => drop(self.read(file, read_sky)),
             _ => drop(self.read(file, |_| Ok(()))),
         }

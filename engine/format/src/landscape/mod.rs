@@ -1,6 +1,7 @@
 //! The ground and what grows on it: one landscape file, and a pyramid of tiles.
 
 mod grid;
+mod obstacle;
 mod scatter;
 mod tile;
 
@@ -9,7 +10,8 @@ use rkyv::{Archive, Deserialize, Serialize};
 use timberline_spatial::DAabb;
 
 pub use grid::{Grid, Node, PATCH_QUADS, TILE_QUADS, TILE_SAMPLES};
-pub use scatter::{Growth, Obstacle, Scatter, Species};
+pub use obstacle::Obstacle;
+pub use scatter::{Growth, Scatter, Species};
 pub use tile::{MAX_CANOPY_DEPTH, Tile};
 
 use crate::{CheckedFile, EncodedFile, Error, FileKind, FileRef, ModelRef, TextureChain};
@@ -51,6 +53,8 @@ pub struct Terrain {
     pub tiles: Vec<Vec<FileRef>>,
     /// Patches in the same order.
     pub patches: Vec<Vec<Patch>>,
+    /// For each tile of level 0, its file of [`Obstacle`]s, if anything grows on it and anything is placed there.
+    pub obstacles: Vec<Option<FileRef>>,
 }
 
 impl Terrain {
@@ -86,6 +90,7 @@ impl Terrain {
         }
         self.grid.is_sound()
             && fills(&self.tiles, &self.grid, TILE_QUADS, self.grid.top_tile_level())
+            && self.obstacles.len() == self.tiles[0].len()
             && fills(&self.patches, &self.grid, PATCH_QUADS, self.grid.top_patch().level)
             && self.patches.iter().flatten().all(|Patch { heights_m: [low, high], error_m, .. }| {
                 (high - low + error_m).is_finite() && low <= high && *error_m >= 0.0
@@ -146,7 +151,10 @@ impl Landscape {
 
     /// Every file that it names: tiles, textures and model sets.
     pub fn files(&self) -> impl Iterator<Item = FileRef> + '_ {
-        let tiles = self.terrain.iter().flat_map(|terrain| terrain.tiles.iter().flatten().copied());
+        let tiles = self
+            .terrain
+            .iter()
+            .flat_map(|terrain| terrain.tiles.iter().flatten().chain(terrain.obstacles.iter().flatten()).copied());
         let textures = self.chains().flat_map(|chain| &chain.levels).map(|level| level.file);
         tiles.chain(textures).chain([self.noise]).chain(self.models().map(|model| model.set))
     }

@@ -101,18 +101,3 @@ impl Growth {
         least + (most - least) * f32::from(self.stand_and_vigour & 15) / 15.0
     }
 }
-
-/// The ground that a placed object takes.
-#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
-#[repr(C)]
-pub struct Obstacle {
-    /// West, south, east and north, in metres from the grid's origin.
-    pub rectangle: [f32; 4],
-    /// Not 0 for a tree, under which ground cover still grows.
-    pub is_tree: u32,
-}
-
-impl Obstacle {
-    /// The furthest that a forest keeps from an obstacle. A tile lists every obstacle within this distance.
-    pub const MAX_CLEARANCE_M: f32 = 16.0;
-}

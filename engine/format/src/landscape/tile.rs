@@ -4,7 +4,7 @@ use glam::UVec2;
 use rkyv::{Archive, Serialize};
 use timberline_scene::{Bytes, Texture, TextureFormat};
 
-use super::{Growth, Obstacle, TILE_SAMPLES};
+use super::{Growth, TILE_SAMPLES};
 use crate::blob::Blob;
 use crate::texture::StoredTexture;
 use crate::{CheckedFile, EncodedFile, Error, FileKind};
@@ -21,7 +21,6 @@ struct TileFile<'a> {
     canopy: Blob<'a>,
     imagery: Option<StoredTexture<'a>>,
     growth: Vec<Blob<'a>>,
-    obstacles: Blob<'a>,
 }
 
 /// One tile. Each of its maps has a value for every sample, or is empty.
@@ -38,8 +37,6 @@ pub struct Tile {
     pub imagery: Option<Texture>,
     /// On level 0, a map of [`Growth`] for each scatter.
     pub growth: Vec<Bytes>,
-    /// On level 0, any number of [`Obstacle`]s.
-    pub obstacles: Bytes,
 }
 
 impl Tile {
@@ -51,7 +48,6 @@ impl Tile {
             canopy: Blob(&self.canopy),
             imagery: self.imagery.as_ref().map(StoredTexture::from),
             growth: self.growth.iter().map(|map| Blob(map)).collect(),
-            obstacles: Blob(&self.obstacles),
         };
         EncodedFile::new(FileKind::Tile, &file)
     }
@@ -65,13 +61,11 @@ impl Tile {
             canopy: file.share(&stored.canopy),
             imagery: stored.imagery.as_ref().map(|texture| texture.read(file)).transpose()?,
             growth: stored.growth.iter().map(|map| file.share(map)).collect(),
-            obstacles: file.share(&stored.obstacles),
         };
         let whole = tile.heights.cast::<f32>().is_some_and(|heights| heights.len() == SAMPLES)
             && tile.surface.len() == SAMPLES * 4
             && [0, SAMPLES * 4].contains(&tile.canopy.len())
-            && tile.growth.iter().all(|map| [0, SAMPLES * size_of::<Growth>()].contains(&map.len()))
-            && tile.obstacles.cast::<Obstacle>().is_some();
+            && tile.growth.iter().all(|map| [0, SAMPLES * size_of::<Growth>()].contains(&map.len()));
         file.require(whole, "a map has the wrong size")?;
         file.require(tile.heights().iter().all(|height| height.is_finite()), "a height is not a number")?;
         Ok(tile)
@@ -85,11 +79,6 @@ impl Tile {
     /// How a scatter grows; empty where it does not.
     pub fn growth(&self, scatter: usize) -> &[Growth] {
         self.growth.get(scatter).and_then(Bytes::cast).unwrap_or_default()
-    }
-
-    /// What forests keep clear of.
-    pub fn obstacles(&self) -> &[Obstacle] {
-        self.obstacles.cast().unwrap_or_default()
     }
 
     /// A map's values at a quad's corners, in the order that [`Grid::interpolate`](super::Grid::interpolate) takes.

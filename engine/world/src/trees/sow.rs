@@ -7,10 +7,10 @@
 use std::ops::Range;
 
 use glam::{DAffine3, DQuat, DVec2, DVec3, IVec2, Vec2, Vec3};
-use timberline_format::Error;
 use timberline_format::landscape::{
     Grid, Growth, Landscape, Node, Obstacle, PATCH_QUADS, Scatter, TILE_QUADS, Terrain, Tile,
 };
+use timberline_format::{Error, FileRef, ModelRef};
 use timberline_spatial::{Aabb, DAabb};
 
 use super::guid;
@@ -40,7 +40,7 @@ pub struct Plant {
     /// The box around its transformed model box.
     pub bounds: DAabb,
     /// Its model's set and place there.
-    pub model_ref: timberline_format::ModelRef,
+    pub model_ref: ModelRef,
 }
 
 /// A seed that has sprouted.
@@ -115,10 +115,11 @@ impl<'a> Sowing<'a> {
         Some(DAabb::new(min.extend(low.into()), max.extend(high.into())))
     }
 
-    /// The length of the largest tile that growing some cells reads.
+    /// The most memory that files take while some cells are grown.
     pub(super) fn tile_bytes(&self, cells: Cells) -> u64 {
         let tiles = self.terrain.nodes_within(self.rectangle(cells), 0, TILE_QUADS);
-        tiles.map(|tile| self.terrain.tile(tile).bytes.into()).max().unwrap_or(0)
+        let obstacles = |tile| self.obstacles(tile).map_or(0, |file| 2 * u64::from(file.bytes));
+        tiles.map(|tile| u64::from(self.terrain.tile(tile).bytes) + obstacles(tile)).max().unwrap_or(0)
     }
 
     /// A cell's seed: where in the cell it lies, its strength, and its rank.
@@ -137,13 +138,26 @@ impl<'a> Sowing<'a> {
             let cells = Cells { first: cells.first.max(on_tile.first), end: cells.end.min(on_tile.end) };
             if cells.first.cmplt(cells.end).all() && self.ground_bounds(cells).is_some() {
                 let tile = Tile::read(&files.open(&self.terrain.tile(node))?)?;
-                self.sow_tile(node, &tile, cells, &ranks, &mut sprouts);
+                let obstacles = self.obstacles(node).map(|file| Obstacle::read(&files.open(&file)?)).transpose()?;
+                self.sow_tile(node, &tile, &obstacles.unwrap_or_default(), cells, &ranks, &mut sprouts);
             }
         }
         Ok(sprouts)
     }
 
-    fn sow_tile(&self, node: Node, tile: &Tile, cells: Cells, ranks: &Range<f32>, sprouts: &mut Vec<Sprout>) {
+    fn obstacles(&self, tile: Node) -> Option<FileRef> {
+        self.terrain.obstacles[self.terrain.grid.index(tile, TILE_QUADS)]
+    }
+
+    fn sow_tile(
+        &self,
+        node: Node,
+        tile: &Tile,
+        obstacles: &[Obstacle],
+        cells: Cells,
+        ranks: &Range<f32>,
+        sprouts: &mut Vec<Sprout>,
+    ) {
         let (heights, growth) = (tile.heights(), tile.growth(self.index));
         if growth.is_empty() {
             return;
@@ -159,8 +173,8 @@ impl<'a> Sowing<'a> {
             grown.extend(sprout.map(Some));
         }
         let origin = DVec2::from(self.terrain.grid.origin);
-        let most_m = self.reach_m.min(Obstacle::MAX_CLEARANCE_M.into());
-        for obstacle in tile.obstacles().iter().filter(|it| it.is_tree == 0 || self.scatter.range_m.is_none()) {
+        let most_m = self.reach_m.min(Obstacle::MAX_CLEARANCE_M);
+        for obstacle in obstacles.iter().filter(|it| !it.is_tree || self.scatter.range_m.is_none()) {
             let [west, south, east, north] = obstacle.rectangle.map(f64::from);
             let (min, max) = (origin + DVec2::new(west, south), origin + DVec2::new(east, north));
             let near = self.cells_within([min - most_m, max + most_m]);
@@ -169,7 +183,7 @@ impl<'a> Sowing<'a> {
                 let Some(slot) = grown.get_mut(places[place] as usize) else { continue };
                 slot.take_if(|sprout| {
                     // Crowns may mingle with a placed tree's, but must not reach into a house.
-                    let clearance_m = if obstacle.is_tree == 0 { self.crown_m(sprout).min(most_m) } else { 0.0 };
+                    let clearance_m = if obstacle.is_tree { 0.0 } else { self.crown_m(sprout).min(most_m) };
                     let foot = sprout.position.truncate();
                     foot.cmpge(min - clearance_m).all() && foot.cmple(max + clearance_m).all()
                 });

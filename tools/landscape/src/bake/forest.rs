@@ -1,6 +1,6 @@
 //! Where forests grow, and how they look from so far that the ground stands in for them.
 
-use glam::{DVec2, UVec2, Vec2, Vec3, Vec4};
+use glam::{DVec2, Vec2, Vec3, Vec4};
 use timberline_format::landscape::{Growth, MAX_CANOPY_DEPTH, Scatter};
 
 use super::{Imagery, TerrainSource};
@@ -98,13 +98,13 @@ pub(super) fn canopy(source: &TerrainSource<'_>, growth: &[Plane<Growth>]) -> Op
     let forests = source.forests.iter().zip(growth).filter(|(forest, _)| forest.scatter.range_m.is_none());
     let forests: Vec<_> = forests.map(|(forest, growth)| (&forest.scatter, forest.stand_canopies(), growth)).collect();
     let usual: Vec4 = forests.first()?.1.iter().sum();
-    let (grid, taken) = (source.field.grid, taken_by_obstacles(source));
+    let grid = source.field.grid;
     let spread = 1.0 + Growth::SIZE_SPREAD.powi(2) / 3.0;
     Some(Plane::from_fn(source.field.heights.size(), |at| {
         let sums = forests.iter().filter(|(.., growth)| growth[at].density > 0).map(|(scatter, stands, growth)| {
             let (growth, place) = (growth[at], grid.position(at));
             let cleared: f64 = scatter.clear.iter().map(|&area| share_within(place, grid.spacing_m, area)).sum();
-            let open = (1.0 - cleared as f32).max(0.0) * (1.0 - f32::from(taken[at]) / 255.0);
+            let open = (1.0 - cleared as f32).max(0.0);
             let per_m2 = scatter.peak_per_m2 * f32::from(growth.density) / 255.0 * open;
             stands[(growth.stand(0.5) * 16.0) as usize] * (per_m2 * growth.size().powi(2) * spread)
         });
@@ -127,21 +127,4 @@ fn share_within(place: DVec2, edge_m: f64, [west, south, east, north]: [f64; 4])
     let overlap =
         (place + edge_m * 0.5).min(DVec2::new(east, north)) - (place - edge_m * 0.5).max(DVec2::new(west, south));
     overlap.max(DVec2::ZERO).element_product() / (edge_m * edge_m)
-}
-
-/// How much of the ground around each sample placed objects take, from 0 to 255.
-fn taken_by_obstacles(source: &TerrainSource<'_>) -> Plane<u8> {
-    const USUAL_CLEARANCE_M: f64 = 3.0;
-    let (size, spacing_m) = (source.field.heights.size(), source.field.grid.spacing_m);
-    let mut taken = Plane::filled(size, 0u8);
-    for obstacle in source.obstacles {
-        let [west, south, east, north] = obstacle.rectangle.map(f64::from);
-        let (min, max) = (DVec2::new(west, south) - USUAL_CLEARANCE_M, DVec2::new(east, north) + USUAL_CLEARANCE_M);
-        let (first, end) = ((min / spacing_m + 0.5).as_uvec2(), (max / spacing_m + 1.5).as_uvec2().min(size));
-        for at in (first.y..end.y).flat_map(|y| (first.x..end.x).map(move |x| UVec2::new(x, y))) {
-            let share = share_within(at.as_dvec2() * spacing_m, spacing_m, [min.x, min.y, max.x, max.y]);
-            taken[at] += (f64::from(255 - taken[at]) * share.min(1.0) + 0.5) as u8;
-        }
-    }
-    taken
 }

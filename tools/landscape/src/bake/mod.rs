@@ -5,9 +5,9 @@ mod imagery;
 mod patches;
 mod surface;
 
-use glam::{UVec2, Vec4};
+use glam::Vec4;
 use rayon::prelude::*;
-use timberline_format::landscape::{Growth, Node, Obstacle, TILE_QUADS, TILE_SAMPLES, Terrain, Tile};
+use timberline_format::landscape::{Growth, Node, TILE_QUADS, TILE_SAMPLES, Terrain, Tile};
 use timberline_format::{EncodedFile, FileRef};
 use timberline_scene::Bytes;
 
@@ -22,8 +22,6 @@ pub struct TerrainSource<'a> {
     pub field: &'a Heightfield,
     /// Forests and ground cover.
     pub forests: &'a [Forest],
-    /// What they keep clear of.
-    pub obstacles: &'a [Obstacle],
     /// An aerial picture.
     pub imagery: Option<&'a Imagery>,
 }
@@ -34,7 +32,7 @@ fn cut<T: bytemuck::Pod + Send + Sync>(map: &Plane<T>, node: Node, is_blank: imp
     if values.iter().all(is_blank) { Bytes::default() } else { values.into() }
 }
 
-/// Bakes every tile, and hands each to `store`.
+/// Bakes every tile, and hands each to `store`. The terrain has no obstacles yet.
 pub fn bake_terrain<E: Send>(
     source: &TerrainSource<'_>,
     store: &(dyn Fn(EncodedFile) -> Result<FileRef, E> + Sync),
@@ -43,7 +41,6 @@ pub fn bake_terrain<E: Send>(
     let mut surface = surface::bake(source.field);
     let growth: Vec<Plane<Growth>> = source.forests.iter().map(|forest| forest.growth(source.field)).collect();
     let mut canopy = forest::canopy(source, &growth);
-    let obstacles = obstacles_by_tile(source);
 
     let mut tiles = Vec::new();
     for level in 0..=grid.top_tile_level() {
@@ -58,9 +55,6 @@ pub fn bake_terrain<E: Send>(
             };
             if level == 0 {
                 tile.growth = growth.iter().map(|map| cut(map, node, |growth| growth.density == 0)).collect();
-                if tile.growth.iter().any(|map| !map.is_empty()) {
-                    tile.obstacles = obstacles[grid.index(node, TILE_QUADS)].clone().into();
-                }
             }
             store(tile.encode())
         });
@@ -68,22 +62,6 @@ pub fn bake_terrain<E: Send>(
         surface = surface.halved(|texel| Vec4::from(texel.map(f32::from)) / 255.0, |mean| srgb::unorm(mean.into()));
         canopy = canopy.map(|map| forest::halve_canopy(&map));
     }
-    Ok(Terrain { grid: *grid, tiles, patches: patches::measure(source.field, &growth) })
-}
-
-fn obstacles_by_tile(source: &TerrainSource<'_>) -> Vec<Vec<Obstacle>> {
-    let grid = source.field.grid;
-    let count = grid.count(0, TILE_QUADS);
-    let tile_m = grid.spacing_m as f32 * TILE_QUADS as f32;
-    let mut tiles = vec![Vec::new(); count.element_product() as usize];
-    for obstacle in source.obstacles {
-        let [west, south, east, north] = obstacle.rectangle;
-        let reach = Obstacle::MAX_CLEARANCE_M;
-        let first = ((glam::vec2(west, south) - reach) / tile_m).as_uvec2();
-        let end = ((glam::vec2(east, north) + reach) / tile_m + 1.0).as_uvec2().min(count);
-        for at in (first.y..end.y).flat_map(|y| (first.x..end.x).map(move |x| UVec2::new(x, y))) {
-            tiles[grid.index(Node { level: 0, at }, TILE_QUADS)].push(*obstacle);
-        }
-    }
-    tiles
+    let obstacles = vec![None; grid.nodes(0, TILE_QUADS).count()];
+    Ok(Terrain { grid: *grid, tiles, obstacles, patches: patches::measure(source.field, &growth) })
 }
