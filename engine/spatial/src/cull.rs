@@ -11,6 +11,11 @@ use glam::{DVec3, Vec3, Vec4};
 use crate::quad_tree::{AXIS_BITS, Node, STEPS};
 use crate::{Frustum, LEAF_ITEMS, NodeLanes, QuadTree};
 
+const FIELD: f32 = (1 << AXIS_BITS) as f32;
+/// A corner's fields are masked out and not shifted down. This scales each to a fraction of its node.
+const PER_STEP: Vec3 =
+    Vec3::new(1.0 / STEPS as f32, 1.0 / (STEPS as f32 * FIELD), 1.0 / (STEPS as f32 * FIELD * FIELD));
+
 /// Neighbouring items that passed a cull: a range of whole leaves, or some items of one leaf.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Run {
@@ -52,8 +57,9 @@ impl Run {
     }
 }
 
+/// A mask with so many of its lowest bits set.
 #[inline]
-fn low_bits(count: u32) -> u64 {
+pub fn low_bits(count: u32) -> u64 {
     !u64::MAX.checked_shl(count).unwrap_or(0)
 }
 
@@ -118,6 +124,12 @@ impl Culler {
     pub fn write_indices(self, runs: &[Run], base: u32, indices: &mut Vec<u32>, at: usize) -> usize {
         dispatch!(self.0, simd => write_indices(simd, runs, base, indices, at))
     }
+
+    /// How far `point` is from each stored box in the leaf that holds `item`.
+    pub fn distances(self, tree: &QuadTree<'_>, item: u32, point: Vec3, distances: &mut [f32; LEAF_ITEMS as usize]) {
+        let (frame, lanes) = (tree.leaf_bounds(item), &tree.lanes[(item / LEAF_ITEMS) as usize]);
+        dispatch!(self.0, simd => measure(simd, lanes, frame.size() * PER_STEP, frame.min - point, distances));
+    }
 }
 
 struct Walk<'a> {
@@ -176,12 +188,9 @@ impl Walk<'_> {
         }
     }
 
-    /// A plane for corners whose fields are masked out and not shifted down: the shifts are folded into the normal.
+    /// A plane in the units of one node's corners.
     #[inline(always)]
     fn plane_in(&self, slot: usize, plane: u32) -> Vec4 {
-        const FIELD: f32 = (1 << AXIS_BITS) as f32;
-        const PER_STEP: Vec3 =
-            Vec3::new(1.0 / STEPS as f32, 1.0 / (STEPS as f32 * FIELD), 1.0 / (STEPS as f32 * FIELD * FIELD));
         let (plane, [min, max]) = (self.planes[plane as usize], self.tree.boxes[slot]);
         let (normal, min, max) = (plane.truncate(), Vec3::from(min), Vec3::from(max));
         (normal * (max - min) * PER_STEP).extend(plane.w + normal.dot(min))
@@ -191,21 +200,40 @@ impl Walk<'_> {
 /// The children that lie behind a plane: `wholly`, or with at least one corner.
 #[inline(always)]
 fn behind<S: Simd>(simd: S, lanes: &NodeLanes, plane: Vec4, wholly: bool) -> u64 {
-    let side = |normal: f32| -> &[i32; LEAF_ITEMS as usize] {
-        bytemuck::cast_ref(if (normal >= 0.0) == wholly { &lanes.max } else { &lanes.min })
-    };
+    let side = |normal: f32| if (normal >= 0.0) == wholly { &lanes.max } else { &lanes.min };
     let corners = [side(plane.x), side(plane.y), side(plane.z)];
     let mut mask = 0;
     for first in (0..LEAF_ITEMS as usize).step_by(8) {
         let mut distance = f32x8::splat(simd, plane.w);
         for (axis, corners) in corners.iter().enumerate() {
-            let field =
-                i32x8::from_slice(simd, &corners[first..first + 8]) & (STEPS << (AXIS_BITS * axis as u32)) as i32;
-            distance = simd.cvt_f32_i32x8(field).mul_add(f32x8::splat(simd, plane[axis]), distance);
+            distance = field(simd, corners, first, axis).mul_add(f32x8::splat(simd, plane[axis]), distance);
         }
         mask |= distance.simd_lt(f32x8::splat(simd, 0.0)).to_bitmask() << first;
     }
     mask
+}
+
+/// One axis of eight corners.
+#[inline(always)]
+fn field<S: Simd>(simd: S, corners: &[u32; LEAF_ITEMS as usize], first: usize, axis: usize) -> f32x8<S> {
+    let corners = i32x8::from_slice(simd, bytemuck::cast_slice(&corners[first..first + 8]));
+    simd.cvt_f32_i32x8(corners & (STEPS << (AXIS_BITS * axis as u32)) as i32)
+}
+
+#[inline(always)]
+fn measure<S: Simd>(simd: S, lanes: &NodeLanes, step: Vec3, start: Vec3, distances: &mut [f32; LEAF_ITEMS as usize]) {
+    let zero = f32x8::splat(simd, 0.0);
+    for first in (0..LEAF_ITEMS as usize).step_by(8) {
+        let mut squared = zero;
+        for axis in 0..3 {
+            let (step, start) = (f32x8::splat(simd, step[axis]), f32x8::splat(simd, start[axis]));
+            let low = field(simd, &lanes.min, first, axis).mul_add(step, start);
+            let high = field(simd, &lanes.max, first, axis).mul_add(step, start);
+            let gap = low.max(-high).max(zero);
+            squared = gap.mul_add(gap, squared);
+        }
+        squared.sqrt().store_slice(&mut distances[first..first + 8]);
+    }
 }
 
 /// For each byte, the positions of its set bits.

@@ -12,6 +12,6 @@ mod quad_tree;
 
 pub use aabb::{Aabb, DAabb};
 pub use build::QuadTreeBuf;
-pub use cull::{Culler, Run, set_bits};
+pub use cull::{Culler, Run, low_bits, set_bits};
 pub use frustum::{Containment, Frustum};
 pub use quad_tree::{LEAF_ITEMS, NodeBox, NodeLanes, QuadTree, Search};

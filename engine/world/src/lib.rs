@@ -7,6 +7,8 @@
 
 mod models;
 mod options;
+mod placements;
+mod query;
 pub mod stream;
 mod terrain;
 mod trees;
@@ -16,6 +18,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use models::{StreamedSet, want_texture};
 pub use options::{Budget, Clock, Disk, Options};
+pub use placements::{CellEvent, PlacementsManager};
+pub use query::{Found, Query};
 pub use stream::Stats;
 pub use terrain::{Ground, GroundHit, TerrainManager};
 pub use trees::{Plant, TreeManager};

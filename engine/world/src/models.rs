@@ -109,7 +109,8 @@ impl StreamedSet {
         }
         let Ok(parsed) = self.parsed.clone() else { return };
         let detail = stream.focus().detail;
-        let error_px = if detail.lod { detail.error_px } else { -1.0 };
+        // A LOD is still drawn a little beyond its limit: sizes are rounded, and a fade takes some distance.
+        let error_px = if detail.lod { detail.error_px / if detail.fade { 1.45 } else { 1.15 } } else { -1.0 };
         for (model, px_per_m) in models {
             match parsed.set.models.get(model as usize) {
                 Some(model) => self.demand(&parsed.set, model, priority.below(), px_per_m, error_px),

@@ -9,7 +9,7 @@ use glam::DVec3;
 use timberline_format::{Error, Index};
 
 use crate::stream::{Files, State, Stats, Workers};
-use crate::{Budget, Options, lock};
+use crate::{Budget, Options, Query, lock};
 
 struct Shared {
     state: Mutex<State>,
@@ -81,6 +81,11 @@ impl World {
         let known = || layers.iter().map(|layer| layer.name.clone()).collect();
         let place = layers.iter().position(|layer| layer.name == name);
         place.map(|place| place as u32).ok_or_else(|| UnknownLayer { name: name.to_owned(), known: known() })
+    }
+
+    /// Starts a search through the placements of the layers that are on.
+    pub fn query(&self) -> Query<'static> {
+        Query::new(self)
     }
 
     /// Keeps loaded what the camera would need at another place: a second player, or the target of a teleport.

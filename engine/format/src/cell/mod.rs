@@ -197,6 +197,11 @@ impl Cell {
         array(&self.palette).iter().map(|entry| self.unpack(entry))
     }
 
+    /// For each of those models, its set's place in [`sets`](Self::sets) and its own place in that set.
+    pub fn palette_places(&self) -> impl Iterator<Item = (u32, u32)> + '_ {
+        array::<PaletteEntry>(&self.palette).iter().map(|entry| (entry.set, entry.index))
+    }
+
     /// One placement's model.
     pub fn model(&self, placement: u32) -> PaletteModel {
         self.unpack(&array(&self.palette)[usize::from(self.kinds()[placement as usize] / 2)])

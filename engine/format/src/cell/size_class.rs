@@ -13,11 +13,16 @@ impl SizeClass {
     /// The class nearest to a positive length. It is the same on every platform, which a library's logarithm is not.
     #[inline]
     pub fn of(length_m: f32) -> i32 {
-        let linear = length_m.to_bits() as i32 - 1.0_f32.to_bits() as i32;
+        (Self::in_256ths(length_m) + 0x80) >> 8
+    }
+
+    /// The same before rounding, in 256ths of a class.
+    #[inline]
+    pub fn in_256ths(length_m: f32) -> i32 {
+        let linear = length_m.abs().to_bits() as i32 - 1.0_f32.to_bits() as i32;
         // A float's bits rise along chords of the logarithm. A parabola closes the gap to 0.008 of an octave.
         let fraction = linear >> 12 & 0x7ff;
-        let logarithm = (linear >> 12) + ((fraction * (0x800 - fraction) * 355) >> 21);
-        ((logarithm + 0x80) >> 8) + Self::ONE_METRE
+        (linear >> 12) + ((fraction * (0x800 - fraction) * 355) >> 21) + (Self::ONE_METRE << 8)
     }
 
     /// The length in the middle of a class.

@@ -144,6 +144,7 @@ impl CellSource<'_> {
             side: side.file,
             placements: instances.len(),
             records: instances.records().len() as u32,
+            models: palette.len() as u32,
             lights: lights.len() as u32,
             error_m: self.error_m,
             largest_m,

@@ -58,6 +58,8 @@ pub struct CellRecord {
     pub placements: u32,
     /// How many instance records they take.
     pub records: u32,
+    /// How many models its palette has.
+    pub models: u32,
     /// How many lights it has.
     pub lights: u32,
     /// For a far cell, about the size of the largest thing that it drops or misplaces. It stands in for every cell

@@ -71,6 +71,9 @@ proptest! {
             prop_assert_eq!(stored.union(exact), stored);
             let excess = stored.size() - exact.size();
             prop_assert!(excess.cmple(tree.leaf_bounds(item).size() * 0.002 + 0.02).all());
+            let mut distances = [0.0; 64];
+            Culler::default().distances(&tree, item, at.into(), &mut distances);
+            prop_assert!((distances[item as usize % 64] - stored.distance(at.into())).abs() < 0.02);
         }
         prop_assert!(order.chunks(64).all(|leaf| leaf.is_sorted_by_key(|index| index % 5)));
 

@@ -14,7 +14,7 @@ mod workers;
 use std::any::TypeId;
 use std::sync::{Arc, MutexGuard};
 
-use timberline_format::{Cause, CheckedFile, Error, FileRef, Index};
+use timberline_format::{CheckedFile, Error, FileRef, Index};
 use timberline_scene::{Costs, Frame};
 
 pub use focus::{Distances, Focus};
@@ -153,9 +153,9 @@ impl Stream<'_> {
         self.planned.is_none_or(|(_, items)| items != self.state.scheduler.revision)
     }
 
-    /// True while loads wait for memory that is held.
+    /// True while something that is needed is shed, or loads wait for memory that is held.
     pub fn is_short_of_memory(&self) -> bool {
-        self.state.scheduler.blocked
+        self.state.scheduler.blocked || self.state.scheduler.stats.shed > 0
     }
 
     /// Forgets all that this client wanted. Want again whatever is to stay.
@@ -220,8 +220,8 @@ impl Stream<'_> {
 
     /// Reports, once, a file that read well and does not agree with another.
     pub fn blame(&mut self, file: &FileRef, what: &str) {
-        let path = file.path(&self.state.scheduler.workers.files.folder);
-        self.state.report(Error::new(path, Cause::Invalid(what.to_owned())));
+        let error = self.state.scheduler.workers.files.invalid(file, what);
+        self.state.report(error);
     }
 }
 

@@ -64,8 +64,8 @@ impl Slot {
     pub fn value(&self) -> Result<&Value, Absent> {
         match &self.content {
             Some(content) if self.stage == Stage::Ready => Ok(&content.value),
-            _ if self.fault.is_some() => Err(Absent::Failed),
             _ if self.shed => Err(Absent::Shed),
+            _ if self.fault.is_some() => Err(Absent::Failed),
             _ => Err(Absent::Loading),
         }
     }

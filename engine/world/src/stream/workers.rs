@@ -21,7 +21,7 @@ pub(super) type Job = Box<dyn FnOnce(&Files) -> Result<Loaded<Value>, Error> + S
 
 /// A world's files, as a job reads them.
 pub struct Files {
-    pub(crate) folder: PathBuf,
+    folder: PathBuf,
     disk: Arc<dyn Disk>,
     mode: ReadMode,
 }
@@ -36,6 +36,11 @@ impl Files {
         let path = file.path(&self.folder);
         let bytes = self.disk.read(&path, self.mode).map_err(|error| Error::new(&path, error))?;
         CheckedFile::named(path, bytes, file)
+    }
+
+    /// The error for a file that read well and does not agree with another.
+    pub fn invalid(&self, file: &FileRef, what: &str) -> Error {
+        Error::new(file.path(&self.folder), Cause::Invalid(what.to_owned()))
     }
 
     pub(crate) fn index_version(&self) -> Option<u128> {

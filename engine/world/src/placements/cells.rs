@@ -1,0 +1,154 @@
+//! The cells that the manager holds.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use timberline_format::{Cell, CellKey, CellRecord, CheckedFile, Error};
+use timberline_scene::{InstancesId, Payload};
+use timberline_spatial::{Aabb, DAabb};
+
+use super::tables::Binding;
+use crate::stream::{Cost, Key, Loaded, Priority};
+
+/// An ordinary cell, or one part of it, coming or going. Far cells make no events.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum CellEvent {
+    /// It has loaded, shortly before it is needed if there was time.
+    Arrived(CellRecord),
+    /// It was left behind, switched off, shed or recompiled.
+    Left(CellRecord),
+}
+
+/// How a cell uses one model of its palette.
+#[derive(Clone, Copy)]
+pub(super) struct ModelUse {
+    /// An index into the cell's sets.
+    pub set: u32,
+    /// An index into that set's models.
+    pub model: u32,
+    /// The greatest scale that it is placed at.
+    pub scale: f32,
+    /// Around its placements, in the cell's space.
+    pub bounds: Aabb,
+}
+
+/// A cell as a worker hands it over.
+pub(super) struct LoadedCell {
+    pub cell: Cell,
+    pub id: InstancesId,
+    pub uses: Vec<ModelUse>,
+}
+
+impl LoadedCell {
+    pub fn cost(record: &CellRecord) -> Cost {
+        let mut cost = Cost::kept(&record.file).with_instances(record.records);
+        // Its uses, its list of sets and its binding.
+        cost.kept_bytes += u64::from(record.models) * 80;
+        cost
+    }
+
+    pub fn parse(file: &CheckedFile) -> Result<Loaded<Self>, Error> {
+        let cell = Cell::read(file)?;
+        let unused = |(set, model)| ModelUse { set, model, scale: 0.0, bounds: Aabb::EMPTY };
+        let mut uses: Vec<_> = cell.palette_places().map(unused).collect();
+        let tree = cell.tree();
+        for ((item, &kind), instance) in (0..).zip(cell.kinds()).zip(cell.instances().records()) {
+            let used = &mut uses[usize::from(kind / 2)];
+            (used.scale, used.bounds) =
+                (used.scale.max(instance.scale.abs()), used.bounds.union(tree.item_bounds(item)));
+        }
+        let id = InstancesId::unique();
+        let payload = (!cell.is_empty()).then(|| Payload::Instances(id, cell.instances().clone()));
+        Ok(Loaded::new(Self { cell, id, uses }, payload))
+    }
+}
+
+pub(super) struct HeldCell {
+    pub record: CellRecord,
+    pub loaded: Arc<LoadedCell>,
+    pub priority: Priority,
+    pub binding: Binding,
+    /// The last plans that wanted it and that drew it.
+    pub wanted_in: u64,
+    pub drawn_in: Option<u64>,
+}
+
+/// A cell to draw. Its box is here so that one out of view is never touched.
+#[derive(Clone, Copy)]
+pub(super) struct DrawnCell {
+    pub reach: DAabb,
+    pub place: u32,
+    pub distance_m: f32,
+    pub has_lights: bool,
+}
+
+impl DrawnCell {
+    pub fn new(record: &CellRecord, place: u32, distance_m: f32) -> Self {
+        Self { reach: record.reach.get(), place, distance_m, has_lights: record.lights > 0 }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Cells {
+    slots: Vec<Option<HeldCell>>,
+    free: Vec<u32>,
+    places: FxHashMap<(Key, CellKey), u32>,
+    /// Counts plans.
+    pub plan: u64,
+    /// A cell has come or gone, or become needed, since the models were planned.
+    pub changed: bool,
+    pub events: Vec<CellEvent>,
+}
+
+impl Cells {
+    /// Keeps a cell through this plan, and gives its place.
+    pub fn hold(&mut self, record: &CellRecord, loaded: Arc<LoadedCell>, priority: Priority) -> u32 {
+        let name = (Key::file(&record.file), record.key);
+        let place = *self.places.entry(name).or_insert_with(|| {
+            self.free.pop().unwrap_or_else(|| {
+                self.slots.push(None);
+                self.slots.len() as u32 - 1
+            })
+        });
+        match &mut self.slots[place as usize] {
+            Some(held) => {
+                let priority = if held.wanted_in == self.plan { priority.max(held.priority) } else { priority };
+                self.changed |= priority.needed != held.priority.needed;
+                (held.loaded, held.priority, held.wanted_in) = (loaded, priority, self.plan);
+            }
+            free => {
+                let (binding, wanted_in) = (Binding::default(), self.plan);
+                *free = Some(HeldCell { record: *record, loaded, priority, binding, wanted_in, drawn_in: None });
+                self.events.extend((record.key.level == 0).then_some(CellEvent::Arrived(*record)));
+                self.changed = true;
+            }
+        }
+        place
+    }
+
+    /// Lets go of those that this plan did not keep.
+    pub fn sweep(&mut self) {
+        for (place, slot) in (0..).zip(&mut self.slots) {
+            if let Some(HeldCell { record, .. }) = slot.take_if(|held| held.wanted_in != self.plan) {
+                self.places.remove(&(Key::file(&record.file), record.key));
+                self.free.push(place);
+                self.events.extend((record.key.level == 0).then_some(CellEvent::Left(record)));
+                self.changed = true;
+            }
+        }
+    }
+
+    #[inline]
+    pub fn get(&self, place: u32) -> &HeldCell {
+        self.slots[place as usize].as_ref().expect("places last until the next plan")
+    }
+
+    pub fn mark_drawn(&mut self, place: u32) {
+        self.slots[place as usize].iter_mut().for_each(|held| held.drawn_in = Some(self.plan));
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut HeldCell> {
+        self.slots.iter_mut().flatten()
+    }
+}

@@ -1,0 +1,271 @@
+//! The walk down the index that decides which cells are wanted, and which are drawn.
+//!
+//! A far cell is wanted for as long as anything beneath it is, and ranks higher. It gives way only once all that
+//! replaces it can be drawn. So neither loading nor shedding leaves a hole, and nothing is drawn twice.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use glam::DVec3;
+use timberline_format::{Below, CellKey, CellRecord, FileRef, Index, IndexNode, Page};
+use timberline_spatial::DAabb;
+
+use super::cells::{Cells, DrawnCell, LoadedCell};
+use crate::stream::{Absent, Cost, Distances, Item, Key, Loaded, Priority, Stream};
+
+/// A far cell is drawn while its error is under this many times the error allowed to meshes. What it gets wrong is
+/// single small things, scattered.
+const FAR_ERROR: f32 = 2.0;
+/// A far cell that is off by more pixels than this is not put up just to bridge a load.
+const UGLY_PX: f32 = 32.0;
+/// However little a far cell drops, its error counts as this share of its edge, so that near things are exact.
+const LEAST_ERROR: f64 = 0.002;
+/// Leaves room between a cell and its children for the ranks of the cell's models.
+const CHILD_RANK: f32 = 0.9;
+
+/// Whether something can be drawn whole. A bad file counts as drawn, so that it holds nothing else back.
+type Cover = Result<(), Absent>;
+
+/// One version of the world.
+pub(super) struct Tree {
+    pub index: Arc<Index>,
+    /// For each layer, whether it has appeared.
+    shown: Vec<bool>,
+}
+
+impl Tree {
+    /// The layers that are on are shown from the start.
+    pub fn new(stream: &Stream<'_>) -> Self {
+        let index = stream.index().clone();
+        Self {
+            shown: (0..index.description.layers.len() as u32).map(|it| stream.is_layer_enabled(it)).collect(),
+            index,
+        }
+    }
+}
+
+/// What a walk found.
+#[derive(Default)]
+pub(super) struct Selection {
+    pub drawn: Vec<DrawnCell>,
+    /// Where something should be drawn and nothing is.
+    pub missing: Vec<DAabb>,
+}
+
+impl Selection {
+    pub fn mark(&self) -> (usize, usize) {
+        (self.drawn.len(), self.missing.len())
+    }
+
+    pub fn rewind(&mut self, (drawn, missing): (usize, usize)) {
+        self.drawn.truncate(drawn);
+        self.missing.truncate(missing);
+    }
+}
+
+/// The sun, for finding casters beyond the camera's range.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Sunlight {
+    pub to_sun: DVec3,
+    pub shadow_distance_m: f32,
+}
+
+pub(super) struct Walk<'a, 's> {
+    pub stream: &'a mut Stream<'s>,
+    cells: &'a mut Cells,
+    pub selection: &'a mut Selection,
+    sunlight: Sunlight,
+    /// Keeps what is held and asks for no more, as for a replaced version, whose files may be gone.
+    pub keeps_only: bool,
+    /// Needed pages, cells and models that are on their way.
+    pub loading: u32,
+    cell_size_m: f64,
+    /// No shadow falls lower.
+    floor_m: f64,
+}
+
+/// What a node inherits.
+#[derive(Clone, Copy)]
+struct Above {
+    priority: Priority,
+    /// Whether a far cell stands in for it. If so it is of no use without its siblings, and shares their rank.
+    has_stand_in: bool,
+    draws: bool,
+}
+
+impl<'a, 's> Walk<'a, 's> {
+    pub fn new(
+        stream: &'a mut Stream<'s>,
+        cells: &'a mut Cells,
+        selection: &'a mut Selection,
+        sunlight: Sunlight,
+    ) -> Self {
+        Self { stream, cells, selection, sunlight, keeps_only: false, loading: 0, cell_size_m: 0.0, floor_m: 0.0 }
+    }
+
+    pub fn tree(&mut self, tree: &mut Tree) {
+        (self.cell_size_m, self.floor_m) = (tree.index.description.cell_size_m, tree.index.bounds().min.z.min(0.0));
+        let Ok(top) = self.page(&tree.index.top, None, Priority::HIGHEST) else { return };
+        let above = Above { priority: Priority::HIGHEST.at_most(1e8), has_stand_in: false, draws: true };
+        for roots in top.nodes[..top.roots as usize].chunk_by(|a, b| a.key.layer == b.key.layer) {
+            let layer = roots[0].key.layer;
+            let Some(shown) = tree.shown.get_mut(layer as usize) else {
+                self.stream.blame(&tree.index.top, "it names a layer that is not there");
+                continue;
+            };
+            let enabled = if self.keeps_only { *shown } else { self.stream.is_layer_enabled(layer) };
+            let (mark, loading) = (self.selection.mark(), self.loading);
+            for root in roots.iter().filter(|_| enabled) {
+                let _ = self.node(&top, root, above);
+            }
+            *shown = enabled && (*shown || self.loading == loading);
+            if !*shown {
+                self.selection.rewind(mark);
+            }
+        }
+    }
+
+    fn node(&mut self, page: &Page, node: &IndexNode, above: Above) -> Cover {
+        let records = &page.cells[node.cells.start as usize..node.cells.end as usize];
+        if node.key.level == 0 {
+            let cell = |record: &CellRecord| {
+                let reach = record.reach.get();
+                let Some((own, distances)) = self.weigh(&reach, record.largest_m, false, above) else { return Ok(()) };
+                let (place, cover) = self.cell(record, own.priority);
+                if !own.draws || cover == Err(Absent::Failed) {
+                    return Ok(());
+                }
+                self.selection.drawn.extend(place.map(|place| DrawnCell::new(record, place, distances.eye_m)));
+                self.selection.missing.extend(cover.is_err().then_some(reach));
+                cover
+            };
+            return records.iter().map(cell).fold(Ok(()), Cover::max);
+        }
+
+        let reach = node.reach.get();
+        let Some((own, distances)) = self.weigh(&reach, node.largest_m, node.error_m > 0.0, above) else {
+            return Ok(());
+        };
+        let detail = self.stream.focus().detail;
+        let mark = self.selection.mark();
+        let (mut stand_in, mut failed, mut was_drawn) = (Ok(()), records.is_empty() || !detail.lod, false);
+        for record in records.iter().filter(|_| detail.lod) {
+            let (place, cover) = self.cell(record, own.priority);
+            (stand_in, failed) = (stand_in.max(cover), failed || cover == Err(Absent::Failed));
+            if let Some(place) = place {
+                was_drawn |= self.cells.get(place).drawn_in == Some(self.cells.plan - 1);
+                self.selection.drawn.push(DrawnCell::new(record, place, distances.eye_m));
+            }
+        }
+        if failed {
+            self.selection.rewind(mark);
+            let below = self.below(page, node, Above { priority: own.priority.below(), ..own });
+            return below.or_else(|absent| if absent == Absent::Failed { Ok(()) } else { Err(absent) });
+        }
+
+        let error_m = node.error_m.max((self.cell_size_m * f64::from(node.key.level).exp2() * LEAST_ERROR) as f32);
+        let error_px = [distances.eye_m, distances.needed_m, distances.prefetch_m].map(|it| self.px(error_m, it));
+        let [for_eye, for_need, for_prefetch] = error_px.map(|px| px > FAR_ERROR * detail.error_px);
+        let children = self.selection.mark();
+        let mut below = Err(Absent::Shed);
+        // Until a far cell has arrived, whatever is held beneath it goes on being drawn.
+        let descends = for_eye || stand_in == Err(Absent::Loading);
+        if (for_prefetch || descends) && stand_in != Err(Absent::Shed) {
+            let keeps_only = self.keeps_only;
+            self.keeps_only |= !for_prefetch;
+            let px = error_px[1].min(own.priority.px * CHILD_RANK);
+            let priority = Priority { needed: own.priority.needed && for_need, px };
+            let cover = self.below(page, node, Above { priority, has_stand_in: true, draws: own.draws && descends });
+            (below, self.keeps_only) = (if descends { cover } else { below }, keeps_only);
+        }
+
+        let bridges = was_drawn || error_px[0] < UGLY_PX;
+        if !own.draws {
+            self.selection.rewind(mark);
+            Ok(())
+        } else if below.is_ok() || below == Err(Absent::Loading) && !(stand_in.is_ok() && bridges) {
+            self.selection.drawn.drain(mark.0..children.0);
+            below
+        } else {
+            self.selection.rewind(children);
+            self.selection.missing.extend(stand_in.is_err().then_some(reach));
+            stand_in
+        }
+    }
+
+    fn below(&mut self, page: &Page, node: &IndexNode, above: Above) -> Cover {
+        match &node.below {
+            Below::Nodes(nodes) => self.nodes(page, nodes, above),
+            Below::Page(file) => match self.page(file, Some(node.key), above.priority) {
+                Ok(page) => self.nodes(&page, &(0..page.roots), Above { priority: above.priority.below(), ..above }),
+                Err(_) if !above.draws => Ok(()),
+                Err(absent) => {
+                    self.selection.missing.extend((absent != Absent::Failed).then(|| node.reach.get()));
+                    Err(absent)
+                }
+            },
+        }
+    }
+
+    fn nodes(&mut self, page: &Page, nodes: &Range<u32>, above: Above) -> Cover {
+        let nodes = &page.nodes[nodes.start as usize..nodes.end as usize];
+        nodes.iter().map(|node| self.node(page, node, above)).fold(Ok(()), Cover::max)
+    }
+
+    /// How much the things in a box matter; `None` if they are out of range or too small. Far cells merge small things
+    /// into large ones, so what has any is never too small.
+    fn weigh(&self, reach: &DAabb, largest_m: f32, has_far_cells: bool, above: Above) -> Option<(Above, Distances)> {
+        let focus = self.stream.focus();
+        let distances = focus.distances(reach);
+        // A little under what the cull drops, which rounds sizes.
+        let least_px = if has_far_cells || !focus.detail.lod { 0.0 } else { 0.4 * focus.detail.error_px };
+        let matters = |distance_m: f32| {
+            focus.px(largest_m, distance_m) >= least_px
+                && (distance_m <= focus.range_m || focus.sun_shadows && self.shades(reach, distance_m))
+        };
+        matters(distances.prefetch_m).then(|| {
+            let needed = above.priority.needed && matters(distances.needed_m);
+            let px = if above.has_stand_in { f32::MAX } else { focus.px(largest_m, distances.needed_m) };
+            let priority = Priority { needed, ..above.priority }.at_most(px);
+            (Above { priority, draws: above.draws && matters(distances.eye_m), ..above }, distances)
+        })
+    }
+
+    /// Whether a box can cast the sun's shadow on anything near enough to show it, whichever way the camera looks.
+    fn shades(&self, reach: &DAabb, distance_m: f32) -> bool {
+        let (focus, Sunlight { to_sun, shadow_distance_m }) = (self.stream.focus(), self.sunlight);
+        let radius_m = f64::from(focus.range_m.min(shadow_distance_m * 2.0));
+        to_sun.z > 0.0
+            && f64::from(distance_m) <= radius_m + (reach.max.z - self.floor_m) / to_sun.z
+            && reach.grown(radius_m).clip_ray(focus.eye, to_sun).is_some()
+    }
+
+    fn px(&self, length_m: f32, distance_m: f32) -> f32 {
+        self.stream.focus().px(length_m, distance_m)
+    }
+
+    fn page(&mut self, file: &FileRef, parent: Option<CellKey>, priority: Priority) -> Item<Page> {
+        if self.keeps_only {
+            self.stream.peek::<Page>(Key::file(file)).ok_or(Absent::Loading)?;
+        }
+        let bytes = u64::from(file.bytes);
+        let cost = Cost { kept_bytes: bytes + bytes / 4, passing_bytes: bytes + 4096, gpu_bytes: 0 };
+        let parse = move |file: &_| Ok(Loaded::new(Page::read(file, parent)?, []));
+        let page = self.stream.want_file(file, priority, cost, parse);
+        self.loading += u32::from(priority.needed && matches!(page, Err(Absent::Loading)));
+        // The page may have been read for another parent, and a walk through it need not end.
+        page.and_then(|page| if page.parent == parent { Ok(page) } else { Err(Absent::Failed) })
+    }
+
+    /// Wants a cell. Gives its place if it has loaded, and whether its models have too.
+    fn cell(&mut self, record: &CellRecord, priority: Priority) -> (Option<u32>, Cover) {
+        if self.keeps_only && self.stream.peek::<LoadedCell>(Key::file(&record.file)).is_none() {
+            return (None, Err(Absent::Loading));
+        }
+        let loaded = self.stream.want_file(&record.file, priority, LoadedCell::cost(record), LoadedCell::parse);
+        let place = loaded.map(|loaded| self.cells.hold(record, loaded, priority));
+        let cover = place.and_then(|place| self.cells.get(place).binding.models);
+        self.loading += u32::from(priority.needed && cover == Err(Absent::Loading));
+        (place.ok(), cover)
+    }
+}

@@ -1,0 +1,226 @@
+//! Searches through a world's placements.
+//!
+//! A query reads the files that it needs on the caller's thread, one cell at a time, apart from the streamer and its
+//! budget. So its answer does not depend on what is loaded.
+
+mod ray;
+mod reader;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use glam::{DAffine3, DVec3};
+use timberline_format::{CellKey, CellRecord, Error, GuidFilters, Guids, Index, ModelRef, Origin};
+use timberline_spatial::{Containment, Culler, DAabb, Frustum};
+
+use crate::{UnknownLayer, World};
+use reader::{CellWalk, Reader};
+
+/// A placement that a query found.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Found {
+    /// Its identity.
+    pub guid: u64,
+    /// Its model.
+    pub model: ModelRef,
+    /// The model's name; empty if its set cannot be read.
+    pub model_name: Arc<str>,
+    /// Its cell, and with that its layer.
+    pub cell: CellKey,
+    /// From model space to world space.
+    pub transform: DAffine3,
+    /// The world box around its transformed model box.
+    pub bounds: DAabb,
+    /// Its tag, after [`Query::with_details`].
+    pub tag: Option<String>,
+    /// Its source and row, after [`Query::with_details`].
+    pub origin: Option<Origin>,
+    /// For [`Query::along_ray`], how far along it the nearest triangle lies.
+    pub distance_m: Option<f64>,
+}
+
+type Predicate<'a> = Box<dyn FnMut(&Found) -> bool + 'a>;
+
+/// Conditions on placements. One of the methods that take a place or an identity then runs it.
+///
+/// They give lazy iterators. A bad file gives one error, after which the search goes on.
+#[must_use]
+pub struct Query<'a> {
+    world: World,
+    index: Arc<Index>,
+    layers: Vec<bool>,
+    model: Option<String>,
+    tag: Option<String>,
+    details: bool,
+    predicates: Vec<Predicate<'a>>,
+}
+
+#[derive(Clone, Copy)]
+enum Region<'a> {
+    Box(DAabb),
+    Sphere(DVec3, f64),
+    Frustum(&'a Frustum),
+}
+
+impl Region<'_> {
+    fn touches(&self, aabb: &DAabb) -> bool {
+        match *self {
+            Self::Box(region) => region.intersects(aabb),
+            Self::Sphere(center, radius_m) => aabb.distance(center) <= radius_m,
+            Self::Frustum(frustum) => frustum.classify(aabb) != Containment::Outside,
+        }
+    }
+}
+
+impl<'a> Query<'a> {
+    pub(crate) fn new(world: &World) -> Self {
+        let state = world.state();
+        let index = state.index.clone();
+        let layers = (0..index.description.layers.len() as u32).map(|layer| state.is_layer_enabled(layer)).collect();
+        Self { world: world.clone(), index, layers, model: None, tag: None, details: false, predicates: Vec::new() }
+    }
+
+    /// Searches this layer alone, whether or not it is on.
+    pub fn layer(mut self, name: &str) -> Result<Self, UnknownLayer> {
+        self.world.layer(name)?;
+        self.layers = self.index.description.layers.iter().map(|layer| layer.name == name).collect();
+        Ok(self)
+    }
+
+    /// Keeps placements of the model with this name.
+    pub fn model(self, name: &str) -> Self {
+        Self { model: Some(name.to_owned()), ..self }
+    }
+
+    /// Keeps placements with this tag.
+    pub fn tag(self, tag: &str) -> Self {
+        Self { tag: Some(tag.to_owned()), details: true, ..self }
+    }
+
+    /// Reads side files too, for [`Found::tag`] and [`Found::origin`].
+    pub fn with_details(self) -> Self {
+        Self { details: true, ..self }
+    }
+
+    /// Keeps what `predicate` accepts. A ray passes through the rest.
+    pub fn filter<'b>(self, predicate: impl FnMut(&Found) -> bool + 'b) -> Query<'b>
+    where
+        'a: 'b,
+    {
+        let mut query: Query<'b> = self;
+        query.predicates.push(Box::new(predicate));
+        query
+    }
+
+    /// All of them.
+    pub fn all(self) -> impl Iterator<Item = Result<Found, Error>> + 'a {
+        self.in_frustum(Frustum::EVERYTHING)
+    }
+
+    /// Those whose bounds touch a box.
+    pub fn in_box(self, aabb: DAabb) -> impl Iterator<Item = Result<Found, Error>> + 'a {
+        let mut reader = Reader::new(self);
+        std::iter::from_fn(move || reader.next_in(Region::Box(aabb)))
+    }
+
+    /// Those whose bounds touch a sphere.
+    pub fn in_sphere(self, center: DVec3, radius_m: f64) -> impl Iterator<Item = Result<Found, Error>> + 'a {
+        let mut reader = Reader::new(self);
+        std::iter::from_fn(move || reader.next_in(Region::Sphere(center, radius_m)))
+    }
+
+    /// Those whose bounds are not wholly behind one of a frustum's planes, found by the renderer's cull.
+    pub fn in_frustum(self, frustum: Frustum) -> impl Iterator<Item = Result<Found, Error>> + 'a {
+        let mut reader = Reader::new(self);
+        std::iter::from_fn(move || reader.next_in(Region::Frustum(&frustum)))
+    }
+
+    /// Those whose full mesh a ray meets, from either side, the nearest first. Cut-outs count as solid.
+    pub fn along_ray(self, origin: DVec3, direction: DVec3) -> impl Iterator<Item = Result<Found, Error>> + 'a {
+        ray::Cast::new(Reader::new(self), origin, direction)
+    }
+
+    /// The one with this GUID.
+    pub fn with_guid(self, guid: u64) -> impl Iterator<Item = Result<Found, Error>> + 'a {
+        let mut reader = Reader::new(self);
+        std::iter::once_with(move || reader.find_guids(&BTreeSet::from([guid])).0).flatten()
+    }
+
+    /// All the rows of a source that have this id. For a source without ids it is the row's number.
+    pub fn with_id(self, source: &str, id: &str) -> impl Iterator<Item = Result<Found, Error>> + use<'a> {
+        let (mut reader, guids, id) = (Reader::new(self), Guids::new(source), id.to_owned());
+        let batches = std::iter::successors(Some(0..2_u32), |last| Some(last.end..last.end.checked_mul(8)?));
+        let search = move |more: &mut bool, repeats: std::ops::Range<u32>| {
+            let guids: BTreeSet<_> = more.then(|| repeats.map(|it| guids.of_id(id.as_bytes(), it)).collect())?;
+            let (found, exist) = reader.find_guids(&guids);
+            *more = exist >= guids.len();
+            Some(found)
+        };
+        batches.scan(true, search).flatten()
+    }
+
+    fn is_searched(&self, key: CellKey) -> bool {
+        self.layers.get(key.layer as usize).copied().unwrap_or(false)
+    }
+}
+
+impl Reader<'_> {
+    fn next_in(&mut self, region: Region<'_>) -> Option<Result<Found, Error>> {
+        loop {
+            if let Some(error) = self.errors.pop() {
+                return Some(Err(error));
+            }
+            if let Some(placement) = self.candidates.pop() {
+                let open = self.open.clone()?;
+                let found = self.accept(&open, placement, |bounds| region.touches(bounds));
+                if found.is_some() {
+                    return found.map(Ok);
+                }
+            } else if let Some(record) = self.walk.cells.pop() {
+                self.open_in(&record, region);
+            } else {
+                let (file, parent) = self.walk.pages.pop()?;
+                let page = self.page(&file, parent);
+                let wanted = |key, reach: &DAabb| self.query.is_searched(key) && region.touches(reach);
+                page.iter().for_each(|page| self.walk.add(page, wanted));
+            }
+        }
+    }
+
+    fn open_in(&mut self, record: &CellRecord, region: Region<'_>) {
+        self.open = self.cell(record);
+        let Some(cell) = self.open.as_ref().map(|open| &open.cell) else { return };
+        let tree = cell.tree();
+        if let Region::Frustum(frustum) = region {
+            let mut runs = Vec::new();
+            Culler::default().cull(&tree, cell.origin(), frustum, &mut runs);
+            self.candidates.extend(runs.iter().flat_map(|run| run.items()));
+        } else {
+            let mut search = tree.search();
+            let next = || search.next(&tree, |&aabb| region.touches(&DAabb::from(aabb).translated(cell.origin())));
+            self.candidates.extend(std::iter::from_fn(next));
+        }
+    }
+
+    /// Also says how many exist, whatever the query's conditions.
+    fn find_guids(&mut self, guids: &BTreeSet<u64>) -> (Vec<Result<Found, Error>>, usize) {
+        let (mut found, mut exist) = (Vec::new(), 0);
+        let mut walk = CellWalk::new(&self.query.index);
+        while let Some((file, parent)) = walk.pages.pop() {
+            let Some(page) = self.page(&file, parent) else { continue };
+            walk.pages.extend(page.pages().map(|(file, node)| (file, Some(node.key))));
+            let filters = self.read(&page.guids, GuidFilters::read);
+            for (place, record) in page.cells.iter().enumerate().filter(|(_, record)| record.key.level == 0) {
+                let may_hold = |&guid: &u64| filters.as_ref().is_none_or(|filters| filters.may_hold(place, guid));
+                let Some(open) = guids.iter().any(may_hold).then(|| self.cell(record)).flatten() else { continue };
+                for placement in (0..open.cell.len()).filter(|&placement| guids.contains(&open.cell.guid(placement))) {
+                    exist += 1;
+                    found.extend(self.accept(&open, placement, |_| true).map(Ok));
+                }
+            }
+        }
+        found.extend(self.errors.drain(..).map(Err));
+        (found, exist)
+    }
+}

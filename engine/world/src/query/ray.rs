@@ -1,0 +1,133 @@
+//! Rays against triangles, best first: nothing beyond a hit is opened until the next one is asked for.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::rc::Rc;
+
+use glam::{DVec3, Vec3};
+use timberline_format::{CellKey, CellRecord, Error, FileRef, read_mesh};
+use timberline_scene::Mesh;
+use timberline_spatial::DAabb;
+
+use super::Found;
+use super::reader::{Cache, OpenCell, Reader};
+
+enum Step {
+    Page(FileRef, Option<CellKey>),
+    Cell(Box<CellRecord>),
+    Placement(Rc<OpenCell>, u32),
+    Hit(Box<Found>),
+}
+
+pub(super) struct Cast<'a> {
+    reader: Reader<'a>,
+    origin: DVec3,
+    direction: DVec3,
+    /// The bits of each step's least distance, which order as it does, and its place in `steps`.
+    queue: BinaryHeap<Reverse<(u64, usize)>>,
+    steps: Vec<Option<Step>>,
+    meshes: Cache<Mesh>,
+}
+
+impl<'a> Cast<'a> {
+    pub fn new(reader: Reader<'a>, origin: DVec3, direction: DVec3) -> Self {
+        let (top, (queue, steps, meshes)) = (reader.query.index.top, Default::default());
+        let mut cast = Self { reader, origin, direction: direction.normalize_or_zero(), queue, steps, meshes };
+        if cast.direction != DVec3::ZERO && origin.is_finite() {
+            cast.push(0.0, Step::Page(top, None));
+        }
+        cast
+    }
+
+    fn push(&mut self, distance_m: f64, step: Step) {
+        self.queue.push(Reverse((distance_m.abs().to_bits(), self.steps.len())));
+        self.steps.push(Some(step));
+    }
+
+    fn push_if_met(&mut self, aabb: &DAabb, step: impl FnOnce() -> Step) {
+        if let Some((enter, _)) = aabb.clip_ray(self.origin, self.direction) {
+            self.push(enter, step());
+        }
+    }
+
+    fn page(&mut self, file: &FileRef, parent: Option<CellKey>) -> Option<()> {
+        let page = self.reader.page(file, parent)?;
+        for (file, node) in page.pages() {
+            if self.reader.query.is_searched(node.key) {
+                self.push_if_met(&node.reach.get(), || Step::Page(file, Some(node.key)));
+            }
+        }
+        for record in &page.cells {
+            if record.key.level == 0 && self.reader.query.is_searched(record.key) {
+                self.push_if_met(&record.reach.get(), || Step::Cell(Box::new(*record)));
+            }
+        }
+        Some(())
+    }
+
+    fn cell(&mut self, record: &CellRecord) -> Option<()> {
+        let open = self.reader.cell(record)?;
+        let (tree, origin, direction) = (open.cell.tree(), self.origin, self.direction);
+        let in_world = |aabb| DAabb::from(aabb).translated(open.cell.origin());
+        let mut search = tree.search();
+        while let Some(item) = search.next(&tree, |&aabb| in_world(aabb).clip_ray(origin, direction).is_some()) {
+            self.push_if_met(&in_world(tree.item_bounds(item)), || Step::Placement(open.clone(), item));
+        }
+        Some(())
+    }
+
+    fn placement(&mut self, open: &OpenCell, placement: u32) -> Option<()> {
+        let mut found = self.reader.accept(open, placement, |_| true)?;
+        let named = self.reader.set(&found.model.set)?;
+        let lod = &named.set.models.get(found.model.index as usize)?.lods[0];
+        let file = named.set.meshes[lod.mesh as usize];
+        let mesh =
+            self.meshes.get(&file).or_else(|| Some(self.meshes.keep(&file, self.reader.read(&file, read_mesh)?)))?;
+
+        // Vertices go to the ray and not the other way, since a flattened placement has no inverse.
+        let (vertices, start) = (mesh.vertices(), found.transform.translation - self.origin);
+        let corner =
+            |index: u32| found.transform.matrix3 * Vec3::from(vertices[index as usize].position).as_dvec3() + start;
+        let mut nearest_m = f64::INFINITY;
+        for part in &lod.parts {
+            let indices =
+                mesh.indices().get(part.first_index as usize..).and_then(|it| it.get(..part.index_count as usize));
+            let Some(indices) = indices else {
+                self.reader.blame(&found.model.set, "a part reaches past the end of its mesh");
+                return None;
+            };
+            let hits = indices.as_chunks().0.iter().filter_map(|triangle| meet(self.direction, triangle.map(corner)));
+            nearest_m = hits.fold(nearest_m, f64::min);
+        }
+        found.distance_m = Some(nearest_m);
+        nearest_m.is_finite().then(|| self.push(nearest_m, Step::Hit(Box::new(found))))
+    }
+}
+
+/// How far along a ray from the origin a triangle lies. Neighbours compute the same volume for the edge that they
+/// share, so no ray slips between them.
+fn meet(direction: DVec3, [a, b, c]: [DVec3; 3]) -> Option<f64> {
+    let weights = DVec3::new(direction.dot(b.cross(c)), direction.dot(c.cross(a)), direction.dot(a.cross(b)));
+    let inside = weights.min_element() >= 0.0 || weights.max_element() <= 0.0;
+    let distance = (a * weights.x + b * weights.y + c * weights.z).dot(direction) / weights.element_sum();
+    (inside && distance >= 0.0).then_some(distance)
+}
+
+impl Iterator for Cast<'_> {
+    type Item = Result<Found, Error>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        loop {
+            if let Some(error) = self.reader.errors.pop() {
+                return Some(Err(error));
+            }
+            let Reverse((_, place)) = self.queue.pop()?;
+            match self.steps[place].take()? {
+                Step::Page(file, parent) => self.page(&file, parent),
+                Step::Cell(record) => self.cell(&record),
+                Step::Placement(open, placement) => self.placement(&open, placement),
+                Step::Hit(found) => return Some(Ok(*found)),
+            };
+        }
+    }
+}
