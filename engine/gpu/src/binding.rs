@@ -9,7 +9,7 @@ use crate::device::lock;
 use crate::retire::Garbage;
 use crate::{Access, Buffer, BufferSlice, Gpu, Image, Result, Sampler};
 
-const MAX_BINDINGS: usize = 20;
+const MAX_BINDINGS: usize = 40;
 const SETS_PER_POOL: u32 = 128;
 
 /// The kind of one binding.
@@ -69,7 +69,7 @@ pub struct Layout(pub(crate) Arc<LayoutInner>);
 
 impl Layout {
     /// # Panics
-    /// With more than 20 slots.
+    /// With more than 40 slots.
     pub fn new(gpu: &Gpu, slots: &[Slot]) -> Result<Self> {
         assert!(slots.len() <= MAX_BINDINGS, "a group has at most {MAX_BINDINGS} bindings");
         let binding = |(index, slot): (u32, &Slot)| {

@@ -96,10 +96,12 @@ impl Frames {
         older.iter_mut().chain(newer).try_for_each(|slot| slot.timestamps.collect(&mut self.times))
     }
 
-    /// Replaces `times` with those of the submissions that were found done since the last call.
+    /// Replaces `times` with those of the submissions that were found done since the last call, if any were.
     pub fn take_times(&mut self, times: &mut Vec<PassTime>) {
-        times.clear();
-        times.append(&mut self.times);
+        if !self.times.is_empty() {
+            times.clear();
+            times.append(&mut self.times);
+        }
     }
 }
 

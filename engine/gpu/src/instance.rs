@@ -50,7 +50,10 @@ impl Instance {
             ext::metal_surface::NAME,
             khr::portability_enumeration::NAME,
         ];
-        let mut extensions: Vec<_> = optional.into_iter().filter(|name| has(name)).map(CStr::as_ptr).collect();
+        // Mesa looks for a compositor as soon as its extension is on, and complains aloud if there is none.
+        let has_wayland = ["WAYLAND_DISPLAY", "WAYLAND_SOCKET"].into_iter().any(|key| std::env::var_os(key).is_some());
+        let is_useful = |&name: &&CStr| has(name) && (has_wayland || name != khr::wayland_surface::NAME);
+        let mut extensions: Vec<_> = optional.into_iter().filter(is_useful).map(CStr::as_ptr).collect();
         let application = vk::ApplicationInfo::default().engine_name(c"Timberline").api_version(vk::API_VERSION_1_3);
         let mut info = vk::InstanceCreateInfo::default().application_info(&application);
         if has(khr::portability_enumeration::NAME) {

@@ -1,1 +1,43 @@
 //! The lighting parser: it draws whatever a scene parser describes.
+//!
+//! [`LightingParser`] owns the physics of light and the order of a frame, which `frame.rs` shows from top to bottom.
+//! It has two seams. A [`Technique`] records one kind of batch, and a [`Plugin`] or [`PostProcessor`] adds a step.
+
+#![forbid(unsafe_code)]
+
+mod cascades;
+mod clusters;
+mod daylight;
+mod error;
+mod frame;
+mod lights;
+mod lists;
+mod parser;
+mod passes;
+mod picture;
+mod pipelines;
+mod plan;
+mod plugin;
+mod recorder;
+mod screen;
+mod settings;
+mod stats;
+mod still;
+mod store;
+mod stream;
+mod targets;
+mod technique;
+mod uniforms;
+
+pub use error::{Error, Result};
+pub use parser::LightingParser;
+pub use picture::{BufferKind, Picture, Pixels};
+pub use pipelines::{MESH_VERTEX, PassKind, Pipelines};
+pub use plugin::{Plugin, PluginId, PostProcessor, Stage};
+pub use recorder::Recorder;
+pub use screen::ScreenPass;
+pub use settings::{Quality, Settings};
+pub use stats::Stats;
+pub use targets::PICTURE_FORMAT;
+pub use technique::{Run, Technique};
+pub use timberline_shaders::Shader;

@@ -1,0 +1,89 @@
+//! Sorting lights into the cells of a grid over the camera's view.
+
+use std::ops::RangeInclusive;
+
+use glam::{UVec3, Vec2, Vec3};
+use timberline_scene::Camera;
+
+use crate::uniforms::LightRecord;
+
+pub(crate) const SLICES_PER_OCTAVE: f32 = 2.0;
+const SLICES: u32 = 32;
+const TILE_PX: u32 = 24;
+const MAX_TILES: u32 = 48;
+
+/// Past this many entries the grid is made coarser.
+const MAX_ENTRIES: u64 = 4 << 20;
+
+/// A light whose whole reach is smaller than this on screen is only drawn as a point.
+const SMALLEST_REACH_PX: f32 = 0.5;
+
+#[derive(Default)]
+pub(crate) struct Clusters {
+    pub grid: UVec3,
+    /// As `clusters` in `lights.wgsl`.
+    pub words: Vec<u32>,
+    /// A light's index, and the corners of the box of cells that it reaches.
+    boxes: Vec<(u32, UVec3, UVec3)>,
+}
+
+/// The indices of each row of cells in a box.
+fn rows(grid: UVec3, low: UVec3, high: UVec3) -> impl Iterator<Item = RangeInclusive<usize>> {
+    let starts = (low.z..=high.z).flat_map(move |z| (low.y..=high.y).map(move |y| (z * grid.y + y) * grid.x));
+    starts.map(move |start| (start + low.x) as usize..=(start + high.x) as usize)
+}
+
+impl Clusters {
+    /// With `divided` off there is one cell, which holds every light.
+    pub fn build(&mut self, lights: &[LightRecord], camera: &Camera, size_px: [u32; 2], divided: bool) {
+        let [columns, rows_of_tiles] = size_px.map(|edge| edge.div_ceil(TILE_PX).min(MAX_TILES));
+        self.grid = if divided && !lights.is_empty() { UVec3::new(columns, rows_of_tiles, SLICES) } else { UVec3::ONE };
+        while self.place(lights, camera, size_px) > MAX_ENTRIES && self.grid != UVec3::ONE {
+            self.grid = (self.grid + 1) / 2;
+        }
+
+        let cells = self.grid.element_product() as usize;
+        self.words.clear();
+        self.words.resize(cells + 1, 0);
+        for &(_, low, high) in &self.boxes {
+            rows(self.grid, low, high).for_each(|row| self.words[row].iter_mut().for_each(|count| *count += 1));
+        }
+        // Each cell's word starts at the end of its stretch, and counts down to the start as the stretch is filled.
+        let mut end = cells as u32 + 1;
+        for word in &mut self.words {
+            end += *word;
+            *word = end;
+        }
+        self.words.resize(end as usize, 0);
+        for &(light, low, high) in self.boxes.iter().rev() {
+            for cell in rows(self.grid, low, high).flatten() {
+                self.words[cell] -= 1;
+                let entry = self.words[cell] as usize;
+                self.words[entry] = light;
+            }
+        }
+    }
+
+    /// Finds each light's box, and counts the cells in them all.
+    fn place(&mut self, lights: &[LightRecord], camera: &Camera, [width, height]: [u32; 2]) -> u64 {
+        let (rotation, focal_px) = (camera.view_rotation(), camera.focal_px(height) as f32);
+        let per_tangent = focal_px / Vec2::new(width as f32, -(height as f32));
+        self.boxes.clear();
+        for (index, light) in (0..).zip(lights) {
+            let center = rotation * Vec3::from(light.position);
+            if self.grid != UVec3::ONE && light.range_m * focal_px < SMALLEST_REACH_PX * -center.z {
+                continue;
+            }
+            let reach_m = light.range_m.min(1e9);
+            let distances_m = [-reach_m, reach_m].map(|offset| (offset - center.z).max(1e-3));
+            let (mut low, mut high) = (Vec3::INFINITY, Vec3::NEG_INFINITY);
+            for (distance_m, offset) in distances_m.into_iter().flat_map(|m| [(m, -reach_m), (m, reach_m)]) {
+                let uv = (center.truncate() + offset) / distance_m * per_tangent + 0.5;
+                let cell = (uv * self.grid.truncate().as_vec2()).extend(distance_m.log2() * SLICES_PER_OCTAVE);
+                (low, high) = (low.min(cell), high.max(cell));
+            }
+            self.boxes.push((index, low.as_uvec3().min(self.grid - 1), high.as_uvec3().min(self.grid - 1)));
+        }
+        self.boxes.iter().map(|&(_, low, high)| u64::from((high - low + 1).element_product())).sum()
+    }
+}

@@ -1,0 +1,27 @@
+//! Why a frame could not be drawn.
+
+use timberline_scene::BatchKind;
+
+/// Why a frame could not be drawn.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The device failed, or validation found fault.
+    #[error(transparent)]
+    Gpu(#[from] timberline_gpu::Error),
+    /// A technique's or plugin's shader is wrong.
+    #[error(transparent)]
+    Shader(#[from] timberline_shaders::ShaderError),
+    /// The scene parser emitted a kind of batch that nothing draws.
+    #[error("no technique is registered for batches of kind {:?}", .0.name())]
+    NoTechnique(BatchKind),
+    /// The frame holds more than the renderer can address.
+    #[error("{0}")]
+    TooMuch(&'static str),
+    /// A key or a value that [`Settings::set`](crate::Settings::set) does not know.
+    #[error("{0}")]
+    Setting(String),
+}
+
+/// The result of drawing.
+pub type Result<T, E = Error> = std::result::Result<T, E>;

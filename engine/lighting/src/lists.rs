@@ -1,0 +1,154 @@
+//! From a draw list to a render pass: its page table, its indirect commands, and the techniques that record it.
+
+use std::ops::Range;
+
+use bytemuck::Zeroable;
+use glam::DVec3;
+use timberline_gpu::{Attachment, Binding, Group, RenderDesc};
+use timberline_scene::{Batch, BatchKind, DrawList};
+
+use crate::recorder::Light;
+use crate::store::Store;
+use crate::stream::Span;
+use crate::technique::{Drawn, Meshes};
+use crate::uniforms::{Draw, Page};
+use crate::{Error, PassKind, Recorder, Result, Run, Technique};
+
+/// The least `maxDrawIndirectCount` of a device with multi-draw.
+const MAX_RUN: usize = 65_535;
+
+/// Batches that one technique draws together.
+struct Stretch {
+    batches: Range<usize>,
+    technique: usize,
+    /// The pool buffer that all its meshes lie in.
+    chunk: Option<usize>,
+    triangles: u64,
+}
+
+/// One pass over one list.
+pub(crate) struct ListPass<'a> {
+    pub name: &'static str,
+    pub kind: PassKind,
+    pub view: &'a Span,
+    pub colors: &'a [Attachment<'a>],
+    pub depth: Attachment<'a>,
+}
+
+/// The techniques, and arrays that are reused from list to list.
+#[derive(Default)]
+pub(crate) struct ListDrawer {
+    pub techniques: Vec<(BatchKind, Box<dyn Technique>)>,
+    pages: Vec<Page>,
+    draws: Vec<Draw>,
+    stretches: Vec<Stretch>,
+}
+
+fn share_state(a: &Batch, b: &Batch) -> bool {
+    (a.material, a.mirrored, a.fading, a.kind) == (b.material, b.mirrored, b.fading, b.kind)
+}
+
+impl ListDrawer {
+    fn map_pages(&mut self, list: &DrawList, store: &Store, eye: DVec3) {
+        self.pages.clear();
+        for block in list.blocks() {
+            let origin = (block.origin - eye).as_vec3().into();
+            let places = store.shelves.places(block.id.into());
+            let count = block.addresses.len().div_ceil(DrawList::PAGE_RECORDS as usize);
+            self.pages
+                .extend((0..count).map(|page| Page { origin, place: places.get(page).copied().unwrap_or(u32::MAX) }));
+        }
+    }
+
+    /// Writes one command for each batch, and groups those that can be drawn.
+    fn group(&mut self, list: &DrawList, store: &Store) -> Result<()> {
+        let batches = list.batches();
+        self.draws.clear();
+        self.draws.resize(batches.len(), Draw::zeroed());
+        self.stretches.clear();
+        for (index, batch) in batches.iter().enumerate() {
+            let technique = self.techniques.iter().position(|(kind, _)| *kind == batch.kind);
+            let technique = technique.ok_or(Error::NoTechnique(batch.kind))?;
+            let (mut chunk, mut triangles) = (None, 0);
+            if let Some((id, part)) = batch.mesh {
+                let fits = |count: u32| u64::from(part.first_index) + u64::from(part.index_count) <= u64::from(count);
+                let Some(mesh) = store.mesh(id).filter(|mesh| fits(mesh.index_count)) else { continue };
+                let instances = batch.words.len() as u32 / self.techniques[technique].1.words_per_instance();
+                let first_index = mesh.first_index + part.first_index;
+                let command = [part.index_count, instances, first_index, mesh.first_vertex, batch.words.start, 0, 0, 0];
+                self.draws[index] = Draw { command, uv_ranges: mesh.uv_ranges };
+                (chunk, triangles) = (Some(mesh.room.chunk), u64::from(part.index_count / 3) * u64::from(instances));
+            }
+            match self.stretches.last_mut() {
+                Some(last)
+                    if last.batches.end == index
+                        && last.batches.len() < MAX_RUN
+                        && last.chunk == chunk
+                        && share_state(&batches[index - 1], batch) =>
+                {
+                    last.batches.end += 1;
+                    last.triangles += triangles;
+                }
+                _ => self.stretches.push(Stretch { batches: index..index + 1, technique, chunk, triangles }),
+            }
+        }
+        Ok(())
+    }
+
+    pub fn draw(
+        &mut self,
+        frame: &mut Recorder<'_, '_>,
+        store: &Store,
+        list: &DrawList,
+        desc: &ListPass<'_>,
+    ) -> Result<Drawn> {
+        self.map_pages(list, store, frame.plan.camera.eye);
+        self.group(list, store)?;
+        let pipelines = frame.pipelines;
+        let words = frame.stream.push(list.words())?;
+        let pages = frame.stream.push(&self.pages)?;
+        let draws = frame.stream.push(&self.draws)?;
+        let [s0, s1, s2, s3] = store.shelves.bindings();
+        let sampler = Binding::Sampler(&pipelines.linear_clamp);
+        let bindings =
+            [desc.view.binding(), sampler, words.binding(), pages.binding(), draws.binding(), s0, s1, s2, s3];
+        let light = frame.light.as_ref().filter(|_| desc.kind == PassKind::Blended).map(Light::bindings);
+        let groups = [
+            Group { index: 0, layout: &pipelines.list, bindings: &bindings },
+            match &light {
+                Some(bindings) => Group { index: 2, layout: &pipelines.light, bindings },
+                None => Group { index: 2, layout: &pipelines.empty, bindings: &[] },
+            },
+        ];
+        let mut pass = frame.encoder.render(&RenderDesc {
+            name: desc.name,
+            colors: desc.colors,
+            depth: Some(desc.depth),
+            groups: &groups,
+        })?;
+
+        let mut drawn = Drawn::default();
+        let offset = |draw: usize| draws.bytes.start + (draw * size_of::<Draw>()) as u64;
+        for stretch in &self.stretches {
+            let batches = &list.batches()[stretch.batches.clone()];
+            let Some(material) = store.materials.get(batches[0].material) else { continue };
+            let meshes = stretch.chunk.map(|chunk| Meshes {
+                pool: store.mesh_pool.buffer(chunk),
+                commands: draws.buffer.slice(offset(stretch.batches.start)..offset(stretch.batches.end)),
+                first_draw: stretch.batches.start as u32,
+                triangles: stretch.triangles,
+            });
+            self.techniques[stretch.technique].1.draw(&mut Run {
+                pass: &mut pass,
+                pass_kind: desc.kind,
+                pipelines,
+                batches,
+                material: material.standard.as_deref(),
+                material_group: &material.group,
+                meshes,
+                drawn: &mut drawn,
+            })?;
+        }
+        Ok(drawn)
+    }
+}

@@ -1,0 +1,174 @@
+//! What the user may choose, and the presets behind it.
+
+use timberline_gpu::DeviceInfo;
+use timberline_scene::{Exposure, ToneOperator};
+
+use crate::{Error, Result};
+
+/// A preset.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Quality {
+    /// Sun, sky, shadows and water. The default on CPU devices.
+    Low,
+    /// Adds ambient occlusion, reflections, temporal anti-aliasing and bloom.
+    Medium,
+    /// The same with finer shadows and more samples. The default on graphics cards.
+    High,
+}
+
+/// How to draw. `None` leaves a choice to the preset, the device or the scene.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Settings {
+    /// The preset.
+    pub quality: Option<Quality>,
+    /// Whether anything casts shadows.
+    pub shadows: bool,
+    /// Whether plants and water move.
+    pub wind: bool,
+    /// Off asks the scene for its ground truth.
+    pub lod: bool,
+    /// In place of the scene's.
+    pub exposure: Option<Exposure>,
+    /// In place of the scene's.
+    pub tone: Option<ToneOperator>,
+    /// How many samples a still takes of each pixel's colour.
+    pub samples: Option<u32>,
+    /// Ambient occlusion.
+    pub ambient_occlusion: Option<bool>,
+    /// Screen-space reflections on glossy surfaces.
+    pub reflections: Option<bool>,
+    /// Temporal anti-aliasing of moving pictures.
+    pub antialiasing: Option<bool>,
+    /// Bloom.
+    pub bloom: Option<bool>,
+    /// Off is the ground truth: every pixel loops over every light in view.
+    pub light_clusters: bool,
+    /// The most that one frame uploads.
+    pub upload_bytes_per_frame: u64,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            quality: None,
+            shadows: true,
+            wind: true,
+            lod: true,
+            exposure: None,
+            tone: None,
+            samples: None,
+            ambient_occlusion: None,
+            reflections: None,
+            antialiasing: None,
+            bloom: None,
+            light_clusters: true,
+            upload_bytes_per_frame: 8 << 20,
+        }
+    }
+}
+
+impl Settings {
+    /// The keys that [`set`](Self::set) takes.
+    pub const KEYS: [&str; 11] =
+        ["quality", "shadows", "wind", "lod", "exposure", "tone", "samples", "ao", "reflections", "taa", "bloom"];
+
+    /// The most samples of a still.
+    pub const MAX_SAMPLES: u32 = 256;
+
+    /// Sets one choice from text, as in `--set quality=high`.
+    pub fn set(&mut self, key: &str, value: &str) -> Result<()> {
+        let wrong = |choices: &str| Error::Setting(format!("{key} is {choices}, not {value:?}"));
+        let switch = || match value {
+            "on" | "off" => Ok(value == "on"),
+            _ => Err(wrong("on or off")),
+        };
+        match (key, value) {
+            ("quality", "low") => self.quality = Some(Quality::Low),
+            ("quality", "medium") => self.quality = Some(Quality::Medium),
+            ("quality", "high") => self.quality = Some(Quality::High),
+            ("quality", _) => return Err(wrong("low, medium or high")),
+            ("tone", "agx") => self.tone = Some(ToneOperator::AgX),
+            ("tone", "neutral") => self.tone = Some(ToneOperator::PbrNeutral),
+            ("tone", _) => return Err(wrong("agx or neutral")),
+            ("exposure", "auto") => self.exposure = Some(Exposure::Auto),
+            ("exposure", _) => {
+                let ev100 = value.parse().ok().filter(|ev100| (-20.0..=30.0).contains(ev100));
+                self.exposure = Some(Exposure::Ev100(ev100.ok_or_else(|| wrong("auto or an EV100 from -20 to 30"))?));
+            }
+            ("samples", _) => {
+                let samples = value.parse().ok().filter(|samples| (1..=Self::MAX_SAMPLES).contains(samples));
+                self.samples = Some(samples.ok_or_else(|| wrong(&format!("from 1 to {}", Self::MAX_SAMPLES)))?);
+            }
+            ("shadows", _) => self.shadows = switch()?,
+            ("wind", _) => self.wind = switch()?,
+            ("lod", _) => self.lod = switch()?,
+            ("ao", _) => self.ambient_occlusion = Some(switch()?),
+            ("reflections", _) => self.reflections = Some(switch()?),
+            ("taa", _) => self.antialiasing = Some(switch()?),
+            ("bloom", _) => self.bloom = Some(switch()?),
+            _ => return Err(Error::Setting(format!("unknown setting {key:?}; there are {}", Self::KEYS.join(", ")))),
+        }
+        Ok(())
+    }
+
+    pub(crate) fn preset(&self, device: &DeviceInfo) -> Preset {
+        let quality = self.quality.unwrap_or(if device.is_cpu { Quality::Low } else { Quality::High });
+        let level = quality as usize;
+        let on = |choice: Option<bool>| choice.unwrap_or(quality != Quality::Low);
+        Preset {
+            cascades: [3, 4, 4][level],
+            terrain_cascades: [1, 2, 2][level],
+            shadow_size_px: [1024, 1536, 2048][level],
+            shadow_taps: [2, 2, 3][level],
+            light_views: [6, 12, 24][level],
+            light_shadow_size_px: [256, 512, 512][level],
+            occlusion_taps: if on(self.ambient_occlusion) { [6, 6, 10][level] } else { 0 },
+            reflects: on(self.reflections),
+            trace_steps: [16, 24, 48][level],
+            temporal: on(self.antialiasing),
+            bloom: on(self.bloom),
+            samples: self.samples.unwrap_or([4, 8, 16][level]).clamp(1, Self::MAX_SAMPLES),
+            // lavapipe's anisotropic filter is slow, and differs from version to version.
+            anisotropy: if device.is_cpu { 1 } else { [4, 8, 16][level] },
+        }
+    }
+}
+
+/// What the settings come to on one device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Preset {
+    pub cascades: u32,
+    pub terrain_cascades: u32,
+    pub shadow_size_px: u32,
+    pub shadow_taps: u32,
+    pub light_views: usize,
+    pub light_shadow_size_px: u32,
+    /// 0 for no ambient occlusion.
+    pub occlusion_taps: u32,
+    pub reflects: bool,
+    pub trace_steps: u32,
+    pub temporal: bool,
+    pub bloom: bool,
+    pub samples: u32,
+    pub anisotropy: u32,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wrong_setting_names_its_choices_and_changes_nothing() {
+        let mut settings = Settings::default();
+        for key in Settings::KEYS {
+            let message = settings.set(key, "NaN").unwrap_err().to_string();
+            assert!(message.starts_with(&format!("{key} is ")) && message.ends_with("not \"NaN\""), "{message}");
+        }
+        assert!(settings.set("qualty", "low").unwrap_err().to_string().contains("quality"));
+        assert_eq!(settings, Settings::default());
+        settings.set("exposure", "-2.5").unwrap();
+        assert_eq!(settings.exposure, Some(Exposure::Ev100(-2.5)));
+    }
+}

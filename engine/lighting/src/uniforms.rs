@@ -1,0 +1,164 @@
+//! The host's twins of the shaders' structs.
+
+use bytemuck::{Pod, Zeroable};
+
+/// Declares structs, and a test that each has the layout of the struct that it names in a shader.
+macro_rules! twins {
+    ($(#[$twin:ident in $shader:literal] struct $name:ident { $($field:ident: $type:ty,)* })*) => {
+        $(
+            #[derive(Clone, Copy, Debug, Pod, Zeroable)]
+            #[repr(C)]
+            pub(crate) struct $name { $(pub $field: $type,)* }
+        )*
+
+        #[test]
+        fn host_and_shader_layouts_agree() {
+            $(
+                let offsets = vec![$((stringify!($field).to_owned(), std::mem::offset_of!($name, $field)),)*];
+                let layout = crate::Shader::builtin($shader).struct_layout(stringify!($twin)).unwrap();
+                assert_eq!(layout, (offsets, size_of::<$name>()));
+            )*
+        }
+    };
+}
+
+pub(crate) const MAX_CASCADES: usize = 6;
+pub(crate) const MAX_LIGHT_VIEWS: usize = 24;
+
+type Matrix = [f32; 16];
+
+twins! {
+    #[View in "mesh"]
+    struct ViewUniform {
+        clip_from_world: Matrix,
+        previous_clip_from_world: Matrix,
+        origin: [f32; 3],
+        is_shadow: u32,
+        forward: [f32; 3],
+        is_parallel: u32,
+        right: [f32; 3],
+        near_m: f32,
+        up: [f32; 3],
+        focal_px: f32,
+        eye_wrapped: [f32; 3],
+        eye_height_m: f32,
+        size_px: [f32; 2],
+        jitter: [f32; 2],
+        tan_half_fov: [f32; 2],
+        wind: [f32; 2],
+        time_s: f32,
+        previous_time_s: f32,
+        sample_index: u32,
+        mip_bias: f32,
+        to_sun: [f32; 3],
+        shadow_end_m: f32,
+    }
+
+    #[Page in "mesh"]
+    struct Page {
+        origin: [f32; 3],
+        place: u32,
+    }
+
+    #[Draw in "mesh"]
+    struct Draw {
+        command: [u32; 8],
+        uv_ranges: [timberline_scene::UvRange; 2],
+    }
+
+    #[Material in "mesh"]
+    struct MaterialUniform {
+        base_color: [f32; 4],
+        emissive: [f32; 3],
+        cutoff: f32,
+        metallic: f32,
+        roughness: f32,
+        normal_scale: f32,
+        occlusion_strength: f32,
+        sway: [f32; 3],
+        translucency: f32,
+        imposter_center: [f32; 3],
+        imposter_frames: f32,
+        imposter_half_height_m: f32,
+        imposter_radius_m: f32,
+        color_variation: f32,
+        flags: u32,
+        maps: [[f32; 8]; 5],
+    }
+
+    #[Cascade in "shade"]
+    struct CascadeUniform {
+        rows: [[f32; 4]; 3],
+        end_m: f32,
+        blend_m: f32,
+        texel_m: f32,
+        bias_m: f32,
+    }
+
+    #[Environment in "shade"]
+    struct EnvironmentUniform {
+        to_sun: [f32; 3],
+        sun_lux: f32,
+        to_light: [f32; 3],
+        sky_kind: u32,
+        light_low_lux: [f32; 3],
+        sky_scale: f32,
+        light_high_lux: [f32; 3],
+        night: f32,
+        to_moon: [f32; 3],
+        cascade_count: u32,
+        moon_lux: [f32; 3],
+        shadow_taps: u32,
+        fog: [f32; 3],
+        shadow_size_px: f32,
+        cluster_grid: [u32; 3],
+        slices_per_octave: f32,
+        cascades: [CascadeUniform; MAX_CASCADES],
+        light_views: [Matrix; MAX_LIGHT_VIEWS],
+    }
+
+    #[Light in "shade"]
+    struct LightRecord {
+        position: [f32; 3],
+        range_m: f32,
+        intensity_cd: [f32; 3],
+        first_view: i32,
+        cone_axis: [f32; 3],
+        cone_offset: f32,
+    }
+
+    #[Metering in "shade"]
+    struct Metering {
+        exposure: f32,
+        log_luminance: f32,
+        unused: [f32; 2],
+    }
+
+    #[Adaptation in "exposure"]
+    struct Adaptation {
+        fixed: f32,
+        step: f32,
+    }
+
+    #[Prefilter in "prefilter"]
+    struct Prefilter {
+        roughness: f32,
+        size_px: f32,
+        samples: u32,
+    }
+
+    #[Water in "water"]
+    struct WaterConstants {
+        extent: [f32; 4],
+        level_m: f32,
+        trace_steps: u32,
+        far_depth: f32,
+        unused: f32,
+    }
+
+    #[Output in "tone_map"]
+    struct ToneConstants {
+        bloom_share: f32,
+        is_linear: u32,
+    }
+}

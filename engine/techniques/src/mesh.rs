@@ -1,0 +1,118 @@
+//! Instanced meshes.
+
+use std::collections::hash_map::Entry;
+
+use rustc_hash::FxHashMap;
+use timberline_gpu::{Cull, Pipeline};
+use timberline_lighting::{MESH_VERTEX, PassKind, Pipelines, Result, Run, Shader, Technique};
+use timberline_scene::{AlphaMode, Material};
+
+/// The names that a shader may offer variants for. A set of them is a mask of their indices.
+const FEATURES: [&str; 4] = ["BASE_MAP", "ALL_MAPS", "CUTOUT", "SWAY"];
+const BASE_MAP: u8 = 1;
+const ALL_MAPS: u8 = 2;
+const CUTOUT: u8 = 4;
+const SWAY: u8 = 8;
+
+fn features_of(material: Option<&Material>, fading: bool) -> u8 {
+    let flag = |flag, set: bool| if set { flag } else { 0 };
+    let of_material = material.map_or(0, |material| {
+        let [base, others @ ..] = material.maps().map(Option::is_some);
+        (if others.contains(&true) { ALL_MAPS } else { flag(BASE_MAP, base) })
+            | flag(CUTOUT, matches!(material.alpha, AlphaMode::Mask(_)))
+            | flag(SWAY, material.sway.is_some())
+    });
+    of_material | flag(CUTOUT, fading)
+}
+
+/// Draws each batch's mesh once for each instance, with neighbouring batches in one multi-draw.
+///
+/// The default draws [`BatchKind::MESH`](timberline_scene::BatchKind::MESH). With another shader it draws any kind of
+/// batch that has a mesh.
+pub struct MeshTechnique {
+    shader: Shader,
+    /// The features that the shader has variants for.
+    offered: u8,
+    words_per_instance: u32,
+    two_sided: bool,
+    built: FxHashMap<(PassKind, u8), Pipeline>,
+}
+
+impl Default for MeshTechnique {
+    fn default() -> Self {
+        Self::new(Shader::builtin("mesh"))
+    }
+}
+
+impl MeshTechnique {
+    /// `shader` has a variant for each [`PassKind`] that it is to draw in, and is left out of the others. It may also
+    /// have variants for materials with a `BASE_MAP` alone, with `ALL_MAPS`, with a mask or a fade (`CUTOUT`), and with
+    /// `SWAY`.
+    pub fn new(shader: Shader) -> Self {
+        let offered = (0..).zip(FEATURES).map(|(bit, name)| u8::from(shader.has_variant(name)) << bit).sum();
+        Self { shader, offered, words_per_instance: 1, two_sided: false, built: FxHashMap::default() }
+    }
+
+    /// For batches whose instances are records of this many words. `record_start` in `instance.wgsl` finds them.
+    #[must_use]
+    pub fn with_records(self, words_per_instance: u32) -> Self {
+        Self { words_per_instance: words_per_instance.max(1), ..self }
+    }
+
+    /// Draws back faces whatever the material says.
+    #[must_use]
+    pub fn two_sided(self) -> Self {
+        Self { two_sided: true, ..self }
+    }
+
+    /// `None` if the shader does not draw in this pass.
+    fn pipeline(&mut self, pipelines: &Pipelines, pass: PassKind, mut features: u8) -> Result<Option<&Pipeline>> {
+        // A shadow needs no map but the one that cuts it out.
+        if pass == PassKind::Shadow {
+            let cuts = features & CUTOUT != 0 && features & (BASE_MAP | ALL_MAPS) != 0;
+            features = features & (CUTOUT | SWAY) | if cuts { BASE_MAP } else { 0 };
+        }
+        let features = features & self.offered;
+        Ok(match self.built.entry((pass, features)) {
+            Entry::Occupied(built) => Some(built.into_mut()),
+            Entry::Vacant(_) if !self.shader.has_variant(pass.define()) => None,
+            Entry::Vacant(slot) => {
+                let defines: Vec<_> =
+                    (0..).zip(FEATURES).filter(|(bit, _)| features >> bit & 1 != 0).map(|x| x.1).collect();
+                Some(slot.insert(pipelines.geometry(&self.shader, pass, &defines, MESH_VERTEX, None)?))
+            }
+        })
+    }
+}
+
+impl Technique for MeshTechnique {
+    fn draw(&mut self, run: &mut Run<'_, '_>) -> Result<()> {
+        let (batch, material, pass) = (&run.batches[0], run.material, run.pass_kind);
+        let is_shadow = pass == PassKind::Shadow;
+        // A sheet with one face blocks the sun from either side.
+        let two_sided = self.two_sided || is_shadow || material.is_some_and(|material| material.double_sided);
+        let Some(pipeline) = self.pipeline(run.pipelines, pass, features_of(material, batch.fading))? else {
+            return Ok(());
+        };
+        run.bind(pipeline);
+        run.pass.set_faces(if two_sided { Cull::Nothing } else { Cull::Back }, batch.mirrored);
+        match material.filter(|_| !is_shadow) {
+            Some(material) => {
+                run.pass.set_depth(material.depth_test, material.depth_write.unwrap_or(pass != PassKind::Blended))
+            }
+            None => run.pass.set_depth(true, pass != PassKind::Blended),
+        }
+        run.draw_meshes();
+        Ok(())
+    }
+
+    fn words_per_instance(&self) -> u32 {
+        self.words_per_instance
+    }
+
+    fn build(&mut self, pipelines: &Pipelines, pass: PassKind) -> Result<()> {
+        let mut possible =
+            (0..1 << FEATURES.len()).filter(|features| features & (BASE_MAP | ALL_MAPS) != BASE_MAP | ALL_MAPS);
+        possible.try_for_each(|features| self.pipeline(pipelines, pass, features).map(drop))
+    }
+}

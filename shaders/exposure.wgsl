@@ -1,0 +1,43 @@
+// Chooses the exposure from the meter's picture.
+
+#include "math.wgsl"
+
+struct Metering {
+    exposure: f32,
+    log_luminance: f32,
+    unused: vec2f,
+}
+
+struct Adaptation {
+    // The exposure, if it is not to be metered; else 0.
+    fixed: f32,
+    // How much of the way to the metered luminance the eye goes in this frame.
+    step: f32,
+}
+
+@group(1) @binding(0) var meter: texture_2d<f32>;
+@group(1) @binding(1) var<storage, read_write> metering: Metering;
+var<immediate> adaptation: Adaptation;
+
+@compute @workgroup_size(1)
+fn compute() {
+    if adaptation.fixed > 0.0 {
+        metering = Metering(adaptation.fixed, log2(0.18 / adaptation.fixed), vec2f(0.0));
+        return;
+    }
+    // The mean of a power lies between the plain mean, which lamps rule, and the logarithmic one, which shadows do.
+    const POWER = 0.6;
+    let size = textureDimensions(meter);
+    var sum = vec2f(0.0);
+    for (var i = 0u; i < size.x * size.y; i++) {
+        let texel = textureLoad(meter, vec2u(i % size.x, i / size.x), 0);
+        sum += vec2f(exp2(texel.x * POWER), 1.0) * texel.y;
+    }
+    var level = clamp(log2(sum.x / sum.y) / POWER, -7.0, 17.0);
+    if adaptation.step < 1.0 {
+        level = mix(metering.log_luminance, level, adaptation.step);
+    }
+    // The eye does not adapt fully: dusk looks dim, and night dark.
+    let grey = exp2(mix(log2(0.014), log2(0.19), saturate((level + 7.0) / 18.0)));
+    metering = Metering(grey / exp2(level), level, vec2f(0.0));
+}

@@ -1,0 +1,101 @@
+// What lies between the eye and a surface, and behind everything: haze, fog and the sky.
+
+#include "environment.wgsl"
+#include "atmosphere.wgsl"
+
+struct Metering {
+    // From cd/m² to the picture's units, in which the display's white is about 1.
+    exposure: f32,
+    log_luminance: f32,
+    unused: vec2f,
+}
+
+@group(2) @binding(3) var<uniform> metering: Metering;
+// Nine spherical harmonics, scaled so that they sum to a white surface's luminance.
+@group(2) @binding(4) var<uniform> ambient: array<vec4f, 9>;
+
+// The luminance of a white matt surface under the sky.
+fn ambient_light(n: vec3f) -> vec3f {
+    let sum = ambient[0] + ambient[1] * n.x + ambient[2] * n.y + ambient[3] * n.z
+        + ambient[4] * (n.x * n.y) + ambient[5] * (n.y * n.z) + ambient[6] * (n.x * n.z)
+        + ambient[7] * (3.0 * n.z * n.z - 1.0) + ambient[8] * (n.x * n.x - n.y * n.y);
+    return max(sum.rgb, vec3f(0.0));
+}
+
+// The sun or the moon at a position, shadows aside. Peaks stay lit after the valleys.
+fn direct_lux(position: vec3f) -> vec3f {
+    return mix(environment.light_low_lux, environment.light_high_lux, saturate((view.eye_height_m + position.z) / 4000.0));
+}
+
+// The mean density between two heights, given in scale heights, of a gas whose density is 1 at height 0.
+fn mean_density(start: vec3f, end: vec3f) -> vec3f {
+    let span = max(abs(end - start), vec3f(0.01));
+    return exp(min(-min(start, end), vec3f(3.0))) * (1.0 - exp(-span)) / span;
+}
+
+// A surface's luminance becomes `luminance * through + added`.
+struct Haze {
+    through: vec3f,
+    added: vec3f,
+}
+
+fn fog_light(direction: vec3f) -> vec3f {
+    let forward = 0.75 * pow(1.25 - dot(direction, environment.to_light), -1.5);
+    let sun = direct_lux(vec3f(0.0)) * ((0.6 + 0.4 * forward) / (4.0 * PI));
+    return 0.9 * (sun + mix(ambient[0].rgb, ambient_light(vec3f(0.0, 0.0, 1.0)), 0.5));
+}
+
+// Air of any depth tends to the colour of the horizon, which is air of all but endless depth.
+fn haze_towards(position: vec3f, direction: vec3f, horizon: vec3f) -> Haze {
+    let base = vec3f(0.0, 0.0, environment.fog.y);
+    let per_m = 1.0 / vec3f(RAYLEIGH_HEIGHT_KM * 1000.0, MIE_HEIGHT_KM * 1000.0, environment.fog.z);
+    let start = view.eye_height_m - base;
+    let columns_m = mean_density(start * per_m, (start + position.z) * per_m) * dot(position, direction);
+    let has_air = f32(environment.sky_kind == SKY_ATMOSPHERE);
+    let air = exp((RAYLEIGH_PER_KM * columns_m.x + MIE_PER_KM * columns_m.y) * (-0.001 * has_air));
+    // Near the eye much of the air lies in the land's shadow, and the horizon's does not.
+    var haze = Haze(air, horizon * (1.0 - air) * (1.0 - 0.45 * air.g));
+    if environment.fog.x > 0.0 {
+        let fog = exp(-environment.fog.x * columns_m.z);
+        haze = Haze(air * fog, mix(fog_light(direction), haze.added, fog));
+    }
+    return haze;
+}
+
+fn haze_at(position: vec3f) -> Haze {
+    let direction = normalize(position);
+    return haze_towards(position, direction, sky_texel(vec3f(direction.xy, 0.0), 0.0) * environment.sky_scale);
+}
+
+fn stars(direction: vec3f) -> vec3f {
+    let grid = to_octahedron(direction) * 110.0;
+    let cell = vec2u(floor(grid) + 128.0);
+    let r = random4(cell.x + cell.y * 256u);
+    let star = from_octahedron((floor(grid) + 0.3 + 0.4 * r.xy) / 110.0);
+    let spot = exp(-square(distance(star, direction) * max(view.focal_px, 500.0)) * 1.6);
+    return mix(vec3f(1.0, 0.85, 0.7), vec3f(0.7, 0.85, 1.0), r.z) * (spot * 0.25 * pow(r.w * r.z + 1e-3, 14.0));
+}
+
+// The sky behind its fog, with stars and the disc of the sun or moon. `sky` is its texel in that direction.
+fn backdrop(direction: vec3f, sky: vec3f) -> vec3f {
+    var color = sky;
+    if environment.sky_kind == SKY_ATMOSPHERE {
+        let radius = 0.006;
+        let edge = saturate((radius - distance(direction, environment.to_light)) * view.focal_px + 0.5);
+        color += direct_lux(vec3f(0.0)) * (edge * step(0.0, direction.z) / (PI * radius * radius));
+        if environment.night > 0.0 {
+            color += stars(direction) * (environment.night * saturate(direction.z * 6.0));
+        }
+    }
+    if environment.fog.x > 0.0 {
+        let density = exp(min((environment.fog.y - view.eye_height_m) / environment.fog.z, 3.0));
+        let fog = exp(-environment.fog.x * density * environment.fog.z / max(direction.z, 1e-4));
+        color = mix(fog_light(direction), color, select(0.0, fog, direction.z > 0.0));
+    }
+    return color;
+}
+
+// The picture's 16-bit floats must not overflow, and the sun's disc must not drown the bloom.
+fn limit(color: vec3f) -> vec3f {
+    return color * min(1.0, 400.0 / max(peak(color), 1e-9));
+}

@@ -1,0 +1,44 @@
+// What the fragment stage of an opaque surface returns, in each kind of pass. A technique's shader says
+// `#variants OPAQUE | MOTION | PICK | SHADOW`, and defines WRITES_DEPTH first if its depth is not its triangles'.
+// Under SHADOW without WRITES_DEPTH there is nothing to return, so there is no `Output`.
+
+#include "view.wgsl"
+#include "surface.wgsl"
+
+#ifdef OPAQUE | MOTION | PICK | WRITES_DEPTH
+struct Output {
+#ifndef SHADOW
+    @location(0) surface: vec4u,
+#endif
+#ifdef MOTION
+    // Where it was in the last picture, beside what the camera's motion explains.
+    @location(1) motion: vec2f,
+#endif
+#ifdef PICK
+    @location(1) guid: vec2u,
+#endif
+#ifdef WRITES_DEPTH
+    @builtin(frag_depth) depth: f32,
+#endif
+}
+
+// `moved` is how far this point of the surface has moved in the world since the last frame.
+fn write_surface(surface: Surface, position: vec3f, moved: vec3f, guid: vec2u) -> Output {
+    var out: Output;
+#ifndef SHADOW
+    out.surface = pack_surface(surface);
+#endif
+#ifdef MOTION
+    let still = view.previous_clip_from_world * vec4f(position, 1.0);
+    let before = view.previous_clip_from_world * vec4f(position - moved, 1.0);
+    out.motion = (before.xy / max(before.w, 1e-6) - still.xy / max(still.w, 1e-6)) * 0.5;
+#endif
+#ifdef PICK
+    out.guid = guid;
+#endif
+#ifdef WRITES_DEPTH
+    out.depth = depth_of(position);
+#endif
+    return out;
+}
+#endif

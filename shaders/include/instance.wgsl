@@ -1,0 +1,125 @@
+// The draw list's words, and the instances that they refer to.
+
+#include "view.wgsl"
+
+// Where one page of the list's addresses lies in the pool.
+struct Page {
+    // Of the page's block.
+    origin: vec3f,
+    // The shelf in the top two bits, then the index of its first record there. All ones if it has not arrived.
+    place: u32,
+}
+
+// One batch that has a mesh.
+struct Draw {
+    command: array<u32, 8>,
+    // For each UV set, what 0 stands for and what 1 adds.
+    uv_ranges: array<vec4f, 2>,
+}
+
+struct Record {
+    first: vec4u,
+    second: vec4u,
+}
+
+@group(0) @binding(2) var<storage> words: array<u32>;
+@group(0) @binding(3) var<storage> pages: array<Page>;
+@group(0) @binding(4) var<storage> draws: array<Draw>;
+// Four buffers, so that the pool can grow and shrink in steps without descriptor indexing.
+@group(0) @binding(5) var<storage> shelf0: array<Record>;
+@group(0) @binding(6) var<storage> shelf1: array<Record>;
+@group(0) @binding(7) var<storage> shelf2: array<Record>;
+@group(0) @binding(8) var<storage> shelf3: array<Record>;
+
+// Where this call's commands start in `draws`. Add `draw_index` to it.
+var<immediate> first_draw: u32;
+
+struct Instance {
+    // From model space, without the translation.
+    matrix: mat3x3f,
+    // Of the model's origin.
+    position: vec3f,
+    // The length of the longest axis; negative if it is mirrored.
+    scale: f32,
+    guid: vec2u,
+    // For `fade_keeps`.
+    fade: u32,
+}
+
+// The first word of an instance's record, in a batch whose records are `length` words long.
+fn record_start(draw_index: u32, instance_index: u32, length: u32) -> u32 {
+    let first = draws[first_draw + draw_index].command[4];
+    return first + (instance_index - first) * length;
+}
+
+fn word_f32(index: u32) -> f32 {
+    return bitcast<f32>(words[index]);
+}
+
+fn fetch_record(place: u32, address: u32) -> Record {
+    let index = (place & 0x3fffffffu) + (address & 255u);
+    switch place >> 30u {
+        case 0u: { return shelf0[index]; }
+        case 1u: { return shelf1[index]; }
+        case 2u: { return shelf2[index]; }
+        default: { return shelf3[index]; }
+    }
+}
+
+fn unpack_rotation(bits: vec2u) -> mat3x3f {
+    let steps = vec3u(bits.x, (bits.x >> 20u) | (bits.y << 12u), bits.y >> 8u) & vec3u(0xfffffu);
+    let rest = (vec3f(steps) - 524287.0) * (0.70710678 / 524287.0);
+    let all = vec4f(rest, sqrt(max(1.0 - dot(rest, rest), 0.0)));
+    let largest = (bits.y >> 28u) & 3u;
+    let q = select(select(all.wxyz, all.xwyz, largest == 1u), select(all.xywz, all, largest == 3u), largest >= 2u);
+    let d = q.xyz * 2.0;
+    return mat3x3f(
+        vec3f(1.0 - d.y * q.y - d.z * q.z, d.x * q.y + d.z * q.w, d.x * q.z - d.y * q.w),
+        vec3f(d.x * q.y - d.z * q.w, 1.0 - d.x * q.x - d.z * q.z, d.y * q.z + d.x * q.w),
+        vec3f(d.x * q.z + d.y * q.w, d.y * q.z - d.x * q.w, 1.0 - d.x * q.x - d.y * q.y),
+    );
+}
+
+// The instance that a word of the list refers to. In a batch of instances, `instance_index` is the word's index.
+// One whose block has not arrived has no size, and so draws nothing.
+fn fetch_instance(word_index: u32) -> Instance {
+    let word = words[word_index];
+    let address = word & 0x3ffffffu;
+    let page = pages[address >> 8u];
+    var instance: Instance;
+    if page.place == 0xffffffffu {
+        return instance;
+    }
+    let record = fetch_record(page.place, address);
+    let placement = bitcast<vec4f>(record.first);
+    instance.position = page.origin + placement.xyz;
+    instance.scale = placement.w;
+    instance.guid = record.second.zw;
+    instance.fade = word >> 26u;
+    instance.matrix = unpack_rotation(record.second.xy) * placement.w;
+    if record.second.y >> 31u != 0u {
+        let at = address + record.second.x;
+        let xy = fetch_record(pages[at >> 8u].place, at);
+        let z = fetch_record(pages[(at + 1u) >> 8u].place, at + 1u);
+        instance.matrix = mat3x3f(bitcast<vec3f>(xy.first.xyz), bitcast<vec3f>(xy.second.xyz), bitcast<vec3f>(z.first.xyz));
+    }
+    return instance;
+}
+
+// The inverse transpose up to a positive factor, which keeps normals right under uneven scale, shear and mirroring.
+fn normal_matrix(instance: Instance) -> mat3x3f {
+    let m = instance.matrix * (1.0 / max(abs(instance.scale), 1e-30));
+    return mat3x3f(cross(m[1], m[2]), cross(m[2], m[0]), cross(m[0], m[1])) * sign(instance.scale);
+}
+
+// False for the pixels that a cross-fade leaves out.
+fn fade_keeps(fade: u32, pixel: vec2f) -> bool {
+    let below = pixel_noise(pixel) * 32.0 < f32(fade & 31u);
+    return fade == 0u || below != (fade >= 32u);
+}
+
+// What an instance's colour is multiplied by. It averages 1.
+fn color_variation(guid: vec2u, amount: f32) -> vec3f {
+    let r = random4(guid.x ^ hash(guid.y)) * 2.0 - 1.0;
+    return max(1.0 + amount * (r.x + r.y * vec3f(0.7, 0.1, -0.5)), vec3f(0.0));
+}

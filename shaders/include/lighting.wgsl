@@ -1,0 +1,86 @@
+// All the light that leaves a surface. Point and spot lights count only under LIGHTS.
+
+#include "air.wgsl"
+#include "brdf.wgsl"
+#include "shadow.wgsl"
+#include "lights.wgsl"
+
+// The sky as surfaces of six roughnesses mirror it, in octahedral maps whose outer texels lie on the edge.
+@group(2) @binding(10) var reflections: texture_2d_array<f32>;
+@group(2) @binding(11) var brdf_table: texture_2d<f32>;
+
+fn brdf_of(surface: Surface, to_eye: vec3f) -> Brdf {
+    let n_dot_v = clamp(abs(dot(surface.normal, to_eye)), 1e-3, 1.0);
+    let uv = (vec2f(sqrt(n_dot_v), surface.roughness) * 31.0 + 0.5) / 32.0;
+    return make_brdf(surface, to_eye, n_dot_v, textureSampleLevel(brdf_table, linear_clamp, uv, 0.0).xy);
+}
+
+// The sky that a surface mirrors, in cd/m².
+fn mirrored_sky(brdf: Brdf, roughness: f32) -> vec3f {
+    // A rough lobe leans from the mirror direction towards the normal.
+    let direction = normalize(mix(reflect(-brdf.to_eye, brdf.normal), brdf.normal, brdf.alpha * 0.9));
+    // The roughest lobes are as wide as a matt surface's, which needs no texture.
+    let matt = smoothstep(0.6, 0.8, roughness);
+    var color = ambient_light(direction) * matt;
+    if matt < 1.0 {
+        let size_px = f32(textureDimensions(reflections).x);
+        let uv = ((to_octahedron(direction) * 0.5 + 0.5) * (size_px - 1.0) + 0.5) / size_px;
+        let layer = roughness * (5.0 / 0.8);
+        var sharp = textureSampleLevel(reflections, linear_clamp, uv, u32(layer), 0.0).rgb;
+        if layer < 1.0 && environment.sky_kind == SKY_IMAGE {
+            sharp = sky_texel(direction, sky_mip(2e-4));
+        }
+        let blurred = textureSampleLevel(reflections, linear_clamp, uv, u32(layer) + 1u, 0.0).rgb;
+        color += mix(sharp, blurred, fract(layer)) * (environment.sky_scale * (1.0 - matt));
+    }
+    return color;
+}
+
+fn specular_occlusion(brdf: Brdf, occlusion: f32) -> f32 {
+    return mix(saturate(square(brdf.n_dot_v + occlusion) - 1.0 + occlusion), occlusion, brdf.alpha);
+}
+
+fn local_light(brdf: Brdf, position: vec3f) -> vec3f {
+    var sum = vec3f(0.0);
+    let stretch = lights_around(position);
+    for (var i = stretch.x; i < stretch.y; i++) {
+        let light = lights[clusters[i]];
+        let offset = light.position - position;
+        let distance2 = max(dot(offset, offset), 1e-4);
+        let to_light = offset * inverseSqrt(distance2);
+        var share = square(saturate(1.0 - square(distance2 / square(light.range_m)))) * cone(light, -to_light);
+        if share > 0.0 {
+            if light.first_view != 0 {
+                share *= light_shadow(light.first_view, position, brdf.normal, to_light, sqrt(distance2));
+            }
+            sum += reflect_light(brdf, to_light) * light.intensity_cd * (share / distance2);
+        }
+    }
+    return sum;
+}
+
+// In cd/m², without emission and haze.
+fn light_surface(surface: Surface, position: vec3f, to_eye: vec3f) -> vec3f {
+    let brdf = brdf_of(surface, to_eye);
+    // Light that is occluded is partly reflected back in, the more so from bright surfaces.
+    let open = surface.occlusion / (1.0 - brdf.diffuse * (0.8 - 0.8 * surface.occlusion));
+    var color = (brdf.diffuse * ambient_light(surface.normal) + brdf.transmitted * ambient[0].rgb) * open
+        + brdf.specular * mirrored_sky(brdf, surface.roughness) * specular_occlusion(brdf, surface.occlusion);
+
+    let sun = reflect_light(brdf, environment.to_light) * direct_lux(position) * surface.sun_visibility;
+    if peak(sun) > 0.0 {
+        color += sun * sun_shadow(position, surface.normal);
+    }
+#ifdef LIGHTS
+    color += local_light(brdf, position);
+#endif
+    return color;
+}
+
+// A pixel of the scene's picture. Alpha is the share of it that is meant for the display as it is, such as an unlit
+// colour, and that tone mapping therefore leaves alone.
+fn expose(surface: Surface, lit: vec3f, haze: Haze) -> vec4f {
+    let own = select(surface.emissive, surface.albedo, surface.unlit) * haze.through;
+    let color = own + (select(lit, vec3f(0.0), surface.unlit) * haze.through + haze.added) * metering.exposure;
+    return vec4f(limit(color), saturate(peak(own) / max(peak(color), 1e-6)));
+}

@@ -1,0 +1,45 @@
+// Following a ray through the depth buffer.
+
+#include "view.wgsl"
+
+fn to_picture(position: vec3f) -> vec3f {
+    let clip = project(position);
+    return vec3f(clip.xy * 0.5 + 0.5 * clip.w, clip.z) / clip.w;
+}
+
+fn depth_at(depths: texture_depth_2d, uv: vec2f) -> f32 {
+    return textureLoad(depths, vec2i(clamp(uv * view.size_px, vec2f(0.0), view.size_px - 1.0)), 0);
+}
+
+// Where in the picture a ray ends, and how far to trust that, from 0 to 1. A surface counts as `thickness` times as
+// thick as it is far.
+fn trace_picture(depths: texture_depth_2d, origin: vec3f, direction: vec3f, steps: u32, thickness: f32, noise: f32) -> vec3f {
+    // Depth changes linearly across the picture, so the whole ray is a line, up to its vanishing point.
+    let distance_m = dot(origin, view.forward);
+    let reach_m = min(distance_m * 1e4, 0.8 * distance_m / max(-dot(direction, view.forward), 1e-9));
+    let start = to_picture(origin);
+    var line = to_picture(origin + direction * reach_m) - start;
+    let room = select(start.xy, 1.0 - start.xy, line.xy > vec2f(0.0)) / max(abs(line.xy), vec2f(1e-9));
+    line *= min(1.0, min(room.x, room.y));
+
+    var before = 0.0;
+    for (var i = 0u; i < steps; i++) {
+        let stride = (f32(i) + 0.5 + 0.5 * noise) / f32(steps);
+        var after = stride * (0.25 + 0.75 * stride);
+        let next = after;
+        let p = start + line * after;
+        let scene = depth_at(depths, p.xy);
+        // The surface must also lie beyond the ray's last place, or the ray merely passes behind it.
+        if scene > p.z && scene * (1.0 - thickness) < max(p.z, start.z + line.z * before) {
+            for (var halving = 0u; halving < 4u; halving++) {
+                let middle = 0.5 * (before + after);
+                let q = start + line * middle;
+                if depth_at(depths, q.xy) > q.z { after = middle; } else { before = middle; }
+            }
+            let uv = start.xy + line.xy * after;
+            return vec3f(uv, saturate(min(uv.y, 1.0 - uv.y) * 25.0));
+        }
+        before = next;
+    }
+    return vec3f(0.0);
+}

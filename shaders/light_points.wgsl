@@ -1,0 +1,36 @@
+// Lights that are too far for their lamps to cover a pixel, as points.
+
+#include "air.wgsl"
+#include "lights.wgsl"
+
+struct Point {
+    @builtin(position) clip: vec4f,
+    @location(0) offset: vec2f,
+    @location(1) @interpolate(flat) color: vec3f,
+}
+
+const RADIUS_PX = 2.0;
+// The size of a lamp, which must not hide its own light.
+const LAMP_M = 1.0;
+
+@vertex
+fn vertex(@builtin(vertex_index) corner: u32, @builtin(instance_index) index: u32) -> Point {
+    let light = lights[index];
+    let distance_m = length(light.position);
+    let offset = array(vec2f(-1.74, -1.0), vec2f(1.74, -1.0), vec2f(0.0, 2.0))[corner];
+    var clip = project(light.position * max(0.995 - LAMP_M / distance_m, 0.5));
+    clip += vec4f(offset * (2.0 * RADIUS_PX * clip.w) / view.size_px, 0.0, 0.0);
+
+    // Its illuminance at the eye, spread over the solid angle of the spot.
+    let lux = light.intensity_cd * (cone(light, -light.position / distance_m) / square(distance_m));
+    let spread = square(view.focal_px / RADIUS_PX) * 4.0 / PI;
+    let color = lux * haze_at(light.position).through * (spread * metering.exposure);
+    let shown = smoothstep(0.02, 0.08, distance_m / view.focal_px);
+    return Point(clip, offset, color * (shown / (1.0 + peak(color) / 8.0)));
+}
+
+@fragment
+fn fragment(in: Point) -> @location(0) vec4f {
+    let falloff = saturate(1.0 - dot(in.offset, in.offset));
+    return vec4f(in.color * (falloff * falloff * falloff), 0.0);
+}

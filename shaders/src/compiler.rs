@@ -1,0 +1,132 @@
+//! WGSL to SPIR-V: the preprocessor, then naga. The build script uses this file too.
+
+use std::fmt;
+
+use naga::back::spv;
+
+/// Why a shader does not compile, with the file and line.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ShaderError(pub(crate) String);
+
+impl fmt::Display for ShaderError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for ShaderError {}
+
+/// WGSL with no directives left, and where each line came from.
+#[derive(Default)]
+pub struct Expanded {
+    pub text: String,
+    origins: Vec<(usize, usize)>,
+    files: Vec<String>,
+    defines: Vec<String>,
+}
+
+/// Finds an included file among `files`, whose paths are relative to the shaders' folder.
+fn find<'a>(files: &[(&'a str, &'a str)], name: &str) -> Option<(&'a str, &'a str)> {
+    files.iter().copied().find(|&(path, _)| path.strip_prefix("include/").unwrap_or(path) == name)
+}
+
+impl Expanded {
+    pub fn new(name: &str, source: &str, defines: &[&str], files: &[(&str, &str)]) -> Result<Self, ShaderError> {
+        let mut expanded = Self { defines: defines.iter().map(ToString::to_string).collect(), ..Self::default() };
+        expanded.append(name, source, files)?;
+        Ok(expanded)
+    }
+
+    fn append(&mut self, name: &str, source: &str, files: &[(&str, &str)]) -> Result<(), ShaderError> {
+        let file = self.files.len();
+        self.files.push(name.into());
+        let mut branches = Vec::new();
+        for (number, line) in (1..).zip(source.lines()) {
+            let fail = |cause: &str| ShaderError(format!("{name}:{number}: {cause}"));
+            let active = branches.iter().all(|&taken| taken);
+            let Some(directive) = line.trim().strip_prefix('#') else {
+                if active {
+                    self.text.extend([line, "\n"]);
+                    self.origins.push((file, number));
+                }
+                continue;
+            };
+            let (word, rest) = directive.split_once(' ').unwrap_or((directive, ""));
+            let defined = || rest.split('|').any(|name| self.defines.iter().any(|define| define == name.trim()));
+            match word {
+                "ifdef" => branches.push(defined()),
+                "ifndef" => branches.push(!defined()),
+                "else" => *branches.last_mut().ok_or_else(|| fail("#else without #ifdef"))? ^= true,
+                "endif" => _ = branches.pop().ok_or_else(|| fail("#endif without #ifdef"))?,
+                "define" if active => self.defines.push(rest.trim().into()),
+                "include" if active => {
+                    let found = find(files, rest.trim().trim_matches('"'));
+                    let (path, text) = found.ok_or_else(|| fail(&format!("there is no {rest} to include")))?;
+                    if !self.files.iter().any(|seen| seen == path) {
+                        self.append(path, text, files)?;
+                    }
+                }
+                "define" | "include" | "variants" => {}
+                _ => return Err(fail(&format!("unknown directive #{}", word.escape_debug()))),
+            }
+        }
+        if branches.is_empty() { Ok(()) } else { Err(ShaderError(format!("{name}: #ifdef without #endif"))) }
+    }
+
+    fn error(&self, place: Option<naga::SourceLocation>, report: String) -> ShaderError {
+        let origin = place.and_then(|place| self.origins.get(place.line_number as usize - 1));
+        let &(file, line) = origin.unwrap_or(&(0, 1));
+        ShaderError(format!("{}:{line}, with [{}] defined: {report}", self.files[file], self.defines.join(" ")))
+    }
+
+    pub fn parse(&self) -> Result<naga::Module, ShaderError> {
+        let text = &self.text;
+        naga::front::wgsl::parse_str(text).map_err(|error| self.error(error.location(text), error.emit_to_string(text)))
+    }
+
+    /// The entry points `vertex`, `fragment` and `compute`. One that is missing is empty.
+    pub fn compile(&self) -> Result<[Vec<u32>; 3], ShaderError> {
+        use naga::ShaderStage::{Compute, Fragment, Vertex};
+        use naga::valid::{Capabilities, ValidationFlags, Validator};
+        let (module, text) = (self.parse()?, &self.text);
+        let validate = |module: &naga::Module| {
+            let info = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(module);
+            info.map_err(|error| self.error(error.location(text), error.emit_to_string(text)))
+        };
+        validate(&module)?;
+        let options = spv::Options {
+            lang_version: (1, 5),
+            // No Y flip: our projections are Vulkan's own.
+            flags: spv::WriterFlags::CLAMP_FRAG_DEPTH,
+            force_loop_bounding: false,
+            emit_int_div_checks: false,
+            ..spv::Options::default()
+        };
+        let mut stages: [Vec<u32>; 3] = Default::default();
+        let entries = [(Vertex, "vertex"), (Fragment, "fragment"), (Compute, "compute")];
+        for (code, (shader_stage, name)) in stages.iter_mut().zip(entries) {
+            let mut module = module.clone();
+            module.entry_points.retain(|entry| entry.stage == shader_stage && entry.name == name);
+            if !module.entry_points.is_empty() {
+                naga::compact::compact(&mut module, naga::compact::KeepUnused::No);
+                let entry = spv::PipelineOptions { shader_stage, entry_point: name.into() };
+                *code = spv::write_vec(&module, &validate(&module)?, &options, Some(&entry))
+                    .map_err(|error| self.error(None, error.to_string()))?;
+            }
+        }
+        Ok(stages)
+    }
+}
+
+/// Every set of defines that the `#variants` lines of `source` allow, each sorted.
+pub fn variants(source: &str) -> Vec<Vec<&str>> {
+    let mut all = vec![Vec::new()];
+    for axis in source.lines().filter_map(|line| line.trim().strip_prefix("#variants ")) {
+        let choices = axis.split('|').map(|choice| choice.split_whitespace().filter(|&name| name != "_"));
+        all = choices
+            .flat_map(|choice| all.iter().map(move |rest| rest.iter().copied().chain(choice.clone()).collect()))
+            .collect();
+    }
+    all.iter_mut().for_each(|defines| defines.sort_unstable());
+    all
+}

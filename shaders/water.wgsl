@@ -1,0 +1,71 @@
+// Lays water over the lit picture: what it mirrors, and what shows through it.
+
+#variants _ | LIGHTS
+
+#include "screen.wgsl"
+#include "lighting.wgsl"
+#include "trace.wgsl"
+#include "waves.wgsl"
+
+@group(1) @binding(0) var picture: texture_2d<f32>;
+@group(1) @binding(1) var depths: texture_depth_2d;
+
+const EXTINCTION_PER_M = vec3f(0.42, 0.13, 0.12);
+// The albedo of deep water.
+const DEEP = vec3f(0.003, 0.016, 0.022);
+
+@fragment
+fn fragment(in: Screen) -> @location(0) vec4f {
+    let ray = ray_through(in.uv);
+    let distance_m = water_distance(ray);
+    let bed_m = distance_of(depth_at(depths, in.uv));
+    let dry = textureLoad(picture, vec2i(in.pixel.xy), 0);
+    let surface = ray * max(distance_m, 0.0);
+    let light = direct_lux(surface);
+    let glow = DEEP * metering.exposure;
+    let from_sky = ambient_light(vec3f(0.0, 0.0, 1.0));
+    let from_sun = light * (saturate(environment.to_light.z) / PI);
+    if water.level_m > 0.0 {
+        let inside = all(water.extent.xy < vec2f(0.0)) && all(water.extent.zw > vec2f(0.0));
+        let submerged_m = select(bed_m, min(bed_m, distance_m), distance_m > 0.0) * length(ray) * f32(inside);
+        return vec4f(mix(glow * (from_sky + from_sun), dry.rgb, exp(-EXTINCTION_PER_M * submerged_m)), 0.0);
+    }
+    if distance_m < 0.0 || bed_m <= distance_m {
+        return dry;
+    }
+
+    let to_eye = -normalize(ray);
+    let depth_m = (bed_m - distance_m) * -ray.z;
+    let wave = waves(surface);
+    // At a grazing angle the facets that face away are hidden.
+    let normal = normalize(wave.xyz + vec3f(to_eye.xy * (0.25 * wave.w / (to_eye.z + sqrt(wave.w) + 1e-4)), 0.0));
+    let n_dot_v = max(dot(normal, to_eye), 1e-3);
+    let fresnel = mix(0.02, 1.0, schlick(n_dot_v));
+    let haze = haze_at(surface);
+    let shadow = sun_shadow(surface, vec3f(0.0, 0.0, 1.0));
+
+    var outward = reflect(-to_eye, normal);
+    outward.z = max(abs(outward.z), 1e-3);
+    let sky = sky_texel(outward, 0.0) * environment.sky_scale;
+    var mirrored = (sky * haze.through + haze.added) * metering.exposure;
+    let hit = trace_picture(depths, surface, outward, water.trace_steps, 0.35, pixel_noise(in.pixel.xy));
+    mirrored = mix(mirrored, textureLoad(picture, vec2i(hit.xy * (view.size_px - 0.01)), 0).rgb, hit.z);
+
+    // The bed wavers, unless that would drag in something that stands in front of the water.
+    var bent = in.uv + vec2f(dot(wave.xyz, view.right), dot(wave.xy, view.forward.xy)) * (min(depth_m, 2.0) / (distance_m + 2.0));
+    bent = select(bent, in.uv, distance_of(depth_at(depths, bent)) <= distance_m);
+    // Light goes down, and comes back along the refracted ray.
+    let through = exp(-EXTINCTION_PER_M * depth_m * (1.1 + inverseSqrt(1.0 - 0.56 * (1.0 - to_eye.z * to_eye.z))));
+    let deep = glow * (from_sky + from_sun * shadow) * haze.through + haze.added * metering.exposure;
+    let below = mix(deep, textureSampleLevel(picture, linear_clamp, bent, 0.0).rgb, through);
+
+    let alpha = sqrt(2.0 * wave.w + 1e-4);
+    let glass = Brdf(normal, to_eye, n_dot_v, alpha, vec3f(0.02), vec3f(1.0), vec3f(0.0), vec3f(0.0), vec3f(0.0));
+    var glint = reflect_light(glass, environment.to_light) * light * shadow;
+#ifdef LIGHTS
+    glint += local_light(glass, surface);
+#endif
+    let color = mix(below, mirrored, fresnel) + min(glint * haze.through * metering.exposure, vec3f(40.0));
+    // The shore has no hard line.
+    return mix(dry, vec4f(color, 0.0), saturate(depth_m * 12.0));
+}
