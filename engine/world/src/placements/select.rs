@@ -23,6 +23,9 @@ const LEAST_ERROR: f64 = 0.002;
 /// Leaves room between a cell and its children for the ranks of the cell's models.
 const CHILD_RANK: f32 = 0.9;
 
+/// Without a cell that has no stand-in, not just its largest thing is missing but all of them.
+const HOLE_RANK: f32 = 16.0;
+
 /// Whether something can be drawn whole. A bad file counts as drawn, so that it holds nothing else back.
 type Cover = Result<(), Absent>;
 
@@ -225,7 +228,7 @@ impl<'a, 's> Walk<'a, 's> {
         };
         matters(distances.prefetch_m).then(|| {
             let needed = above.priority.needed && matters(distances.needed_m);
-            let px = if above.has_stand_in { f32::MAX } else { focus.px(largest_m, distances.needed_m) };
+            let px = if above.has_stand_in { f32::MAX } else { focus.px(largest_m, distances.needed_m) * HOLE_RANK };
             let priority = Priority { needed, ..above.priority }.at_most(px);
             (Above { priority, draws: above.draws && matters(distances.eye_m), ..above }, distances)
         })
