@@ -10,6 +10,7 @@ use crate::cells::{Intake, add_far_cells, write_cells};
 use crate::config::Config;
 use crate::error::quoted;
 use crate::inputs::Inputs;
+use crate::landscape::{Heightmaps, add_obstacles};
 use crate::output::Store;
 use crate::progress::{Progress, Reporter};
 use crate::projection::Projection;
@@ -102,6 +103,7 @@ pub(crate) fn build_world(
     let store = Store::open(output, false, reporter)?;
     let built = on_threads(options, || {
         let mut draft = draft(&store)?;
+        add_obstacles(&store, &mut draft.description.settings, &draft.cells)?;
         add_far_cells(&store, &mut draft.cells, draft.description.cell_size_m, reporter)?;
         reporter.stage("writing the index", 0);
         let report = draft.report(&store);
@@ -120,7 +122,8 @@ fn draft(
     reporter: Reporter,
 ) -> Result<Draft> {
     let (mut settings, mut warnings) = (config.settings.clone(), Vec::new());
-    let projection = projection(config, inputs, reporter, &mut warnings)?;
+    let heightmaps = Heightmaps::read(config, inputs, reporter, &mut warnings)?;
+    let projection = projection(config, &heightmaps, inputs, reporter, &mut warnings)?;
     settings.origin_deg = projection.as_ref().map(|projection| projection.origin.into());
     if let Some(sky) = &config.sky {
         let is_night = settings.sun_deg.is_some_and(|[_, elevation]| elevation < 0.0);
@@ -130,7 +133,10 @@ fn draft(
     let models = bake_models(store, config, inputs, reporter)?;
     warnings.extend(models.iter().flat_map(|model| model.warnings.clone()));
 
-    let ground = &|_| 0.0;
+    let land = heightmaps.join(projection.as_ref(), &mut warnings)?;
+    land.bake(store, inputs, &models, reporter, &mut settings, &mut warnings)?;
+
+    let ground = &|place| land.height(place);
     let (projection, skip_bad_rows) = (projection.as_ref(), options.skip_bad_rows);
     let sources = Sources { config, inputs, store, reporter, projection, ground, models: &models, skip_bad_rows };
     let mut intake = Intake::new(store, config, models.iter().map(|model| model.palette).collect(), options.shard);
@@ -158,6 +164,7 @@ fn draft(
 /// `None` for a world that has no origin and nothing geographic.
 fn projection(
     config: &Config,
+    heightmaps: &Heightmaps,
     inputs: &Inputs,
     reporter: Reporter,
     warnings: &mut Vec<String>,
@@ -165,7 +172,8 @@ fn projection(
     if let Some(origin) = config.origin {
         return Ok(Some(Projection::new(origin)));
     }
-    let lon_lats = sources::scout(config, inputs, reporter)?;
+    let mut lon_lats = sources::scout(config, inputs, reporter)?;
+    lon_lats.extend(heightmaps.lon_lats()?);
     Ok(Projection::around(&lon_lats).inspect(|Projection { origin, .. }| {
         warnings.push(format!(
             "the origin is the middle of the data, and may move when the data changes; pin it under [world] with \

@@ -21,6 +21,7 @@ mod error;
 mod generate;
 mod gltf;
 mod inputs;
+mod landscape;
 pub mod limits;
 mod output;
 mod progress;

@@ -37,6 +37,8 @@ pub struct Scatter {
     pub seed: u64,
     /// For ground cover, the distance at which it ends.
     pub range_m: Option<f32>,
+    /// About how many plants it stands for.
+    pub plants: u64,
 }
 
 impl Scatter {

@@ -2,6 +2,7 @@
 
 mod cards;
 mod geometry;
+mod imposter;
 mod lod;
 mod measure;
 mod mips;
@@ -16,13 +17,14 @@ mod texture;
 use timberline_scene::Material;
 
 pub(crate) use self::geometry::Geometry;
+pub(crate) use self::imposter::measure_crown;
 pub(crate) use self::model::{BakedModel, bake_model};
 pub(crate) use self::pack::{Shape, pack};
 pub(crate) use self::picture::{ImageFile, Picture};
 pub(crate) use self::scene::bake_scene;
 pub(crate) use self::sky::bake_sky;
 pub(crate) use self::specular::SpecularGlossiness;
-pub(crate) use self::texture::BakedTexture;
+pub(crate) use self::texture::{BakedTexture, Usage, bake_picture, bake_pixels};
 
 /// Triangles of one material. `T` is how far its textures have come.
 #[derive(Clone, Debug)]

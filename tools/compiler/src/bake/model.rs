@@ -53,7 +53,10 @@ pub(crate) fn bake_model(store: &Store, inputs: &Inputs, config: &ModelConfig) -
     let cached = store.cached(Recipe::new("model", (&config.name, config.shape, document.hash)), |store| {
         let (sources, from_file) =
             import(&document, &scene, config.shape).map_err(|error| error.in_file(&config.file))?;
-        let levels = levels(store, &sources, config.shape.tree)?;
+        let mut levels = levels(store, &sources, config.shape.tree)?;
+        if config.shape.tree {
+            super::imposter::append(store, &sources[0], &mut levels)?;
+        }
         let packed = pack(store, &[Shape { name: config.name.clone(), levels }])?[0];
         Ok(Cached { packed, from_file: from_file.to_cols_array(), warnings: document.warnings() })
     })?;
@@ -67,7 +70,7 @@ pub(crate) fn bake_model(store: &Store, inputs: &Inputs, config: &ModelConfig) -
 }
 
 /// The surfaces of each authored level in model space, and the transform that took them there from the file's scene.
-fn import(document: &Document, scene: &Scene, shape: ModelShape) -> Result<(Vec<Vec<Surface>>, DAffine3)> {
+pub(super) fn import(document: &Document, scene: &Scene, shape: ModelShape) -> Result<(Vec<Vec<Surface>>, DAffine3)> {
     let mut levels = vec![Vec::new(); scene.nodes.iter().map(|node| node.lods.len()).max().unwrap_or(1).min(8)];
     for (level, surfaces) in levels.iter_mut().enumerate() {
         let mut triangles = 0;

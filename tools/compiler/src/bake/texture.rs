@@ -80,7 +80,7 @@ pub(crate) fn bake_pixels(store: &Store, image: RgbaImage, mut usage: Usage) -> 
     Ok(BakedTexture { chain: store_sizes(store, &texture)?, coverage })
 }
 
-fn compress(mip: &RgbaImage, variant: CompressionVariant) -> Vec<u8> {
+pub(super) fn compress(mip: &RgbaImage, variant: CompressionVariant) -> Vec<u8> {
     let (width, height) = (mip.width().next_multiple_of(4), mip.height().next_multiple_of(4));
     let padded = ((width, height) != mip.dimensions())
         .then(|| RgbaImage::from_fn(width, height, |x, y| mip[(x.min(mip.width() - 1), y.min(mip.height() - 1))]));

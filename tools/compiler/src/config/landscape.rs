@@ -24,6 +24,7 @@ pub(crate) struct TerrainConfig {
     /// Grass, rock, soil and snow.
     pub materials: [Option<GroundMaterialConfig>; 4],
     pub sea_level_m: Option<f64>,
+    pub snow_line_m: Option<f64>,
 }
 
 #[derive(Clone, Debug)]
@@ -51,7 +52,8 @@ pub(crate) struct ScatterConfig {
 
 pub(super) fn terrain(value: Value) -> Result<TerrainConfig> {
     const GROUNDS: [&str; 4] = ["grass", "rock", "soil", "snow"];
-    let keys = ["heightmap", "crs", "spacing", "heights", "size", "endian", "imagery", "materials", "sea_level"];
+    let keys =
+        ["heightmap", "crs", "spacing", "heights", "size", "endian", "imagery", "materials", "sea_level", "snow_line"];
     let table = value.table(&keys)?;
     let mut materials = [const { None }; 4];
     if let Some(given) = table.optional("materials", |materials| materials.table(&GROUNDS))? {
@@ -75,6 +77,7 @@ pub(super) fn terrain(value: Value) -> Result<TerrainConfig> {
         imagery: table.optional("imagery", Value::path)?,
         materials,
         sea_level_m: table.optional("sea_level", Value::number)?,
+        snow_line_m: table.optional("snow_line", Value::number)?,
     })
 }
 

@@ -32,11 +32,12 @@ fn cut<T: bytemuck::Pod + Send + Sync>(map: &Plane<T>, node: Node, is_blank: imp
     if values.iter().all(is_blank) { Bytes::default() } else { values.into() }
 }
 
-/// Bakes every tile, and hands each to `store`. The terrain has no obstacles yet.
+/// Bakes every tile, and hands each to `store`. Gives the terrain, with no obstacles yet, and about how many plants
+/// each forest has.
 pub fn bake_terrain<E: Send>(
     source: &TerrainSource<'_>,
     store: &(dyn Fn(EncodedFile) -> Result<FileRef, E> + Sync),
-) -> Result<Terrain, E> {
+) -> Result<(Terrain, Vec<u64>), E> {
     let Heightfield { grid, heights } = source.field;
     let mut surface = surface::bake(source.field);
     let growth: Vec<Plane<Growth>> = source.forests.iter().map(|forest| forest.growth(source.field)).collect();
@@ -63,5 +64,9 @@ pub fn bake_terrain<E: Send>(
         canopy = canopy.map(|map| forest::halve_canopy(&map));
     }
     let obstacles = vec![None; grid.nodes(0, TILE_QUADS).count()];
-    Ok(Terrain { grid: *grid, tiles, obstacles, patches: patches::measure(source.field, &growth) })
+    let plants = source.forests.iter().zip(&growth).map(|(forest, growth)| {
+        let full_samples = growth.values().iter().map(|growth| u64::from(growth.density)).sum::<u64>() as f64 / 255.0;
+        (full_samples * grid.spacing_m.powi(2) * f64::from(forest.scatter.peak_per_m2)) as u64
+    });
+    Ok((Terrain { grid: *grid, tiles, obstacles, patches: patches::measure(source.field, &growth) }, plants.collect()))
 }
