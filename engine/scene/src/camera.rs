@@ -1,7 +1,7 @@
 //! The camera.
 
 use glam::{DVec3, Mat3, Mat4, Vec4};
-use timberline_spatial::Frustum;
+use timberline_spatial::{DAabb, Frustum};
 
 /// A perspective camera.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -28,6 +28,24 @@ impl Camera {
         let level = forward.cross(DVec3::Z);
         let right = if level.length() > 1e-9 { level.normalize() } else { DVec3::X };
         Self { eye, forward, up: right.cross(forward), fov_deg: 60.0, near_m: 0.1, far_m: None }
+    }
+
+    /// A camera that looks at `target` from the south and a little above, from just so far that it sees all of `bounds`.
+    /// The south is the side that a glTF model faces.
+    pub fn framing(bounds: &DAabb, target: DVec3, fov_deg: f64, aspect: f64) -> Self {
+        let size = if bounds.is_empty() { DVec3::ONE } else { bounds.size() };
+        // A landscape is best seen from above, and anything upright from the front.
+        let rise = if size.z < 0.2 * size.y { 0.7 } else { 0.3 };
+        let mut camera = Self { fov_deg, ..Self::look_at(target + DVec3::new(0.2, -1.0, rise), target) };
+        let tan = camera.tan_half_fov() * 0.92;
+        let needs = bounds.corners().map(|corner| corner - target).map(|corner| {
+            (corner.dot(camera.right()).abs() / aspect).max(corner.dot(camera.up).abs()) / tan
+                - corner.dot(camera.forward)
+        });
+        let distance_m = if bounds.is_empty() { 10.0 } else { needs.into_iter().fold(1e-4, f64::max) };
+        camera.eye = target - camera.forward * distance_m;
+        camera.near_m = camera.near_m.min(distance_m * 0.1);
+        camera
     }
 
     /// The unit vector towards the right of the picture.

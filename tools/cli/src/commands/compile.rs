@@ -1,0 +1,131 @@
+//! The commands that write a world: `compile`, `merge` and `generate`.
+
+use std::num::NonZero;
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+
+use clap::Args;
+use indicatif::HumanCount;
+use serde_json::json;
+use timberline_compiler::{CompileOptions, Report, Shard, compile, generate, merge, watch};
+
+use crate::output::{Result, error, note, print, warn};
+use crate::progress::Progress;
+
+#[derive(Args)]
+struct Output {
+    /// The world's folder
+    #[arg(short, long, value_name = "WORLD")]
+    output: PathBuf,
+    /// The number of threads [default: one for each core]
+    #[arg(long, value_name = "N")]
+    jobs: Option<NonZero<usize>>,
+    /// Print the result as one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+impl Output {
+    fn options(&self) -> CompileOptions {
+        let mut options = CompileOptions::default();
+        options.jobs = self.jobs.map(NonZero::get);
+        options
+    }
+
+    fn report(&self, report: &Report) -> Result {
+        report.warnings.iter().for_each(warn);
+        if self.json {
+            return print(json!({
+                "placements": report.placements,
+                "skipped_rows": report.skipped_rows,
+                "cells": report.cells,
+                "far_cells": report.far_cells,
+                "cells_written": report.cells_written,
+                "assets_baked": report.assets_baked,
+                "warnings": report.warnings,
+            }));
+        }
+        let [placements, cells, written, baked, skipped] =
+            [report.placements, report.cells, report.cells_written, report.assets_baked, report.skipped_rows]
+                .map(HumanCount);
+        print(format_args!(
+            "{}: {placements} placements in {cells} cells ({skipped} rows skipped, {written} cells written, {baked} assets baked)",
+            self.output.display()
+        ))
+    }
+}
+
+#[derive(Args)]
+pub struct Compile {
+    /// A world.toml, .gltf or .glb
+    source: PathBuf,
+    #[command(flatten)]
+    to: Output,
+    /// Leave out rows that cannot be read, with a warning
+    #[arg(long)]
+    skip_bad_rows: bool,
+    /// Compile again whenever a source is saved
+    #[arg(long, conflicts_with = "shard")]
+    watch: bool,
+    /// Write only the Kth of N shares of the cells, for `merge` to join
+    #[arg(long, value_name = "K/N")]
+    shard: Option<Shard>,
+}
+
+impl Compile {
+    pub fn run(self) -> Result {
+        let mut options = self.to.options();
+        (options.skip_bad_rows, options.shard) = (self.skip_bad_rows, self.shard);
+        if !self.watch {
+            let report = compile(&self.source, &self.to.output, &options, &Progress::new().of_compiler())?;
+            return self.to.report(&report);
+        }
+        let (progress, mut outcome) = (Progress::new(), Ok(()));
+        watch(&self.source, &self.to.output, &options, &progress.of_compiler(), |result| {
+            progress.clear();
+            match result {
+                Ok(report) => outcome = self.to.report(&report),
+                Err(failure) => error(failure),
+            }
+            note("watching for changes; press Ctrl-C to stop");
+            if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        });
+        outcome
+    }
+}
+
+#[derive(Args)]
+pub struct Merge {
+    /// The folders that the shards were compiled into [default: the world's own]
+    #[arg(value_name = "FOLDER")]
+    shards: Vec<PathBuf>,
+    #[command(flatten)]
+    to: Output,
+}
+
+impl Merge {
+    pub fn run(self) -> Result {
+        let report = merge(&self.shards, &self.to.output, &self.to.options(), &Progress::new().of_compiler())?;
+        self.to.report(&report)
+    }
+}
+
+#[derive(Args)]
+pub struct Generate {
+    /// How many cubes, at one to 100 square metres
+    #[arg(long, value_name = "N")]
+    placements: u64,
+    /// Another seed gives other cubes
+    #[arg(long, default_value = "1")]
+    seed: u64,
+    #[command(flatten)]
+    to: Output,
+}
+
+impl Generate {
+    pub fn run(self) -> Result {
+        let report =
+            generate(self.placements, self.seed, &self.to.output, &self.to.options(), &Progress::new().of_compiler())?;
+        self.to.report(&report)
+    }
+}

@@ -1,0 +1,6 @@
+//! One file for each command, or for a few that belong together.
+
+pub mod compile;
+pub mod demo;
+pub mod info;
+pub mod verify;

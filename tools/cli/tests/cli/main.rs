@@ -1,0 +1,3 @@
+//! Tests of the `timberline` command, run as a user runs it.
+
+mod support;
