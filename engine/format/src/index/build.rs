@@ -115,5 +115,5 @@ fn write_page<E: From<Error>>(
     let mut keep = |file: EncodedFile| store(&file).map(|()| file.file);
     let catalog = keep(EncodedFile::new(FileKind::Catalog, &Catalog(uses.into_iter().collect())))?;
     let guids = keep(GuidFilters(filters).encode())?;
-    keep(EncodedFile::new(FileKind::Page, &Page { parent, roots: roots.len() as u32, nodes, cells, catalog, guids }))
+    keep(Page { parent, roots: roots.len() as u32, nodes, cells, catalog, guids }.encode())
 }

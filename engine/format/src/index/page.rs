@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rkyv::{Archive, Deserialize, Serialize};
 
-use crate::{CellKey, CellRecord, CheckedFile, Error, FileKind, FileRef, StoredBox};
+use crate::{CellKey, CellRecord, CheckedFile, EncodedFile, Error, FileKind, FileRef, StoredBox};
 
 /// Where a node's children are.
 #[derive(Clone, Debug, PartialEq, Archive, Serialize, Deserialize)]
@@ -50,6 +50,11 @@ pub struct Page {
 }
 
 impl Page {
+    /// Its file.
+    pub fn encode(&self) -> EncodedFile {
+        EncodedFile::new(FileKind::Page, self)
+    }
+
     /// The page in a file, which the node `parent` names.
     pub fn read(file: &CheckedFile, parent: Option<CellKey>) -> Result<Self, Error> {
         let page: Self = file.deserialize()?;

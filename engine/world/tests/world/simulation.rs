@@ -38,6 +38,7 @@ fn run(fixture: &Fixture, records: &[CellRecord], seed: u64) -> u64 {
     let (far_m, flaky) = ((random.below(2) == 0).then_some(700.0), random.below(3) == 0);
     let mut rig = Rig::with_budget(fixture, looking([0.0, 0.0, 30.0], [1.0, 0.0, 0.0], far_m), budget);
     let (mut velocity, mut stalled, mut digest, mut before) = (DVec3::ZERO, 0, 0_u64, BTreeSet::new());
+    let mut has_settled = false;
     let near = |rig: &Rig| {
         let is_on = |layer: u32| rig.world.is_layer_enabled(LAYERS[layer as usize]).unwrap();
         let layers = [is_on(0), is_on(1)];
@@ -64,10 +65,11 @@ fn run(fixture: &Fixture, records: &[CellRecord], seed: u64) -> u64 {
         digest = rig.guids().iter().fold(digest, |digest, guid| digest.rotate_left(5) ^ guid);
 
         let now = covered(&rig, records);
-        if !flaky && bytes > Some(20_000) {
+        has_settled |= rig.manager.is_settled();
+        if has_settled && !flaky && bytes > Some(400_000) {
             let holes: Vec<_> =
                 near(&rig).into_iter().filter(|key| before.contains(key) && !now.contains(key)).collect();
-            assert!(holes.is_empty() || rig.world.stats().shed > 0, "step {step}: {holes:?} were drawn, and are not");
+            assert!(holes.is_empty(), "step {step}: {holes:?} were drawn, and are not");
         }
         before = now;
         if step % 200 == 199 {
