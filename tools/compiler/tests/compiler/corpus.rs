@@ -31,7 +31,8 @@ fn alessandria() {
     let world = project.compile(corpus("worlds/alessandria.toml"));
     assert_eq!(world.report.placements, 16_484);
     world.warns("29 repeated ids");
-    assert_near(world.find("alberi", "3116").transform.translation, [1600.8, -93.5, 0.0], 3.0);
+    // PROJ's result with EPSG's shift "Monte Mario to WGS 84 (4)". With no datum shift it gives 1600.8, -93.5.
+    assert_near(world.find("alberi", "3116").transform.translation, [1572.184, -20.204, 0.0], 0.01);
 }
 
 #[test]
