@@ -11,6 +11,9 @@ use timberline_format::FileKind;
 
 use super::{Kept, Recipe, SCRATCH_PREFIX, WORLD_MAGIC, cache, head, record};
 
+/// Where a world file's header has the checksum that the file is named after.
+const CHECKSUM: std::ops::Range<usize> = 24..40;
+
 fn entries(folder: &Path) -> impl Iterator<Item = (PathBuf, String)> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     let plain = entries.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink()));
@@ -40,7 +43,7 @@ pub(super) fn unused(folder: &Path, kept: &Kept) {
                 continue;
             };
             let ours = |head: Vec<u8>| {
-                let named_after_itself = head.windows(16).any(|bytes| bytes == hash.to_be_bytes());
+                let named_after_itself = head.get(CHECKSUM) == Some(&hash.to_be_bytes());
                 head.starts_with(record::MAGIC) || head.starts_with(WORLD_MAGIC) && named_after_itself
             };
             if head(&path).is_some_and(ours) {

@@ -76,3 +76,20 @@ fn every_model_compiles() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs the corpus"]
+fn damaged_compressed_models_give_no_panic() {
+    for (model, damaged) in [
+        ("Box/glTF-Draco/Box.gltf", "Box.bin"),
+        ("RiggedSimple/glTF-Draco/RiggedSimple.gltf", "RiggedSimple.gltf"),
+        ("TextureCoordinateTest/glTF-Meshopt/TextureCoordinateTest.glb", "TextureCoordinateTest.glb"),
+        ("CesiumBalloonKTX2/CesiumBalloonKTX2.glb", "CesiumBalloonKTX2.glb"),
+    ] {
+        let (project, model) = (Project::new(), corpus("data/gltf").join(model));
+        let files = contents(model.parent().unwrap());
+        files.iter().for_each(|(name, bytes)| _ = project.write(name.to_str().unwrap(), bytes));
+        project.write("world.toml", format!("models.a = '{}'", model.file_name().unwrap().display()));
+        crate::mutation::survives(&project, damaged, |pick| crate::mutation::mutated(&files[Path::new(damaged)], pick));
+    }
+}

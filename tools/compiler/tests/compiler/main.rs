@@ -1,4 +1,14 @@
 //! The compiler, driven through its public functions with files that the tests write.
 
+mod baking;
+mod cells;
+mod config;
 mod corpus;
+mod far;
+mod geojson;
+mod gltf;
+mod gltf_writer;
+mod mutation;
+mod output;
 mod support;
+mod tables;

@@ -13,6 +13,8 @@ use timberline_format::{
 use timberline_scene::{Light, Material, Texture, Vertex};
 use timberline_spatial::DAabb;
 
+use crate::gltf_writer::Gltf;
+
 pub struct Project(tempfile::TempDir);
 
 impl Project {
@@ -173,4 +175,37 @@ impl World {
 #[track_caller]
 pub fn assert_near(found: DVec3, right: [f64; 3], tolerance: f64) {
     assert!(found.abs_diff_eq(right.into(), tolerance), "{found} is not {right:?}");
+}
+
+/// A project with two models, `oak` and `pine`, which are both [`Gltf::block`], and `rest` after them in `world.toml`.
+pub fn with_models(rest: &str) -> Project {
+    let project = Project::new();
+    project.write("block.gltf", Gltf::block().text());
+    project.write("world.toml", format!("[models]\noak = 'block.gltf'\npine = 'block.gltf'\n{rest}"));
+    project
+}
+
+/// The same with one source, `rows.csv`, that has these further keys.
+pub fn with_table(keys: &str, table: impl AsRef<[u8]>) -> Project {
+    let project = with_models(&format!("[[placements]]\nfile = 'rows.csv'\n{keys}"));
+    project.write("rows.csv", table);
+    project
+}
+
+/// Seeded numbers from 0 up to 1.
+pub fn random(mut state: u64) -> impl FnMut() -> f64 {
+    move || {
+        state = state.wrapping_add(1);
+        (xxhash_rust::xxh3::xxh3_64(&state.to_le_bytes()) >> 11) as f64 / (1_u64 << 53) as f64
+    }
+}
+
+/// A table of rows spread evenly over a square around the origin.
+pub fn scattered(rows: usize, side_m: f64) -> String {
+    let mut random = random(7 << 32);
+    let row = |id| {
+        let [x, y] = [(); 2].map(|()| (random() - 0.5) * side_m);
+        format!("{id},{},{x:.2},{y:.2},{:.2}\n", ["oak", "pine"][id % 2], 1.0 + random())
+    };
+    "id,model,x,y,scale\n".to_owned() + &(1..=rows).map(row).collect::<String>()
 }

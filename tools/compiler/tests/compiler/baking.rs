@@ -1,0 +1,181 @@
+//! Mips, compression and levels of detail.
+
+use block_compression::CompressionVariant;
+use glam::{DVec3, Quat, Vec3};
+use image::{Rgba, RgbaImage};
+use serde_json::json;
+use timberline_scene::{AlphaMode, TextureFormat};
+
+use crate::gltf_writer::Gltf;
+use crate::support::{Part, Project, World, contents, random};
+
+/// The mips of a base colour map, as a GPU would decode them.
+fn mips(image: &RgbaImage, alpha_mode: &str) -> (TextureFormat, Vec<RgbaImage>) {
+    let (mut gltf, project) = (Gltf::triangle(), Project::new());
+    let texture = gltf.texture(image);
+    gltf.paint(json!({"pbrMetallicRoughness": {"baseColorTexture": texture}, "alphaMode": alpha_mode}));
+    let world = project.write("scene.glb", gltf.glb()).compile("scene.glb");
+    let texture = world.texture(world.placements()[0].model, 0);
+    let decode = |mip| {
+        let [width, height] = texture.mip_size_px(mip);
+        let variant = match texture.format {
+            TextureFormat::Bc1Srgb => CompressionVariant::BC1,
+            TextureFormat::Bc3Srgb => CompressionVariant::BC3,
+            _ => return RgbaImage::from_raw(width, height, texture.mip(mip).to_vec()).unwrap(),
+        };
+        let mut padded = RgbaImage::new(width.next_multiple_of(4), height.next_multiple_of(4));
+        block_compression::decode::decompress_blocks_as_rgba8(
+            variant,
+            padded.width(),
+            padded.height(),
+            texture.mip(mip),
+            &mut padded,
+        );
+        image::imageops::crop_imm(&padded, 0, 0, width, height).to_image()
+    };
+    (texture.format, (0..texture.mips).map(decode).collect())
+}
+
+#[test]
+fn mips_average_light_and_not_srgb_numbers() {
+    let checks = RgbaImage::from_fn(130, 70, |x, y| Rgba(if (x + y) % 2 == 0 { [255; 4] } else { [0, 0, 0, 255] }));
+    let (format, mips) = mips(&checks, "MASK");
+    assert_eq!((format, mips.len()), (TextureFormat::Bc1Srgb, 8));
+    assert!(mips[1..].iter().flat_map(RgbaImage::pixels).all(|pixel| pixel[1].abs_diff(188) <= 3));
+}
+
+#[test]
+fn one_opaque_column_in_four_keeps_its_coverage() {
+    for edge in [64, 256] {
+        let columns = RgbaImage::from_fn(edge, edge, |x, _| Rgba([0, 200, 0, if x % 4 == 0 { 255 } else { 0 }]));
+        for mip in mips(&columns, "MASK").1.iter().filter(|mip| mip.width() >= 8) {
+            let share = mip.pixels().filter(|pixel| pixel[3] >= 128).count() as f32 / mip.pixels().len() as f32;
+            assert!((share / 0.25 - 1.0).abs() < 0.05, "{share} at {} of {edge}", mip.width());
+        }
+    }
+}
+
+#[test]
+fn transparent_magenta_never_bleeds() {
+    let inside = |x: u32, y: u32| x.abs_diff(64).pow(2) + y.abs_diff(64).pow(2) < 900;
+    let disc =
+        RgbaImage::from_fn(128, 128, |x, y| Rgba(if inside(x, y) { [0, 200, 0, 255] } else { [255, 0, 255, 0] }));
+    for mode in ["MASK", "BLEND"] {
+        let (format, mips) = mips(&disc, mode);
+        assert_eq!(format, TextureFormat::Bc3Srgb);
+        assert!(
+            mips.iter().flat_map(RgbaImage::pixels).all(|pixel| pixel[0] < 9 && pixel[2] < 9 && pixel[1] > 190),
+            "{mode}"
+        );
+    }
+}
+
+#[test]
+fn a_chain_gets_coarser_and_tells_its_error() {
+    let (mut gltf, project) = (Gltf::new(), Project::new());
+    let sphere = gltf.sphere(48);
+    gltf.node_with(sphere);
+    let world = project.write("scene.glb", gltf.glb()).compile("scene.glb");
+    let model = world.placements()[0].model;
+    let lods = world.model(model).lods;
+    assert!(lods.len() >= 5 && lods.last().unwrap().parts[0].index_count < 600, "{lods:?}");
+    for (number, lod) in lods.iter().enumerate().skip(1) {
+        let middles = world
+            .parts(model, number)
+            .remove(0)
+            .triangles
+            .into_iter()
+            .map(|it| it.iter().map(|corner| corner.position / 3.0).sum());
+        let true_m = middles.map(|middle: Vec3| 1.0 - middle.length()).fold(0.0, f32::max);
+        assert!((0.4..4.0).contains(&(lod.error_m / true_m)), "level {number} claims {} and has {true_m}", lod.error_m);
+    }
+}
+
+/// A trunk in one node, and in another a crown of 3,000 cards in clumps.
+fn tree() -> Gltf {
+    let (mut gltf, mut random) = (Gltf::block(), random(1));
+    gltf.json["nodes"][0]["scale"] = json!([0.4, 3, 0.15]);
+    gltf.paint(json!({"alphaMode": "MASK"}));
+    let mut point = move || DVec3::from([(); 3].map(|()| random() * 2.0 - 1.0)).as_vec3();
+    let (mut positions, mut uvs) = (Vec::new(), Vec::new());
+    for _ in 0..60 {
+        let clump = point().normalize() * 3.5;
+        for _ in 0..50 {
+            let (middle, turn) = (clump + point() * 0.7, Quat::from_scaled_axis(point() * 3.0));
+            for [u, v] in [[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 0.0], [1.0, 1.0], [0.0, 1.0]] {
+                positions.push((middle + turn * Vec3::new(u - 0.5, v - 0.5, 0.0) * 0.4).to_array());
+                uvs.push([u, v]);
+            }
+        }
+    }
+    let attributes = json!({"POSITION": gltf.floats(&positions), "TEXCOORD_0": gltf.floats(&uvs)});
+    let crown = gltf.node_with(json!({"attributes": attributes}));
+    gltf.json["nodes"][crown]["translation"] = json!([0, 8, 0]);
+    let leaf = gltf.texture(&RgbaImage::from_fn(16, 16, |x, _| Rgba([0, 200, 0, if x < 8 { 255 } else { 0 }])));
+    gltf.paint(json!({"pbrMetallicRoughness": {"baseColorTexture": leaf}, "alphaMode": "MASK", "doubleSided": true}));
+    gltf
+}
+
+/// The share of parallel rays, from all around, that meet the opaque half of a card.
+fn bulk(leaves: &Part) -> f64 {
+    let mut random = random(2 << 32);
+    let hits = (0..3000).filter(|_| {
+        let turn = Quat::from_rotation_x(random() as f32) * Quat::from_rotation_z(random() as f32 * 6.3);
+        let ray = glam::Vec2::new(random() as f32, random() as f32) * 11.0 - 5.5;
+        let turn = glam::Mat3::from_quat(turn);
+        leaves.triangles.iter().any(|corners| {
+            let [a, b, c] = corners
+                .map(|corner| turn * (corner.position - Vec3::Z * 8.0))
+                .map(|at| glam::Vec2::new(at.x, at.z) - ray);
+            let weights = Vec3::new(b.perp_dot(c), c.perp_dot(a), a.perp_dot(b));
+            let weights = weights / weights.element_sum();
+            weights.min_element() >= 0.0 && weights.dot(corners.map(|corner| corner.uv[0].x).into()) < 0.5
+        })
+    });
+    hits.count() as f64 / 3000.0
+}
+
+#[test]
+fn a_crown_of_cards_keeps_its_bulk_down_to_a_few_hundred_triangles() {
+    let project = Project::new();
+    let world = project
+        .write("oak.glb", tree().glb())
+        .write("world.toml", "models.oak = { file = 'oak.glb', tree = true }")
+        .compile("world.toml");
+    let (oak, model) = (world.named("oak"), world.model(world.named("oak")));
+    let [trunk, leaves] = &world.parts(oak, 0)[..] else { panic!("two parts") };
+    assert_eq!(
+        (trunk.triangles.len(), trunk.material.alpha, trunk.material.translucency),
+        (12, AlphaMode::Opaque, 0.0)
+    );
+    let sway = leaves.material.sway.unwrap();
+    assert!(leaves.material.translucency > 0.0 && trunk.material.sway.unwrap().lean_m == sway.lean_m);
+    assert!(model.margin_m >= sway.lean_m + sway.flutter_m);
+    assert!((model.lods[0].parts[1].uv_per_m - 2.5).abs() < 0.01);
+
+    let meshes = (1..model.lods.len())
+        .filter_map(|lod| world.parts(oak, lod).pop())
+        .filter(|part| part.material.imposter.is_none());
+    let (full, mut fewest) = (bulk(leaves), usize::MAX);
+    for part in meshes {
+        fewest = part.triangles.len();
+        assert!((bulk(&part) / full - 1.0).abs() < 0.12, "{fewest} triangles cover {}, not {full}", bulk(&part));
+    }
+    assert!(fewest < 700, "{fewest}");
+}
+
+#[test]
+fn what_is_identical_is_stored_once() {
+    let (mut gltf, project) = (Gltf::triangle(), Project::new());
+    let texture = gltf.texture(&RgbaImage::from_pixel(8, 8, Rgba([9; 4])));
+    gltf.paint(json!({"emissiveTexture": texture}));
+    project.write("a.glb", gltf.glb()).write("b.gltf", gltf.text());
+    let copy = gltf.json["meshes"][0]["primitives"][0].clone();
+    gltf.node_with(copy);
+    project
+        .write("twice.glb", gltf.glb())
+        .write("world.toml", "models = { a = 'a.glb', b = 'b.gltf' }\n[[placements]]\nfile = 'twice.glb'");
+    let World { report, .. } = project.compile("world.toml");
+    let count = |folder| contents(&project.path("out").join(folder)).len();
+    assert_eq!((count("meshes"), count("textures"), report.placements, report.assets_baked), (1, 1, 2, 4));
+}

@@ -1,0 +1,72 @@
+//! Partitioning, and the standard workload.
+
+use std::collections::HashSet;
+
+use timberline_compiler::{CompileOptions, generate};
+
+use crate::support::{Project, World, assert_near, scattered, with_table};
+
+#[test]
+fn an_empty_world_compiles() {
+    assert_eq!(Project::new().write("world.toml", "").compile("world.toml").report.cells, 0);
+    with_table("", "x,y\n").compile("world.toml").warns("nothing in the file has a position");
+}
+
+#[test]
+fn a_placement_on_a_border_is_in_exactly_one_cell() {
+    let rows: String = [-512.0, -0.0, 511.999, 512.0, -512.001].map(|at| format!("{at},{at},oak\n")).concat();
+    let project = with_table("", format!("x,y,model\n{rows}"));
+    let world = project.compile("world.toml");
+    let near = world.cells.iter().filter(|cell| cell.key.level == 0);
+    let squares: Vec<_> = near.map(|cell| (cell.key.square, cell.placements)).collect();
+    assert_eq!(squares, [([-2, -2], 1), ([-1, -1], 1), ([0, 0], 2), ([1, 1], 1)]);
+}
+
+#[test]
+fn a_huge_placement_far_out_is_within_two_millimetres() {
+    let project = with_table("", "x,y,yaw,scale,model\n1000000.123,-1000000.456,33,1700,oak\n");
+    let corner =
+        project.compile("world.toml").find("rows", "1").transform.transform_point3(glam::DVec3::new(0.0, 1.5, 2.0));
+    let (sin, cos) = 33.0_f64.to_radians().sin_cos();
+    assert_near(corner, [1_000_000.123 - 2550.0 * sin, -1_000_000.456 + 2550.0 * cos, 3400.0], 0.002);
+}
+
+#[test]
+fn a_square_too_full_for_memory_is_split_the_same_way_on_any_threads() {
+    let heap = "x,y,model\n".to_owned() + &"5,5,oak\n".repeat(140_000);
+    for table in [heap, scattered(140_000, 400.0).replace('-', "")] {
+        let project = with_table("", table);
+        let worlds = [1, 3].map(|jobs| {
+            let mut options = CompileOptions::default();
+            options.jobs = Some(jobs);
+            project.compile_with("world.toml", &options).unwrap()
+        });
+        assert_eq!(worlds[1].placements().iter().map(|placed| placed.guid).collect::<HashSet<_>>().len(), 140_000);
+        assert!((5..=16).contains(&worlds[0].report.cells), "{}", worlds[0].report.cells);
+        assert_eq!(worlds[1].report.cells_written, 0);
+    }
+}
+
+#[test]
+fn the_standard_workload_is_as_described() {
+    let project = Project::new();
+    let make = |seed| {
+        let report = generate(20_011, seed, &project.path("out"), &CompileOptions::default(), &|_| {}).unwrap();
+        World::open(&project.path("out"), report)
+    };
+    let world = make(1);
+    let (cubes, half_m) = (world.placements(), 2_001_100.0_f64.sqrt() / 2.0);
+    assert_eq!((cubes.len(), cubes.iter().map(|cube| cube.model).collect::<HashSet<_>>().len()), (20_011, 64));
+    for cube in &cubes {
+        let at = cube.transform.translation;
+        assert!(at.abs().max_element() <= half_m + 0.001 && (0.999..20.001).contains(&cube.bounds.size().z));
+        assert!((cube.bounds.min.z - 20.0 * (at.x / 500.0).sin() * (at.y / 700.0).cos()).abs() < 0.002);
+    }
+    let share = |holds: &dyn Fn(&crate::support::Placed) -> bool| {
+        cubes.iter().filter(|cube| holds(cube)).count() as f64 / 20_011.0
+    };
+    assert!((share(&|cube| cube.bounds.size().z < 20.0_f64.sqrt()) - 0.5).abs() < 0.02);
+    assert!((share(&|cube| cube.transform.translation.x > half_m * 0.8) - 0.1).abs() < 0.01);
+    assert_eq!(make(1).report.cells_written, 0);
+    assert_ne!(make(2).placements(), cubes);
+}
