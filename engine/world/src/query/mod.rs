@@ -141,6 +141,11 @@ impl<'a> Query<'a> {
         ray::Cast::new(Reader::new(self), origin, direction)
     }
 
+    /// How far along a ray it first meets a model that is not among the placements, such as a procedural tree.
+    pub fn ray_to_model(self, model: ModelRef, transform: &DAffine3, origin: DVec3, direction: DVec3) -> Result<Option<f64>, Error> {
+        ray::Cast::new(Reader::new(self), origin, direction).only(model, transform)
+    }
+
     /// The one with this GUID.
     pub fn with_guid(self, guid: u64) -> impl Iterator<Item = Result<Found, Error>> + 'a {
         let mut reader = Reader::new(self);

@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::rc::Rc;
 
-use glam::{DVec3, Vec3};
-use timberline_format::{CellKey, CellRecord, Error, FileRef, read_mesh};
+use glam::{DAffine3, DVec3, Vec3};
+use timberline_format::{CellKey, CellRecord, Error, FileRef, ModelRef, read_mesh};
 use timberline_scene::Mesh;
 use timberline_spatial::DAabb;
 
@@ -78,29 +78,41 @@ impl<'a> Cast<'a> {
 
     fn placement(&mut self, open: &OpenCell, placement: u32) -> Option<()> {
         let mut found = self.reader.accept(open, placement, |_| true)?;
-        let named = self.reader.set(&found.model.set)?;
-        let lod = &named.set.models.get(found.model.index as usize)?.lods[0];
+        let distance_m = self.model(found.model, &found.transform)?;
+        found.distance_m = Some(distance_m);
+        self.push(distance_m, Step::Hit(Box::new(found)));
+        Some(())
+    }
+
+    /// The distance to one placed model, apart from the search.
+    pub fn only(mut self, model: ModelRef, transform: &DAffine3) -> Result<Option<f64>, Error> {
+        let distance_m = self.model(model, transform);
+        self.reader.errors.pop().map_or(Ok(distance_m), Err)
+    }
+
+    fn model(&mut self, model: ModelRef, transform: &DAffine3) -> Option<f64> {
+        let named = self.reader.set(&model.set)?;
+        let lod = &named.set.models.get(model.index as usize)?.lods[0];
         let file = named.set.meshes[lod.mesh as usize];
         let mesh =
             self.meshes.get(&file).or_else(|| Some(self.meshes.keep(&file, self.reader.read(&file, read_mesh)?)))?;
 
         // Vertices go to the ray and not the other way, since a flattened placement has no inverse.
-        let (vertices, start) = (mesh.vertices(), found.transform.translation - self.origin);
+        let (vertices, start) = (mesh.vertices(), transform.translation - self.origin);
         let corner =
-            |index: u32| found.transform.matrix3 * Vec3::from(vertices[index as usize].position).as_dvec3() + start;
+            |index: u32| transform.matrix3 * Vec3::from(vertices[index as usize].position).as_dvec3() + start;
         let mut nearest_m = f64::INFINITY;
         for part in &lod.parts {
             let indices =
                 mesh.indices().get(part.first_index as usize..).and_then(|it| it.get(..part.index_count as usize));
             let Some(indices) = indices else {
-                self.reader.blame(&found.model.set, "a part reaches past the end of its mesh");
+                self.reader.blame(&model.set, "a part reaches past the end of its mesh");
                 return None;
             };
             let hits = indices.as_chunks().0.iter().filter_map(|triangle| meet(self.direction, triangle.map(corner)));
             nearest_m = hits.fold(nearest_m, f64::min);
         }
-        found.distance_m = Some(nearest_m);
-        nearest_m.is_finite().then(|| self.push(nearest_m, Step::Hit(Box::new(found))))
+        nearest_m.is_finite().then_some(nearest_m)
     }
 }
 

@@ -39,6 +39,8 @@ pub struct Stats {
     pub peak_bytes: u64,
     /// Needed items that are on their way.
     pub pending: u32,
+    /// Items that are not needed yet, and are on their way.
+    pub prefetching: u32,
     /// Needed items that the budget has no room for.
     pub shed: u32,
     /// What those would take.

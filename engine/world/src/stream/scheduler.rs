@@ -384,11 +384,12 @@ impl Scheduler {
 
     fn count(&mut self) {
         let stats = &mut self.stats;
-        (stats.pending, stats.shed, stats.shed_bytes, stats.failed) = (0, 0, 0, 0);
+        (stats.pending, stats.prefetching, stats.shed, stats.shed_bytes, stats.failed) = (0, 0, 0, 0, 0);
         self.restless = !self.dying.is_empty();
         for slot in &self.slots {
             self.restless |= if slot.is_planned() { slot.stage != Stage::Ready } else { slot.stage != Stage::Idle };
             match slot.value() {
+                Err(Absent::Loading) if slot.priority.is_some_and(|priority| !priority.needed) => stats.prefetching += 1,
                 _ if !slot.priority.is_some_and(|priority| priority.needed) => {}
                 Ok(_) => {}
                 Err(Absent::Loading) => stats.pending += 1,
