@@ -1,3 +1,4 @@
 //! Tests of the `timberline` command, run as a user runs it.
 
+mod farm;
 mod support;
