@@ -25,7 +25,7 @@ fn vertex(@builtin(vertex_index) corner: u32, @builtin(instance_index) index: u3
     let lux = light.intensity_cd * (cone(light, -light.position / distance_m) / square(distance_m));
     let spread = square(view.focal_px / RADIUS_PX) * 4.0 / PI;
     let color = lux * haze_at(light.position).through * (spread * metering.exposure);
-    let shown = smoothstep(0.02, 0.08, distance_m / view.focal_px);
+    let shown = smoothstep(12.0, 50.0, distance_m);
     return Point(clip, offset, color * (shown / (1.0 + peak(color) / 8.0)));
 }
 

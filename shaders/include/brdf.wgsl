@@ -38,9 +38,11 @@ struct Brdf {
 // `table` is the lobe's integral, as a scale and a bias on the reflectance head-on.
 fn make_brdf(surface: Surface, to_eye: vec3f, n_dot_v: f32, table: vec2f) -> Brdf {
     let f0 = mix(vec3f(0.04), surface.albedo, surface.metallic);
-    let compensation = 1.0 + f0 * (1.0 / (table.x + table.y) - 1.0);
-    let specular = (f0 * table.x + table.y) * compensation;
-    let coat = (0.04 * table.x + table.y) * (0.96 + 0.04 / (table.x + table.y));
+    let regained = 1.0 / (table.x + table.y) - 1.0;
+    let coat = (0.04 * table.x + table.y) * (1.0 + 0.04 * regained);
+    let metal = (surface.albedo * table.x + table.y) * (1.0 + surface.albedo * regained);
+    let specular = mix(vec3f(coat), metal, surface.metallic);
+    let compensation = specular / max(f0 * table.x + table.y, vec3f(1e-6));
     let diffuse = surface.albedo * ((1.0 - surface.metallic) * (1.0 - coat));
     // Light that crosses a leaf meets more pigment than light that it reflects.
     let transmitted = diffuse * surface.translucency * (0.7 + 0.9 * diffuse / max(peak(diffuse), 1e-4));

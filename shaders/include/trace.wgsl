@@ -19,12 +19,13 @@ fn trace_picture(depths: texture_depth_2d, origin: vec3f, direction: vec3f, step
     let reach_m = min(distance_m * 1e4, 0.8 * distance_m / max(-dot(direction, view.forward), 1e-9));
     let start = to_picture(origin);
     var line = to_picture(origin + direction * reach_m) - start;
-    let room = select(start.xy, 1.0 - start.xy, line.xy > vec2f(0.0)) / max(abs(line.xy), vec2f(1e-9));
-    line *= min(1.0, min(room.x, room.y));
+    // Past the sides the outermost column stands in, which is nearer the truth than the sky is.
+    line *= min(1.0, select(start.y, 1.0 - start.y, line.y > 0.0) / max(abs(line.y), 1e-9));
 
     var before = 0.0;
     for (var i = 0u; i < steps; i++) {
-        let stride = (f32(i) + 0.5 + 0.5 * noise) / f32(steps);
+        // The last step reaches the very end, where all that is far lies.
+        let stride = min((f32(i) + 1.0 + 0.5 * noise) / f32(steps), 1.0);
         var after = stride * (0.25 + 0.75 * stride);
         let next = after;
         let p = start + line * after;
@@ -36,7 +37,7 @@ fn trace_picture(depths: texture_depth_2d, origin: vec3f, direction: vec3f, step
                 let q = start + line * middle;
                 if depth_at(depths, q.xy) > q.z { after = middle; } else { before = middle; }
             }
-            let uv = start.xy + line.xy * after;
+            let uv = saturate(start.xy + line.xy * after);
             return vec3f(uv, saturate(min(uv.y, 1.0 - uv.y) * 25.0));
         }
         before = next;

@@ -94,3 +94,39 @@ impl Encoder<'_> {
         Ok(buffer)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::{Error, Frames, Gpu, GpuOptions, Memory};
+
+    #[test]
+    fn validation_catches_a_deliberate_hazard() {
+        let gpu = Gpu::new(&GpuOptions::validating(true)).unwrap();
+        let mut frames = Frames::new(&gpu).unwrap();
+        for forgets in [false, true] {
+            let mut encoder = frames.begin().unwrap();
+            let [a, b, c] = [(); 3].map(|()| gpu.heap().buffer(256, Memory::Device).unwrap());
+            encoder.copy_buffer(a.whole(), &b, 0);
+            if forgets {
+                *b.0.state.lock().unwrap() = Default::default();
+            }
+            encoder.copy_buffer(b.whole(), &c, 0);
+            encoder.submit().unwrap();
+            match gpu.check_validation() {
+                Err(Error::Validation(messages)) => assert!(forgets && messages[0].contains("READ"), "{messages:?}"),
+                other => assert!(!forgets && other.is_ok()),
+            }
+        }
+    }
+
+    #[test]
+    fn a_lost_device_is_an_error_and_dropping_it_does_not_wait() {
+        let gpu = Gpu::new(&GpuOptions::default()).unwrap();
+        let mut frames = Frames::new(&gpu).unwrap();
+        // As after a failed submission: the timeline will never reach the newest value.
+        gpu.0.newest.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
+        gpu.0.lost.store(true, std::sync::atomic::Ordering::Relaxed);
+        assert!(matches!(frames.begin(), Err(Error::DeviceLost)));
+        assert!(matches!(gpu.wait_idle(), Err(Error::DeviceLost)));
+    }
+}

@@ -88,17 +88,16 @@ impl LightingParser {
             self.renderer.stats.cpu_ms = start.elapsed().as_secs_f64() * 1e3;
 
             let (store, mut progressed) = (&mut self.renderer.store, false);
-            while !store.resources.is_idle() {
+            loop {
                 let mut encoder = self.frames.begin()?;
                 progressed |=
                     store.update(&mut encoder, &self.renderer.plan.preset, self.settings.upload_bytes_per_frame)?;
                 encoder.submit()?;
-                if store.resources.usage().starved {
+                // Waiting makes what fits in the budget independent of the device's speed.
+                self.frames.finish()?;
+                if store.resources.is_idle() || store.resources.usage().starved {
                     break;
                 }
-            }
-            if store.resources.is_idle() {
-                store.resources.report(store.heap.reserved_bytes(), false);
             }
 
             // The scene must have been told that it is starved, so that it has had the chance to shed.

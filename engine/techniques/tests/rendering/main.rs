@@ -1,0 +1,13 @@
+//! The lighting parser and the techniques, under validation, on small scenes that are made by hand.
+
+mod frames;
+mod materials;
+mod memory;
+mod meshes;
+mod physics;
+mod references;
+mod shadows;
+mod stage;
+
+#[global_allocator]
+static ALLOCATOR: timberline_testkit::CountingAllocator = timberline_testkit::CountingAllocator;

@@ -1,0 +1,245 @@
+//! Each field of a material.
+
+use glam::{Affine2, DAffine3, DVec3, Vec2, Vec3};
+use timberline_gpu::{Gpu, GpuOptions};
+use timberline_lighting::BufferKind;
+use timberline_scene::*;
+
+use crate::stage::*;
+
+fn facing_card() -> Stage {
+    Stage::new([0.0, -2.0, 0.0], [0.0; 3]).in_studio(50.0, 0.0)
+}
+
+/// The middles of the card's quarters, in reading order.
+fn quarters<T: Copy>(stage: &Stage, pixels: &[T]) -> [T; 4] {
+    [[-0.5, 0.5], [0.5, 0.5], [-0.5, -0.5], [0.5, -0.5]].map(|[x, z]| pixels[pixel_of(&stage.camera, [x, 0.0, z])])
+}
+
+const CORNERS: [[u8; 4]; 4] = [[255, 0, 0, 255], [0, 255, 0, 255], [0, 0, 255, 255], [255; 4]];
+
+fn corner_map(stage: &mut Stage) -> Map {
+    let mut map = stage.texture(rgba_texture(2, |x, y| CORNERS[(y * 2 + x) as usize]));
+    map.sampler.nearest = true;
+    map
+}
+
+#[test]
+fn maps_follow_their_uv_set_transform_and_wrapping() {
+    let mut renderer = renderer("");
+    let shifted = Affine2::from_translation(Vec2::new(1.0, 0.0));
+    let turned = Affine2::from_cols_array(&[0.0, 1.0, -1.0, 0.0, 1.0, 0.0]);
+    for (uv_set, uv_transform, wrap, expected) in [
+        (0, shifted, Wrap::Repeat, [0, 1, 2, 3]),
+        (0, shifted, Wrap::Mirror, [1, 0, 3, 2]),
+        (0, shifted, Wrap::Clamp, [1, 1, 3, 3]),
+        (1, Affine2::IDENTITY, Wrap::Repeat, [3, 2, 1, 0]),
+        (0, turned, Wrap::Repeat, [1, 3, 0, 2]),
+    ] {
+        for has_all_maps in [false, true] {
+            let (mut stage, mut material) = (facing_card(), matt(Vec3::ONE));
+            let mut map = corner_map(&mut stage);
+            (map.uv_set, map.uv_transform, map.sampler.wrap[0]) = (uv_set, uv_transform, wrap);
+            (material.base_color_map, material.occlusion_map) = (Some(map), has_all_maps.then_some(map));
+            let albedo = colors(&mut renderer, stage.add(&card(), material, DAffine3::IDENTITY), BufferKind::Albedo);
+            assert_eq!(quarters(&stage, &albedo), expected.map(|corner: usize| CORNERS[corner]));
+        }
+    }
+}
+
+#[test]
+fn a_normal_map_tilts_towards_u_and_up_also_when_mirrored() {
+    let mut renderer = renderer("");
+    for x in [1.0, -1.0] {
+        let (mut stage, mut material) = (facing_card(), matt(Vec3::ONE));
+        material.normal_map = Some(stage.texture(rgba_texture(1, |_, _| [191, 166, 0, 255])));
+        let normals =
+            colors(&mut renderer, stage.add(&card(), material, place([0.0; 3], [x, 1.0, 1.0])), BufferKind::Normal);
+        assert_eq!(
+            count_unlike(&quarters(&stage, &normals), &[[if x > 0.0 { 191 } else { 64 }, 24, 166, 255]; 4], 1),
+            0
+        );
+    }
+}
+
+#[test]
+fn occlusion_metal_and_emission_come_from_their_channels() {
+    let mut renderer = renderer("");
+    let mut light_with = |change: &dyn Fn(&mut Material, Option<Map>), sky_luminance, sun_lux| {
+        let (mut stage, mut material) = (facing_card().in_studio(sky_luminance, sun_lux), finish(Vec3::ONE, 1.0, 1.0));
+        stage.lighting.set_sun(180.0, 60.0);
+        change(&mut material, Some(corner_map(&mut stage)));
+        let light = luminances(&mut renderer, stage.add(&card(), material, DAffine3::IDENTITY));
+        quarters(&stage, &light)
+    };
+    let occluded = light_with(&|material, map| material.occlusion_map = map, 50.0, 0.0);
+    assert_eq!(occluded.map(|light| light.y.round()), [50.0, 0.0, 0.0, 50.0]);
+    let glowing =
+        light_with(&|material, map| (material.emissive_map, material.emissive) = (map, Vec3::splat(2.0)), 0.0, 0.0);
+    assert_eq!(glowing.map(|light| (light / 120.0).round()), [Vec3::X, Vec3::Y, Vec3::Z, Vec3::ONE].map(|c| c * 2.0));
+    // Only the blue quarter is a mirror, which shows nothing of a sun off to the side.
+    let finished = light_with(&|material, map| material.metallic_roughness_map = map, 0.0, 300.0);
+    assert_eq!(finished.map(|light| light.y < 1.0), [false, false, true, false]);
+}
+
+#[test]
+fn unlit_and_emissive_colours_show_as_authored_in_any_light() {
+    let mut renderer = renderer("");
+    for (elevation_deg, operator) in [(40.0, ToneOperator::AgX), (-30.0, ToneOperator::PbrNeutral)] {
+        let mut stage = Stage::new([0.0, -3.0, 0.0], [0.0; 3]);
+        stage.lighting.set_sun(0.0, elevation_deg);
+        stage.tone.operator = operator;
+        let (mut unlit, mut emissive) = (matt(Vec3::new(1.0, 0.2158, 0.0)), finish(Vec3::ZERO, 0.5, 1.0));
+        (unlit.unlit, emissive.emissive) = (true, unlit.base_color.truncate());
+        stage.add(&card(), unlit, place([-1.0, 0.0, 0.0], [1.0; 3])).add(
+            &card(),
+            emissive,
+            place([1.0, 0.0, 0.0], [1.0; 3]),
+        );
+        let picture = colors(&mut renderer, &mut stage, BufferKind::Color);
+        assert_eq!(
+            count_unlike(&quarters(&stage, &picture), &[[255, 128, 0, 255]; 4], 3),
+            0,
+            "{:?}",
+            quarters(&stage, &picture)
+        );
+    }
+}
+
+#[test]
+fn exposure_adapts_by_day_and_leaves_night_dark_and_neutral_keeps_base_colours() {
+    let mut renderer = renderer("");
+    let mut grey_under = |sky_luminance, exposure, operator| {
+        let mut stage = facing_card().in_studio(sky_luminance, 0.0);
+        (stage.tone.exposure, stage.tone.operator) = (exposure, operator);
+        let picture = colors(
+            &mut renderer,
+            stage.add(&card(), finish(Vec3::splat(0.22), 1.0, 0.0), place([0.0; 3], [3.0; 3])),
+            BufferKind::Color,
+        );
+        quarters(&stage, &picture)[0][1]
+    };
+    let [noon, overcast, night] =
+        [40_000.0, 10_000.0, 0.05].map(|light| grey_under(light, Exposure::Auto, ToneOperator::AgX));
+    assert!(
+        (115..145).contains(&noon) && noon.abs_diff(overcast) < 8 && (15..60).contains(&night),
+        "{noon} {overcast} {night}"
+    );
+    // Neutral takes off the 4% that a dielectric's coat adds to a smooth surface.
+    assert!(grey_under(120.0, Exposure::Ev100(100f32.log2()), ToneOperator::PbrNeutral).abs_diff(121) <= 2);
+}
+
+#[test]
+fn blended_surfaces_are_sorted_and_mixed_by_their_mode() {
+    let mut renderer = renderer("");
+    let veil = |color: Vec3, alpha| {
+        let mut material = matt(Vec3::ONE);
+        (material.base_color, material.alpha, material.unlit) = (color.extend(0.5), alpha, true);
+        material
+    };
+    for (alpha, red, expected) in [
+        (AlphaMode::Blend, 1.0, Vec3::new(0.5, 0.25, 0.25)),
+        (AlphaMode::Premultiplied, 0.25, Vec3::new(0.25, 0.25, 0.25)),
+        (AlphaMode::Additive, 1.0, Vec3::new(0.5, 0.5, 0.5)),
+    ] {
+        let mut stage = facing_card();
+        stage.lighting.sky = Sky::Uniform(Vec3::Z * 120.0);
+        stage.add(&card(), veil(Vec3::X * red, alpha), DAffine3::IDENTITY);
+        stage.add(&card(), veil(Vec3::Y, AlphaMode::Blend), place([0.0, 0.5, 0.0], [2.0; 3]));
+        let light = luminances(&mut renderer, &mut stage);
+        assert!(
+            quarters(&stage, &light)[0].abs_diff_eq(expected * 120.0, 0.5),
+            "{alpha:?}: {}",
+            quarters(&stage, &light)[0]
+        );
+    }
+    for depth_test in [true, false] {
+        let (mut stage, mut hidden) = (facing_card().in_studio(0.0, 0.0), veil(Vec3::ONE, AlphaMode::Blend));
+        hidden.depth_test = depth_test;
+        stage.add(&card(), matt(Vec3::ZERO), DAffine3::IDENTITY).add(&card(), hidden, place([0.0, 0.5, 0.0], [2.0; 3]));
+        let light = luminances(&mut renderer, &mut stage);
+        assert_eq!(quarters(&stage, &light)[0].y > 50.0, !depth_test);
+    }
+}
+
+#[test]
+fn light_passes_through_a_translucent_leaf() {
+    let mut renderer = renderer("");
+    let [opaque, leaf] = [0.0, 0.5].map(|translucency| {
+        let (mut stage, mut material) = (facing_card().in_studio(0.0, 300.0), matt(Vec3::new(0.05, 0.2, 0.02)));
+        stage.lighting.set_sun(0.0, 30.0);
+        material.translucency = translucency;
+        let light = luminances(&mut renderer, stage.add(&card(), material, DAffine3::IDENTITY));
+        quarters(&stage, &light)[0]
+    });
+    assert!(opaque == Vec3::ZERO && (5.0..30.0).contains(&leaf.y) && leaf.y > 4.0 * leaf.x, "{opaque} {leaf}");
+}
+
+#[test]
+fn a_device_without_bc_shows_the_same_textures() {
+    let mut options = GpuOptions::validating(true);
+    options.without_bc = true;
+    let mut renderers = [renderer(""), renderer_on(&Gpu::new(&options).unwrap(), "")];
+    for format in [TextureFormat::Bc1Srgb, TextureFormat::Bc3, TextureFormat::Bc5] {
+        let [native, decoded] = renderers.each_mut().map(|renderer| {
+            // A few rows a frame, of an odd size, with every mip.
+            renderer.settings.upload_bytes_per_frame = 4096;
+            let length = (0..7).map(|mip| format.image_bytes([(102 >> mip).max(1), (90 >> mip).max(1)])).sum::<usize>();
+            let mut bytes: Vec<u8> = (0..length as u32).map(|i| (i.wrapping_mul(0x9e37_79b1) >> 24) as u8).collect();
+            // With the first endpoint the greater, as encoders write colour blocks.
+            bytes.chunks_mut(8).for_each(|block| (block[1], block[3]) = (block[1] | 0x80, block[3] & 0x7f));
+            let (mut stage, mut material) = (facing_card(), matt(Vec3::ONE));
+            material.base_color_map = Some(stage.texture(Texture::new(format, [102, 90], 7, bytes.into()).unwrap()));
+            colors(renderer, stage.add(&card(), material, DAffine3::IDENTITY), BufferKind::Albedo)
+        });
+        assert!(count_unlike(&native, &decoded, 8) < 20 && count_unlike(&native, &native[1..], 8) > 5000, "{format:?}");
+    }
+}
+
+/// Two meshes with different UV ranges and vertex colours, in one material.
+#[derive(Default)]
+struct Pair(Vec<(MeshId, MeshPart)>, Option<(MaterialId, InstancesId, TextureId)>);
+
+impl ISceneParser for Pair {
+    fn camera(&self) -> Camera {
+        facing_card().camera
+    }
+
+    fn prepare_scene(&mut self, frame: &mut Frame<'_>) {
+        self.1.get_or_insert_with(|| {
+            for (u, green) in [(0.1, 1.0), (0.6, 0.2158)] {
+                let card = card();
+                let mut vertices: Vec<_> =
+                    card.vertices().iter().map(|vertex| vertex.unpack(card.uv_ranges())).collect();
+                for vertex in &mut vertices {
+                    (vertex.uv[0], vertex.color.y) = (vertex.uv[0] * 0.1 + Vec2::new(u, 0.1), green);
+                }
+                self.0.push((frame.resources.add_mesh(Mesh::new(&vertices, card.indices().to_vec())), card.whole()));
+            }
+            let (mut stage, mut material, mut block) = (facing_card(), matt(Vec3::ONE), InstancesBuilder::default());
+            let map = *material.base_color_map.insert(corner_map(&mut stage));
+            frame.resources.offer(stage.offers.remove(0));
+            [-1.0, 1.0].into_iter().for_each(|x| block.push(1, &place([x, 0.0, 0.0], [1.0; 3]), 1.0));
+            (frame.resources.add_material(material), frame.resources.add_instances(block.finish()), map.texture)
+        });
+    }
+
+    fn execute_scene(&mut self, _: &SceneParseSettings, list: &mut DrawList) {
+        let (material, block, _) = self.1.unwrap();
+        let base = list.use_block(block, DVec3::ZERO, 2).unwrap();
+        for (index, &(mesh, part)) in (0..).zip(&self.0) {
+            let words = list.push_instances([base.instance(index)]);
+            list.push(Batch::mesh(mesh, part, material, words));
+        }
+    }
+}
+
+#[test]
+fn meshes_of_one_material_are_one_draw_and_follow_a_replaced_texture() {
+    let (mut renderer, mut pair) = (renderer(""), Pair::default());
+    let albedo = quarters(&facing_card(), &colors(&mut renderer, &mut pair, BufferKind::Albedo));
+    assert_eq!(count_unlike(&albedo, &[CORNERS[0], [0, 128, 0, 255]], 1), 0);
+    assert_eq!((renderer.stats().draw_calls, renderer.stats().triangles), (1, 4));
+    renderer.resources().offer(Payload::Texture(pair.1.unwrap().2, rgba_texture(1, |_, _| CORNERS[2])));
+    assert_eq!(quarters(&facing_card(), &colors(&mut renderer, &mut pair, BufferKind::Albedo)), [CORNERS[2]; 4]);
+}
