@@ -14,9 +14,10 @@ impl Guids {
     }
 
     /// Of the row with this id. `repeat` counts the earlier placements with the same id, without gaps: a look-up by id
-    /// stops at the first repeat that it cannot find.
+    /// stops at the first repeat that it cannot find. `12.0` is the same id as `12`, since exporters turn one into the other.
     #[inline]
     pub fn of_id(self, id: &[u8], repeat: u32) -> u64 {
+        let id = id.strip_suffix(b".0").filter(|whole| whole.iter().all(u8::is_ascii_digit)).unwrap_or(id);
         Self::repeated(xxh3_64_with_seed(id, self.0).max(1), repeat)
     }
 

@@ -72,7 +72,8 @@ impl Config {
             _ if inputs::extension(path) == "toml" => {
                 let bytes = inputs.read(path, limits::CONFIG_BYTES)?;
                 let folder = path.parent().unwrap_or(Path::new(""));
-                parse::config(&inputs::decode_file(&bytes), folder).map_err(|error| error.in_file(path))
+                let text = inputs::decode_file(&bytes).replace("\r\n", "\n").replace('\r', "\n");
+                parse::config(&text, folder).map_err(|error| error.in_file(path))
             }
             other => {
                 crate::gltf::refuse_other_formats(path)?;

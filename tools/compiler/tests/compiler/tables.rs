@@ -28,6 +28,7 @@ fn every_way_to_save_a_table_gives_the_same_bytes() {
         ("UTF-16", utf16(&format!("\u{feff}{PLAIN}"), u16::to_le_bytes)),
         ("big-endian UTF-16 with no mark", utf16(PLAIN, u16::to_be_bytes)),
         ("Windows-1252", PLAIN.chars().map(|c| c as u8).collect()),
+        ("ids with a point", PLAIN.replace("\n1,", "\n1.0,").into()),
         ("CRLF", PLAIN.replace('\n', "\r\n").into()),
         ("CR", PLAIN.replace('\n', "\r").into()),
         ("no last line end", PLAIN.trim_end().into()),
