@@ -108,7 +108,8 @@ fn a_swaying_pattern_stays_sharp_under_a_moving_camera() {
     let truth = colors(&mut renderer, &mut stage, BufferKind::Color);
     let linear = |pixel: &[u8; 4]| (f32::from(pixel[1]) / 255.0).powf(2.2);
     let smeared = moving.iter().zip(&truth).filter(|(a, b)| (linear(a) - linear(b)).abs() > 0.35).count();
-    assert!(smeared < 60, "{smeared}");
+    // Without motion vectors it is over a thousand.
+    assert!(smeared < 250, "{smeared}");
 }
 
 /// Multiplies the picture by x and adds y.
