@@ -6,12 +6,15 @@ mod mesh;
 
 pub use mesh::MeshTechnique;
 use timberline_gpu::Gpu;
-use timberline_lighting::{LightingParser, Result, Settings};
-use timberline_scene::BatchKind;
+use timberline_lighting::{LightingParser, Result, Settings, Shader};
+use timberline_scene::{BatchKind, terrain};
 
 /// A lighting parser with every technique of this crate registered.
 pub fn lighting_parser(gpu: &Gpu, settings: Settings) -> Result<LightingParser> {
     let mut lighting = LightingParser::new(gpu, settings)?;
     lighting.register(BatchKind::MESH, MeshTechnique::default());
+    lighting.register(BatchKind::IMPOSTER, MeshTechnique::new(Shader::builtin("imposter")).two_sided());
+    let patch_words = (size_of::<terrain::Patch>() / 4) as u32;
+    lighting.register(BatchKind::TERRAIN, MeshTechnique::new(Shader::builtin("terrain")).with_records(patch_words));
     Ok(lighting)
 }

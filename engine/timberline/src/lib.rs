@@ -1,9 +1,40 @@
 //! A Vulkan engine that draws very large worlds with no scene tree.
+//!
+//! A scene parser ([`ISceneParser`]) says what the world contains, and a lighting parser draws it. [`WorldScene`] is the
+//! scene parser for a compiled world.
+//!
+//! ```no_run
+//! # #[cfg(feature = "vulkan")] {
+//! use timberline::render::{BufferKind, Gpu, GpuOptions, Settings, lighting_parser};
+//! use timberline::{World, WorldScene};
+//!
+//! let mut scene = WorldScene::new(&World::open("valley")?);
+//! let mut lighting = lighting_parser(&Gpu::new(&GpuOptions::default())?, Settings::default())?;
+//! let picture = lighting.still(&mut scene, [1280, 720], BufferKind::Color)?;
+//! # }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | none | Streaming, culling, queries and draw lists, for a renderer of your own. No Vulkan is linked. |
+//! | `vulkan` | `render`: the lighting parser and its techniques |
+//! | `app` (default) | `app`: a window and its loop |
 
 #![forbid(unsafe_code)]
 
 pub use glam;
+#[cfg(feature = "app")]
+pub use timberline_app as app;
 pub use timberline_format::{Error as FileError, ReadMode};
 pub use timberline_scene::*;
 pub use timberline_spatial::{Aabb, Containment, DAabb, Frustum};
 pub use timberline_world::*;
+
+/// The Vulkan lighting parser, and what is needed to extend it.
+#[cfg(feature = "vulkan")]
+pub mod render {
+    pub use timberline_gpu::{self as gpu, Gpu, GpuOptions};
+    pub use timberline_lighting::*;
+    pub use timberline_techniques::*;
+}

@@ -4,13 +4,15 @@ mod args;
 mod cache;
 mod commands;
 mod output;
+mod picture;
 mod progress;
+mod stage;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use commands::{compile, demo, info, verify};
+use commands::{compile, demo, info, render, verify, view};
 use output::Failure;
 
 /// Compiles and draws very large worlds.
@@ -30,6 +32,8 @@ Examples:
 
 #[derive(Subcommand)]
 enum Command {
+    /// Make the built-in world and fly over it; with no display, write demo.png
+    Demo(demo::Demo),
     /// Write the built-in world's sources, to start from
     New(demo::New),
     /// Compile a world.toml, .gltf or .glb into a world
@@ -42,10 +46,17 @@ enum Command {
     Info(info::Info),
     /// Check every file of a world
     Verify(verify::Verify),
+    /// Draw one finished picture; no display is needed
+    Render(render::Render),
+    /// Open a window to fly in
+    View(view::View),
 }
 
 fn main() -> ExitCode {
     let result = match Cli::parse().command {
+        Command::Demo(command) => command.run(),
+        Command::Render(command) => command.run(),
+        Command::View(command) => command.run(),
         Command::New(command) => command.run(),
         Command::Compile(command) => command.run(),
         Command::Merge(command) => command.run(),

@@ -1,6 +1,7 @@
 //! Shows that long work is moving: a bar on a terminal, and a line now and then in a log.
 
 use std::sync::Mutex;
+use std::sync::mpsc::RecvTimeoutError;
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
@@ -44,6 +45,20 @@ impl Progress {
         }
         self.bar.set_length(total);
         self.bar.set_position(done);
+    }
+
+    /// Shows a stage of unknown length while `work` runs.
+    pub fn during<T>(stage: &str, work: impl FnOnce() -> T) -> T {
+        let (progress, (running, ended)) = (Self::new(), std::sync::mpsc::channel::<()>());
+        std::thread::scope(|scope| {
+            scope.spawn(move || {
+                while ended.recv_timeout(LOG_INTERVAL / 10) == Err(RecvTimeoutError::Timeout) {
+                    progress.show(stage, 0, 0);
+                }
+            });
+            let _running = running;
+            work()
+        })
     }
 
     /// What the compiler reports to.

@@ -142,7 +142,13 @@ impl<'a> Query<'a> {
     }
 
     /// How far along a ray it first meets a model that is not among the placements, such as a procedural tree.
-    pub fn ray_to_model(self, model: ModelRef, transform: &DAffine3, origin: DVec3, direction: DVec3) -> Result<Option<f64>, Error> {
+    pub fn ray_to_model(
+        self,
+        model: ModelRef,
+        transform: &DAffine3,
+        origin: DVec3,
+        direction: DVec3,
+    ) -> Result<Option<f64>, Error> {
         ray::Cast::new(Reader::new(self), origin, direction).only(model, transform)
     }
 

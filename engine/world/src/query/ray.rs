@@ -99,8 +99,7 @@ impl<'a> Cast<'a> {
 
         // Vertices go to the ray and not the other way, since a flattened placement has no inverse.
         let (vertices, start) = (mesh.vertices(), transform.translation - self.origin);
-        let corner =
-            |index: u32| transform.matrix3 * Vec3::from(vertices[index as usize].position).as_dvec3() + start;
+        let corner = |index: u32| transform.matrix3 * Vec3::from(vertices[index as usize].position).as_dvec3() + start;
         let mut nearest_m = f64::INFINITY;
         for part in &lod.parts {
             let indices =

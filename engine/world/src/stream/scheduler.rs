@@ -389,7 +389,9 @@ impl Scheduler {
         for slot in &self.slots {
             self.restless |= if slot.is_planned() { slot.stage != Stage::Ready } else { slot.stage != Stage::Idle };
             match slot.value() {
-                Err(Absent::Loading) if slot.priority.is_some_and(|priority| !priority.needed) => stats.prefetching += 1,
+                Err(Absent::Loading) if slot.priority.is_some_and(|priority| !priority.needed) => {
+                    stats.prefetching += 1
+                }
                 _ if !slot.priority.is_some_and(|priority| priority.needed) => {}
                 Ok(_) => {}
                 Err(Absent::Loading) => stats.pending += 1,

@@ -1,9 +1,11 @@
 //! The flags that several commands share.
 
 mod camera;
+mod drawing;
 mod world;
 
 pub use camera::CameraArgs;
+pub use drawing::DrawingArgs;
 pub use world::{LayerArgs, StreamingArgs};
 
 /// `N` finite numbers with commas between them.

@@ -3,14 +3,37 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use timberline::app;
+use timberline::render::BufferKind;
 
+use crate::cache;
 use crate::output::{Failure, Result, note, print};
 use crate::progress::Progress;
+use crate::stage::StageArgs;
 
 fn write_sources(folder: &Path) -> Result<PathBuf> {
-    let progress = Progress::new();
-    progress.show("raising mountains and growing trees", 0, 0);
-    Ok(timberline_demo::write_sources(folder)?)
+    Ok(Progress::during("raising mountains and growing trees", || timberline_demo::write_sources(folder))?)
+}
+
+#[derive(Args)]
+pub struct Demo {
+    #[command(flatten)]
+    stage: StageArgs,
+}
+
+impl Demo {
+    pub fn run(self) -> Result {
+        // Made anew each time, which takes seconds. The compiler then finds that nothing has changed.
+        let manifest = write_sources(&cache::folder()?.join("demo"))?;
+        let (mut stage, size_px) = (self.stage.open(&manifest, false)?, self.stage.camera.size);
+        match stage.view(size_px) {
+            Err(app::Error::NoWindow(_)) => {
+                note("There is no display, so here is a picture instead.");
+                stage.render(size_px, BufferKind::Color, Path::new("demo.png"), false)
+            }
+            flown => Ok(flown?),
+        }
+    }
 }
 
 #[derive(Args)]

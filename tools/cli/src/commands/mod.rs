@@ -3,4 +3,6 @@
 pub mod compile;
 pub mod demo;
 pub mod info;
+pub mod render;
 pub mod verify;
+pub mod view;

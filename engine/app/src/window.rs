@@ -1,0 +1,169 @@
+//! A window, and the loop that draws to it.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use timberline_gpu::Swapchain;
+use timberline_lighting::LightingParser;
+use timberline_scene::ISceneParser;
+use winit::application::ApplicationHandler;
+use winit::dpi::PhysicalSize;
+use winit::event::WindowEvent;
+use winit::event_loop::{ActiveEventLoop, EventLoop};
+use winit::window::{Window, WindowId};
+
+use crate::Input;
+
+/// A longer pause, as when the window was being dragged, does not pass in the world.
+const LONGEST_STEP: Duration = Duration::from_millis(500);
+/// How long to rest when the window cannot be drawn to.
+const HIDDEN_REST: Duration = Duration::from_millis(30);
+
+/// Why a window could not be run.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// There is no display, or it refuses a window.
+    #[error("cannot open a window: {0}")]
+    NoWindow(String),
+    /// Drawing failed.
+    #[error(transparent)]
+    Drawing(#[from] timberline_lighting::Error),
+}
+
+/// How a window opens.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct WindowOptions {
+    /// Its title.
+    pub title: String,
+    /// Its inner width and height.
+    pub size_px: [u32; 2],
+}
+
+impl Default for WindowOptions {
+    fn default() -> Self {
+        Self { title: "Timberline".into(), size_px: [1280, 720] }
+    }
+}
+
+/// What an [`App`] is given before each frame.
+#[non_exhaustive]
+pub struct Tick<'a> {
+    /// Keyboard and mouse.
+    pub input: &'a Input,
+    /// The time since the last frame.
+    pub elapsed_s: f64,
+    /// The renderer, for its settings and the last frame's statistics.
+    pub lighting: &'a mut LightingParser,
+    /// The size at which the last frame was drawn, if one was.
+    pub drawn_px: Option<[u32; 2]>,
+    window: &'a Window,
+}
+
+impl Tick<'_> {
+    /// Changes the window's title.
+    pub fn set_title(&self, title: &str) {
+        self.window.set_title(title);
+    }
+}
+
+/// What runs in a window.
+pub trait App {
+    /// Advances by one frame, or breaks to close the window.
+    fn update(&mut self, tick: &mut Tick<'_>) -> ControlFlow<()>;
+
+    /// What to draw.
+    fn scene(&mut self) -> &mut dyn ISceneParser;
+}
+
+struct Host<'a> {
+    options: &'a WindowOptions,
+    lighting: &'a mut LightingParser,
+    app: &'a mut dyn App,
+    open: Option<(Swapchain, Arc<Window>)>,
+    input: Input,
+    last_frame: Instant,
+    drawn_px: Option<[u32; 2]>,
+    failure: Option<Error>,
+}
+
+/// Opens a window and draws `app` in it until either closes it. Call it once, on the main thread.
+pub fn run(options: &WindowOptions, lighting: &mut LightingParser, app: &mut dyn App) -> Result<(), Error> {
+    // winit's own message is about its source files.
+    let no_display = |_| Error::NoWindow("no display can be reached; check DISPLAY or WAYLAND_DISPLAY".into());
+    let events = EventLoop::new().map_err(no_display)?;
+    let (input, last_frame) = (Input::default(), Instant::now());
+    let mut host = Host { options, lighting, app, open: None, input, last_frame, drawn_px: None, failure: None };
+    events.run_app(&mut host).map_err(|error| Error::NoWindow(error.to_string()))?;
+    host.failure.map_or(Ok(()), Err)
+}
+
+impl Host<'_> {
+    fn open(&mut self, events: &ActiveEventLoop) -> Result<(), Error> {
+        let size = PhysicalSize::<u32>::from(self.options.size_px);
+        let attributes = Window::default_attributes().with_title(&self.options.title).with_inner_size(size);
+        let window = Arc::new(events.create_window(attributes).map_err(|error| Error::NoWindow(error.to_string()))?);
+        let swapchain = Swapchain::new(self.lighting.gpu(), window.clone(), window.inner_size().into());
+        window.request_redraw();
+        self.open = Some((swapchain.map_err(timberline_lighting::Error::from)?, window));
+        Ok(())
+    }
+
+    fn frame(&mut self, events: &ActiveEventLoop) -> Result<(), Error> {
+        let Some((swapchain, window)) = &mut self.open else { return Ok(()) };
+        let elapsed_s =
+            std::mem::replace(&mut self.last_frame, Instant::now()).elapsed().min(LONGEST_STEP).as_secs_f64();
+        let mut tick = Tick { input: &self.input, elapsed_s, lighting: self.lighting, drawn_px: self.drawn_px, window };
+        if self.app.update(&mut tick).is_break() {
+            events.exit();
+            return Ok(());
+        }
+        self.input.end_frame();
+        let drawn = self.lighting.draw_window(self.app.scene(), swapchain)?;
+        self.drawn_px = drawn.then(|| window.inner_size().into());
+        if !drawn {
+            std::thread::sleep(HIDDEN_REST);
+        }
+        window.request_redraw();
+        Ok(())
+    }
+
+    fn check(&mut self, events: &ActiveEventLoop, result: Result<(), Error>) {
+        if let Err(error) = result {
+            self.failure.get_or_insert(error);
+            events.exit();
+        }
+    }
+}
+
+impl ApplicationHandler for Host<'_> {
+    fn resumed(&mut self, events: &ActiveEventLoop) {
+        if self.open.is_none() {
+            let opened = self.open(events);
+            self.check(events, opened);
+        }
+    }
+
+    fn window_event(&mut self, events: &ActiveEventLoop, _: WindowId, event: WindowEvent) {
+        self.input.note(&event);
+        match (event, &mut self.open) {
+            (WindowEvent::CloseRequested | WindowEvent::Destroyed, _) => events.exit(),
+            // Not every driver says that a swapchain is out of date.
+            (WindowEvent::Resized(size), Some((swapchain, _))) => swapchain.resize(size.into()),
+            (WindowEvent::RedrawRequested, _) if !events.exiting() => {
+                let drawn = self.frame(events);
+                self.check(events, drawn);
+            }
+            _ => {}
+        }
+    }
+
+    /// The swapchain must go while the display is still connected.
+    fn exiting(&mut self, events: &ActiveEventLoop) {
+        let finished = self.lighting.finish();
+        self.open = None;
+        self.check(events, finished.map_err(Error::from));
+    }
+}

@@ -1,0 +1,167 @@
+// A tree as a card that faces its viewer, showing the baked picture that was taken from most nearly that way.
+//
+// The three nearest pictures are blended by dithering, which takes a third of the samples that mixing them would. Each
+// pixel follows its own ray into the picture by the depth stored there, so that the three agree.
+
+enable draw_index;
+
+#variants OPAQUE | MOTION | PICK | SHADOW
+
+#define WRITES_DEPTH
+#include "instance.wgsl"
+#include "material.wgsl"
+#include "mesh_vertex.wgsl"
+#include "wind.wgsl"
+#include "gbuffer.wgsl"
+
+struct Varyings {
+    @builtin(position) clip: vec4f,
+    // On the card, from the model's centre, in its space.
+    @location(0) point: vec3f,
+    @location(1) position: vec3f,
+    // Towards the viewer in the model's space, and the mip that the card's size calls for.
+    @location(2) @interpolate(flat) toward: vec4f,
+    // The same step in the world.
+    @location(3) @interpolate(flat) step: vec3f,
+    @location(4) @interpolate(flat) fade: u32,
+#ifndef SHADOW
+    // The matrix for normals, with the tint in w.
+    @location(5) @interpolate(flat) x_axis: vec4f,
+    @location(6) @interpolate(flat) y_axis: vec4f,
+    @location(7) @interpolate(flat) z_axis: vec4f,
+#endif
+#ifdef MOTION
+    @location(8) moved: vec3f,
+#endif
+#ifdef PICK
+    @location(8) @interpolate(flat) guid: vec2u,
+#endif
+}
+
+// Right, up and towards the viewer, as the baker has them.
+fn axes_of(toward: vec3f) -> mat3x3f {
+    let right = normalize(vec3f(1e-9 - toward.y, toward.x, 0.0));
+    return mat3x3f(right, cross(toward, right), toward);
+}
+
+// How far the model reaches along each of those.
+fn reach_of(toward: vec3f) -> vec3f {
+    let slope = vec2f(length(toward.xy), abs(toward.z));
+    let size = vec2f(material.imposter_half_height_m, material.imposter_radius_m);
+    return vec3f(size.y, dot(size, slope), dot(size, slope.yx));
+}
+
+@vertex
+fn vertex(in: MeshVertex, @builtin(instance_index) word: u32) -> Varyings {
+    let instance = fetch_instance(word);
+    let center = instance.position + instance.matrix * material.imposter_center;
+    let normals = normal_matrix(instance);
+    let toward = normalize(to_viewer(center) * normals + 1e-20);
+    let axes = axes_of(toward);
+    let reach = reach_of(toward);
+    let corner = signs((in.position - material.imposter_center).xz) * reach.xy;
+
+    var out: Varyings;
+    out.point = axes[0] * corner.x + axes[1] * corner.y;
+    // The whole card leans as the middle of the crown does. Leaves tremble by less than a pixel from here.
+    let crown = vec3f(0.0, 0.0, material.sway.x * 0.6);
+    let sway = vec3f(material.sway.xy, 0.0);
+    let bend = (material.imposter_center.z + out.point.z) / max(crown.z, 1e-6);
+    let swayed = wind_offset(instance, crown, sway, view.time_s) * bend;
+    out.position = center + instance.matrix * out.point + swayed;
+    out.clip = project(out.position);
+    out.step = instance.matrix * toward;
+    out.fade = instance.fade;
+
+    let middle = project(center);
+    let top = project(center + instance.matrix * axes[1] * reach.y);
+    let height_px = length((top.xy / top.w - middle.xy / middle.w) * view.size_px);
+    let frame_px = f32(textureDimensions(base_color_map).x) / material.imposter_frames;
+    // Below eight texels, neighbouring pictures would bleed into each other.
+    let mip = clamp(log2(frame_px / max(height_px, 1e-3)) + view.mip_bias, 0.0, max(log2(frame_px) - 3.0, 0.0));
+    out.toward = vec4f(toward, mip);
+#ifndef SHADOW
+    let tint = color_variation(instance.guid, material.color_variation);
+    out.x_axis = vec4f(normals[0], tint.r);
+    out.y_axis = vec4f(normals[1], tint.g);
+    out.z_axis = vec4f(normals[2], tint.b);
+#endif
+#ifdef MOTION
+    out.moved = swayed - wind_offset(instance, crown, sway, view.previous_time_s) * bend;
+#endif
+#ifdef PICK
+    out.guid = instance.guid;
+#endif
+    return out;
+}
+
+// The column and row of one of the three pictures around a direction: the nearer, the likelier.
+fn choose_frame(toward: vec3f, chance: f32) -> vec2f {
+    let level = toward.xy / (abs(toward.x) + abs(toward.y) + max(toward.z, 0.0) + 1e-9);
+    let last = material.imposter_frames - 1.0;
+    let at = saturate(vec2f(level.x + level.y, level.x - level.y) * 0.5 + 0.5) * last;
+    let cell = min(floor(at), vec2f(last - 1.0));
+    let within = at - cell;
+    var weights = vec3f(1.0 - max(within.x, within.y), abs(within.x - within.y), min(within.x, within.y));
+    weights = weights * weights * weights;
+    let pick = chance * (weights.x + weights.y + weights.z);
+    let side = select(vec2f(0.0, 1.0), vec2f(1.0, 0.0), within.x > within.y);
+    return cell + select(select(vec2f(1.0), side, pick < weights.x + weights.y), vec2f(0.0), pick < weights.x);
+}
+
+fn frame_direction(frame: vec2f) -> vec3f {
+    let square = frame / (material.imposter_frames - 1.0) * 2.0 - 1.0;
+    let level = vec2f(square.x + square.y, square.x - square.y) * 0.5;
+    return normalize(vec3f(level, 1.0 - abs(level.x) - abs(level.y)));
+}
+
+fn atlas_uv(frame: vec2f, place: vec2f) -> vec2f {
+    return (frame + clamp(place * vec2f(0.5, -0.5) + 0.5, vec2f(0.01), vec2f(0.99))) / material.imposter_frames;
+}
+
+@fragment
+fn fragment(in: Varyings) -> Output {
+    let frame = choose_frame(in.toward.xyz, pixel_noise(in.clip.yx));
+    let taken_from = frame_direction(frame);
+    let axes = axes_of(taken_from);
+    // The ray in the picture's own box, which goes from -1 to 1 each way.
+    let scale = 1.0 / reach_of(taken_from);
+    let start = in.point * axes * scale;
+    var ray = in.toward.xyz * axes * scale;
+    ray.z = max(ray.z, 0.3 * scale.z);
+    let slant = ray.xy / ray.z;
+    let middle = start.xy - slant * start.z;
+
+    // The two atlases stream apart, so they may differ in size.
+    let mip = in.toward.w;
+    let shape_mip = mip + log2(f32(textureDimensions(normal_map).x) / f32(textureDimensions(base_color_map).x));
+    let guess = textureSampleLevel(normal_map, normal_sampler, atlas_uv(frame, middle), shape_mip + 1.0).a * 2.0 - 1.0;
+    let place = middle + slant * guess;
+    let uv = atlas_uv(frame, place);
+    let color = textureSampleLevel(base_color_map, base_color_sampler, uv, mip);
+    if color.a < 0.5 || max(abs(place.x), abs(place.y)) > 1.0 || !fade_keeps(in.fade, in.clip.xy) {
+        discard;
+    }
+#ifdef SHADOW
+    // A little behind the leaves, which the coarse depth would otherwise shade with themselves.
+    let along = (guess - start.z) / ray.z - 0.12 * material.imposter_radius_m;
+    return write_surface(plain_surface(vec3f(0.0), taken_from), in.position + in.step * along, vec3f(0.0), vec2u(0u));
+#else
+    let shape = textureSampleLevel(normal_map, normal_sampler, uv, shape_mip) * 2.0 - 1.0;
+    let position = in.position + in.step * ((shape.a - start.z) / ray.z);
+    let normal = normalize(mat3x3f(in.x_axis.xyz, in.y_axis.xyz, in.z_axis.xyz) * shape.xyz + 1e-12);
+    var surface = plain_surface(color.rgb * vec3f(in.x_axis.w, in.y_axis.w, in.z_axis.w), normal);
+    surface.roughness = material.roughness;
+    surface.translucency = material.translucency;
+    surface.unlit = (material.flags & MATERIAL_UNLIT) != 0u;
+    var moved = vec3f(0.0);
+    var guid = vec2u(0u);
+#ifdef MOTION
+    moved = in.moved;
+#endif
+#ifdef PICK
+    guid = in.guid;
+#endif
+    return write_surface(surface, position, moved, guid);
+#endif
+}

@@ -1,0 +1,145 @@
+// A terrain tile's material, and the look of bare ground: grass, rock, soil and snow.
+
+#include "view.wgsl"
+
+struct Ground {
+    repeats_per_m: vec4f,
+    snow_line_m: f32,
+    shore_m: f32,
+    tree_side_ratio: f32,
+    max_canopy_depth: f32,
+    has_heights: u32,
+    has_canopy: u32,
+    has_imagery: u32,
+    padding: u32,
+}
+
+@group(1) @binding(0) var<uniform> ground: Ground;
+@group(1) @binding(1) var heights: texture_2d<f32>;
+@group(1) @binding(2) var surface_map: texture_2d<f32>;
+@group(1) @binding(3) var canopy_map: texture_2d<f32>;
+@group(1) @binding(4) var imagery: texture_2d<f32>;
+@group(1) @binding(5) var noise_map: texture_2d<f32>;
+@group(1) @binding(6) var grass_color: texture_2d<f32>;
+@group(1) @binding(7) var grass_normal: texture_2d<f32>;
+@group(1) @binding(8) var rock_color: texture_2d<f32>;
+@group(1) @binding(9) var rock_normal: texture_2d<f32>;
+@group(1) @binding(10) var soil_color: texture_2d<f32>;
+@group(1) @binding(11) var soil_normal: texture_2d<f32>;
+@group(1) @binding(12) var snow_color: texture_2d<f32>;
+@group(1) @binding(13) var snow_normal: texture_2d<f32>;
+@group(1) @binding(20) var clamping: sampler;
+@group(1) @binding(21) var repeating: sampler;
+
+// A point of the ground.
+struct Spot {
+    // Its height, and its place modulo the period of the materials. Then its place modulo that of the noise.
+    near: vec3f,
+    far: vec2f,
+    // From one pixel to the next, across and down the picture.
+    across: vec3f,
+    down: vec3f,
+    normal: vec3f,
+    // From the tile: how bare the slope is, and how much forest stands on it.
+    rockiness: f32,
+    forest: f32,
+    // Noise around 0, with features of about 300 m, 25 m and 2 m.
+    broad: vec4f,
+    middling: vec4f,
+    fine: vec4f,
+}
+
+// `per_m` repeats a whole number of times in the noise's period.
+fn noise_at(spot: Spot, place: vec2f, per_m: f32) -> vec4f {
+    return textureSampleGrad(noise_map, repeating, place * per_m, spot.across.xy * per_m, spot.down.xy * per_m) * 2.0 - 1.0;
+}
+
+// Where a texture is sampled: the place, and its change across and down the picture.
+alias Lookup = mat3x2f;
+
+fn look_up(map: texture_2d<f32>, at: Lookup) -> vec3f {
+    return textureSampleGrad(map, repeating, at[0], at[1], at[2]).rgb;
+}
+
+struct Layer {
+    color: vec3f,
+    // How its relief tilts the normal, in the world.
+    tilt: vec3f,
+}
+
+// A material that lies on the ground. Noise slides it sideways in steps, patch by patch, so that it never repeats.
+fn lying(spot: Spot, color: texture_2d<f32>, normal: texture_2d<f32>, per_m: f32) -> Layer {
+    let flip = vec2f(per_m, -per_m);
+    let patch_number = spot.middling.z * 5.0 + spot.fine.z * 0.6;
+    var at = Lookup(spot.near.xy * flip + floor(patch_number) * vec2f(0.381, 0.618), spot.across.xy * flip, spot.down.xy * flip);
+    let next = smoothstep(0.3, 0.7, fract(patch_number));
+    let first = look_up(color, at);
+    let relief_at = at[0] + round(next) * vec2f(0.381, 0.618);
+    at[0] += vec2f(0.381, 0.618);
+    let blended = mix(first, look_up(color, at), next);
+    return Layer(blended, vec3f(look_up(normal, Lookup(relief_at, at[1], at[2])).xy * 2.0 - 1.0, 0.0));
+}
+
+// Rock is laid on from the side, or cliffs would stretch it. It has a second, vast scale for mountains seen from afar.
+fn rock_layer(spot: Spot) -> Layer {
+    let along_x = abs(spot.normal.y) + spot.middling.y * 0.5 > abs(spot.normal.x);
+    let right = select(vec3f(0.0, 1.0, 0.0), vec3f(1.0, 0.0, 0.0), along_x);
+    let lay = transpose(mat2x3f(right, vec3f(0.0, 0.0, -1.0)));
+    let steps = Lookup(lay * spot.near, lay * spot.across, lay * spot.down);
+    let near = steps * ground.repeats_per_m.y;
+    var far = Lookup(lay * vec3f(spot.far, spot.near.z), steps[1], steps[2]) * (ground.repeats_per_m.y * 0.04);
+    far[0] += spot.broad.xy * 0.35;
+    let relief = (look_up(rock_normal, near).xy + look_up(rock_normal, far).xy) * 2.0 - 2.0;
+    let color = sqrt(look_up(rock_color, near) * look_up(rock_color, far));
+    return Layer(color * (1.0 + 0.45 * spot.middling.x + 0.3 * spot.broad.y), right * relief.x + vec3f(0.0, 0.0, relief.y));
+}
+
+fn over(below: Layer, above: Layer, share: f32) -> Layer {
+    return Layer(mix(below.color, above.color, share), mix(below.tilt, above.tilt, share));
+}
+
+// An edge at one half that noise makes ragged. It softens as the noise averages out with distance.
+fn ragged(value: f32, noise: f32) -> f32 {
+    return smoothstep(0.38, 0.62, value + noise * min(value * 3.0, 1.0));
+}
+
+struct BareGround {
+    layer: Layer,
+    roughness: f32,
+}
+
+fn bare_ground(spot: Spot) -> BareGround {
+    let height_m = spot.near.z;
+    let below_snow_m = ground.snow_line_m - height_m + spot.broad.x * 260.0 + spot.middling.x * 70.0 - spot.normal.y * 160.0;
+    let alpine = smoothstep(750.0, 0.0, below_snow_m);
+    let snow = smoothstep(25.0, -25.0, below_snow_m + 620.0 * smoothstep(0.35, 1.15, spot.rockiness + spot.middling.y * 0.75));
+    let rock = ragged(spot.rockiness * (0.82 + 0.5 * alpine) + alpine * 0.3, spot.middling.y * 0.5 + spot.fine.y * 0.2 + spot.broad.z * 0.3);
+    let above_water_m = height_m - ground.shore_m + spot.fine.x * 0.4;
+    let shore = smoothstep(0.9, 0.3, above_water_m);
+    let worn = max(spot.forest * 0.55, max(alpine * 0.5, spot.rockiness * 0.6));
+    let soil = max(shore, ragged(worn, spot.middling.x * 0.5 + spot.fine.x * 0.45));
+
+    var layer = Layer(vec3f(0.0), vec3f(0.0));
+    if max(soil, max(rock, snow)) < 1.0 {
+        layer = lying(spot, grass_color, grass_normal, ground.repeats_per_m.x);
+        let dry = saturate(0.25 + spot.broad.z * 0.8 + spot.middling.x * 0.45 + alpine * 1.1);
+        layer.color *= mix(vec3f(0.85, 0.98, 0.9), vec3f(1.5, 1.1, 1.15), dry) * (1.0 + 0.22 * spot.fine.z + 0.2 * spot.middling.y);
+    }
+    if soil > 0.0 && max(rock, snow) < 1.0 {
+        var earth = lying(spot, soil_color, soil_normal, ground.repeats_per_m.z);
+        // Scree and shingle are paler than humus.
+        earth.color = mix(earth.color, vec3f(1.08, 1.0, 0.86) * luminance(earth.color) * 1.8, max(alpine, shore));
+        layer = over(layer, earth, soil);
+    }
+    if rock > 0.0 && snow < 1.0 {
+        layer = over(layer, rock_layer(spot), rock);
+    }
+    if snow > 0.0 {
+        layer = over(layer, lying(spot, snow_color, snow_normal, ground.repeats_per_m.w), snow);
+    }
+    // Bumps that are too small for the heightmap and too large for a material.
+    layer.tilt += vec3f(spot.middling.yz * (0.12 + 0.4 * rock * (1.0 - snow)), 0.0) * f32(ground.has_heights);
+    let wet = smoothstep(0.25, 0.0, above_water_m);
+    layer.color *= 1.0 - 0.4 * wet;
+    return BareGround(layer, mix(mix(0.95, 0.6, snow), 0.45, wet));
+}

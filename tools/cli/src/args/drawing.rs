@@ -1,0 +1,40 @@
+//! The flags that say how to draw.
+
+use clap::Args;
+use timberline::render::{Gpu, GpuOptions, LightingParser, Settings, lighting_parser};
+
+use crate::cache;
+use crate::output::{Failure, Result};
+
+#[derive(Args)]
+#[command(next_help_heading = "Drawing")]
+pub struct DrawingArgs {
+    /// quality=low|medium|high, exposure=auto|EV100, tone=agx|neutral, or on|off for shadows, wind, lod, ao, reflections,
+    /// taa and bloom
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+    /// Turn on Vulkan validation, and fail on any message
+    #[arg(long)]
+    validate: bool,
+}
+
+impl DrawingArgs {
+    pub fn settings(&self) -> Result<Settings> {
+        let mut settings = Settings::default();
+        for choice in &self.set {
+            let (key, value) = choice
+                .split_once('=')
+                .ok_or_else(|| Failure::Usage(format!("--set takes KEY=VALUE, not {choice:?}")))?;
+            settings.set(key.trim(), value.trim()).map_err(|error| Failure::Usage(format!("--set: {error}")))?;
+        }
+        Ok(settings)
+    }
+
+    /// On the best device.
+    pub fn lighting(&self, settings: Settings) -> Result<LightingParser> {
+        let mut options = GpuOptions::validating(self.validate);
+        let folder = cache::folder().ok().filter(|folder| std::fs::create_dir_all(folder).is_ok());
+        options.pipeline_cache = folder.map(|folder| folder.join("pipelines"));
+        Ok(lighting_parser(&Gpu::new(&options)?, settings)?)
+    }
+}
