@@ -125,6 +125,12 @@ impl Culler {
         dispatch!(self.0, simd => write_indices(simd, runs, base, indices, at))
     }
 
+    /// Runs `work` with this instruction set enabled, for loops that the compiler can vectorise by itself.
+    #[inline]
+    pub fn vectorized(self, work: impl FnOnce()) {
+        dispatch!(self.0, _ => work());
+    }
+
     /// How far `point` is from each stored box in the leaf that holds `item`.
     pub fn distances(self, tree: &QuadTree<'_>, item: u32, point: Vec3, distances: &mut [f32; LEAF_ITEMS as usize]) {
         let (frame, lanes) = (tree.leaf_bounds(item), &tree.lanes[(item / LEAF_ITEMS) as usize]);

@@ -148,6 +148,7 @@ impl Cell {
             && QuadTree::new(self.len(), boxes, lanes).is_some()
             && boxes.as_flattened().as_flattened().iter().all(|x| x.is_finite())
             && kinds.iter().copied().max().is_none_or(|kind| usize::from(kind / 2) < palette.len())
+            && palette.is_sorted_by_key(|entry| entry.set)
             && palette.iter().all(|entry| (entry.set as usize) < self.sets.len())
             && lights.iter().all(|light| DVec3::from(light.position).is_finite() && light.range_m.is_finite())
     }

@@ -1,46 +1,76 @@
 //! A sort of instances by bucket in one pass.
 //!
-//! A counting sort would read every placement twice. Here each bucket is a chain of small chunks from one pool, and
-//! memory and time follow what is visible, not how many buckets there are.
+//! A counting sort would read every placement twice. Here each bucket is a chain of pieces, and memory and time follow
+//! what is visible, not how many buckets there are. A piece is a small chunk of one pool, or one of a cell's groups.
+
+use std::ops::Range;
+
+use super::cells::Cells;
+use super::groups::BLOCK;
 
 const CHUNK: usize = 64;
+const NONE: u32 = u32::MAX;
+
+/// A stretch of a cell's grouped placements.
+struct Span {
+    /// The bucket's span before this one.
+    previous: u32,
+    place: u32,
+    address: u32,
+    stretch: Range<u16>,
+}
 
 #[derive(Clone, Copy)]
-struct Link {
-    /// The bucket's chunk before this one.
-    previous: u32,
-    /// How many words the bucket has before this chunk.
-    before: u32,
+struct Chain {
+    first_chunk: u32,
+    last_span: u32,
+    /// In its spans and in all its chunks but the last.
+    words: u32,
 }
 
-#[derive(Default)]
-pub(super) struct Buckets {
-    /// For each bucket, where its next word goes; 0 if it is empty.
-    cursors: Vec<u32>,
-    words: Vec<u32>,
-    chains: Chains,
-}
+const EMPTY: Chain = Chain { first_chunk: NONE, last_span: NONE, words: 0 };
 
 #[derive(Default)]
 struct Chains {
-    links: Vec<Link>,
+    chains: Vec<Chain>,
+    /// For each chunk, the next of its bucket.
+    next_chunks: Vec<u32>,
+    spans: Vec<Span>,
     filled: Vec<u32>,
 }
 
 impl Chains {
+    #[inline]
+    fn open(&mut self, bucket: u32) -> &mut Chain {
+        let chain = &mut self.chains[bucket as usize];
+        if chain.first_chunk == NONE && chain.last_span == NONE {
+            self.filled.push(bucket);
+        }
+        chain
+    }
+
     #[cold]
     #[inline(never)]
-    fn extend(&mut self, bucket: u32, cursor: usize) -> usize {
-        let link = match (cursor / CHUNK).checked_sub(1) {
-            Some(full) => Link { previous: full as u32, before: self.links[full].before + CHUNK as u32 },
-            None => {
-                self.filled.push(bucket);
-                Link { previous: 0, before: 0 }
+    fn add_chunk(&mut self, bucket: u32, cursor: usize) -> usize {
+        let chunk = self.next_chunks.len();
+        match (cursor / CHUNK).checked_sub(1) {
+            Some(full) => {
+                self.next_chunks[full] = chunk as u32;
+                self.chains[bucket as usize].words += CHUNK as u32;
             }
-        };
-        self.links.push(link);
-        (self.links.len() - 1) * CHUNK
+            None => self.open(bucket).first_chunk = chunk as u32,
+        }
+        self.next_chunks.push(NONE);
+        chunk * CHUNK
     }
+}
+
+#[derive(Default)]
+pub(super) struct Buckets {
+    /// For each bucket, where its next word goes; 0 if it has no chunk.
+    cursors: Vec<u32>,
+    words: Vec<u32>,
+    chains: Chains,
 }
 
 /// Takes a bounded number of words.
@@ -56,7 +86,7 @@ impl Sink<'_> {
         let cursor = &mut self.cursors[bucket as usize];
         let mut at = *cursor as usize;
         if at.is_multiple_of(CHUNK) {
-            at = self.chains.extend(bucket, at);
+            at = self.chains.add_chunk(bucket, at);
         }
         self.words[at] = word;
         *cursor = at as u32 + 1;
@@ -66,19 +96,32 @@ impl Sink<'_> {
 impl Buckets {
     /// Empties it, for this many buckets.
     pub fn reset(&mut self, buckets: usize) {
-        self.chains.filled.drain(..).for_each(|bucket| self.cursors[bucket as usize] = 0);
-        self.chains.links.clear();
+        let Chains { chains, next_chunks, spans, filled } = &mut self.chains;
+        filled.drain(..).for_each(|bucket| (self.cursors[bucket as usize], chains[bucket as usize]) = (0, EMPTY));
+        next_chunks.clear();
+        spans.clear();
+        chains.resize(buckets, EMPTY);
         self.cursors.resize(buckets, 0);
     }
 
     /// Room for `words` more.
-    #[inline]
+    #[inline(always)]
     pub fn sink(&mut self, words: usize) -> Sink<'_> {
-        let room = (self.chains.links.len() + words) * CHUNK;
+        let room = (self.chains.next_chunks.len() + words) * CHUNK;
         if self.words.len() < room {
             self.words.resize(room.next_power_of_two(), 0);
         }
         Sink { cursors: &mut self.cursors, words: &mut self.words, chains: &mut self.chains }
+    }
+
+    /// Adds a group of the cell at `place`, whose first placement has `address`.
+    #[inline]
+    pub fn push_group(&mut self, bucket: u32, place: u32, address: u32, stretch: Range<u16>) {
+        let span = self.chains.spans.len() as u32;
+        let chain = self.chains.open(bucket);
+        chain.words += stretch.len() as u32;
+        let previous = std::mem::replace(&mut chain.last_span, span);
+        self.chains.spans.push(Span { previous, place, address, stretch });
     }
 
     /// The buckets that have any words.
@@ -88,16 +131,42 @@ impl Buckets {
 
     pub fn len(&self, bucket: u32) -> usize {
         let last = (self.cursors[bucket as usize] as usize).checked_sub(1);
-        last.map_or(0, |last| self.chains.links[last / CHUNK].before as usize + last % CHUNK + 1)
+        self.chains.chains[bucket as usize].words as usize + last.map_or(0, |last| last % CHUNK + 1)
     }
 
-    /// Fills `out`, which is as long as the bucket, with its words plus `offset`.
-    pub fn copy(&self, bucket: u32, offset: u32, out: &mut [u32]) {
-        let mut chunk = (self.cursors[bucket as usize] as usize).saturating_sub(1) / CHUNK;
-        for out in out.chunks_mut(CHUNK).rev() {
-            let words = &self.words[chunk * CHUNK..][..out.len()];
-            out.iter_mut().zip(words).for_each(|(out, word)| *out = word + offset);
-            chunk = self.chains.links[chunk].previous as usize;
+    /// Writes the words that were pushed singly, plus `offset`, to the start of `out`, and says how many.
+    pub fn copy_singles(&self, bucket: u32, offset: u32, out: &mut [u32]) -> usize {
+        let (mut chunk, mut done) = (self.chains.chains[bucket as usize].first_chunk, 0);
+        while chunk != NONE {
+            let (start, next) = (chunk as usize * CHUNK, self.chains.next_chunks[chunk as usize]);
+            let len = if next == NONE { self.cursors[bucket as usize] as usize - start } else { CHUNK };
+            widen(&self.words[start..], offset, len, &mut out[done..]);
+            (chunk, done) = (next, done + len);
         }
+        done
+    }
+
+    /// The same for its groups, the last one first.
+    pub fn copy_groups(&self, bucket: u32, offset: u32, cells: &Cells, out: &mut [u32]) -> usize {
+        let (mut span, mut done) = (self.chains.chains[bucket as usize].last_span, 0);
+        while let Some(Span { previous, place, address, stretch }) = self.chains.spans.get(span as usize) {
+            let placements = &cells.get(*place).loaded.groups.placements[stretch.start.into()..];
+            widen(placements, offset + address, stretch.len(), &mut out[done..]);
+            (span, done) = (*previous, done + stretch.len());
+        }
+        done
+    }
+}
+
+/// Writes `len` of `from`, plus `offset`. It may fill more of `out` than that, with anything.
+#[inline]
+fn widen<T: Copy + Into<u32>>(from: &[T], offset: u32, len: usize, out: &mut [u32]) {
+    let rounded = len.next_multiple_of(BLOCK);
+    if let Some((out, from)) = out.get_mut(..rounded).zip(from.get(..rounded)) {
+        for (out, from) in out.as_chunks_mut::<BLOCK>().0.iter_mut().zip(from.as_chunks::<BLOCK>().0) {
+            *out = std::array::from_fn(|lane| from[lane].into().wrapping_add(offset));
+        }
+    } else {
+        out.iter_mut().zip(&from[..len]).for_each(|(out, &from)| *out = from.into() + offset);
     }
 }

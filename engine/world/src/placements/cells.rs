@@ -1,5 +1,6 @@
 //! The cells that the manager holds.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -7,6 +8,7 @@ use timberline_format::{Cell, CellKey, CellRecord, CheckedFile, Error};
 use timberline_scene::{InstancesId, Payload};
 use timberline_spatial::{Aabb, DAabb};
 
+use super::groups::Groups;
 use super::tables::Binding;
 use crate::stream::{Cost, Key, Loaded, Priority};
 
@@ -37,14 +39,18 @@ pub(super) struct ModelUse {
 pub(super) struct LoadedCell {
     pub cell: Cell,
     pub id: InstancesId,
+    /// In order of set.
     pub uses: Vec<ModelUse>,
+    /// For each set, its stretch of `uses`.
+    pub uses_by_set: Vec<Range<u32>>,
+    pub groups: Groups,
 }
 
 impl LoadedCell {
     pub fn cost(record: &CellRecord) -> Cost {
         let mut cost = Cost::kept(&record.file).with_instances(record.records);
         // Its uses, its list of sets and its binding.
-        cost.kept_bytes += u64::from(record.models) * 80;
+        cost.kept_bytes += u64::from(record.models) * 88 + Groups::bytes(record.placements, record.models);
         cost
     }
 
@@ -60,7 +66,9 @@ impl LoadedCell {
         }
         let id = InstancesId::unique();
         let payload = (!cell.is_empty()).then(|| Payload::Instances(id, cell.instances().clone()));
-        Ok(Loaded::new(Self { cell, id, uses }, payload))
+        let first_use = |set| uses.partition_point(|used| used.set < set) as u32;
+        let uses_by_set = (0..cell.sets().len() as u32).map(|set| first_use(set)..first_use(set + 1)).collect();
+        Ok(Loaded::new(Self { groups: Groups::new(&cell), cell, id, uses, uses_by_set }, payload))
     }
 }
 

@@ -7,6 +7,7 @@ use timberline_spatial::{Containment, Culler, LEAF_ITEMS, QuadTree, Run, low_bit
 
 use super::buckets::{Buckets, Sink};
 use super::cells::{Cells, DrawnCell, HeldCell};
+use super::groups::{Group, Groups};
 use super::tables::{FADING, Kind, Ladder, RUNG_OF_ONE, RUNGS, Tables};
 
 const LEAF: usize = LEAF_ITEMS as usize;
@@ -54,8 +55,11 @@ impl Share {
             }
             if !self.runs.is_empty() {
                 let sorter = Sorter::new(scene, view, held, tree, address);
-                for (first, mask) in self.runs.iter().flat_map(|run| run.leaves()) {
-                    sorter.leaf(first, mask, self.buckets.sink(2 * LEAF));
+                let is_whole = self.runs[0].count() == cell.len();
+                if !(is_whole && sorter.take_groups(&held.loaded.groups, place, &mut self.buckets)) {
+                    for (first, mask) in self.runs.iter().flat_map(|run| run.leaves()) {
+                        sorter.leaf(first, mask, &mut self.buckets);
+                    }
                 }
                 self.passed += self.runs.iter().map(|run| run.count() as usize).sum::<usize>();
                 self.blocks.push(place);
@@ -89,7 +93,7 @@ impl<'a> Sorter<'a> {
         let (cell, Detail { lod, error_px, fade, .. }) = (&held.loaded.cell, scene.detail);
         // With no error allowed, everything stands on the top rung.
         let error_px = if lod { error_px } else { 0.0 };
-        Self {
+        let mut sorter = Self {
             culler: scene.culler,
             tree,
             kinds: cell.kinds(),
@@ -104,7 +108,9 @@ impl<'a> Sorter<'a> {
             drops: lod && held.record.key.level == 0,
             chooses: held.binding.has_lods,
             fades: lod && fade,
-        }
+        };
+        sorter.drops &= i32::from(held.loaded.groups.least_size) + (sorter.shift(sorter.distances_m()[1]) >> 8) < 0;
+        sorter
     }
 
     /// What turns a size class into a rung at this distance, in 256ths.
@@ -115,10 +121,37 @@ impl<'a> Sorter<'a> {
             - SizeClass::in_256ths(if error_m > self.least_error_m { error_m } else { self.least_error_m })
     }
 
+    /// The nearest and the farthest that anything in the cell can be.
+    fn distances_m(&self) -> [f32; 2] {
+        let bounds = self.tree.bounds();
+        [bounds.distance(self.eye), (bounds.min - self.eye).abs().max((bounds.max - self.eye).abs()).length()]
+    }
+
+    /// Takes a cell that is all in view by its groups, if each has one LOD throughout and little could be dropped.
+    fn take_groups(&self, groups: &Groups, place: u32, buckets: &mut Buckets) -> bool {
+        let [near_m, far_m] = self.distances_m();
+        let [near, middle, far] = [near_m, (near_m + far_m) * 0.5, far_m].map(|distance_m| self.shift(distance_m) >> 8);
+        let near = near + if self.fades { FADE_RUNGS } else { 0 };
+        let coarsest = |group: &Group| self.bucket(group.kind.into(), i32::from(group.sizes[0]) + far);
+        let finest = |group: &Group| self.bucket(group.kind.into(), i32::from(group.sizes[1]) + near);
+        let suits = !groups.groups.is_empty()
+            && (!self.drops || i32::from(groups.least_size) + middle >= 0)
+            && (!self.chooses || groups.groups.iter().all(|group| coarsest(group) == finest(group)));
+        for group in groups.groups.iter().take_while(|_| suits) {
+            buckets.push_group(finest(group), place, self.address, group.stretch.clone());
+        }
+        suits
+    }
+
     #[inline]
-    fn leaf(&self, first: u32, mut mask: u64, mut sink: Sink<'_>) {
+    fn leaf(&self, first: u32, mut mask: u64, buckets: &mut Buckets) {
         let items = first as usize..self.kinds.len().min(first as usize + LEAF);
         let (kinds, sizes, address) = (&self.kinds[items.clone()], &self.sizes[items], self.address + first);
+        let (binding, ladders) = (self.binding, self.ladders);
+        let only_lod = |_, kind: usize| binding[kind].bucket;
+        if !self.drops && !self.chooses {
+            return sort(mask, kinds, address, buckets, only_lod);
+        }
         let bounds = self.tree.leaf_bounds(first);
         let distance_m = bounds.distance(self.eye);
         let shift = self.shift(distance_m) >> 8;
@@ -126,22 +159,41 @@ impl<'a> Sorter<'a> {
         if self.drops && sizes.last().is_some_and(|&least| i32::from(least) + shift < 0) {
             mask &= low_bits(sizes.partition_point(|&size| i32::from(size) + shift >= 0) as u32);
         }
-
         if !self.chooses {
-            each(mask, kinds, sizes, |lane, kind, _| sink.push(self.binding[kind].bucket, address + lane));
-        } else if !self.fades && distance_m * distance_m > bounds.size().length_squared() * (FAR_LEAF * FAR_LEAF) {
-            each(mask, kinds, sizes, |lane, kind, size| sink.push(self.bucket(kind, size + shift), address + lane));
+            return sort(mask, kinds, address, buckets, only_lod);
+        }
+
+        let mut rungs = [0; LEAF];
+        if !self.fades && distance_m * distance_m > bounds.size().length_squared() * (FAR_LEAF * FAR_LEAF) {
+            let shift = shift.clamp(-999, 999) as i16;
+            let rung = |&size: &u8| (i16::from(size) + shift).clamp(0, TOP_RUNG as i16) as u8;
+            rungs.iter_mut().zip(sizes).for_each(|(out, size)| *out = rung(size));
         } else {
-            let mut distances = [0.0; LEAF];
+            let (mut distances, mut exact) = ([0.0; LEAF], [0; LEAF]);
             self.culler.distances(&self.tree, first, self.eye, &mut distances);
-            let shifts = distances.map(|distance_m| self.shift(distance_m));
-            each(mask, kinds, sizes, |lane, kind, size| {
-                let rung = (size << 8) + shifts[lane as usize % LEAF];
-                match self.fades {
-                    true => self.fade(kind, rung, InstanceRef(address + lane), &mut sink),
-                    false => sink.push(self.bucket(kind, rung >> 8), address + lane),
+            self.culler.vectorized(|| {
+                for (((exact, rung), &size), &distance_m) in exact.iter_mut().zip(&mut rungs).zip(sizes).zip(&distances)
+                {
+                    *exact = (i32::from(size) << 8) + self.shift(distance_m);
+                    *rung = (*exact >> 8).clamp(0, TOP_RUNG) as u8;
                 }
             });
+            if self.fades {
+                return self.sort_fading(mask, kinds, &exact, address, buckets);
+            }
+        }
+        sort(mask, kinds, address, buckets, |lane, kind| {
+            let Kind { bucket, ladder } = binding[kind];
+            bucket + u32::from(ladders[ladder as usize][usize::from(rungs[lane % LEAF]) % RUNGS])
+        });
+    }
+
+    #[inline(never)]
+    fn sort_fading(&self, mask: u64, kinds: &[u16], rungs_256ths: &[i32; LEAF], address: u32, buckets: &mut Buckets) {
+        let mut sink = buckets.sink(2 * LEAF);
+        for lane in set_bits(mask) {
+            let (kind, rung) = (kinds[lane as usize].into(), rungs_256ths[lane as usize % LEAF]);
+            self.fade(kind, rung, InstanceRef(address + lane), &mut sink);
         }
     }
 
@@ -166,13 +218,15 @@ impl<'a> Sorter<'a> {
     }
 }
 
-/// Visits the placements of a leaf that are in `mask`, with their lane, kind and size class.
-#[inline(always)]
-fn each(mask: u64, kinds: &[u16], sizes: &[u8], mut visit: impl FnMut(u32, usize, i32)) {
-    match (kinds.first_chunk::<LEAF>(), sizes.first_chunk::<LEAF>()) {
-        (Some(kinds), Some(sizes)) if mask == u64::MAX => {
-            (0..LEAF).for_each(|lane| visit(lane as u32, kinds[lane].into(), sizes[lane].into()));
-        }
-        _ => set_bits(mask).for_each(|lane| visit(lane, kinds[lane as usize].into(), sizes[lane as usize].into())),
+/// Puts the placements of a leaf that are in `mask` into the buckets that their lanes and kinds give. It is a function
+/// of its own so that all it needs stays in registers.
+#[inline(never)]
+fn sort(mask: u64, kinds: &[u16], address: u32, buckets: &mut Buckets, bucket: impl Fn(usize, usize) -> u32) {
+    let mut sink = buckets.sink(LEAF);
+    let mut push = |lane: usize, kind: u16| sink.push(bucket(lane, kind.into()), address + lane as u32);
+    if mask & mask.wrapping_add(1) == 0 {
+        kinds[..mask.trailing_ones() as usize].iter().enumerate().for_each(|(lane, &kind)| push(lane, kind));
+    } else {
+        set_bits(mask).for_each(|lane| push(lane as usize, kinds[lane as usize]));
     }
 }

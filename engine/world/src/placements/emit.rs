@@ -38,7 +38,7 @@ impl Emitter {
         for (index, share) in shares.iter().enumerate() {
             for &bucket in share.buckets.filled() {
                 if shares[..index].iter().all(|earlier| earlier.buckets.len(bucket) == 0) {
-                    self.bucket(tables, shares, bucket, filter, list);
+                    self.bucket((cells, tables), shares, bucket, filter, list);
                 }
             }
         }
@@ -78,7 +78,14 @@ impl Emitter {
         }
     }
 
-    fn bucket(&mut self, tables: &Tables, shares: &[Share], bucket: u32, filter: BatchFilter, list: &mut DrawList) {
+    fn bucket(
+        &mut self,
+        (cells, tables): (&Cells, &Tables),
+        shares: &[Share],
+        bucket: u32,
+        filter: BatchFilter,
+        list: &mut DrawList,
+    ) {
         let Some((set, model, lod)) = tables.target(bucket) else { return };
         let mut batches = set.batches(model, lod, filter, 0..0).peekable();
         if batches.peek().is_none() {
@@ -87,9 +94,11 @@ impl Emitter {
         let (range, words) = list.reserve_words(shares.iter().map(|share| share.buckets.len(bucket)).sum());
         let mut done = 0;
         for (share, &offset) in shares.iter().zip(&self.offsets) {
-            let len = share.buckets.len(bucket);
-            share.buckets.copy(bucket, offset, &mut words[done..done + len]);
-            done += len;
+            done += share.buckets.copy_singles(bucket, offset, &mut words[done..]);
+        }
+        // In this order the words are the same however the cells were shared out.
+        for (share, &offset) in shares.iter().zip(&self.offsets).rev() {
+            done += share.buckets.copy_groups(bucket, offset, cells, &mut words[done..]);
         }
         let (mirrored, fading) = (bucket & 1 != 0, bucket & FADING != 0);
         // A fading object is in two buckets, and counts in the one where it appears.

@@ -7,6 +7,7 @@ mod buckets;
 mod cells;
 mod cull;
 mod emit;
+mod groups;
 mod select;
 mod tables;
 mod weather;
@@ -56,6 +57,8 @@ pub struct PlacementsManager {
     /// A recompiled world that is still loading.
     next_tree: Option<Tree>,
     sunlight: Option<Sunlight>,
+    /// Where the eye was at the last walk.
+    walked_at: DVec3,
     selection: Selection,
     /// Whether the last frame left nothing to be planned in the next.
     settled: bool,
@@ -90,6 +93,7 @@ impl PlacementsManager {
             tree: None,
             next_tree: None,
             sunlight: None,
+            walked_at: DVec3::ZERO,
             selection: Selection::default(),
             settled: false,
             has_settled: false,
@@ -149,7 +153,7 @@ impl PlacementsManager {
         self.selection.drawn.iter().map(|drawn| &self.cells.get(drawn.place).record)
     }
 
-    /// True if it ran.
+    /// True if what the cells can draw may have changed.
     fn plan_models(&mut self, frame: &mut Frame<'_>) -> bool {
         let mut stream = self.model_client.stream(frame);
         self.frames_since_model_plan += 1;
@@ -162,16 +166,18 @@ impl PlacementsManager {
         let _span = tracing::info_span!("plan models").entered();
         self.cells.changed = false;
         stream.replan();
-        self.tables.plan(&mut stream, &mut self.cells);
         (self.frames_since_model_plan, self.settled) = (0, true);
-        true
+        self.tables.plan(&mut stream, &mut self.cells)
     }
 
     fn plan_cells(&mut self, frame: &mut Frame<'_>, models_changed: bool) {
         let to_sun = self.weather.lighting.to_sun.as_dvec3();
         let sunlight = Sunlight { to_sun, shadow_distance_m: self.shadow_projections.distance_m };
         let mut stream = self.cell_client.stream(frame);
-        if self.sunlight.replace(sunlight) != Some(sunlight) || stream.is_stale() || models_changed {
+        let strayed = stream.focus().eye.distance(self.walked_at) > select::SLACK_M.into();
+        let relit = self.sunlight.replace(sunlight) != Some(sunlight) && stream.focus().range_m.is_finite();
+        if strayed || relit || models_changed || stream.is_stale() && !stream.has_only_moved() {
+            self.walked_at = stream.focus().eye;
             let _span = tracing::info_span!("plan cells").entered();
             stream.replan();
             let latest = stream.index().clone();

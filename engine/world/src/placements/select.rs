@@ -13,6 +13,8 @@ use timberline_spatial::DAabb;
 use super::cells::{Cells, DrawnCell, LoadedCell};
 use crate::stream::{Absent, Cost, Distances, Item, Key, Loaded, Priority, Stream};
 
+/// A walk's result holds until the camera has moved this far.
+pub(super) const SLACK_M: f32 = 24.0;
 /// A far cell is drawn while its error is under this many times the error allowed to meshes. What it gets wrong is
 /// single small things, scattered.
 const FAR_ERROR: f32 = 2.0;
@@ -166,7 +168,7 @@ impl<'a, 's> Walk<'a, 's> {
             return below.or_else(|absent| if absent == Absent::Failed { Ok(()) } else { Err(absent) });
         }
 
-        let error_m = node.error_m.max((self.cell_size_m * f64::from(node.key.level).exp2() * LEAST_ERROR) as f32);
+        let error_m = node.error_m.max((self.cell_size_m * f64::from(1_u32 << node.key.level) * LEAST_ERROR) as f32);
         let error_px = [distances.eye_m, distances.needed_m, distances.prefetch_m].map(|it| self.px(error_m, it));
         let [for_eye, for_need, for_prefetch] = error_px.map(|px| px > FAR_ERROR * detail.error_px);
         let children = self.selection.mark();
@@ -219,7 +221,10 @@ impl<'a, 's> Walk<'a, 's> {
     /// into large ones, so what has any is never too small.
     fn weigh(&self, reach: &DAabb, largest_m: f32, has_far_cells: bool, above: Above) -> Option<(Above, Distances)> {
         let focus = self.stream.focus();
-        let distances = focus.distances(reach);
+        let mut distances = focus.distances(reach);
+        for distance_m in [&mut distances.eye_m, &mut distances.needed_m, &mut distances.prefetch_m] {
+            *distance_m = (*distance_m - SLACK_M).max(1.0);
+        }
         // A little under what the cull drops, which rounds sizes.
         let least_px = if has_far_cells || !focus.detail.lod { 0.0 } else { 0.4 * focus.detail.error_px };
         let matters = |distance_m: f32| {
@@ -240,7 +245,7 @@ impl<'a, 's> Walk<'a, 's> {
         let radius_m = f64::from(focus.range_m.min(shadow_distance_m * 2.0));
         to_sun.z > 0.0
             && f64::from(distance_m) <= radius_m + (reach.max.z - self.floor_m) / to_sun.z
-            && reach.grown(radius_m).clip_ray(focus.eye, to_sun).is_some()
+            && reach.grown(radius_m + f64::from(SLACK_M)).clip_ray(focus.eye, to_sun).is_some()
     }
 
     fn px(&self, length_m: f32, distance_m: f32) -> f32 {

@@ -46,11 +46,21 @@ pub(super) struct Binding {
     /// Whether all its models can be drawn, bad ones aside.
     pub models: Result<(), Absent>,
     sets: Vec<u32>,
+    is_bound: bool,
+    /// Whether its sets have been told of its models. Those with nothing to refine remember them.
+    is_known: bool,
 }
 
 impl Default for Binding {
     fn default() -> Self {
-        Self { kinds: Vec::new(), has_lods: false, models: Err(Absent::Loading), sets: Vec::new() }
+        Self {
+            kinds: Vec::new(),
+            has_lods: false,
+            models: Err(Absent::Loading),
+            sets: Vec::new(),
+            is_bound: false,
+            is_known: false,
+        }
     }
 }
 
@@ -62,6 +72,8 @@ struct HeldSet {
     /// A model that a cell names and the set lacks.
     stray: Option<u32>,
     kinds: Vec<Option<Kind>>,
+    /// For each of its meshes and then its materials, whether an introduced model has it.
+    introduced: Vec<bool>,
     /// Whether it has anything to choose by distance.
     refines: bool,
 }
@@ -94,8 +106,8 @@ impl Tables {
         Some((&self.sets[set as usize].as_ref()?.streamed, model, lod.into()))
     }
 
-    /// Wants the models of all held cells, and brings their bindings up to date.
-    pub fn plan(&mut self, stream: &mut Stream<'_>, cells: &mut Cells) {
+    /// Wants the models of all held cells, and brings their bindings up to date. True if any needed that.
+    pub fn plan(&mut self, stream: &mut Stream<'_>, cells: &mut Cells) -> bool {
         cells.iter_mut().for_each(|held| self.demand(held, stream.focus()));
         let (mut changed, mut dropped) = (false, false);
         (self.unfinished, self.refines, self.has_blended) = (false, false, false);
@@ -109,7 +121,9 @@ impl Tables {
             let version = set.streamed.version();
             let used = (0..).zip(set.px_per_m.iter().copied()).filter(|&(_, px_per_m)| px_per_m >= 0.0);
             set.streamed.want(stream, priority.below(), used.chain(set.stray.take().map(|model| (model, 0.0))));
-            set.px_per_m.fill(-1.0);
+            if set.refines {
+                set.px_per_m.fill(-1.0);
+            }
             if set.streamed.version() != version {
                 changed = true;
                 self.unfinished |= set.refresh(&mut self.ladders);
@@ -118,9 +132,8 @@ impl Tables {
             self.has_blended |= set.streamed.has_blended();
         }
         changed |= dropped && self.collect_garbage();
-        for held in cells.iter_mut().filter(|held| changed || held.binding.kinds.is_empty()) {
-            self.bind(held);
-        }
+        let is_outdated = |held: &&mut HeldCell| changed || !held.binding.is_bound;
+        cells.iter_mut().filter(is_outdated).map(|held| self.bind(held)).count() > 0
     }
 
     fn demand(&mut self, held: &mut HeldCell, focus: &Focus) {
@@ -128,32 +141,37 @@ impl Tables {
         if held.binding.sets.is_empty() {
             held.binding.sets.extend(cell.sets().iter().map(|file| self.place_of(file)));
         }
-        // From afar, all of a cell's models are as good as equally far.
-        let reach = held.record.reach.get();
-        let cell_distance_m = focus.distances(&reach).needed_m;
-        let near = f64::from(cell_distance_m) < reach.size().length();
-        for used in &held.loaded.uses {
-            let set = self.sets[held.binding.sets[used.set as usize] as usize].as_mut().expect("kept while it is used");
+        let (mut all_parsed, mut cell_distance_m) = (true, None);
+        for (&place, uses) in held.binding.sets.iter().zip(&held.loaded.uses_by_set) {
+            let set = self.sets[place as usize].as_mut().expect("kept while a cell names it");
             set.priority = set.priority.max(Some(held.priority));
-            let distance_m = match near && set.refines {
-                true => focus.distances(&DAabb::from(used.bounds).translated(cell.origin())).needed_m,
-                false => cell_distance_m,
-            };
-            // A cell that is only prefetched asks for no more than the coarsest.
-            let px_per_m = if held.priority.needed { focus.px(used.scale, distance_m) } else { 0.0 };
-            match set.px_per_m.get_mut(used.model as usize) {
-                Some(most) => *most = most.max(px_per_m),
-                None => set.stray = set.streamed.set().map(|_| used.model),
+            all_parsed &= set.streamed.set().is_some();
+            let uses = &held.loaded.uses[uses.start as usize..uses.end as usize];
+            if set.refines {
+                let reach = held.record.reach.get();
+                let distance_m = *cell_distance_m.get_or_insert_with(|| focus.distances(&reach).needed_m);
+                // From afar, all of a cell's models are as good as equally far.
+                let near = f64::from(distance_m).powi(2) < reach.size().length_squared();
+                for used in uses {
+                    let bounds = || DAabb::from(used.bounds).translated(cell.origin());
+                    let distance_m = if near { focus.distances(&bounds()).needed_m } else { distance_m };
+                    // A cell that is only prefetched asks for no more than the coarsest.
+                    set.raise(used.model, if held.priority.needed { focus.px(used.scale, distance_m) } else { 0.0 });
+                }
+            } else if !held.binding.is_known {
+                uses.iter().for_each(|used| set.introduce(used.model));
             }
         }
+        held.binding.is_known |= all_parsed;
     }
 
     fn place_of(&mut self, file: &FileRef) -> u32 {
         *self.places.entry(*file).or_insert_with(|| {
             let place = self.sets.iter().position(Option::is_none).unwrap_or(self.sets.len());
             self.sets.resize_with(self.sets.len().max(place + 1), || None);
-            let (streamed, (priority, px_per_m, stray, kinds, refines)) = (StreamedSet::new(*file), Default::default());
-            self.sets[place] = Some(HeldSet { streamed, priority, px_per_m, stray, kinds, refines });
+            let (streamed, (priority, px_per_m, stray, kinds, introduced, refines)) =
+                (StreamedSet::new(*file), Default::default());
+            self.sets[place] = Some(HeldSet { streamed, priority, px_per_m, stray, kinds, introduced, refines });
             place as u32
         })
     }
@@ -175,7 +193,7 @@ impl Tables {
     fn bind(&mut self, held: &mut HeldCell) {
         let binding = &mut held.binding;
         binding.kinds.clear();
-        (binding.has_lods, binding.models) = (false, Ok(()));
+        (binding.has_lods, binding.models, binding.is_bound) = (false, Ok(()), true);
         for used in &held.loaded.uses {
             let place = binding.sets[used.set as usize];
             let kind = self.kind(place, used.model).unwrap_or_default();
@@ -203,12 +221,34 @@ impl Tables {
 }
 
 impl HeldSet {
+    fn raise(&mut self, model: u32, px_per_m: f32) {
+        match self.px_per_m.get_mut(model as usize) {
+            Some(most) => *most = most.max(px_per_m),
+            None => self.stray = self.streamed.set().map(|_| model),
+        }
+    }
+
+    /// For a set with nothing to refine. A town's thousands of buildings share a mesh and a few materials, so asking
+    /// for the few models that bring something new is asking for all.
+    fn introduce(&mut self, model: u32) {
+        let Some(set) = self.streamed.set() else { return };
+        let is_new = set.models.get(model as usize).is_none_or(|model| {
+            let materials = model.lods[0].parts.iter().map(|part| set.meshes.len() + part.material as usize);
+            let needs = materials.chain([model.lods[0].mesh as usize]);
+            needs.filter(|&need| !std::mem::replace(&mut self.introduced[need], true)).count() > 0
+        });
+        if is_new {
+            self.raise(model, 0.0);
+        }
+    }
+
     /// Follows a change in what has arrived. True if the set itself just did.
     fn refresh(&mut self, ladders: &mut [Ladder]) -> bool {
         let Some(set) = self.streamed.set() else { return false };
         let is_new = self.kinds.len() != set.models.len();
         if is_new {
             (self.kinds, self.px_per_m) = (vec![None; set.models.len()], vec![-1.0; set.models.len()]);
+            self.introduced = vec![false; set.meshes.len() + set.materials.len()];
             self.refines = set.textures.iter().any(|chain| chain.levels.len() > 1)
                 || set.models.iter().any(|model| model.lods.len() > 1);
         }

@@ -69,8 +69,8 @@ impl Focus {
         length_m * self.focal_px / distance_m
     }
 
-    /// True if anything changed.
-    pub(super) fn follow(&mut self, frame: &Frame<'_>, now: Duration) -> bool {
+    /// Says whether the eye moved, and whether anything else changed.
+    pub(super) fn follow(&mut self, frame: &Frame<'_>, now: Duration) -> (bool, bool) {
         let step = frame.camera.eye - self.eye;
         let moved = self.moved_at.is_none() || step.length() > SLACK_M;
         if moved {
@@ -89,7 +89,7 @@ impl Focus {
         let sun_shadows = frame.views.iter().any(|view| matches!(view.kind, ViewKind::SunShadow(_)));
         let before = (self.focal_px, self.detail, self.sun_shadows);
         (self.focal_px, self.detail, self.sun_shadows) = (focal_px, frame.detail, sun_shadows);
-        moved || stretched || before != (focal_px, frame.detail, sun_shadows)
+        (moved, stretched || before != (focal_px, frame.detail, sun_shadows))
     }
 }
 

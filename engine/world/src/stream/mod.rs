@@ -25,6 +25,7 @@ pub(crate) use workers::Workers;
 
 use crate::World;
 use scheduler::Stage;
+use state::Revisions;
 use workers::{Queued, Value};
 
 /// What streaming holds and has done, as of the start of the last frame.
@@ -63,8 +64,7 @@ pub struct Stats {
 pub struct Client {
     world: World,
     id: usize,
-    /// The two revisions at its last plan.
-    planned: Option<(u64, u64)>,
+    planned: Option<Revisions>,
     pending: u32,
     has_settled: bool,
 }
@@ -117,7 +117,7 @@ impl Drop for Client {
 pub struct Stream<'a> {
     state: MutexGuard<'a, State>,
     id: usize,
-    planned: &'a mut Option<(u64, u64)>,
+    planned: &'a mut Option<Revisions>,
     pending: &'a mut u32,
     has_settled: bool,
     costs: Costs,
@@ -147,12 +147,17 @@ impl Stream<'_> {
     /// True if the focus, the index, a layer or any item has changed since the last [`replan`](Self::replan). If not,
     /// a manager may leave its wants as they are.
     pub fn is_stale(&self) -> bool {
-        *self.planned != Some((self.state.revision, self.state.scheduler.revision))
+        *self.planned != Some(self.state.revisions())
+    }
+
+    /// True if nothing has changed since then but, perhaps, where the camera is.
+    pub fn has_only_moved(&self) -> bool {
+        self.planned.is_some_and(|planned| Revisions { moves: self.state.moves, ..planned } == self.state.revisions())
     }
 
     /// True if any item has changed since then.
     pub fn have_items_changed(&self) -> bool {
-        self.planned.is_none_or(|(_, items)| items != self.state.scheduler.revision)
+        self.planned.is_none_or(|planned| planned.items != self.state.scheduler.revision)
     }
 
     /// True while something that is needed is shed, or loads wait for memory that is held.
@@ -162,7 +167,7 @@ impl Stream<'_> {
 
     /// Forgets all that this client wanted. Want again whatever is to stay.
     pub fn replan(&mut self) {
-        (*self.planned, *self.pending) = (Some((self.state.revision, self.state.scheduler.revision)), 0);
+        (*self.planned, *self.pending) = (Some(self.state.revisions()), 0);
         self.state.scheduler.wants[self.id].clear();
         self.state.scheduler.restless = true;
     }

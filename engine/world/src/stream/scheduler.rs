@@ -113,6 +113,8 @@ pub(super) struct Scheduler {
     stalled_turns: u32,
     squeezed_at: Duration,
     held: Held,
+    /// When the first item that nobody wants has lingered long enough.
+    expiry: Option<Duration>,
 }
 
 impl Scheduler {
@@ -135,6 +137,7 @@ impl Scheduler {
             stalled_turns: 0,
             squeezed_at: Duration::ZERO,
             held: Held::default(),
+            expiry: None,
         }
     }
 
@@ -187,7 +190,7 @@ impl Scheduler {
             (self.overhead, self.squeezed_at) = (self.overhead.saturating_sub(self.overhead_step()), now);
             self.restless = true;
         }
-        if self.restless || resources.usage().starved {
+        if self.restless || resources.usage().starved || self.expiry.is_some_and(|expiry| now >= expiry) {
             self.gather_wants(now);
             self.plan(has_moved);
             self.cancel_jobs();
@@ -385,9 +388,12 @@ impl Scheduler {
     fn count(&mut self) {
         let stats = &mut self.stats;
         (stats.pending, stats.prefetching, stats.shed, stats.shed_bytes, stats.failed) = (0, 0, 0, 0, 0);
-        self.restless = !self.dying.is_empty();
+        (self.restless, self.expiry) = (!self.dying.is_empty(), None);
         for slot in &self.slots {
-            self.restless |= if slot.is_planned() { slot.stage != Stage::Ready } else { slot.stage != Stage::Idle };
+            self.restless |= slot.stage != Stage::Ready && (slot.stage != Stage::Idle || slot.is_planned());
+            if slot.stage == Stage::Ready && slot.priority.is_none() {
+                self.expiry = Some(self.expiry.unwrap_or(Duration::MAX).min(slot.wanted_at + LINGER));
+            }
             match slot.value() {
                 Err(Absent::Loading) if slot.priority.is_some_and(|priority| !priority.needed) => {
                     stats.prefetching += 1

@@ -13,6 +13,14 @@ use super::workers::{News, Retry, Workers, may_pass};
 use super::{Absent, Focus, Stats};
 use crate::{Budget, lock};
 
+/// What a plan was made from.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Revisions {
+    pub moves: u64,
+    pub settings: u64,
+    pub items: u64,
+}
+
 pub(crate) struct State {
     pub index: Arc<Index>,
     /// By name, so that they outlive a reload.
@@ -24,7 +32,9 @@ pub(crate) struct State {
     pub round: u64,
     pub(super) focus: Focus,
     pub(super) scheduler: Scheduler,
-    /// Rises when the focus, the index or a layer changes.
+    /// Rises when the focus's eye moves.
+    pub(super) moves: u64,
+    /// Rises when the rest of the focus, the index or a layer changes.
     pub(super) revision: u64,
     /// For each client, the last round that it took part in; `None` once it has left.
     pub(super) clients: Vec<Option<u64>>,
@@ -42,6 +52,7 @@ impl State {
             round: 0,
             focus: Focus::default(),
             scheduler: Scheduler::new(workers),
+            moves: 0,
             revision: 0,
             clients: Vec::new(),
             index_is_bad: false,
@@ -70,6 +81,10 @@ impl State {
             .all(|slot| slot.value().err() != Some(Absent::Loading))
     }
 
+    pub(super) fn revisions(&self) -> Revisions {
+        Revisions { moves: self.moves, settings: self.revision, items: self.scheduler.revision }
+    }
+
     /// Makes every manager plan again.
     pub fn touch(&mut self) {
         self.revision += 1;
@@ -78,7 +93,8 @@ impl State {
     /// Lets a client into the frame. One that was in the last round already starts the next.
     pub(super) fn enter(&mut self, client: usize, frame: &mut Frame<'_>) {
         let now = self.scheduler.workers.options.clock.now();
-        self.revision += u64::from(self.focus.follow(frame, now));
+        let (moved, changed) = self.focus.follow(frame, now);
+        (self.moves, self.revision) = (self.moves + u64::from(moved), self.revision + u64::from(changed));
         if self.clients[client] == Some(self.round) {
             self.begin_round(frame, now);
         }

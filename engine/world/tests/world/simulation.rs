@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use glam::DVec3;
 use timberline_format::{CellKey, CellRecord};
+use timberline_scene::ISceneParser;
 use timberline_world::Budget;
 
 use crate::fixture::*;
