@@ -95,7 +95,8 @@ impl Expanded {
         };
         validate(&module)?;
         let options = spv::Options {
-            lang_version: (1, 5),
+            // naga gives local structs explicit layouts, which Vulkan forbids from SPIR-V 1.5 on.
+            lang_version: (1, 4),
             // No Y flip: our projections are Vulkan's own.
             flags: spv::WriterFlags::CLAMP_FRAG_DEPTH,
             force_loop_bounding: false,
