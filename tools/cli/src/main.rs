@@ -12,7 +12,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use commands::{compile, demo, info, render, verify, view};
+use commands::{bench, compile, demo, info, query, render, verify, view};
 use output::Failure;
 
 /// Compiles and draws very large worlds.
@@ -50,6 +50,10 @@ enum Command {
     Render(render::Render),
     /// Open a window to fly in
     View(view::View),
+    /// Find placements by place or identity, or the height of the ground
+    Query(query::Search),
+    /// Time frames along a camera path
+    Bench(bench::Bench),
 }
 
 fn main() -> ExitCode {
@@ -57,6 +61,8 @@ fn main() -> ExitCode {
         Command::Demo(command) => command.run(),
         Command::Render(command) => command.run(),
         Command::View(command) => command.run(),
+        Command::Query(command) => command.run(),
+        Command::Bench(command) => command.run(),
         Command::New(command) => command.run(),
         Command::Compile(command) => command.run(),
         Command::Merge(command) => command.run(),

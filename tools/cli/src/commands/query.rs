@@ -1,0 +1,272 @@
+//! `query`.
+
+use std::io::{self, BufWriter, StdoutLock, Write};
+use std::path::PathBuf;
+
+use clap::{ArgGroup, Args};
+use serde::Serialize;
+use timberline::glam::{DVec2, DVec3};
+use timberline::{Containment, DAabb, FileError, Found, Ground, Options, Plant, Query, ReadMode, World};
+use timberline_format::Index;
+
+use crate::args::{CameraArgs, LayerArgs, numbers};
+use crate::output::{Failure, Result, fail_on, print, write_failure};
+
+const PLANT_LAYER: &str = "procedural";
+
+#[derive(Args)]
+#[command(group(ArgGroup::new("search").args(["all", "aabb", "sphere", "frustum", "ray", "id", "guid", "height"])))]
+#[command(group(ArgGroup::new("anything").required(true).multiple(true)
+    .args(["all", "aabb", "sphere", "frustum", "ray", "id", "guid", "height", "model", "layer", "tag"])))]
+#[command(
+    after_help = "Prints one JSON object a line. --model, --layer and --tag narrow any search, or all of the world."
+)]
+pub struct Search {
+    /// A compiled world
+    world: PathBuf,
+    /// Every placement
+    #[arg(long)]
+    all: bool,
+    /// Placements whose bounds touch a box
+    #[arg(long = "box", value_name = "X0,Y0,Z0,X1,Y1,Z1", value_parser = numbers::<6>, allow_hyphen_values = true)]
+    aabb: Option<[f64; 6]>,
+    /// Placements whose bounds touch a sphere
+    #[arg(long, value_name = "X,Y,Z,R", value_parser = sphere, allow_hyphen_values = true)]
+    sphere: Option<(DVec3, f64)>,
+    /// Placements in the camera's view, however small
+    #[arg(long)]
+    frustum: bool,
+    /// The nearest triangle along a ray
+    #[arg(long, value_name = "X,Y,Z,DX,DY,DZ", value_parser = ray, allow_hyphen_values = true)]
+    ray: Option<(DVec3, DVec3)>,
+    /// The rows of a source with this id, or with this number if it has no ids
+    #[arg(long, value_name = "SOURCE:ID", value_parser = source_and_id, allow_hyphen_values = true)]
+    id: Option<String>,
+    /// The placement with this GUID
+    #[arg(long, value_name = "HEX", value_parser = guid)]
+    guid: Option<u64>,
+    /// The height of the ground
+    #[arg(long, value_name = "X,Y", value_parser = numbers::<2>, allow_hyphen_values = true)]
+    height: Option<[f64; 2]>,
+    /// Only this model
+    #[arg(long, value_name = "NAME")]
+    model: Option<String>,
+    /// Only this layer, whether or not it is on
+    #[arg(long, value_name = "NAME")]
+    layer: Option<String>,
+    /// Only placements with this tag
+    #[arg(long)]
+    tag: Option<String>,
+    /// Find procedural trees and ground cover too
+    #[arg(long)]
+    procedural: bool,
+    /// The output is JSON with or without this
+    #[arg(long, hide = true)]
+    json: bool,
+    #[command(flatten)]
+    layers: LayerArgs,
+    #[command(flatten)]
+    camera: CameraArgs,
+}
+
+fn sphere(text: &str) -> std::result::Result<(DVec3, f64), String> {
+    let [x, y, z, radius_m] = numbers(text)?;
+    if radius_m < 0.0 { Err("the radius is negative".into()) } else { Ok((DVec3::new(x, y, z), radius_m)) }
+}
+
+fn ray(text: &str) -> std::result::Result<(DVec3, DVec3), String> {
+    let numbers = numbers::<6>(text)?;
+    let direction = DVec3::from_slice(&numbers[3..]).try_normalize().ok_or("the direction has no length")?;
+    Ok((DVec3::from_slice(&numbers), direction))
+}
+
+fn source_and_id(text: &str) -> std::result::Result<String, String> {
+    if text.contains(':') {
+        Ok(text.into())
+    } else {
+        Err("expected a source, a colon and an id, such as trees:17".into())
+    }
+}
+
+fn guid(text: &str) -> std::result::Result<u64, String> {
+    u64::from_str_radix(text.trim().trim_start_matches("0x"), 16).map_err(|_| "expected up to 16 hex digits".into())
+}
+
+#[derive(Serialize)]
+struct Bounds {
+    min: [f64; 3],
+    max: [f64; 3],
+}
+
+#[derive(Serialize)]
+struct Line<'a> {
+    guid: String,
+    model: &'a str,
+    layer: &'a str,
+    position: [f64; 3],
+    bounds: Bounds,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    distance: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tag: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    source: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    row: Option<u32>,
+}
+
+/// Digits beyond a micrometre are only the noise of `f32`.
+fn rounded(metres: f64) -> f64 {
+    (metres * 1e6).round() / 1e6 + 0.0
+}
+
+impl<'a> Line<'a> {
+    fn new(guid: u64, model: &'a str, layer: &'a str, position: DVec3, bounds: DAabb) -> Self {
+        let [position, min, max] = [position, bounds.min, bounds.max].map(|point| point.to_array().map(rounded));
+        let (guid, bounds) = (format!("{guid:016x}"), Bounds { min, max });
+        Self { guid, model, layer, position, bounds, distance: None, tag: None, source: None, row: None }
+    }
+
+    fn of_placement(found: &'a Found, index: &'a Index) -> Self {
+        let description = &index.description;
+        let layer = &description.layers[found.cell.layer as usize].name;
+        Self {
+            tag: found.tag.as_deref(),
+            source: found.origin.and_then(|origin| description.sources.get(origin.source as usize)).map(String::as_str),
+            row: found.origin.map(|origin| origin.row),
+            ..Self::new(found.guid, &found.model_name, layer, found.transform.translation, found.bounds)
+        }
+    }
+
+    fn of_plant(plant: &'a Plant) -> Self {
+        Self::new(plant.guid, &plant.model, PLANT_LAYER, plant.transform.translation, plant.bounds)
+    }
+}
+
+/// Prints results, and keeps faults for the end.
+struct Answer {
+    out: BufWriter<StdoutLock<'static>>,
+    faults: Vec<String>,
+}
+
+impl Answer {
+    fn write(&mut self, line: &Line<'_>) -> Result {
+        let written = serde_json::to_writer(&mut self.out, line).map_err(io::Error::from);
+        written.and_then(|()| self.out.write_all(b"\n")).map_err(write_failure)
+    }
+
+    fn sound<T>(&mut self, result: std::result::Result<T, FileError>) -> Option<T> {
+        let fault = result.as_ref().err().map(FileError::to_string);
+        self.faults.extend(fault.filter(|fault| !self.faults.contains(fault)));
+        result.ok()
+    }
+}
+
+impl Search {
+    pub fn run(self) -> Result {
+        let mut options = Options::default();
+        // A query reads each file once, so mapping gains nothing, and a copy is safe on any drive.
+        (options.workers, options.read_mode) = (0, ReadMode::Copy);
+        let world = World::open_with(&self.world, options)?;
+        self.layers.apply(&world)?;
+        if let Some(place) = self.height {
+            return print(serde_json::json!({ "height": Ground::open(&world)?.height(DVec2::from(place))? }));
+        }
+        let mut answer = Answer { out: BufWriter::with_capacity(1 << 16, io::stdout().lock()), faults: Vec::new() };
+        match self.ray {
+            Some((origin, direction)) => self.cast(&world, origin, direction, &mut answer)?,
+            None => self.list(&world, &mut answer)?,
+        }
+        answer.out.flush().map_err(write_failure)?;
+        fail_on(&answer.faults, "so the answer is incomplete")
+    }
+
+    fn query(&self, world: &World) -> Result<Query<'static>> {
+        let mut query = world.query().with_details();
+        query = if let Some(layer) = &self.layer { query.layer(layer)? } else { query };
+        query = if let Some(model) = &self.model { query.model(model) } else { query };
+        Ok(if let Some(tag) = &self.tag { query.tag(tag) } else { query })
+    }
+
+    fn wants_plants(&self) -> bool {
+        self.procedural && self.layer.is_none() && self.tag.is_none() && self.id.is_none()
+    }
+
+    fn keeps(&self, plant: &Plant) -> bool {
+        self.model.as_ref().is_none_or(|model| *model == plant.model)
+    }
+
+    fn list(&self, world: &World, answer: &mut Answer) -> Result {
+        let (index, query) = (world.index(), self.query(world)?);
+        type Touches = Box<dyn Fn(&DAabb) -> bool>;
+        let (found, touches): (Box<dyn Iterator<Item = _>>, Touches) = if let Some(corners) = self.aabb {
+            let aabb = DAabb::around([DVec3::from_slice(&corners), DVec3::from_slice(&corners[3..])]);
+            (Box::new(query.in_box(aabb)), Box::new(move |it| it.intersects(&aabb)))
+        } else if let Some((center, radius_m)) = self.sphere {
+            (Box::new(query.in_sphere(center, radius_m)), Box::new(move |it| it.distance(center) <= radius_m))
+        } else if self.frustum {
+            let frustum = self.camera.camera(world)?.frustum(self.camera.aspect());
+            (Box::new(query.in_frustum(frustum)), Box::new(move |it| frustum.classify(it) != Containment::Outside))
+        } else if let Some(name) = &self.id {
+            let (source, id) = split_id(name, &index.description.sources)?;
+            (Box::new(query.with_id(source, id)), Box::new(|_| false))
+        } else if let Some(guid) = self.guid {
+            (Box::new(query.with_guid(guid)), Box::new(|_| false))
+        } else {
+            (Box::new(query.all()), Box::new(|_| true))
+        };
+        for found in found {
+            answer.sound(found).map_or(Ok(()), |found| answer.write(&Line::of_placement(&found, &index)))?;
+        }
+        if let Some(ground) = self.wants_plants().then(|| answer.sound(Ground::open(world))).flatten() {
+            for plant in ground.plants(&*touches).chain(self.guid.and_then(|guid| ground.plant(guid).transpose())) {
+                let plant = answer.sound(plant).filter(|plant| self.keeps(plant));
+                plant.map_or(Ok(()), |plant| answer.write(&Line::of_plant(&plant)))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn cast(&self, world: &World, origin: DVec3, direction: DVec3, answer: &mut Answer) -> Result {
+        let index = world.index();
+        let placement = self.query(world)?.along_ray(origin, direction).find_map(|found| answer.sound(found));
+        let mut nearest = placement.as_ref().map(|found| Line::of_placement(found, &index));
+        let mut nearest_m = placement.as_ref().and_then(|found| found.distance_m).unwrap_or(f64::INFINITY);
+
+        let mut plants = Vec::new();
+        if let Some(mut ground) = answer.sound(Ground::open(world)) {
+            let unfiltered = self.model.is_none() && self.layer.is_none() && self.tag.is_none();
+            let hit = unfiltered.then(|| answer.sound(ground.raycast(origin, direction))).flatten().flatten();
+            if let Some(hit) = hit.filter(|hit| hit.distance_m < nearest_m) {
+                nearest =
+                    Some(Line::new(0, "terrain", "terrain", hit.position, DAabb::new(hit.position, hit.position)));
+                nearest_m = hit.distance_m;
+            }
+            let enter_m = |aabb: &DAabb| aabb.clip_ray(origin, direction).map_or(f64::INFINITY, |(enter, _)| enter);
+            if self.wants_plants() {
+                let met = ground.plants(|aabb| enter_m(aabb) < nearest_m).filter_map(|plant| answer.sound(plant));
+                plants.extend(met.filter(|plant| self.keeps(plant)).map(|plant| (enter_m(&plant.bounds), plant)));
+            }
+        }
+        plants.sort_by(|a, b| a.0.total_cmp(&b.0));
+        for (enter_m, plant) in &plants {
+            if *enter_m >= nearest_m {
+                break;
+            }
+            let hit = answer.sound(world.query().ray_to_model(plant.model_ref, &plant.transform, origin, direction));
+            if let Some(distance_m) = hit.flatten().filter(|&distance_m| distance_m < nearest_m) {
+                (nearest, nearest_m) = (Some(Line::of_plant(plant)), distance_m);
+            }
+        }
+        nearest.map_or(Ok(()), |line| answer.write(&Line { distance: Some(rounded(nearest_m)), ..line }))
+    }
+}
+
+/// Both the source's name and the id may have colons of their own.
+fn split_id<'a>(name: &'a str, sources: &[String]) -> Result<(&'a str, &'a str)> {
+    let mut splits = name.rmatch_indices(':').map(|(at, _)| (&name[..at], name[at + 1..].trim()));
+    let known = splits.find(|(source, _)| sources.iter().any(|known| known == source));
+    known.ok_or_else(|| {
+        Failure::Error(format!("{name:?} starts with none of the world's sources, which are {sources:?}"))
+    })
+}
