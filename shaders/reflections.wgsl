@@ -18,7 +18,7 @@ fn fragment(in: Screen) -> @location(0) vec4f {
     let color = textureLoad(picture, pixel, 0);
     let depth = textureLoad(depths, pixel, 0);
     let surface = unpack_surface(textureLoad(surfaces, pixel, 0));
-    if depth == 0.0 || surface.roughness >= ROUGHEST || surface.unlit {
+    if surface.roughness >= ROUGHEST || surface.unlit {
         return color;
     }
     let position = ray_through(in.uv) * distance_of(depth);

@@ -2,6 +2,7 @@
 
 #variants _ | LIGHTS
 
+#define SCREEN_DEPTH
 #include "screen.wgsl"
 #include "lighting.wgsl"
 #include "trace.wgsl"
@@ -13,6 +14,12 @@
 const EXTINCTION_PER_M = vec3f(0.42, 0.13, 0.12);
 // The albedo of deep water.
 const DEEP = vec3f(0.003, 0.016, 0.022);
+
+// A plane's depth is linear across the picture, so the depth test can skip all that is dry. From below nothing is.
+fn screen_depth(uv: vec2f) -> f32 {
+    let is_above = -water.level_m > 8.0 * view.near_m;
+    return select(1.0, ray_through(uv).z * view.near_m * 1.02 / water.level_m, is_above);
+}
 
 @fragment
 fn fragment(in: Screen) -> @location(0) vec4f {

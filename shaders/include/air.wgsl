@@ -1,4 +1,4 @@
-// What lies between the eye and a surface, and behind everything: haze, fog and the sky.
+// What lies between the eye and a surface: haze and fog.
 
 #include "environment.wgsl"
 #include "atmosphere.wgsl"
@@ -46,7 +46,9 @@ fn fog_light(direction: vec3f) -> vec3f {
 }
 
 // Air of any depth tends to the colour of the horizon, which is air of all but endless depth.
-fn haze_towards(position: vec3f, direction: vec3f, horizon: vec3f) -> Haze {
+fn haze_at(position: vec3f) -> Haze {
+    let direction = normalize(position);
+    let horizon = sky_texel(vec3f(direction.xy, 0.0), 0.0) * environment.sky_scale;
     let base = vec3f(0.0, 0.0, environment.fog.y);
     let per_m = 1.0 / vec3f(RAYLEIGH_HEIGHT_KM * 1000.0, MIE_HEIGHT_KM * 1000.0, environment.fog.z);
     let start = view.eye_height_m - base;
@@ -60,39 +62,6 @@ fn haze_towards(position: vec3f, direction: vec3f, horizon: vec3f) -> Haze {
         haze = Haze(air * fog, mix(fog_light(direction), haze.added, fog));
     }
     return haze;
-}
-
-fn haze_at(position: vec3f) -> Haze {
-    let direction = normalize(position);
-    return haze_towards(position, direction, sky_texel(vec3f(direction.xy, 0.0), 0.0) * environment.sky_scale);
-}
-
-fn stars(direction: vec3f) -> vec3f {
-    let grid = to_octahedron(direction) * 110.0;
-    let cell = vec2u(floor(grid) + 128.0);
-    let r = random4(cell.x + cell.y * 256u);
-    let star = from_octahedron((floor(grid) + 0.3 + 0.4 * r.xy) / 110.0);
-    let spot = exp(-square(distance(star, direction) * max(view.focal_px, 500.0)) * 1.6);
-    return mix(vec3f(1.0, 0.85, 0.7), vec3f(0.7, 0.85, 1.0), r.z) * (spot * 0.25 * pow(r.w * r.z + 1e-3, 14.0));
-}
-
-// The sky behind its fog, with stars and the disc of the sun or moon. `sky` is its texel in that direction.
-fn backdrop(direction: vec3f, sky: vec3f) -> vec3f {
-    var color = sky;
-    if environment.sky_kind == SKY_ATMOSPHERE {
-        let radius = 0.006;
-        let edge = saturate((radius - distance(direction, environment.to_light)) * view.focal_px + 0.5);
-        color += direct_lux(vec3f(0.0)) * (edge * step(0.0, direction.z) / (PI * radius * radius));
-        if environment.night > 0.0 {
-            color += stars(direction) * (environment.night * saturate(direction.z * 6.0));
-        }
-    }
-    if environment.fog.x > 0.0 {
-        let density = exp(min((environment.fog.y - view.eye_height_m) / environment.fog.z, 3.0));
-        let fog = exp(-environment.fog.x * density * environment.fog.z / max(direction.z, 1e-4));
-        color = mix(fog_light(direction), color, select(0.0, fog, direction.z > 0.0));
-    }
-    return color;
 }
 
 // The picture's 16-bit floats must not overflow, and the sun's disc must not drown the bloom.

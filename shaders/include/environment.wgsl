@@ -64,9 +64,11 @@ fn sky_table_uv(direction: vec3f) -> vec2f {
 // In texels' units, without the sun's disc.
 fn sky_texel(direction: vec3f, mip: f32) -> vec3f {
     var uv = sky_table_uv(direction);
+#ifndef NO_PANORAMA
     if environment.sky_kind == SKY_IMAGE {
         uv = vec2f(0.5 + atan2(direction.x, direction.y + 1e-12) / TAU, acos(clamp(direction.z, -1.0, 1.0)) / PI);
     }
+#endif
     return textureSampleLevel(sky_map, sky_sampler, uv, mip).rgb;
 }
 

@@ -27,9 +27,11 @@ fn mirrored_sky(brdf: Brdf, roughness: f32) -> vec3f {
         let uv = ((to_octahedron(direction) * 0.5 + 0.5) * (size_px - 1.0) + 0.5) / size_px;
         let layer = roughness * (5.0 / 0.8);
         var sharp = textureSampleLevel(reflections, linear_clamp, uv, u32(layer), 0.0).rgb;
+#ifndef NO_PANORAMA
         if layer < 1.0 && environment.sky_kind == SKY_IMAGE {
             sharp = sky_texel(direction, sky_mip(2e-4));
         }
+#endif
         let blurred = textureSampleLevel(reflections, linear_clamp, uv, u32(layer) + 1u, 0.0).rgb;
         color += mix(sharp, blurred, fract(layer)) * (environment.sky_scale * (1.0 - matt));
     }

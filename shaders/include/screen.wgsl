@@ -10,5 +10,9 @@ struct Screen {
 @vertex
 fn vertex(@builtin(vertex_index) index: u32) -> Screen {
     let uv = vec2f(f32(index & 1u), f32(index >> 1u)) * 2.0;
+#ifdef SCREEN_DEPTH
+    return Screen(vec4f(uv * 2.0 - 1.0, screen_depth(uv), 1.0), uv);
+#else
     return Screen(vec4f(uv * 2.0 - 1.0, 0.0, 1.0), uv);
+#endif
 }

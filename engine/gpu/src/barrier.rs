@@ -6,7 +6,8 @@ use ash::vk::{AccessFlags2 as Flags, ImageLayout, PipelineStageFlags2 as Stages}
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Access {
-    /// Read by any draw or dispatch: as a texture, or as uniform, storage, vertex, index or indirect data.
+    /// Read by any draw or dispatch: as a texture or a depth test, or as uniform, storage, vertex, index or indirect
+    /// data.
     Read,
     /// Read and written by a compute shader.
     ComputeWrite,
@@ -39,14 +40,17 @@ impl Access {
                 Stages::DRAW_INDIRECT
                     | Stages::VERTEX_INPUT
                     | Stages::VERTEX_SHADER
+                    | Stages::EARLY_FRAGMENT_TESTS
                     | Stages::FRAGMENT_SHADER
+                    | Stages::LATE_FRAGMENT_TESTS
                     | Stages::COMPUTE_SHADER,
                 Flags::INDIRECT_COMMAND_READ
                     | Flags::INDEX_READ
                     | Flags::VERTEX_ATTRIBUTE_READ
                     | Flags::UNIFORM_READ
+                    | Flags::DEPTH_STENCIL_ATTACHMENT_READ
                     | Flags::SHADER_READ,
-                ImageLayout::SHADER_READ_ONLY_OPTIMAL,
+                ImageLayout::READ_ONLY_OPTIMAL,
             ),
             Self::ComputeWrite => {
                 (Stages::COMPUTE_SHADER, Flags::SHADER_READ | Flags::SHADER_WRITE, ImageLayout::GENERAL)

@@ -34,12 +34,12 @@ impl ImageDesc {
         Self { format, size_px, mips, layers: None, usage }
     }
 
-    /// An image that is drawn to, sampled and copied from.
+    /// An image that is drawn to, sampled and copied.
     pub fn target(format: vk::Format, size_px: [u32; 2]) -> Self {
         use vk::ImageUsageFlags as Usage;
         let desc = Self::texture(format, size_px, 1);
         let attachment = if desc.is_depth() { Usage::DEPTH_STENCIL_ATTACHMENT } else { Usage::COLOR_ATTACHMENT };
-        Self { usage: attachment | Usage::SAMPLED | Usage::TRANSFER_SRC, ..desc }
+        Self { usage: attachment | desc.usage | Usage::TRANSFER_SRC, ..desc }
     }
 
     /// Width and height of one mip.

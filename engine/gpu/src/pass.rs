@@ -31,6 +31,8 @@ pub enum Load {
     Clear,
     /// Anything, since the pass covers it.
     Discard,
+    /// What it held before, and it is not written, so shaders may sample it too. For depth alone.
+    ReadOnly,
 }
 
 /// One mip of one layer of an image, to draw to.
@@ -86,7 +88,7 @@ type Sets = [(vk::DescriptorSetLayout, vk::DescriptorSet); MAX_GROUPS];
 
 /// A render pass that is being recorded. It ends when it is dropped.
 ///
-/// It starts with nothing culled, counter-clockwise front faces, and depth tested and written.
+/// It starts with nothing culled, counter-clockwise front faces, and depth tested and, if it can be, written.
 pub struct RenderPass<'a> {
     device: &'a ash::Device,
     commands: vk::CommandBuffer,
@@ -142,11 +144,16 @@ impl Encoder<'_> {
     }
 
     fn attach(&mut self, attachment: &Attachment<'_>, access: Access) -> vk::RenderingAttachmentInfo<'static> {
+        let (access, store) = match attachment.load {
+            Load::ReadOnly => (Access::Read, vk::AttachmentStoreOp::NONE),
+            _ => (access, vk::AttachmentStoreOp::STORE),
+        };
         vk::RenderingAttachmentInfo::default()
+            .store_op(store)
             .image_view(attachment.image.attachment_view(attachment.layer, attachment.mip))
             .image_layout(self.prepare_image(attachment.image, access))
             .load_op(match attachment.load {
-                Load::Keep => vk::AttachmentLoadOp::LOAD,
+                Load::Keep | Load::ReadOnly => vk::AttachmentLoadOp::LOAD,
                 Load::Clear => vk::AttachmentLoadOp::CLEAR,
                 Load::Discard => vk::AttachmentLoadOp::DONT_CARE,
             })
@@ -206,7 +213,7 @@ impl Encoder<'_> {
         let timestamps = &mut self.slot.timestamps;
         let mut pass = RenderPass { device, commands, timestamps, name: desc.name, sets, pipeline, layouts };
         pass.set_faces(Cull::Nothing, false);
-        pass.set_depth(true, true);
+        pass.set_depth(true, desc.depth.is_some_and(|depth| depth.load != Load::ReadOnly));
         Ok(pass)
     }
 }
@@ -254,6 +261,13 @@ impl RenderPass<'_> {
             self.device.cmd_set_depth_compare_op(self.commands, compare);
             self.device.cmd_set_depth_write_enable(self.commands, write);
         }
+    }
+
+    /// Passes only what lies behind the depth buffer, and writes no depth.
+    pub fn set_depth_behind(&mut self) {
+        self.set_depth(false, false);
+        // SAFETY: recording.
+        unsafe { self.device.cmd_set_depth_compare_op(self.commands, vk::CompareOp::LESS) };
     }
 
     /// Binds vertices.

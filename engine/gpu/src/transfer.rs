@@ -44,6 +44,20 @@ impl Encoder<'_> {
         };
     }
 
+    /// Copies the first mip of an image to another of the same format and size.
+    pub fn copy_image(&mut self, from: &Image, to: &Image) {
+        assert_eq!((from.desc().format, from.size_px()), (to.desc().format, to.size_px()));
+        let layouts = [self.prepare_image(from, Access::CopyFrom), self.prepare_image(to, Access::CopyTo)];
+        let [all] = region(from, 0, 0, 0..from.size_px()[1]);
+        let layers = all.image_subresource;
+        let region =
+            [vk::ImageCopy::default().src_subresource(layers).dst_subresource(layers).extent(all.image_extent)];
+        // SAFETY: recording, and the images are alike.
+        unsafe {
+            self.gpu.0.raw.cmd_copy_image(self.slot.commands, from.0.raw, layouts[0], to.0.raw, layouts[1], &region)
+        };
+    }
+
     /// A device buffer outside any budget, filled through a staging buffer of its own and ready to be read.
     pub fn upload_buffer(&mut self, bytes: &[u8]) -> Result<Buffer> {
         let buffer = self.gpu.heap().buffer(bytes.len() as u64, Memory::Device)?;

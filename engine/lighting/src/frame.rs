@@ -69,12 +69,11 @@ impl Renderer {
         passes.shade.bind_light(frame, sky, &passes.exposure.metering)?;
         plugins.record(Stage::AfterGeometry, frame, &surfaces)?;
 
-        let occlusion = passes.occlusion.record(frame)?;
         if is_fresh {
-            passes.exposure.record(frame, &mut passes.shade, occlusion.as_ref(), stats.draw_calls > 0)?;
+            passes.exposure.record(frame, stats.draw_calls > 0)?;
         }
-        let picture = frame.next_picture()?;
-        passes.shade.record(frame, occlusion.as_ref(), false, &picture)?;
+        let occlusion = passes.occlusion.record(frame)?;
+        let picture = passes.shade.record(frame, occlusion.as_ref())?;
         let picture = passes.reflections.record(frame, picture)?;
 
         // Water mirrors the distant lights, so they come before it.

@@ -6,6 +6,7 @@ use timberline_gpu::{
 };
 
 use crate::recorder::{Light, view_bindings};
+use crate::targets::DEPTH_FORMAT;
 use crate::{Pipelines, Recorder, Result, Shader};
 
 const MAX_INPUTS: usize = 8;
@@ -21,6 +22,16 @@ enum Sees {
     Light,
 }
 
+/// Which pixels a pass runs on. The depth test picks them, since older lavapipe runs both sides of every branch.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Covers {
+    All,
+    /// Where its triangle is not hidden. That of `screen.wgsl` is infinitely far, and so covers the sky.
+    Visible,
+    /// The others.
+    Hidden,
+}
+
 /// A pass over a whole target. Its shader includes `screen.wgsl`, has its input textures in group 1, and may have a
 /// `var<immediate>`.
 pub struct ScreenPass {
@@ -29,6 +40,7 @@ pub struct ScreenPass {
     input_count: usize,
     blend: Blend,
     sees: Sees,
+    covers: Covers,
     inputs: Option<Layout>,
     built: Vec<(Variant, vk::Format, Pipeline)>,
 }
@@ -40,7 +52,16 @@ impl ScreenPass {
     /// With more than eight inputs.
     pub fn new(name: &'static str, shader: Shader, input_count: usize) -> Self {
         assert!(input_count <= MAX_INPUTS);
-        Self { name, shader, input_count, blend: Blend::Replace, sees: Sees::Nothing, inputs: None, built: Vec::new() }
+        Self {
+            name,
+            shader,
+            input_count,
+            blend: Blend::Replace,
+            sees: Sees::Nothing,
+            covers: Covers::All,
+            inputs: None,
+            built: Vec::new(),
+        }
     }
 
     pub(crate) fn builtin(name: &'static str, input_count: usize) -> Self {
@@ -61,6 +82,10 @@ impl ScreenPass {
 
     pub(crate) fn with_sky(self) -> Self {
         Self { sees: Sees::Sky, ..self }
+    }
+
+    pub(crate) fn covering(self, covers: Covers) -> Self {
+        Self { covers, ..self }
     }
 
     fn third_layout<'a>(&self, pipelines: &'a Pipelines) -> &'a Layout {
@@ -85,6 +110,7 @@ impl ScreenPass {
         let mut desc = GraphicsDesc::default();
         (desc.vertex, desc.fragment) = (&code.vertex, Some(&*code.fragment));
         (desc.layouts, desc.colors, desc.blend) = (&layouts, &colors, self.blend);
+        desc.depth = (self.covers != Covers::All).then_some(DEPTH_FORMAT);
         self.built.push((variant, format, Pipeline::graphics(pipelines.gpu(), &desc)?));
         Ok(self.built.len() - 1)
     }
@@ -98,7 +124,7 @@ impl ScreenPass {
         constants: &impl Pod,
         target: &Image,
     ) -> Result<()> {
-        let load = if self.blend == Blend::Replace { Load::Discard } else { Load::Keep };
+        let load = if (self.blend, self.covers) == (Blend::Replace, Covers::All) { Load::Discard } else { Load::Keep };
         self.draw_to(frame, variant, inputs, &[], constants, Attachment::new(target, load))
     }
 
@@ -113,6 +139,8 @@ impl ScreenPass {
     ) -> Result<()> {
         let pipelines = frame.pipelines;
         let index = self.pipeline_index(pipelines, variant, target.image.desc().format)?;
+        let depths = (self.covers != Covers::All).then(|| frame.depths()).transpose()?;
+        let depth = depths.as_ref().map(|depths| Attachment::new(depths, Load::ReadOnly));
         let view = view_bindings(&frame.view, pipelines);
         let textures: [_; MAX_INPUTS] =
             std::array::from_fn(|i| inputs.get(i).map_or(view[0], |image| Binding::Image(image)));
@@ -127,8 +155,11 @@ impl ScreenPass {
             Group { index: 2, layout: self.third_layout(pipelines), bindings: light.as_ref().map_or(sky, |all| all) },
         ];
         let mut pass =
-            frame.encoder.render(&RenderDesc { name: self.name, colors: &[target], depth: None, groups: &groups })?;
+            frame.encoder.render(&RenderDesc { name: self.name, colors: &[target], depth, groups: &groups })?;
         pass.set_pipeline(&self.built[index].2);
+        if self.covers == Covers::Hidden {
+            pass.set_depth_behind();
+        }
         pass.set_constants(constants);
         pass.draw(0..3, 0..1);
         Ok(())

@@ -5,9 +5,8 @@ use timberline_gpu::{Binding, Buffer, Gpu, Group, Image, ImageDesc, Layout, Memo
 use timberline_scene::Exposure;
 
 use super::cached;
-use super::shade::Shade;
 use crate::uniforms::{Adaptation, Metering};
-use crate::{PICTURE_FORMAT, Pipelines, Recorder, Result, Shader};
+use crate::{PICTURE_FORMAT, Pipelines, Recorder, Result, ScreenPass, Shader};
 
 const METER_PX: [u32; 2] = [64, 36];
 
@@ -17,7 +16,8 @@ const SHORTEST_FRAME_S: f64 = 1.0 / 120.0;
 
 pub(crate) struct ExposurePass {
     pub metering: Buffer,
-    meter: Image,
+    meter: ScreenPass,
+    readings: Image,
     layout: Layout,
     pipeline: Option<Pipeline>,
     /// Whether the last frame showed anything to adapt to.
@@ -28,7 +28,8 @@ impl ExposurePass {
     pub fn new(gpu: &Gpu) -> Result<Self> {
         Ok(Self {
             metering: gpu.heap().buffer(size_of::<Metering>() as u64, Memory::Device)?,
-            meter: gpu.heap().image(ImageDesc::target(PICTURE_FORMAT, METER_PX))?,
+            meter: ScreenPass::new("exposure", Shader::builtin("meter"), 2).lit(),
+            readings: gpu.heap().image(ImageDesc::target(PICTURE_FORMAT, METER_PX))?,
             layout: Layout::new(gpu, &[Slot::Texture, Slot::StorageMut])?,
             pipeline: None,
             had_content: false,
@@ -36,6 +37,7 @@ impl ExposurePass {
     }
 
     pub fn build(&mut self, pipelines: &Pipelines) -> Result<()> {
+        self.meter.build(pipelines, &[], PICTURE_FORMAT)?;
         let build = || {
             let code = Shader::builtin("exposure").code(&[])?;
             Ok(Pipeline::compute(pipelines.gpu(), &code.compute, &[&pipelines.empty, &self.layout])?)
@@ -43,13 +45,7 @@ impl ExposurePass {
         cached(&mut self.pipeline, build).map(drop)
     }
 
-    pub fn record(
-        &mut self,
-        frame: &mut Recorder<'_, '_>,
-        shade: &mut Shade,
-        occlusion: Option<&Image>,
-        has_content: bool,
-    ) -> Result<()> {
+    pub fn record(&mut self, frame: &mut Recorder<'_, '_>, has_content: bool) -> Result<()> {
         let plan = frame.plan;
         let had_content = std::mem::replace(&mut self.had_content, has_content);
         let step = match plan.previous {
@@ -61,10 +57,13 @@ impl ExposurePass {
         let fixed = match plan.tone.exposure {
             // The luminance that saturates a sensor of ISO 100.
             Exposure::Ev100(ev100) => 1.0 / (1.2 * ev100.exp2()),
-            _ => shade.record(frame, occlusion, true, &self.meter).map(|()| 0.0)?,
+            _ => {
+                let inputs = [&frame.surfaces()?, &frame.depths()?];
+                self.meter.draw(frame, &[], &inputs, &(), &self.readings).map(|()| 0.0)?
+            }
         };
         self.build(frame.pipelines)?;
-        let bindings = [Binding::Image(&self.meter), Binding::Buffer(self.metering.whole())];
+        let bindings = [Binding::Image(&self.readings), Binding::Buffer(self.metering.whole())];
         let groups = [Group { index: 1, layout: &self.layout, bindings: &bindings }];
         let pipeline = self.pipeline.as_ref().expect("just built");
         Ok(frame.encoder.compute("exposure", pipeline, &groups, &Adaptation { fixed, step: step as f32 }, [1; 3])?)

@@ -2,13 +2,14 @@
 
 use timberline_gpu::Image;
 
+use crate::screen::Covers;
 use crate::{PICTURE_FORMAT, Pipelines, Recorder, Result, ScreenPass};
 
 pub(crate) struct Reflections(ScreenPass);
 
 impl Reflections {
     pub fn new() -> Self {
-        Self(ScreenPass::builtin("reflections", 3).lit())
+        Self(ScreenPass::builtin("reflections", 3).lit().covering(Covers::Hidden))
     }
 
     pub fn build(&mut self, pipelines: &Pipelines) -> Result<()> {
@@ -21,6 +22,7 @@ impl Reflections {
             return Ok(picture);
         }
         let (inputs, target) = ([&picture, &frame.depths()?, &frame.surfaces()?], frame.next_picture()?);
+        frame.encoder.copy_image(&picture, &target);
         self.0.draw(frame, &[], &inputs, &preset.trace_steps, &target)?;
         Ok(target)
     }

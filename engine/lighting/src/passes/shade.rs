@@ -1,19 +1,31 @@
-//! Lighting the G-buffer.
+//! Lighting the G-buffer, and the sky behind it.
 
 use timberline_gpu::{Buffer, Encoder, Gpu, Image, Sampler, SamplerDesc, vk};
+use timberline_scene::Sky;
 
 use super::brdf_table;
 use super::geometry::Geometry;
 use super::sky::SkyLight;
 use crate::recorder::Light;
+use crate::screen::Covers;
 use crate::settings::Preset;
 use crate::{PICTURE_FORMAT, Pipelines, Recorder, Result, ScreenPass};
 
-/// By whether there is ambient occlusion, and whether there are lights.
-const VARIANTS: [[&[&str]; 2]; 2] = [[&[], &["LIGHTS"]], [&["OCCLUSION"], &["OCCLUSION", "LIGHTS"]]];
+/// A bit each for lights, for a sky that is no panorama, and for ambient occlusion.
+const VARIANTS: [&[&str]; 8] = [
+    &[],
+    &["LIGHTS"],
+    &["NO_PANORAMA"],
+    &["NO_PANORAMA", "LIGHTS"],
+    &["OCCLUSION"],
+    &["OCCLUSION", "LIGHTS"],
+    &["OCCLUSION", "NO_PANORAMA"],
+    &["OCCLUSION", "NO_PANORAMA", "LIGHTS"],
+];
 
 pub(crate) struct Shade {
-    pass: ScreenPass,
+    surfaces: ScreenPass,
+    backdrop: ScreenPass,
     brdf_table: Image,
     shadow_sampler: Sampler,
 }
@@ -23,7 +35,8 @@ impl Shade {
         let (texels, mut sampler) = (brdf_table::texels(), SamplerDesc::default());
         sampler.compare = Some(vk::CompareOp::GREATER_OR_EQUAL);
         Ok(Self {
-            pass: ScreenPass::builtin("shade", 3).lit(),
+            surfaces: ScreenPass::builtin("shade", 3).lit().covering(Covers::Hidden),
+            backdrop: ScreenPass::builtin("backdrop", 0).lit().covering(Covers::Visible),
             brdf_table: encoder.upload_image(
                 vk::Format::R16G16_SFLOAT,
                 [brdf_table::SIZE_PX; 2],
@@ -34,8 +47,9 @@ impl Shade {
     }
 
     pub fn build(&mut self, pipelines: &Pipelines, preset: &Preset) -> Result<()> {
-        let variants = VARIANTS[usize::from(preset.occlusion_taps > 0)];
-        variants.into_iter().try_for_each(|variant| self.pass.build(pipelines, variant, PICTURE_FORMAT))
+        let variants = &VARIANTS[4 * usize::from(preset.occlusion_taps > 0)..][..4];
+        variants.iter().try_for_each(|variant| self.surfaces.build(pipelines, variant, PICTURE_FORMAT))?;
+        self.backdrop.build(pipelines, &[], PICTURE_FORMAT)
     }
 
     /// Gathers the frame's light for every pass that follows.
@@ -58,16 +72,13 @@ impl Shade {
         Ok(())
     }
 
-    /// Fills the picture, or the meter's small picture.
-    pub fn record(
-        &mut self,
-        frame: &mut Recorder<'_, '_>,
-        occlusion: Option<&Image>,
-        is_meter: bool,
-        target: &Image,
-    ) -> Result<()> {
-        let variant = VARIANTS[usize::from(occlusion.is_some())][usize::from(!frame.plan.lights.records.is_empty())];
+    pub fn record(&mut self, frame: &mut Recorder<'_, '_>, occlusion: Option<&Image>) -> Result<Image> {
+        let (plan, picture) = (frame.plan, frame.next_picture()?);
+        let bits = [!plan.lights.records.is_empty(), !matches!(plan.lighting.sky, Sky::Image(_)), occlusion.is_some()];
+        let variant = VARIANTS[bits.into_iter().rev().fold(0, |index, bit| index * 2 + usize::from(bit))];
         let inputs = [&frame.surfaces()?, &frame.depths()?, occlusion.unwrap_or(&self.brdf_table)];
-        self.pass.draw(frame, variant, &inputs, &u32::from(is_meter), target)
+        self.surfaces.draw(frame, variant, &inputs, &(), &picture)?;
+        self.backdrop.draw(frame, &[], &[], &(), &picture)?;
+        Ok(picture)
     }
 }

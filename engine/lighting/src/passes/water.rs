@@ -7,6 +7,7 @@ use super::cached;
 use super::geometry::gbuffer_targets;
 use crate::plan::Plan;
 use crate::recorder::view_bindings;
+use crate::screen::Covers;
 use crate::targets::DEPTH_FORMAT;
 use crate::uniforms::WaterConstants;
 use crate::{PICTURE_FORMAT, PassKind, Pipelines, Recorder, Result, ScreenPass, Shader};
@@ -36,7 +37,7 @@ pub(crate) struct WaterPass {
 
 impl WaterPass {
     pub fn new() -> Self {
-        Self { color: ScreenPass::builtin("water", 2).lit(), surface: Default::default() }
+        Self { color: ScreenPass::builtin("water", 2).lit().covering(Covers::Visible), surface: Default::default() }
     }
 
     pub fn build(&mut self, pipelines: &Pipelines, kind: PassKind) -> Result<()> {
@@ -59,6 +60,7 @@ impl WaterPass {
         let Some(constants) = constants(frame.plan) else { return Ok(picture) };
         let variant = VARIANTS[usize::from(!frame.plan.lights.records.is_empty())];
         let (inputs, target) = ([&picture, &frame.depths()?], frame.next_picture()?);
+        frame.encoder.copy_image(&picture, &target);
         self.color.draw(frame, variant, &inputs, &constants, &target)?;
         Ok(target)
     }

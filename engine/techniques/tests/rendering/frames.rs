@@ -38,8 +38,17 @@ fn after_the_first_frame_nothing_is_built_and_a_steady_frame_allocates_nothing()
     (0..5).for_each(|_| step());
     assert_eq!(count_allocations(|| (0..3).for_each(|_| step())), 0);
     assert_eq!(renderer.gpu().pipelines_built(), built);
-    let all =
-        ["sun shadows", "light shadows", "gbuffer", "occlusion", "shade", "exposure", "reflections", "light_points"];
+    let all = [
+        "sun shadows",
+        "light shadows",
+        "gbuffer",
+        "exposure",
+        "occlusion",
+        "shade",
+        "backdrop",
+        "reflections",
+        "light_points",
+    ];
     assert_eq!(pass_names(&renderer), [&all[..], &["water", "blended", "antialias", "bloom", "tone_map"]].concat());
 }
 
@@ -48,7 +57,7 @@ fn a_pass_that_is_off_is_not_run_and_any_size_works() {
     let (mut renderer, mut stage) = (renderer("shadows=off exposure=15"), Stage::default());
     stage.ground(0.5);
     (0..2).for_each(|_| drop(frame(&mut renderer, &mut stage)));
-    assert_eq!(pass_names(&renderer), ["gbuffer", "exposure", "shade", "tone_map"]);
+    assert_eq!(pass_names(&renderer), ["gbuffer", "exposure", "shade", "backdrop", "tone_map"]);
     renderer.settings.set("quality", "medium").unwrap();
     for size_px in [[1, 1], [81, 61], [200, 1], [1, 40]] {
         renderer.draw(&mut stage, size_px).unwrap();

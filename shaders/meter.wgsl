@@ -1,0 +1,27 @@
+// The small picture that exposure is chosen from: for each pixel, a logarithm of luminance and a weight.
+
+#define LIGHTS
+#include "screen.wgsl"
+#include "lighting.wgsl"
+
+@group(1) @binding(0) var surfaces: texture_2d<u32>;
+@group(1) @binding(1) var depths: texture_depth_2d;
+
+@fragment
+fn fragment(in: Screen) -> @location(0) vec4f {
+    let pixel = vec2i(in.uv * view.size_px);
+    let depth = textureLoad(depths, pixel, 0);
+    let ray = ray_through((vec2f(pixel) + 0.5) / view.size_px);
+    if depth == 0.0 {
+        return vec4f(log2(luminance(sky_texel(normalize(ray), 0.0)) * environment.sky_scale + 1e-6), 0.3, 0.0, 0.0);
+    }
+    // Metering mostly the light that falls on things keeps snow white and forests dark.
+    var surface = unpack_surface(textureLoad(surfaces, pixel, 0));
+    surface.albedo = mix(surface.albedo, vec3f(0.18), 0.7);
+    surface.metallic = 0.0;
+    surface.roughness = 1.0;
+    let position = ray * distance_of(depth);
+    let haze = haze_at(position);
+    let seen = light_surface(surface, position, -normalize(ray)) * haze.through + haze.added;
+    return vec4f(log2(luminance(seen) + 1e-6), 1.0, 0.0, 0.0);
+}
