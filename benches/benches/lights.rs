@@ -42,7 +42,9 @@ impl Town {
 
         // The town's own lamps, then those of ten more towns behind the camera.
         let town_m = f64::from(SIDE) * BLOCK_M + 500.0;
-        let places = (0..11).flat_map(|town| (0..SIDE * SIDE).map(move |i| corner(i) + DVec3::new(0.0, f64::from(-town) * town_m, 7.0)));
+        let places = (0..11).flat_map(|town| {
+            (0..SIDE * SIDE).map(move |i| corner(i) + DVec3::new(0.0, f64::from(-town) * town_m, 7.0))
+        });
         let lights = places.map(|position| Light::point(position, Vec3::ONE, 8000.0, 30.0)).collect();
         let mut lighting = GlobalLighting::default();
         lighting.set_sun(0.0, -25.0);
@@ -101,7 +103,10 @@ fn lights(renderer: &mut LightingParser, town: &mut Town) -> Result<()> {
     }
     for (index, count) in counts.into_iter().enumerate() {
         let [frame_ms, cpu_ms] = [0, 1].map(|kind| median(rounds.iter().map(|round| round[index][kind])));
-        println!("{count:6} lights, {} in view: frame {frame_ms:.1} ms, recording {cpu_ms:.2} ms", renderer.stats().lights);
+        println!(
+            "{count:6} lights, {} in view: frame {frame_ms:.1} ms, recording {cpu_ms:.2} ms",
+            renderer.stats().lights
+        );
     }
     println!("ratio of frame times: {:.3}", median(rounds.iter().map(|[few, many]| many[0] / few[0])));
     Ok(())

@@ -1,16 +1,18 @@
 //! Timberline's two contenders.
 
 use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
 use glam::DVec3;
 use timberline_format::{Below, Cell, CellKey, FileRef, Index, Page};
 use timberline_scene::*;
 use timberline_spatial::{Containment, Culler, DAabb, Frustum, Run};
-use timberline_world::{PlacementsManager, World};
+use timberline_world::{Clock, Options, PlacementsManager, World};
 
 use crate::Work;
-use crate::workload::{SIZE_PX, cameras, read};
+use crate::workload::{SIZE_PX, YAWS, cameras, read};
 
 struct Node {
     reach: DAabb,
@@ -76,9 +78,20 @@ impl Indices {
     }
 }
 
+/// Sixty frames make a second, so that the streamer sees the camera's speed as a game would have it.
+#[derive(Default)]
+struct FrameClock(AtomicU32);
+
+impl Clock for FrameClock {
+    fn now(&self) -> Duration {
+        Duration::from_secs(1) / 60 * self.0.load(Relaxed)
+    }
+}
+
 /// All that a renderer asks of the scene for one view: streaming, the cull, LODs, and the sorted draw list.
 pub struct DrawLists {
     manager: PlacementsManager,
+    clock: Arc<FrameClock>,
     resources: Resources,
     detail: Detail,
     list: DrawList,
@@ -86,9 +99,11 @@ pub struct DrawLists {
 
 impl DrawLists {
     pub fn new(folder: &Path) -> Self {
-        let mut manager = PlacementsManager::new(&World::open(folder).expect("just written"));
+        let (clock, mut options) = (Arc::<FrameClock>::default(), Options::default());
+        options.clock = clock.clone();
+        let mut manager = PlacementsManager::new(&World::open_with(folder, options).expect("just written"));
         manager.set_max_threads(1);
-        Self { manager, resources: Resources::default(), detail: Detail::default(), list: DrawList::default() }
+        Self { manager, clock, resources: Resources::default(), detail: Detail::default(), list: DrawList::default() }
     }
 
     pub fn fading(mut self) -> Self {
@@ -96,22 +111,22 @@ impl DrawLists {
         self
     }
 
-    /// The camera goes round a circle, `step_m` a frame, so that the streamer has to plan in each.
+    /// As it turns once around, the camera goes east and comes back, `step_m` a frame.
     pub fn work(mut self, step_m: f64) -> Work<'static> {
-        let radius_m = step_m * cameras().count() as f64 / std::f64::consts::TAU;
         for camera in cameras().chain(cameras()) {
-            self.frame(&camera, radius_m);
+            self.frame(&camera, step_m);
             while !self.manager.is_settled() {
                 self.manager.world().wait(Duration::from_secs(1));
-                self.frame(&camera, radius_m);
+                self.frame(&camera, step_m);
             }
         }
-        Box::new(move |camera| self.frame(camera, radius_m))
+        Box::new(move |camera| self.frame(camera, step_m))
     }
 
-    fn frame(&mut self, camera: &Camera, radius_m: f64) -> usize {
+    fn frame(&mut self, camera: &Camera, step_m: f64) -> usize {
         let mut camera = *camera;
-        camera.eye += camera.forward.cross(DVec3::Z) * radius_m;
+        camera.eye.x += camera.forward.angle_between(DVec3::Y) / std::f64::consts::TAU * YAWS as f64 * step_m;
+        self.clock.0.fetch_add(1, Relaxed);
         let views = [View::camera(&camera, SIZE_PX)];
         let mut frame = Frame::new(camera, &views, &mut self.resources);
         frame.detail = self.detail;

@@ -1,11 +1,11 @@
-//! Frustum culling, eight boxes at a time.
+//! Frustum culling with SIMD: eight boxes at a time with AVX2, sixteen with AVX-512, four with NEON or SSE.
 //!
 //! One kernel tests a node's 64 children against one plane. A child is tested only against the planes that cut its
 //! parent, and one that no plane cuts is taken whole.
 
 use std::ops::Range;
 
-use fearless_simd::{Level, Simd, dispatch, f32x8, i32x8, prelude::*};
+use fearless_simd::{Level, Simd, dispatch, f32x16, i32x8, i32x16, prelude::*};
 use glam::{DVec3, Vec3, Vec4};
 
 use crate::quad_tree::{AXIS_BITS, Node, STEPS};
@@ -209,36 +209,36 @@ fn behind<S: Simd>(simd: S, lanes: &NodeLanes, plane: Vec4, wholly: bool) -> u64
     let side = |normal: f32| if (normal >= 0.0) == wholly { &lanes.max } else { &lanes.min };
     let corners = [side(plane.x), side(plane.y), side(plane.z)];
     let mut mask = 0;
-    for first in (0..LEAF_ITEMS as usize).step_by(8) {
-        let mut distance = f32x8::splat(simd, plane.w);
+    for first in (0..LEAF_ITEMS as usize).step_by(16) {
+        let mut distance = f32x16::splat(simd, plane.w);
         for (axis, corners) in corners.iter().enumerate() {
-            distance = field(simd, corners, first, axis).mul_add(f32x8::splat(simd, plane[axis]), distance);
+            distance = field(simd, corners, first, axis).mul_add(f32x16::splat(simd, plane[axis]), distance);
         }
-        mask |= distance.simd_lt(f32x8::splat(simd, 0.0)).to_bitmask() << first;
+        mask |= distance.simd_lt(f32x16::splat(simd, 0.0)).to_bitmask() << first;
     }
     mask
 }
 
-/// One axis of eight corners.
+/// One axis of sixteen corners.
 #[inline(always)]
-fn field<S: Simd>(simd: S, corners: &[u32; LEAF_ITEMS as usize], first: usize, axis: usize) -> f32x8<S> {
-    let corners = i32x8::from_slice(simd, bytemuck::cast_slice(&corners[first..first + 8]));
-    simd.cvt_f32_i32x8(corners & (STEPS << (AXIS_BITS * axis as u32)) as i32)
+fn field<S: Simd>(simd: S, corners: &[u32; LEAF_ITEMS as usize], first: usize, axis: usize) -> f32x16<S> {
+    let corners = i32x16::from_slice(simd, bytemuck::cast_slice(&corners[first..first + 16]));
+    simd.cvt_f32_i32x16(corners & (STEPS << (AXIS_BITS * axis as u32)) as i32)
 }
 
 #[inline(always)]
 fn measure<S: Simd>(simd: S, lanes: &NodeLanes, step: Vec3, start: Vec3, distances: &mut [f32; LEAF_ITEMS as usize]) {
-    let zero = f32x8::splat(simd, 0.0);
-    for first in (0..LEAF_ITEMS as usize).step_by(8) {
+    let zero = f32x16::splat(simd, 0.0);
+    for first in (0..LEAF_ITEMS as usize).step_by(16) {
         let mut squared = zero;
         for axis in 0..3 {
-            let (step, start) = (f32x8::splat(simd, step[axis]), f32x8::splat(simd, start[axis]));
+            let (step, start) = (f32x16::splat(simd, step[axis]), f32x16::splat(simd, start[axis]));
             let low = field(simd, &lanes.min, first, axis).mul_add(step, start);
             let high = field(simd, &lanes.max, first, axis).mul_add(step, start);
             let gap = low.max(-high).max(zero);
             squared = gap.mul_add(gap, squared);
         }
-        squared.sqrt().store_slice(&mut distances[first..first + 8]);
+        squared.sqrt().store_slice(&mut distances[first..first + 16]);
     }
 }
 

@@ -135,6 +135,7 @@ impl Buckets {
     }
 
     /// Writes the words that were pushed singly, plus `offset`, to the start of `out`, and says how many.
+    #[inline(always)]
     pub fn copy_singles(&self, bucket: u32, offset: u32, out: &mut [u32]) -> usize {
         let (mut chunk, mut done) = (self.chains.chains[bucket as usize].first_chunk, 0);
         while chunk != NONE {
@@ -147,6 +148,7 @@ impl Buckets {
     }
 
     /// The same for its groups, the last one first.
+    #[inline(always)]
     pub fn copy_groups(&self, bucket: u32, offset: u32, cells: &Cells, out: &mut [u32]) -> usize {
         let (mut span, mut done) = (self.chains.chains[bucket as usize].last_span, 0);
         while let Some(Span { previous, place, address, stretch }) = self.chains.spans.get(span as usize) {
@@ -159,7 +161,7 @@ impl Buckets {
 }
 
 /// Writes `len` of `from`, plus `offset`. It may fill more of `out` than that, with anything.
-#[inline]
+#[inline(always)]
 fn widen<T: Copy + Into<u32>>(from: &[T], offset: u32, len: usize, out: &mut [u32]) {
     let rounded = len.next_multiple_of(BLOCK);
     if let Some((out, from)) = out.get_mut(..rounded).zip(from.get(..rounded)) {

@@ -109,7 +109,9 @@ impl<'a> Sorter<'a> {
             chooses: held.binding.has_lods,
             fades: lod && fade,
         };
-        sorter.drops &= i32::from(held.loaded.groups.least_size) + (sorter.shift(sorter.distances_m()[1]) >> 8) < 0;
+        // Looking for tiny things costs more than drawing the few that only the far half of a cell would lose.
+        let middle = sorter.shift(sorter.distances_m().iter().sum::<f32>() * 0.5) >> 8;
+        sorter.drops &= i32::from(held.loaded.groups.least_size) + middle < 0;
         sorter
     }
 
@@ -127,15 +129,14 @@ impl<'a> Sorter<'a> {
         [bounds.distance(self.eye), (bounds.min - self.eye).abs().max((bounds.max - self.eye).abs()).length()]
     }
 
-    /// Takes a cell that is all in view by its groups, if each has one LOD throughout and little could be dropped.
+    /// Takes a cell that is all in view by its groups, if each has one LOD throughout and nothing is dropped.
     fn take_groups(&self, groups: &Groups, place: u32, buckets: &mut Buckets) -> bool {
-        let [near_m, far_m] = self.distances_m();
-        let [near, middle, far] = [near_m, (near_m + far_m) * 0.5, far_m].map(|distance_m| self.shift(distance_m) >> 8);
+        let [near, far] = self.distances_m().map(|distance_m| self.shift(distance_m) >> 8);
         let near = near + if self.fades { FADE_RUNGS } else { 0 };
         let coarsest = |group: &Group| self.bucket(group.kind.into(), i32::from(group.sizes[0]) + far);
         let finest = |group: &Group| self.bucket(group.kind.into(), i32::from(group.sizes[1]) + near);
         let suits = !groups.groups.is_empty()
-            && (!self.drops || i32::from(groups.least_size) + middle >= 0)
+            && !self.drops
             && (!self.chooses || groups.groups.iter().all(|group| coarsest(group) == finest(group)));
         for group in groups.groups.iter().take_while(|_| suits) {
             buckets.push_group(finest(group), place, self.address, group.stretch.clone());
@@ -167,17 +168,24 @@ impl<'a> Sorter<'a> {
         if !self.fades && distance_m * distance_m > bounds.size().length_squared() * (FAR_LEAF * FAR_LEAF) {
             let shift = shift.clamp(-999, 999) as i16;
             let rung = |&size: &u8| (i16::from(size) + shift).clamp(0, TOP_RUNG as i16) as u8;
-            rungs.iter_mut().zip(sizes).for_each(|(out, size)| *out = rung(size));
+            match sizes.first_chunk() {
+                Some(full) => rungs = full.each_ref().map(rung),
+                None => rungs.iter_mut().zip(sizes).for_each(|(out, size)| *out = rung(size)),
+            }
         } else {
             let (mut distances, mut exact) = ([0.0; LEAF], [0; LEAF]);
             self.culler.distances(&self.tree, first, self.eye, &mut distances);
-            self.culler.vectorized(|| {
-                for (((exact, rung), &size), &distance_m) in exact.iter_mut().zip(&mut rungs).zip(sizes).zip(&distances)
-                {
-                    *exact = (i32::from(size) << 8) + self.shift(distance_m);
-                    *rung = (*exact >> 8).clamp(0, TOP_RUNG) as u8;
-                }
-            });
+            self.culler.vectorized(
+                #[inline(always)]
+                || {
+                    for (((exact, rung), &size), &distance_m) in
+                        exact.iter_mut().zip(&mut rungs).zip(sizes).zip(&distances)
+                    {
+                        *exact = (i32::from(size) << 8) + self.shift(distance_m);
+                        *rung = (*exact >> 8).clamp(0, TOP_RUNG) as u8;
+                    }
+                },
+            );
             if self.fades {
                 return self.sort_fading(mask, kinds, &exact, address, buckets);
             }
@@ -224,9 +232,13 @@ impl<'a> Sorter<'a> {
 fn sort(mask: u64, kinds: &[u16], address: u32, buckets: &mut Buckets, bucket: impl Fn(usize, usize) -> u32) {
     let mut sink = buckets.sink(LEAF);
     let mut push = |lane: usize, kind: u16| sink.push(bucket(lane, kind.into()), address + lane as u32);
-    if mask & mask.wrapping_add(1) == 0 {
-        kinds[..mask.trailing_ones() as usize].iter().enumerate().for_each(|(lane, &kind)| push(lane, kind));
-    } else {
-        set_bits(mask).for_each(|lane| push(lane as usize, kinds[lane as usize]));
+    match kinds.first_chunk::<LEAF>() {
+        Some(full) if mask == u64::MAX => {
+            for (first, four) in (0..).step_by(4).zip(full.as_chunks::<4>().0) {
+                (0..4).for_each(|lane| push(first + lane, four[lane]));
+            }
+        }
+        Some(full) => set_bits(mask).for_each(|lane| push(lane as usize, full[lane as usize % LEAF])),
+        None => set_bits(mask).for_each(|lane| push(lane as usize, kinds[lane as usize])),
     }
 }

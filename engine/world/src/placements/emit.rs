@@ -2,6 +2,7 @@
 
 use glam::DVec3;
 use timberline_scene::{Batch, BatchFilter, DrawList, InstanceRef};
+use timberline_spatial::Culler;
 
 use super::cells::Cells;
 use super::cull::Share;
@@ -14,6 +15,7 @@ type Order = (u64, u32, [u8; 16], u32, u32, u32);
 /// Scratch space.
 #[derive(Default)]
 pub(super) struct Emitter {
+    culler: Culler,
     /// For each share, the address of its first block.
     offsets: Vec<u32>,
     /// The first address and the place of each block.
@@ -92,14 +94,19 @@ impl Emitter {
             return;
         }
         let (range, words) = list.reserve_words(shares.iter().map(|share| share.buckets.len(bucket)).sum());
-        let mut done = 0;
-        for (share, &offset) in shares.iter().zip(&self.offsets) {
-            done += share.buckets.copy_singles(bucket, offset, &mut words[done..]);
-        }
-        // In this order the words are the same however the cells were shared out.
-        for (share, &offset) in shares.iter().zip(&self.offsets).rev() {
-            done += share.buckets.copy_groups(bucket, offset, cells, &mut words[done..]);
-        }
+        self.culler.vectorized(
+            #[inline(always)]
+            || {
+                let mut done = 0;
+                for (share, &offset) in shares.iter().zip(&self.offsets) {
+                    done += share.buckets.copy_singles(bucket, offset, &mut words[done..]);
+                }
+                // In this order the words are the same however the cells were shared out.
+                for (share, &offset) in shares.iter().zip(&self.offsets).rev() {
+                    done += share.buckets.copy_groups(bucket, offset, cells, &mut words[done..]);
+                }
+            },
+        );
         let (mirrored, fading) = (bucket & 1 != 0, bucket & FADING != 0);
         // A fading object is in two buckets, and counts in the one where it appears.
         let objects = if fading { words.iter().filter(|&&word| word >> 31 == 0).count() } else { words.len() };
