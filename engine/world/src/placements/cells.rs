@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use timberline_format::{Cell, CellKey, CellRecord, CheckedFile, Error};
-use timberline_scene::{InstancesId, Payload};
+use timberline_scene::{Fade, InstancesId, Payload};
 use timberline_spatial::{Aabb, DAabb};
 
 use super::groups::Groups;
@@ -77,6 +77,8 @@ pub(super) struct HeldCell {
     pub loaded: Arc<LoadedCell>,
     pub priority: Priority,
     pub binding: Binding,
+    /// Solid unless it is being swapped with a far cell.
+    pub fade: Fade,
     /// The last plans that wanted it and that drew it.
     pub wanted_in: u64,
     pub drawn_in: Option<u64>,
@@ -88,12 +90,22 @@ pub(super) struct DrawnCell {
     pub reach: DAabb,
     pub place: u32,
     pub distance_m: f32,
+    pub key: CellKey,
     pub has_lights: bool,
+    /// It has been replaced, and is drawn only until its fade ends.
+    pub is_outgoing: bool,
 }
 
 impl DrawnCell {
     pub fn new(record: &CellRecord, place: u32, distance_m: f32) -> Self {
-        Self { reach: record.reach.get(), place, distance_m, has_lights: record.lights > 0 }
+        Self {
+            reach: record.reach.get(),
+            place,
+            distance_m,
+            key: record.key,
+            has_lights: record.lights > 0,
+            is_outgoing: false,
+        }
     }
 }
 
@@ -127,7 +139,15 @@ impl Cells {
             }
             free => {
                 let (binding, wanted_in) = (Binding::default(), self.plan);
-                *free = Some(HeldCell { record: *record, loaded, priority, binding, wanted_in, drawn_in: None });
+                *free = Some(HeldCell {
+                    record: *record,
+                    loaded,
+                    priority,
+                    binding,
+                    wanted_in,
+                    drawn_in: None,
+                    fade: Fade::SOLID,
+                });
                 self.events.extend((record.key.level == 0).then_some(CellEvent::Arrived(*record)));
                 self.changed = true;
             }
@@ -152,8 +172,13 @@ impl Cells {
         self.slots[place as usize].as_ref().expect("places last until the next plan")
     }
 
-    pub fn mark_drawn(&mut self, place: u32) {
-        self.slots[place as usize].iter_mut().for_each(|held| held.drawn_in = Some(self.plan));
+    pub fn get_mut(&mut self, place: u32) -> &mut HeldCell {
+        self.slots[place as usize].as_mut().expect("places last until the next plan")
+    }
+
+    /// The cell that had this place before the last plan, if that kept it.
+    pub fn find(&self, place: u32) -> Option<&HeldCell> {
+        self.slots[place as usize].as_ref()
     }
 
     pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut HeldCell> {

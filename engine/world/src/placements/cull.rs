@@ -35,6 +35,8 @@ pub(super) struct Share {
     /// How many placements passed the frustum.
     pub passed: usize,
     runs: Vec<Run>,
+    /// The binding of a cell that fades as a whole.
+    fading: Vec<Kind>,
 }
 
 impl Share {
@@ -54,7 +56,14 @@ impl Share {
                 scene.culler.cull(&tree, cell.origin(), &view.frustum, &mut self.runs);
             }
             if !self.runs.is_empty() {
-                let sorter = Sorter::new(scene, view, held, tree, address);
+                let mut sorter = Sorter::new(scene, view, held, tree, address);
+                if held.fade != Fade::SOLID {
+                    self.fading.clear();
+                    self.fading
+                        .extend(sorter.binding.iter().map(|&kind| Kind { bucket: kind.bucket + FADING, ..kind }));
+                    (sorter.binding, sorter.address, sorter.fades) =
+                        (&self.fading, InstanceRef(address).faded(held.fade).0, false);
+                }
                 let is_whole = self.runs[0].count() == cell.len();
                 if !(is_whole && sorter.take_groups(&held.loaded.groups, place, &mut self.buckets)) {
                     for (first, mask) in self.runs.iter().flat_map(|run| run.leaves()) {

@@ -1,6 +1,6 @@
 //! The manager of placed objects.
 //!
-//! A frame goes through four files. `tables` streams the models of the cells that are held, `select` walks the index
+//! A frame goes through four steps. `tables` streams the models of the cells that are held, `select` walks the index
 //! for the cells to hold and draw, `cull` sorts what each view sees into buckets, and `emit` copies those into lists.
 
 mod buckets;
@@ -9,6 +9,7 @@ mod cull;
 mod emit;
 mod groups;
 mod select;
+mod swaps;
 mod tables;
 mod weather;
 
@@ -31,6 +32,7 @@ use cells::Cells;
 use cull::{Scene, Share};
 use emit::Emitter;
 use select::{Selection, Sunlight, Tree, Walk};
+use swaps::Swaps;
 use tables::Tables;
 use weather::Weather;
 
@@ -60,6 +62,7 @@ pub struct PlacementsManager {
     /// Where the eye was at the last walk.
     walked_at: DVec3,
     selection: Selection,
+    swaps: Swaps,
     /// Whether the last frame left nothing to be planned in the next.
     settled: bool,
     /// Whether the first load is over.
@@ -95,6 +98,7 @@ impl PlacementsManager {
             sunlight: None,
             walked_at: DVec3::ZERO,
             selection: Selection::default(),
+            swaps: Swaps::default(),
             settled: false,
             has_settled: false,
             culler: Culler::default(),
@@ -150,7 +154,7 @@ impl PlacementsManager {
 
     /// The cells, far ones included, that the last frame drew from, in any direction. The nearest come first.
     pub fn drawn_cells(&self) -> impl Iterator<Item = &CellRecord> {
-        self.selection.drawn.iter().map(|drawn| &self.cells.get(drawn.place).record)
+        self.selection.drawn.iter().filter(|drawn| !drawn.is_outgoing).map(|drawn| &self.cells.get(drawn.place).record)
     }
 
     /// True if what the cells can draw may have changed.
@@ -202,6 +206,7 @@ impl PlacementsManager {
             } else {
                 walk.tree(tree);
             }
+            self.swaps.outgoing().for_each(|place| walk.keep(place));
             self.cells.sweep();
 
             let cells = &mut self.cells;
@@ -210,7 +215,8 @@ impl PlacementsManager {
             drawn.sort_unstable_by(|a, b| {
                 a.distance_m.total_cmp(&b.distance_m).then_with(|| name(a.place).cmp(&name(b.place)))
             });
-            drawn.iter().for_each(|drawn| cells.mark_drawn(drawn.place));
+            drawn.iter().for_each(|drawn| cells.get_mut(drawn.place).drawn_in = Some(cells.plan));
+            self.swaps.follow(drawn, cells, frame.detail.fade && self.has_settled);
 
             self.settled &= !self.weather.plan(&mut stream);
         }
@@ -299,13 +305,14 @@ impl ISceneParser for PlacementsManager {
         self.has_settled |= self.is_settled();
         let models_changed = self.plan_models(frame);
         self.plan_cells(frame, models_changed);
+        self.swaps.advance(&mut self.selection.drawn, &mut self.cells);
         self.cull(frame);
         self.gather_lights(frame.views);
     }
 
     fn is_settled(&self) -> bool {
         let planned = self.settled && !self.cells.changed && !self.tables.unfinished && self.next_tree.is_none();
-        planned && self.model_client.is_settled() && self.cell_client.is_settled()
+        planned && !self.swaps.is_active() && self.model_client.is_settled() && self.cell_client.is_settled()
     }
 
     fn has_content(&self, settings: &SceneParseSettings) -> bool {

@@ -130,6 +130,13 @@ impl<'a, 's> Walk<'a, 's> {
         }
     }
 
+    /// Keeps a held cell through this plan, if there is room.
+    pub fn keep(&mut self, place: u32) {
+        let held = self.cells.get(place);
+        let (record, priority) = (held.record, Priority { needed: false, ..held.priority });
+        let _ = self.cell(&record, priority);
+    }
+
     fn node(&mut self, page: &Page, node: &IndexNode, above: Above) -> Cover {
         let records = &page.cells[node.cells.start as usize..node.cells.end as usize];
         if node.key.level == 0 {

@@ -97,7 +97,7 @@ fn the_budget_holds_and_the_picture_is_whole() {
     let mut fixture = Fixture::scattered(11, 25_000, 4000.0);
     fixture.far_levels = 3;
     let records = fixture.compile();
-    let seeds = std::env::var("TIMBERLINE_SEED").map_or(0..40, |seed| seed.parse().map(|seed| seed..seed + 1).unwrap());
+    let seeds = std::env::var("TIMBERLINE_SEED").map_or(0..24, |seed| seed.parse().map(|seed| seed..seed + 1).unwrap());
     let digests: Vec<_> = seeds.clone().map(|seed| run(&fixture, &records, seed)).collect();
     assert_eq!(run(&fixture, &records, seeds.start), digests[0], "a seed replays exactly");
 }

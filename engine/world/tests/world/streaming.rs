@@ -191,6 +191,27 @@ fn a_tower_is_seen_from_30_km_without_its_cell() {
 }
 
 #[test]
+fn far_cells_cross_fade_and_cover_each_pixel_once() {
+    let mut fixture = Fixture::scattered(8, 3000, 1000.0);
+    let tower = fixture.add_at(PLAIN, [300.0, 300.0, 0.0], 300.0);
+    fixture.far_levels = 2;
+    fixture.compile();
+    let mut rig = Rig::new(&fixture, looking([-5000.0, 0.0, 100.0], EAST, None));
+    rig.detail.fade = true;
+    rig.settle();
+    let mut fading_frames = 0;
+    for frame in 0..1800 {
+        rig.camera.eye.x += if frame < 900 { 5.0 } else { -5.0 };
+        rig.step(usize::MAX);
+        let copies: Vec<_> = rig.draw(BatchFilter::Opaque, 0).into_iter().filter(|it| it.guid == tower).collect();
+        assert_eq!(copies.iter().map(|it| it.fade.coverage()).sum::<f32>(), 1.0, "frame {frame}");
+        fading_frames += copies.len() - 1;
+    }
+    // Two levels on the way in, and two on the way out.
+    assert_eq!(fading_frames, 4 * 23);
+}
+
+#[test]
 fn meshes_and_textures_come_coarse_first_and_nothing_vanishes() {
     let mut fixture = Fixture::empty();
     fixture.add_at(DETAILED, [0.0; 3], 1.0);
