@@ -91,7 +91,12 @@ fn rock_layer(spot: Spot) -> Layer {
     far[0] += spot.broad.xy * 0.35;
     let relief = (look_up(rock_normal, near).xy + look_up(rock_normal, far).xy) * 2.0 - 2.0;
     let color = sqrt(look_up(rock_color, near) * look_up(rock_color, far));
-    return Layer(color * (1.0 + 0.45 * spot.middling.x + 0.3 * spot.broad.y), right * relief.x + vec3f(0.0, 0.0, relief.y));
+    // Beds of darker and paler rock.
+    let side = Lookup(lay * vec3f(spot.far, spot.near.z + spot.broad.z * 90.0), steps[1], steps[2]);
+    let stretch = vec2f(0.0007, 0.0035);
+    let beds = look_up(noise_map, Lookup(side[0] * stretch, side[1] * stretch, side[2] * stretch)) * 2.0 - 1.0;
+    let shade = 1.0 + 0.5 * beds.x + 0.45 * spot.middling.x + 0.4 * spot.broad.y;
+    return Layer(color * shade, right * relief.x + vec3f(0.0, 0.0, relief.y + beds.y * 0.5));
 }
 
 fn over(below: Layer, above: Layer, share: f32) -> Layer {
@@ -112,7 +117,7 @@ fn bare_ground(spot: Spot) -> BareGround {
     let height_m = spot.near.z;
     let below_snow_m = ground.snow_line_m - height_m + spot.broad.x * 260.0 + spot.middling.x * 70.0 - spot.normal.y * 160.0;
     let alpine = smoothstep(750.0, 0.0, below_snow_m);
-    let snow = smoothstep(25.0, -25.0, below_snow_m + 620.0 * smoothstep(0.35, 1.15, spot.rockiness + spot.middling.y * 0.75));
+    let snow = smoothstep(25.0, -25.0, below_snow_m + 700.0 * smoothstep(0.78, 0.5, spot.normal.z + spot.middling.y * 0.3));
     let rock = ragged(spot.rockiness * (0.82 + 0.5 * alpine) + alpine * 0.3, spot.middling.y * 0.5 + spot.fine.y * 0.2 + spot.broad.z * 0.3);
     let above_water_m = height_m - ground.shore_m + spot.fine.x * 0.4;
     let shore = smoothstep(0.9, 0.3, above_water_m);

@@ -61,6 +61,14 @@ fn local_light(brdf: Brdf, position: vec3f) -> vec3f {
     return sum;
 }
 
+// Beyond the shadow maps, the share of the leaves seen that their own crown and its neighbours leave in the sun. With
+// the sun at the viewer's back, the leaves that are seen are the very ones that it reaches.
+fn far_foliage_sun(surface: Surface, position: vec3f, to_eye: vec3f) -> f32 {
+    let beyond = smoothstep(view.shadow_end_m * 0.85, view.shadow_end_m + 1.0, dot(position, view.forward));
+    let lit = mix(0.36, 0.85, square(square(dot(to_eye, environment.to_light) * 0.5 + 0.5)));
+    return mix(1.0, lit, beyond * saturate(surface.translucency * 2.5) * f32(view.shadow_end_m > 0.0));
+}
+
 // In cd/m², without emission and haze.
 fn light_surface(surface: Surface, position: vec3f, to_eye: vec3f) -> vec3f {
     let brdf = brdf_of(surface, to_eye);
@@ -71,7 +79,7 @@ fn light_surface(surface: Surface, position: vec3f, to_eye: vec3f) -> vec3f {
 
     let sun = reflect_light(brdf, environment.to_light) * direct_lux(position) * surface.sun_visibility;
     if peak(sun) > 0.0 {
-        color += sun * sun_shadow(position, surface.normal);
+        color += sun * sun_shadow(position, surface.normal) * far_foliage_sun(surface, position, to_eye);
     }
 #ifdef LIGHTS
     color += local_light(brdf, position);

@@ -13,8 +13,8 @@ type Painter = fn() -> RgbaImage;
 
 pub const ALL: [(&str, Painter); 12] = [
     ("needles", needles),
-    ("birch_leaves", || sprig(1, 0.078, 0.72, [Vec3::new(0.5, 0.36, 0.03), Vec3::new(0.3, 0.32, 0.035)])),
-    ("maple_leaves", || sprig(2, 0.1, 0.95, [Vec3::new(0.42, 0.13, 0.02), Vec3::new(0.4, 0.25, 0.025)])),
+    ("birch_leaves", || sprig(1, 0.078, 0.72, [Vec3::new(0.42, 0.27, 0.025), Vec3::new(0.2, 0.22, 0.03)])),
+    ("maple_leaves", || sprig(2, 0.1, 0.95, [Vec3::new(0.33, 0.085, 0.018), Vec3::new(0.3, 0.18, 0.022)])),
     ("bush_leaves", || sprig(3, 0.085, 0.6, [Vec3::new(0.06, 0.13, 0.025), Vec3::new(0.14, 0.19, 0.035)])),
     ("grass", || meadow(4, 0)),
     ("flowers", || meadow(5, 13)),
@@ -52,7 +52,7 @@ fn needles() -> RgbaImage {
         for needle in 0..count {
             let along = needle as f32 / count as f32;
             let root = from + heading(angle) * length * along;
-            let color = Vec3::new(0.032, 0.075, 0.026).lerp(Vec3::new(0.085, 0.14, 0.035), along * along);
+            let color = Vec3::new(0.026, 0.058, 0.024).lerp(Vec3::new(0.065, 0.105, 0.032), along * along);
             let tip = root + heading(angle + random.spread(1.0)) * random.between(0.015, 0.024);
             canvas.stroke([root, tip], 0.0055, color * random.between(0.75, 1.3));
         }

@@ -10,13 +10,13 @@ use crate::erosion::{Bedrock, erode};
 // `world.toml` states these four too.
 const SAMPLES: u32 = 2049;
 const SPACING_M: f32 = 10.0;
-const HEIGHTS_M: [f32; 2] = [500.0, 3776.0];
+const HEIGHTS_M: [f32; 2] = [500.0, 4596.0];
 pub const LAKE_M: f32 = 600.0;
 
 const WIDTH_M: f32 = (SAMPLES - 1) as f32 * SPACING_M;
 
 /// The point of land on which the village stands.
-pub const VILLAGE: Vec2 = vec2(40.0, -1830.0);
+pub const VILLAGE: Vec2 = vec2(150.0, -2010.0);
 /// The top of the knoll from which the world is first seen.
 pub const LOOKOUT: Vec2 = vec2(338.0, -2352.0);
 
@@ -26,17 +26,17 @@ const AXIS: [(Vec2, f32); 8] = [
     (vec2(-300.0, -6500.0), 450.0),
     (vec2(150.0, -2200.0), 650.0),
     (vec2(300.0, -700.0), 680.0),
-    (vec2(-150.0, 700.0), 400.0),
-    (vec2(350.0, 1900.0), 200.0),
-    (vec2(-300.0, 3000.0), 60.0),
-    (vec2(-1300.0, 3600.0), 0.0),
+    (vec2(-100.0, 400.0), 420.0),
+    (vec2(250.0, 1200.0), 200.0),
+    (vec2(-400.0, 1900.0), 60.0),
+    (vec2(-1100.0, 2300.0), 0.0),
 ];
 
 /// Massifs: where, how wide, and how much harder their rock is.
 const MASSIFS: [(Vec2, f32, f32); 4] = [
-    (vec2(300.0, 5600.0), 2300.0, 1.5),
-    (vec2(-3000.0, 2200.0), 1700.0, 0.8),
-    (vec2(3200.0, 2600.0), 1800.0, 0.9),
+    (vec2(200.0, 4300.0), 2100.0, 1.9),
+    (vec2(-2700.0, 1900.0), 1600.0, 1.0),
+    (vec2(2900.0, 2000.0), 1600.0, 1.0),
     (vec2(3500.0, -5000.0), 2500.0, 0.4),
 ];
 
@@ -100,9 +100,9 @@ fn mountains() -> Plane<f32> {
 /// How far a place is from the lake's shore, roughly; negative in the water.
 fn ashore_m(place: Vec2) -> f32 {
     let bays = 170.0 * Noise::new(6).smooth(place / 420.0);
-    let ends = (-2235.0 - place.y + ((place.x - LOOKOUT.x) / 50.0).powi(2)).max(place.y - 650.0 + bays);
+    let ends = (-2262.0 - place.y + ((place.x - LOOKOUT.x) / 50.0).powi(2)).max(place.y - 450.0 + bays);
     let basin = (beyond_floor_m(place) + 50.0).max(ends);
-    let point = 130.0 - ((place - VILLAGE - vec2(-230.0, 0.0)) * vec2(0.32, 1.0)).length();
+    let point = 118.0 - ((place - VILLAGE - vec2(-230.0, 0.0)) * vec2(0.32, 1.0)).length();
     let island = 45.0 - ((place - vec2(520.0, -1250.0)) * vec2(0.7, 1.0)).length();
     basin.max(point).max(island) + 26.0 * Noise::new(3).fractal(place / 170.0, 3, 0.5)
 }
@@ -120,9 +120,9 @@ impl Valley {
             let mut height = eroded.bicubic(at.as_dvec2() * 0.5);
             let high = smoothstep(1300.0, 2100.0, height);
             let crags = 0.35 - Noise::new(4).fractal(place / 190.0, 4, 0.55).abs();
-            height += crags * (3.5 + 30.0 * high);
+            height += crags * (3.5 + 48.0 * high);
             if height < LAKE_M + 120.0 && place.abs().max_element() < 3500.0 {
-                height += 58.0 * bell(place, LOOKOUT - vec2(0.0, 25.0), 125.0);
+                height += 24.0 * bell(place, LOOKOUT - vec2(-10.0, 45.0), 110.0);
                 let shore = ashore_m(place);
                 let bed = LAKE_M + (shore * 0.11).max(-40.0);
                 height = bed + (height - bed) * smoothstep(0.0, 70.0, shore);
@@ -151,7 +151,7 @@ impl Valley {
             let low = smoothstep(LAKE_M + 90.0, LAKE_M + 15.0, self.height(place));
             let noise = Noise::new(5).fractal(place / 330.0, 3, 0.55);
             let kept_open =
-                bell(place, VILLAGE - vec2(60.0, 0.0), 260.0) + bell(place, LOOKOUT + vec2(-15.0, 60.0), 120.0);
+                bell(place, VILLAGE - vec2(40.0, 20.0), 190.0) + bell(place, LOOKOUT + vec2(-15.0, 60.0), 120.0);
             smoothstep(0.42, 0.3, kept_open + noise * (0.1 + low * 0.5) + low * 0.08)
         });
         GrayImage::from_fn(EDGE_PX, EDGE_PX, |x, y| Luma([(mask[UVec2::new(x, EDGE_PX - 1 - y)] * 255.0) as u8]))

@@ -66,15 +66,16 @@ pub fn buildings(valley: &Valley) -> String {
 pub fn grounds(valley: &Valley) -> String {
     let (mut table, mut random) = (Table::new(valley), Random::new(32));
     let framing = [
-        ("spruce", 24.0, 62.0, 1.1),
-        ("spruce", 36.0, 78.0, 1.2),
-        ("spruce", 27.0, 92.0, 0.85),
-        ("birch", 30.0, 100.0, 1.0),
-        ("birch", -46.0, 58.0, 1.0),
-        ("maple", -66.0, 84.0, 1.05),
-        ("spruce", -62.0, 64.0, 1.05),
-        ("boulder", -2.0, 40.0, 0.8),
-        ("boulder", -24.0, 43.0, 1.0),
+        ("spruce", 38.0, 52.0, 1.15),
+        ("spruce", 50.0, 66.0, 1.25),
+        ("spruce", 41.0, 74.0, 0.8),
+        ("birch", 27.0, 47.0, 0.7),
+        ("birch", -41.0, 36.0, 1.0),
+        ("spruce", -56.0, 43.0, 1.05),
+        ("boulder", 7.0, 17.0, 0.6),
+        ("stone", 4.5, 14.0, 1.0),
+        ("boulder", -15.0, 26.0, 0.8),
+        ("bush", -19.0, 25.0, 1.0),
     ];
     for (model, x, y, scale) in framing {
         table.place(model, LOOKOUT + vec2(x, y), 1.0, random.angle(), scale);

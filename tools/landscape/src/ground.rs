@@ -55,9 +55,9 @@ impl Surface {
                 let crack = smoothstep(0.0, 0.05, slabs.border) * (0.6 + 0.4 * smoothstep(0.0, 0.08, chips.border));
                 let grain = fractal(7, uv, 8, 5, 0.7);
                 let color =
-                    Vec3::new(0.215, 0.205, 0.195).lerp(Vec3::new(0.25, 0.21, 0.17), slabs.random.x * chips.random.x);
+                    Vec3::new(0.15, 0.152, 0.155).lerp(Vec3::new(0.19, 0.17, 0.14), slabs.random.x * chips.random.x);
                 let tilt = slabs.offset.dot(slabs.random - 0.5) * 22.0 + chips.offset.dot(chips.random - 0.5) * 8.0;
-                (color * (0.68 + 0.32 * crack) * (1.0 + 0.3 * grain), tilt * crack + grain * 1.8)
+                (color * (0.78 + 0.22 * crack) * (1.0 + 0.3 * grain), tilt * crack + grain * 1.8)
             }
             Self::Soil => {
                 let stones = Noise::repeating(8, 22).cells(uv * 22.0);

@@ -8,11 +8,12 @@ mod tiles;
 use std::sync::Arc;
 
 use glam::{DVec2, DVec3};
-use timberline_format::landscape::Landscape;
+use timberline_format::landscape::{Landscape, Node, PATCH_QUADS};
 use timberline_scene::terrain::{DETAIL_PERIOD_M, NOISE_PERIOD_M, Patch};
 use timberline_scene::{
     Batch, BatchFilter, BatchKind, Camera, Detail, DrawList, Frame, ISceneParser, SceneParseSettings, View,
 };
+use timberline_spatial::DAabb;
 
 pub use ground::{Ground, GroundHit};
 
@@ -71,6 +72,15 @@ impl TerrainManager {
     /// then all forest is shaded into the ground.
     pub fn set_tree_reach(&mut self, reach_m: f32) {
         self.trees_end_m = reach_m;
+    }
+
+    /// About how far a point is from the ground, or `None` if there is none.
+    pub(crate) fn clearance_m(&self, point: DVec3) -> Option<f64> {
+        let landscape = self.landscape.as_ref()?;
+        let Some(terrain) = landscape.terrain.as_ref().filter(|_| !landscape.flat) else { return Some(point.z.abs()) };
+        let below = Node { level: 0, at: terrain.grid.quad_at(point.truncate()).0 / PATCH_QUADS };
+        let bounds = terrain.patch_bounds(below);
+        Some(DAabb::new(bounds.min, bounds.max.with_z(bounds.center().z)).distance(point))
     }
 
     /// What all patches of this frame have in common, for one whose corner is at `corner`.

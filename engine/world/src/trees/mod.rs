@@ -64,6 +64,10 @@ impl TreeManager {
         forests.map(|(_, forest)| forest.lost_from_m).fold(f32::INFINITY, f32::min)
     }
 
+    pub(crate) fn has_forests(&self) -> bool {
+        self.landscape.as_ref().is_some_and(|landscape| landscape.tree_height_m > 0.0)
+    }
+
     /// Appends the plants that `settings` asks for, for the camera or for a shadow.
     pub fn execute_tree_scene(&mut self, settings: &SceneParseSettings, list: &mut DrawList) {
         let (Some(landscape), Some(view), true) =

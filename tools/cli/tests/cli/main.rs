@@ -1,6 +1,14 @@
 //! Tests of the `timberline` command, run as a user runs it.
 
 mod bench;
+mod demo;
+mod errors;
 mod farm;
+mod forests;
+mod imposters;
+mod pictures;
 mod query;
+mod render;
 mod support;
+mod terrain;
+mod view;

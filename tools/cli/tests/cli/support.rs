@@ -26,16 +26,28 @@ impl Folder {
     }
 
     /// Writes `NAME.gltf` and `NAME.bin`.
-    pub fn write_cube(&self, name: &str, [red, green, blue]: [f32; 3]) {
+    pub fn write_cube(&self, name: &str, color: [f32; 3]) {
+        self.write_boxes(name, &[([0.0; 3], [1.0; 3], color)]);
+    }
+
+    /// A model of boxes, each with the middle of its base, its size and its colour.
+    pub fn write_boxes(&self, name: &str, boxes: &[([f32; 3], [f32; 3], [f32; 3])]) {
         let cube = timberline::Mesh::cube();
         let corners = cube.indices().iter().map(|&index| cube.vertices()[index as usize].position);
         let bytes: Vec<u8> = corners.flat_map(|[x, y, z]| [x, z, -y]).flat_map(f32::to_le_bytes).collect();
+        let each = |item: &dyn Fn(usize) -> Value| (0..boxes.len()).map(item).collect::<Value>();
         let document = json!({
             "asset": { "version": "2.0" },
-            "scenes": [{ "nodes": [0] }],
-            "nodes": [{ "mesh": 0 }],
-            "meshes": [{ "primitives": [{ "attributes": { "POSITION": 0 }, "material": 0 }] }],
-            "materials": [{ "pbrMetallicRoughness": { "baseColorFactor": [red, green, blue, 1], "metallicFactor": 0 } }],
+            "scenes": [{ "nodes": each(&|index| index.into()) }],
+            "nodes": each(&|index| {
+                let ([x, y, z], [wide, deep, tall], _) = boxes[index];
+                json!({ "mesh": index, "translation": [x, z, -y], "scale": [wide, tall, deep] })
+            }),
+            "meshes": each(&|index| json!({ "primitives": [{ "attributes": { "POSITION": 0 }, "material": index }] })),
+            "materials": each(&|index| {
+                let [red, green, blue] = boxes[index].2;
+                json!({ "pbrMetallicRoughness": { "baseColorFactor": [red, green, blue, 1], "metallicFactor": 0 } })
+            }),
             "accessors": [{ "bufferView": 0, "componentType": 5126, "count": 36, "type": "VEC3" }],
             "bufferViews": [{ "buffer": 0, "byteLength": bytes.len() }],
             "buffers": [{ "uri": format!("{name}.bin"), "byteLength": bytes.len() }],

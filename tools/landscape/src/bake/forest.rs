@@ -50,7 +50,9 @@ impl Forest {
 
         Plane::from_fn(field.heights.size(), |at| {
             let (height, gradient) = (field.heights[at], field.heights.gradient(at).length() / spacing_m);
-            if !(lowest..=highest).contains(&height) || gradient > max_gradient {
+            // The exact edge of a cleared area is the engine's work, so the samples around it stay as they are.
+            let cleared = |&area: &[f64; 4]| share_within(field.grid.position(at), 2.0 * field.grid.spacing_m, area) > 0.9999;
+            if !(lowest..=highest).contains(&height) || gradient > max_gradient || self.scatter.clear.iter().any(cleared) {
                 return Growth::default();
             }
             let place = field.grid.position(at).as_vec2();

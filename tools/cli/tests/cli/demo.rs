@@ -1,0 +1,18 @@
+//! The built-in world.
+
+use timberline_testkit::assert_matches_reference;
+
+use crate::support::Folder;
+
+#[test]
+fn with_no_display_the_demo_writes_its_picture_from_the_sources_that_new_writes() {
+    let folder = Folder::new();
+    folder.says("demo --size 320x180 --samples 2 --validate", 0, &["no display"]);
+    assert_matches_reference("demo", [320, 180], &image::open(folder.path("demo.png")).unwrap().into_rgba8());
+
+    folder.run("new valley");
+    for file in ["world.toml", "heights.png", "village.csv", "models/spruce.glb", "models/textures/needles.png"] {
+        let [new, demo] = ["valley", "cache/demo"].map(|place| std::fs::read(folder.path(place).join(file)).unwrap());
+        assert!(new == demo, "{file}");
+    }
+}

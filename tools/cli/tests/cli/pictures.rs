@@ -1,0 +1,59 @@
+//! Reads what `render` writes.
+
+use image::RgbaImage;
+use serde_json::Value;
+
+use crate::support::Folder;
+
+impl Folder {
+    /// `words` are the world and the flags.
+    pub fn picture(&self, words: &str) -> RgbaImage {
+        self.run(&format!("render {words} -o picture.png"));
+        image::open(self.path("picture.png")).unwrap().into_rgba8()
+    }
+
+    /// The numbers of a `.npy` file of this type, and what `render` reported.
+    fn array<const N: usize>(&self, words: &str, buffer: &str, kind: &str) -> (Vec<[u8; N]>, Value) {
+        let report = self.json(&format!("render {words} --buffer {buffer} -o array.npy"));
+        let bytes = std::fs::read(self.path("array.npy")).unwrap();
+        let (header, numbers) = bytes.split_at(10 + usize::from(u16::from_le_bytes([bytes[8], bytes[9]])));
+        let (width, height) = words.split("--size ").nth(1).unwrap().split(' ').next().unwrap().split_once('x').unwrap();
+        let expected = format!("{{'descr': '{kind}', 'fortran_order': False, 'shape': ({height}, {width}), }}");
+        assert_eq!((&header[..8], header.len() % 64), (&b"\x93NUMPY\x01\x00"[..], 0));
+        assert_eq!(std::str::from_utf8(&header[10..]).unwrap().trim_end(), expected);
+        assert_eq!(numbers.len(), N * width.parse::<usize>().unwrap() * height.parse::<usize>().unwrap());
+        (numbers.as_chunks().0.to_vec(), report)
+    }
+
+    pub fn depths(&self, words: &str) -> Vec<f32> {
+        self.array(words, "depth", "<f4").0.into_iter().map(f32::from_le_bytes).collect()
+    }
+
+    /// The GUIDs, and the number of triangles drawn.
+    pub fn ids(&self, words: &str) -> (Vec<u64>, u64) {
+        let (numbers, report) = self.array(words, "id", "<u8");
+        (numbers.into_iter().map(u64::from_le_bytes).collect(), report["triangles"].as_u64().unwrap())
+    }
+}
+
+pub fn guid(found: &Value) -> u64 {
+    u64::from_str_radix(found["guid"].as_str().unwrap(), 16).unwrap()
+}
+
+/// What two masks share, over what either has.
+pub fn overlap(a: &[bool], b: &[bool]) -> f64 {
+    let count = |join: fn(bool, bool) -> bool| a.iter().zip(b).filter(|&(&a, &b)| join(a, b)).count() as f64;
+    count(|a, b| a && b) / count(|a, b| a || b)
+}
+
+/// The mean red, green and blue under a mask.
+pub fn mean_color(picture: &RgbaImage, mask: &[bool]) -> [f64; 3] {
+    let pixels = || picture.pixels().zip(mask).filter(|(_, masked)| **masked).map(|(pixel, _)| pixel);
+    [0, 1, 2].map(|channel| pixels().map(|pixel| f64::from(pixel[channel])).sum::<f64>() / pixels().count() as f64)
+}
+
+/// The distance between two colours, over the length of the second.
+pub fn color_error(color: [f64; 3], truth: [f64; 3]) -> f64 {
+    let [color, truth] = [color, truth].map(timberline::glam::DVec3::from);
+    color.distance(truth) / truth.length()
+}
