@@ -32,7 +32,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         scene.execute_scene(&SceneParseSettings::new(BatchFilter::Opaque, 0), &mut list);
         if frame % 20 == 19 {
             let megabytes = world.stats().peak_bytes / 1_000_000;
-            println!("frame {frame}: {} objects in {} batches, {megabytes} MB at most", list.visible(), list.batches().len());
+            println!(
+                "frame {frame}: {} objects in {} batches, {megabytes} MB at most",
+                list.visible(),
+                list.batches().len()
+            );
         }
         std::thread::sleep(Duration::from_millis(16));
     }

@@ -94,7 +94,7 @@ fn meadow(seed: u32, flowers: u32) -> RgbaImage {
         let mut at = Vec2::new(0.5 + random.spread(0.2) + random.spread(0.17), 0.0);
         let (mut angle, bend) = ((at.x - 0.5) * 0.35 + random.spread(0.15), random.spread(0.09));
         let step = if stem < 130 { random.between(0.045, 0.13) } else { random.between(0.09, 0.15) };
-        let color = Vec3::new(0.1, 0.18, 0.032).lerp(Vec3::new(0.28, 0.27, 0.08), random.between(0.0, 1.0).powi(3));
+        let color = Vec3::new(0.05, 0.095, 0.02).lerp(Vec3::new(0.19, 0.16, 0.05), random.between(0.0, 1.0).powi(3));
         for piece in 0..6 {
             let next = at + heading(angle) * step;
             let outline = |along: f32| 1.0 - (piece as f32 + along) / 7.0;

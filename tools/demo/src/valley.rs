@@ -100,7 +100,7 @@ fn mountains() -> Plane<f32> {
 /// How far a place is from the lake's shore, roughly; negative in the water.
 fn ashore_m(place: Vec2) -> f32 {
     let bays = 170.0 * Noise::new(6).smooth(place / 420.0);
-    let ends = (-2262.0 - place.y + ((place.x - LOOKOUT.x) / 50.0).powi(2)).max(place.y - 450.0 + bays);
+    let ends = (-2290.0 - place.y + ((place.x - LOOKOUT.x) / 50.0).powi(2)).max(place.y - 450.0 + bays);
     let basin = (beyond_floor_m(place) + 50.0).max(ends);
     let point = 118.0 - ((place - VILLAGE - vec2(-230.0, 0.0)) * vec2(0.32, 1.0)).length();
     let island = 45.0 - ((place - vec2(520.0, -1250.0)) * vec2(0.7, 1.0)).length();
@@ -122,10 +122,10 @@ impl Valley {
             let crags = 0.35 - Noise::new(4).fractal(place / 190.0, 4, 0.55).abs();
             height += crags * (3.5 + 48.0 * high);
             if height < LAKE_M + 120.0 && place.abs().max_element() < 3500.0 {
-                height += 24.0 * bell(place, LOOKOUT - vec2(-10.0, 45.0), 110.0);
                 let shore = ashore_m(place);
                 let bed = LAKE_M + (shore * 0.11).max(-40.0);
                 height = bed + (height - bed) * smoothstep(0.0, 70.0, shore);
+                height += 24.0 * bell(place * vec2(0.6, 1.0), LOOKOUT * vec2(0.6, 1.0) - vec2(0.0, 8.0), 55.0);
             }
             height
         });
@@ -151,8 +151,8 @@ impl Valley {
             let low = smoothstep(LAKE_M + 90.0, LAKE_M + 15.0, self.height(place));
             let noise = Noise::new(5).fractal(place / 330.0, 3, 0.55);
             let kept_open =
-                bell(place, VILLAGE - vec2(40.0, 20.0), 190.0) + bell(place, LOOKOUT + vec2(-15.0, 60.0), 120.0);
-            smoothstep(0.42, 0.3, kept_open + noise * (0.1 + low * 0.5) + low * 0.08)
+                bell(place, VILLAGE - vec2(40.0, 20.0), 190.0) + bell(place, LOOKOUT + vec2(-15.0, 20.0), 95.0);
+            smoothstep(0.42, 0.3, kept_open + noise * (0.1 + low * 0.5) - low * 0.06)
         });
         GrayImage::from_fn(EDGE_PX, EDGE_PX, |x, y| Luma([(mask[UVec2::new(x, EDGE_PX - 1 - y)] * 255.0) as u8]))
     }

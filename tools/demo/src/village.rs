@@ -66,16 +66,16 @@ pub fn buildings(valley: &Valley) -> String {
 pub fn grounds(valley: &Valley) -> String {
     let (mut table, mut random) = (Table::new(valley), Random::new(32));
     let framing = [
-        ("spruce", 38.0, 52.0, 1.15),
-        ("spruce", 50.0, 66.0, 1.25),
-        ("spruce", 41.0, 74.0, 0.8),
-        ("birch", 27.0, 47.0, 0.7),
-        ("birch", -41.0, 36.0, 1.0),
-        ("spruce", -56.0, 43.0, 1.05),
-        ("boulder", 7.0, 17.0, 0.6),
-        ("stone", 4.5, 14.0, 1.0),
-        ("boulder", -15.0, 26.0, 0.8),
-        ("bush", -19.0, 25.0, 1.0),
+        ("spruce", 31.0, 41.0, 1.3),
+        ("spruce", 44.0, 47.0, 1.45),
+        ("spruce", 33.0, 53.0, 0.9),
+        ("birch", 21.0, 36.0, 0.62),
+        ("birch", -36.0, 31.0, 1.05),
+        ("maple", -31.0, 44.0, 0.6),
+        ("boulder", 5.5, 13.0, 0.55),
+        ("stone", 3.2, 10.5, 0.8),
+        ("boulder", -12.0, 14.0, 0.6),
+        ("bush", -15.5, 15.5, 0.9),
     ];
     for (model, x, y, scale) in framing {
         table.place(model, LOOKOUT + vec2(x, y), 1.0, random.angle(), scale);

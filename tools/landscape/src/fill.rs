@@ -18,12 +18,13 @@ pub(crate) fn fill_voids(heights: &mut Plane<f32>) -> bool {
         return voids.is_empty();
     }
 
-    let mut coarse = Plane::from_fn((size + 1) / 2, |at| {
-        let known = heights.corners(at.as_ivec2() * 2).into_iter().filter(|height| !height.is_nan());
-        let (sum, count) = known.fold((0.0, 0.0), |(sum, count), height| (sum + height, count + 1.0));
-        sum / count
-    });
-    fill_voids(&mut coarse);
+    // The mean of a part of a square would belong elsewhere than in its middle, and tilt the membrane. So that is
+    // used only where no square is whole.
+    let mut coarse = Plane::from_fn((size + 1) / 2, |at| heights.corners(at.as_ivec2() * 2).iter().sum::<f32>() / 4.0);
+    if !fill_voids(&mut coarse) {
+        coarse = Plane::from_fn(coarse.size(), |at| heights.corners(at.as_ivec2() * 2).into_iter().fold(f32::NAN, f32::max));
+        fill_voids(&mut coarse);
+    }
     for &at in &voids {
         heights[at] = coarse.bilinear(at.as_vec2() * 0.5 - 0.25, |height| height);
     }

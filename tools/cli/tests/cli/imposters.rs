@@ -8,23 +8,29 @@ const GREEN: [f32; 3] = [0.1, 0.35, 0.05];
 /// A world of one tree, turned by 90°.
 fn plant(folder: &Folder, model: &str, tables: &str) {
     folder.write("things.csv", "x,y,yaw,model\n0,0,90,tree\n");
-    let toml = format!("{tables}\n[models]\ntree = {{ file = {model:?}, tree = true }}\n[[placements]]\nfile = 'things.csv'");
+    let toml =
+        format!("{tables}\n[models]\ntree = {{ file = {model:?}, tree = true }}\n[[placements]]\nfile = 'things.csv'");
     folder.write("world.toml", toml).run("compile world.toml -o W");
 }
 
 fn lopsided(folder: &Folder) -> &str {
     let trunk = ([0.0; 3], [0.8, 0.8, 6.0], [0.2, 0.1, 0.05]);
-    folder.write_boxes("tree", &[trunk, ([1.5, 0.0, 5.0], [6.0, 3.0, 3.0], GREEN), ([-0.5, 1.0, 7.0], [2.5, 4.0, 3.0], [0.4, 0.35, 0.03])]);
+    folder.write_boxes(
+        "tree",
+        &[trunk, ([1.5, 0.0, 5.0], [6.0, 3.0, 3.0], GREEN), ([-0.5, 1.0, 7.0], [2.5, 4.0, 3.0], [0.4, 0.35, 0.03])],
+    );
     "tree.gltf"
 }
 
 /// The flags for views of the tree from just beyond where its imposter takes over, which is at 102 pixels.
 fn view(folder: &Folder, [azimuth, elevation]: [f64; 2]) -> String {
     let bounds = &folder.lines("query W --all")[0]["bounds"];
-    let [min, max] = ["min", "max"].map(|corner| timberline::glam::DVec3::from([0, 1, 2].map(|axis| bounds[corner][axis].as_f64().unwrap())));
+    let [min, max] = ["min", "max"]
+        .map(|corner| timberline::glam::DVec3::from([0, 1, 2].map(|axis| bounds[corner][axis].as_f64().unwrap())));
     let (middle, focal_px) = ((min + max) / 2.0, 120.0 / 10f64.to_radians().tan());
     let ((east, north), (up, level)) = (azimuth.to_radians().sin_cos(), elevation.to_radians().sin_cos());
-    let eye = middle + timberline::glam::dvec3(east * level, north * level, up) * (max - min).max_element() * focal_px / 93.0;
+    let eye =
+        middle + timberline::glam::dvec3(east * level, north * level, up) * (max - min).max_element() * focal_px / 93.0;
     let [eye, target] = [eye, middle].map(|point| format!("{},{},{}", point.x, point.y, point.z));
     format!("W --eye {eye} --target {target} --fov 20 --size 240x240 --samples 1 --set wind=off --set exposure=14.5")
 }
@@ -53,8 +59,12 @@ fn a_lopsided_tree_keeps_its_outline_colour_and_shadow_and_validates() {
             if direction[1] > 45.0 {
                 let open = folder.picture(&format!("{view} --set shadows=off"));
                 let [card, mesh] = [card, mesh].map(|picture| {
-                    let darker = picture.pixels().zip(open.pixels()).map(|(a, b)| u32::from(a[1]) * 4 < u32::from(b[1]) * 3);
-                    darker.enumerate().map(|(index, darker)| darker && !masks[0][index] && !masks[1][index]).collect::<Vec<_>>()
+                    let darker =
+                        picture.pixels().zip(open.pixels()).map(|(a, b)| u32::from(a[1]) * 4 < u32::from(b[1]) * 3);
+                    darker
+                        .enumerate()
+                        .map(|(index, darker)| darker && !masks[0][index] && !masks[1][index])
+                        .collect::<Vec<_>>()
                 });
                 assert!(overlap(&card, &mesh) > 0.8, "the shadow under {sun}: {}", overlap(&card, &mesh));
             }
@@ -75,8 +85,12 @@ fn a_tree_just_outside_the_view_is_drawn_whenever_it_leans_in() {
         ids.chunks(width).flat_map(|row| &row[(width - 40) / 2..][..40]).filter(|&&id| id != 0).count()
     };
     assert_eq!(seen("--set wind=off", 40), 0);
-    let counts: Vec<_> = (0..5).map(|step| [40, 120].map(|width| seen(&format!("--time {}", step * 2), width))).collect();
-    assert!(counts.iter().all(|[narrow, wide]| narrow.abs_diff(*wide) <= 2) && counts.iter().any(|count| count[0] > 20), "{counts:?}");
+    let counts: Vec<_> =
+        (0..5).map(|step| [40, 120].map(|width| seen(&format!("--time {}", step * 2), width))).collect();
+    assert!(
+        counts.iter().all(|[narrow, wide]| narrow.abs_diff(*wide) <= 2) && counts.iter().any(|count| count[0] > 20),
+        "{counts:?}"
+    );
 }
 
 #[test]
@@ -87,7 +101,7 @@ fn every_real_tree_matches_its_imposter_where_they_switch() {
         ("quaternius-nature", &["CommonTree_1", "CommonTree_3", "Pine_1", "Pine_3"]),
         ("kaykit-forest", &["Tree_1_A_Color1", "Tree_4_A_Color1", "Tree_Bare_1_A_Color1"]),
     ];
-    let mut misses = Vec::new();
+    let mut misses = Vec::<&str>::new();
     for (pack, name) in packs.iter().flat_map(|(pack, names)| names.iter().map(move |name| (pack, name))) {
         let folder = Folder::new();
         plant(&folder, corpus(&format!("data/models/{pack}/{name}.gltf")).to_str().unwrap(), "");
@@ -95,10 +109,13 @@ fn every_real_tree_matches_its_imposter_where_they_switch() {
             let view = view(&folder, direction);
             let masks = masks(&folder, &view);
             let [card, mesh] = [&view, &format!("{view} --set lod=off")].map(|view| folder.picture(view));
-            let (shared, error) = (overlap(&masks[0], &masks[1]), color_error(mean_color(&card, &masks[0]), mean_color(&mesh, &masks[1])));
+            let (shared, error) = (
+                overlap(&masks[0], &masks[1]),
+                color_error(mean_color(&card, &masks[0]), mean_color(&mesh, &masks[1])),
+            );
             let outline = overlap(&outline(&masks[0]), &outline(&masks[1]));
             println!("{name} from {direction:?}: outline {outline:.3}, pixels {shared:.3}, colour {error:.3}");
-            misses.extend((outline < 0.85 || error > 0.05).then_some(name));
+            misses.extend((outline < 0.85 || error > 0.05).then_some(*name));
         }
     }
     assert!(misses.is_empty(), "{misses:?}");
@@ -107,6 +124,7 @@ fn every_real_tree_matches_its_imposter_where_they_switch() {
 /// A mask with the pinholes between leaves closed: grown by a pixel, then shrunk by one.
 fn outline(mask: &[bool]) -> Vec<bool> {
     let around = |index: usize| [-241, -240, -239, -1, 0, 1, 239, 240, 241].map(|step| index.wrapping_add_signed(step));
-    let grown: Vec<_> = (0..mask.len()).map(|index| around(index).iter().any(|&at| mask.get(at) == Some(&true))).collect();
+    let grown: Vec<_> =
+        (0..mask.len()).map(|index| around(index).iter().any(|&at| mask.get(at) == Some(&true))).collect();
     (0..mask.len()).map(|index| around(index).iter().all(|&at| grown.get(at) == Some(&true))).collect()
 }

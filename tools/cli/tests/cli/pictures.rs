@@ -17,7 +17,8 @@ impl Folder {
         let report = self.json(&format!("render {words} --buffer {buffer} -o array.npy"));
         let bytes = std::fs::read(self.path("array.npy")).unwrap();
         let (header, numbers) = bytes.split_at(10 + usize::from(u16::from_le_bytes([bytes[8], bytes[9]])));
-        let (width, height) = words.split("--size ").nth(1).unwrap().split(' ').next().unwrap().split_once('x').unwrap();
+        let (width, height) =
+            words.split("--size ").nth(1).unwrap().split(' ').next().unwrap().split_once('x').unwrap();
         let expected = format!("{{'descr': '{kind}', 'fortran_order': False, 'shape': ({height}, {width}), }}");
         assert_eq!((&header[..8], header.len() % 64), (&b"\x93NUMPY\x01\x00"[..], 0));
         assert_eq!(std::str::from_utf8(&header[10..]).unwrap().trim_end(), expected);

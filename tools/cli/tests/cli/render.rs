@@ -14,7 +14,11 @@ fn each_buffer_holds_what_it_says_and_validates() {
 
     let depths = folder.depths(camera);
     let to_ground_m = 2.0 / (30f32.to_radians().tan() * 24.0 / 25.0);
-    assert!(depths[sky] == f32::INFINITY && (depths[middle] - 18.0).abs() < 1e-3 && (depths[ground] - to_ground_m).abs() < 1e-3);
+    assert!(
+        depths[sky] == f32::INFINITY
+            && (depths[middle] - 18.0).abs() < 1e-3
+            && (depths[ground] - to_ground_m).abs() < 1e-3
+    );
     let ids = folder.ids(camera).0;
     assert_eq!([ids[sky], ids[middle], ids[ground]], [0, guid(&folder.lines("query W --id things:box")[0]), 0]);
 
@@ -51,10 +55,17 @@ fn an_empty_world_is_all_sky() {
 fn a_scene_looks_the_same_a_thousand_kilometres_out() {
     let [near, far] = [0.0, 1e6].map(|at: f64| {
         let folder = Folder::new();
-        let rows = (0..40).map(|i| format!("{},{},{},{}\n", at + f64::from(i % 8) * 3.1 - 12.0, at + f64::from(i / 8) * 2.7, i * 37, 1 + i % 3));
+        let rows = (0..40).map(|i| {
+            format!("{},{},{},{}\n", at + f64::from(i % 8) * 3.1 - 12.0, at + f64::from(i / 8) * 2.7, i * 37, 1 + i % 3)
+        });
         folder.compile("[terrain]", &format!("x,y,yaw,scale\n{}", rows.collect::<String>()));
         [0.0, 0.001].map(|step| {
-            folder.picture(&format!("W --eye {},{},9 --target {},{at},0 --size 160x90 --samples 1", at + step, at - 14.0, at + step))
+            folder.picture(&format!(
+                "W --eye {},{},9 --target {},{at},0 --size 160x90 --samples 1",
+                at + step,
+                at - 14.0,
+                at + step
+            ))
         })
     });
     for (near, far) in near.iter().zip(&far) {
@@ -84,7 +95,8 @@ fn street_trees_cast_shadows_on_their_streets() {
     let camera = "W --size 480x270 --samples 1 --set exposure=14.5 --validate";
     let (lit, shaded) = (folder.picture(&format!("{camera} --set shadows=off")), folder.picture(camera));
     let ids = folder.ids(camera).0;
-    let darker = |index: &usize| u32::from(shaded.as_raw()[index * 4 + 1]) * 10 < u32::from(lit.as_raw()[index * 4 + 1]) * 8;
+    let darker =
+        |index: &usize| u32::from(shaded.as_raw()[index * 4 + 1]) * 10 < u32::from(lit.as_raw()[index * 4 + 1]) * 8;
     assert!(ids.iter().filter(|&&id| id != 0).count() > 4000);
     assert!((0..ids.len()).filter(|&index| ids[index] == 0).filter(darker).count() > 1000);
 }

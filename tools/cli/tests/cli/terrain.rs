@@ -39,7 +39,10 @@ fn heights_rays_and_placements_agree_with_what_is_drawn_and_it_validates() {
     for (x, y) in [(-215.0, 3.3), (1065.0, 1066.6), (-1493.0, 800.1)] {
         let height = folder.height(x, y).unwrap();
         let eye = [x + 3.0, y - 14.0, height + 19.0];
-        let drawn = folder.depths(&format!("W --eye {},{},{} --target {x},{y},{height} --size 65x65 --validate", eye[0], eye[1], eye[2]));
+        let drawn = folder.depths(&format!(
+            "W --eye {},{},{} --target {x},{y},{height} --size 65x65 --validate",
+            eye[0], eye[1], eye[2]
+        ));
         let cast = &folder.lines(&format!("query W --ray {},{},{},-3,14,-19", eye[0], eye[1], eye[2]))[0];
         let distance = 566f64.sqrt();
         assert!((f64::from(drawn[32 * 65 + 32]) - distance).abs() < 0.02, "{} at {x},{y}", drawn[32 * 65 + 32]);
@@ -77,7 +80,9 @@ fn coarse_ground_strays_by_a_few_pixels_at_most() {
 fn a_ridge_shades_the_valley_far_beyond_the_objects_shadows() {
     let folder = Folder::new();
     let terrain = folder.write_terrain(257, 60.0, |x, _| (1000.0 - (x + 2000.0).abs()).max(0.0));
-    folder.write("world.toml", terrain + "[environment]\nsun = { azimuth = 270, elevation = 20 }").run("compile world.toml -o W");
+    folder
+        .write("world.toml", terrain + "[environment]\nsun = { azimuth = 270, elevation = 20 }")
+        .run("compile world.toml -o W");
     // The shadow of the crest ends at x = 747. The camera sees 1,000 m to each side of that, from 6 km away.
     let picture = folder.picture("W --eye 747,-6000,300 --target 747,0,0 --fov 5 --size 120x30 --samples 1");
     let (shade, sun) = (picture[(20, 15)][1], picture[(100, 15)][1]);
@@ -102,7 +107,8 @@ fn an_aerial_picture_lies_north_up_and_only_where_it_reaches() {
 #[test]
 fn mountains_have_grass_rock_snow_and_water() {
     let folder = Folder::new();
-    let terrain = folder.write_terrain(257, 12.0, |x, y| hills(x * 1.5, y * 1.5) + (900.0 - x.hypot(y - 500.0) * 0.9).max(0.0));
+    let terrain =
+        folder.write_terrain(257, 12.0, |x, y| hills(x * 1.5, y * 1.5) + (900.0 - x.hypot(y - 500.0) * 0.9).max(0.0));
     folder.write("world.toml", terrain + "sea_level = 160\nsnow_line = 800");
     let picture = folder.picture("world.toml --eye 300,-1300,420 --target 0,300,450 --size 256x144 --samples 2");
     assert_matches_reference("mountain", [256, 144], &picture);
@@ -138,7 +144,10 @@ fn vancouver_stands_on_its_terrain() {
     assert!(report["warnings"].to_string().contains("2 repeated ids"));
     for (id, expected) in [("street:149556", [1740.222, -3584.940, 47.7]), ("street:88718", [4592.175, 80.099, 56.5])] {
         let [x, y, z] = position(&folder.lines(&format!("query W --id {id}"))[0]);
-        assert!((x - expected[0]).hypot(y - expected[1]) < 0.01 && (z - expected[2]).abs() < 1.0, "{id} at {x},{y},{z}");
+        assert!(
+            (x - expected[0]).hypot(y - expected[1]) < 0.01 && (z - expected[2]).abs() < 1.0,
+            "{id} at {x},{y},{z}"
+        );
     }
 }
 
@@ -150,5 +159,8 @@ fn the_pyrenees_hold_a_hundred_million_trees_in_a_hundred_megabytes() {
     let (info, summit) = (folder.json("info W"), folder.height(-8334.7, 18519.1).unwrap());
     assert!((summit - 3100.0).abs() < 25.0, "{summit}");
     assert!(info["bounds"]["min"][2].as_f64().unwrap() > 330.0 && info["bounds"]["max"][2].as_f64().unwrap() < 3125.0);
-    assert!(info["procedural_trees"].as_u64().unwrap() > 100_000_000 && info["bytes"]["total"].as_u64().unwrap() < 100_000_000);
+    assert!(
+        info["procedural_trees"].as_u64().unwrap() > 100_000_000
+            && info["bytes"]["total"].as_u64().unwrap() < 100_000_000
+    );
 }

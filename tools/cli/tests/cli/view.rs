@@ -29,11 +29,13 @@ struct Desktop {
 impl Desktop {
     fn open(folder: &Folder, words: &str) -> Self {
         let flags = ["-displayfd", "1", "-screen", "0", "1024x768x24", "-nolisten", "tcp", "-noreset"];
-        let mut server = Running(Command::new("Xvfb").args(flags).stdout(Stdio::piped()).spawn().expect("Xvfb is installed"));
+        let mut server =
+            Running(Command::new("Xvfb").args(flags).stdout(Stdio::piped()).spawn().expect("Xvfb is installed"));
         let display = format!(":{}", BufReader::new(server.0.stdout.take().unwrap()).lines().next().unwrap().unwrap());
         let viewer = Running(folder.command(words).env("DISPLAY", &display).spawn().unwrap());
         let mut desktop = Self { viewer, display, window: String::new(), _server: server };
-        desktop.window = desktop.wait("a window", |it| Some(it.xdotool("search --name Timberline")).filter(|id| !id.is_empty()));
+        desktop.window =
+            desktop.wait("a window", |it| Some(it.xdotool("search --name Timberline")).filter(|id| !id.is_empty()));
         desktop.title(|parts| parts.len() == 5);
         desktop.xdotool("windowfocus --sync WINDOW");
         desktop
@@ -59,7 +61,9 @@ impl Desktop {
 
     /// Waits for a title, whose parts are the name, the eye, the size, the objects, the time, and whether it is loading.
     fn title(&mut self, fits: impl Fn(&[&str]) -> bool) {
-        self.wait("the expected title", |it| fits(&it.xdotool("getwindowname WINDOW").split(" | ").collect::<Vec<_>>()).then_some(()));
+        self.wait("the expected title", |it| {
+            fits(&it.xdotool("getwindowname WINDOW").split(" | ").collect::<Vec<_>>()).then_some(())
+        });
     }
 
     /// Holds a key until the eye is where it should be.
@@ -84,7 +88,8 @@ impl Desktop {
 fn the_viewer_flies_survives_resizing_follows_its_source_and_validates() {
     let folder = Folder::new();
     folder.compile("[terrain]", "x,y,scale\n0,3000,100\n");
-    let mut desktop = Desktop::open(&folder, "view world.toml --eye 0,0,50 --target 0,100,50 --size 160x120 --validate");
+    let mut desktop =
+        Desktop::open(&folder, "view world.toml --eye 0,0,50 --target 0,100,50 --size 160x120 --validate");
     desktop.title(|parts| parts[1..4] == ["0.0,0.0,50.0", "160x120", "1 objects"]);
     folder.write("things.csv", "x,y,scale\n0,3000,100\n200,3000,100\n");
     desktop.title(|parts| parts[3] == "2 objects");

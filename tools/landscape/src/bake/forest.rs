@@ -34,7 +34,7 @@ const CLEARING_M: [f32; 2] = [420.0, 60.0];
 
 impl Forest {
     /// How much denser than its average a forest is at its densest. Clearings and thin stands make up the rest.
-    pub const PEAK_OVER_MEAN: f32 = 1.36;
+    pub const PEAK_OVER_MEAN: f32 = 1.28;
 
     pub(super) fn growth(&self, field: &Heightfield) -> Plane<Growth> {
         let Scatter { altitude_m: [lowest, highest], max_gradient, seed, range_m, .. } = self.scatter;
@@ -51,8 +51,12 @@ impl Forest {
         Plane::from_fn(field.heights.size(), |at| {
             let (height, gradient) = (field.heights[at], field.heights.gradient(at).length() / spacing_m);
             // The exact edge of a cleared area is the engine's work, so the samples around it stay as they are.
-            let cleared = |&area: &[f64; 4]| share_within(field.grid.position(at), 2.0 * field.grid.spacing_m, area) > 0.9999;
-            if !(lowest..=highest).contains(&height) || gradient > max_gradient || self.scatter.clear.iter().any(cleared) {
+            let cleared =
+                |&area: &[f64; 4]| share_within(field.grid.position(at), 2.0 * field.grid.spacing_m, area) > 0.9999;
+            if !(lowest..=highest).contains(&height)
+                || gradient > max_gradient
+                || self.scatter.clear.iter().any(cleared)
+            {
                 return Growth::default();
             }
             let place = field.grid.position(at).as_vec2();

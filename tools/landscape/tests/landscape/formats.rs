@@ -1,0 +1,208 @@
+//! Each kind of file, whole and damaged.
+
+use std::io::{Cursor, Write};
+
+use glam::{DVec2, IVec2, dvec2};
+use tiff::encoder::colortype::{ColorType, Gray32Float, GrayI16};
+use tiff::encoder::{Compression, DeflateLevel, TiffEncoder, TiffValue};
+use tiff::tags::Tag;
+use timberline_landscape::{Crs, Heightfield, PlainLayout, noise, read_heightmap, read_picture};
+
+use crate::{Folder, Simple, ascii, join, read};
+
+fn png<P: image::PixelWithColorType>(image: image::ImageBuffer<P, Vec<P::Subpixel>>) -> Vec<u8>
+where
+    [P::Subpixel]: image::EncodableLayout,
+{
+    let mut bytes = Cursor::new(Vec::new());
+    image.write_to(&mut bytes, image::ImageFormat::Png).unwrap();
+    bytes.into_inner()
+}
+
+/// Four by four samples with their north-west tie point at `tie`, in strips of one row.
+fn geotiff<C: ColorType>(
+    samples: &[C::Inner],
+    compression: Compression,
+    tie: DVec2,
+    step: f64,
+    keys: &[[u16; 2]],
+) -> Vec<u8>
+where
+    [C::Inner]: TiffValue,
+{
+    let mut bytes = Cursor::new(Vec::new());
+    let mut encoder = TiffEncoder::new(&mut bytes).unwrap().with_compression(compression);
+    let mut image = encoder.new_image::<C>(4, 4).unwrap();
+    let keys: Vec<u16> = [1, 1, 0, keys.len() as u16]
+        .into_iter()
+        .chain(keys.iter().flat_map(|&[id, value]| [id, 0, 1, value]))
+        .collect();
+    image.encoder().write_tag(Tag::ModelPixelScaleTag, &[step, step, 0.0][..]).unwrap();
+    image.encoder().write_tag(Tag::ModelTiepointTag, &[0.0, 0.0, 0.0, tie.x, tie.y, 0.0][..]).unwrap();
+    image.encoder().write_tag(Tag::GeoKeyDirectoryTag, &keys[..]).unwrap();
+    image.encoder().write_tag(Tag::GdalNodata, "777").unwrap();
+    image.rows_per_strip(1).unwrap();
+    image.write_data(samples).unwrap();
+    bytes.into_inner()
+}
+
+fn hgt() -> Vec<u8> {
+    (0..25i16).flat_map(|index| if index == 12 { i16::MIN } else { index * 10 }.to_be_bytes()).collect()
+}
+
+fn zipped(name: &str, content: &[u8]) -> Vec<u8> {
+    let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    archive.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+    archive.write_all(content).unwrap();
+    archive.finish().unwrap().into_inner()
+}
+
+const PLAIN: PlainLayout =
+    PlainLayout { spacing_m: Some(30.0), heights_m: Some([100.0, 755.35]), size: None, big_endian: false };
+
+#[test]
+fn a_ramp_has_the_same_heights_as_png_and_as_raw_in_both_byte_orders() {
+    let (folder, ramp) = (Folder::new(), || (0..17 * 17u32).map(|index| (index % 17 * 4000 + index / 17) as u16));
+    let image = image::ImageBuffer::<image::Luma<u16>, _>::from_vec(17, 17, ramp().collect()).unwrap();
+    for (name, bytes, big_endian) in [
+        ("ramp.png", png(image), false),
+        ("little.raw", ramp().flat_map(u16::to_le_bytes).collect(), false),
+        ("big.r16", ramp().flat_map(u16::to_be_bytes).collect(), true),
+    ] {
+        let mut warnings = Vec::new();
+        let field = join(vec![
+            read_heightmap(&folder.write(name, bytes), &PlainLayout { big_endian, ..PLAIN }, None, &mut warnings)
+                .unwrap(),
+        ]);
+        for column in (0..17).map(f64::from) {
+            let [north, south] = [240.0, -240.0].map(|y| field.height(dvec2(column * 30.0 - 240.0, y)) - column * 40.0);
+            assert!((north - 100.0).abs() < 1e-4 && (south - 100.16).abs() < 1e-4, "{name}: {north}, {south}");
+        }
+        assert!(warnings.is_empty());
+    }
+}
+
+#[test]
+fn eight_bits_give_a_warning_and_missing_keys_an_error() {
+    let (folder, mut warnings) = (Folder::new(), Vec::new());
+    let path = folder.write("dem.png", png(image::GrayImage::from_pixel(4, 4, [255].into())));
+    assert_eq!(read_heightmap(&path, &PLAIN, None, &mut warnings).unwrap().values.values()[0], 755.35);
+    assert!(warnings[0].contains("dem.png") && warnings[0].contains("8 bits"));
+    assert!(read(&path).unwrap_err().cause.contains("spacing"));
+    let error = read_heightmap(&folder.write("dem.raw", [0; 30]), &PLAIN, None, &mut warnings).unwrap_err();
+    assert!(error.cause.contains("size = [columns, rows]"));
+}
+
+#[test]
+fn a_geotiff_lies_where_its_tags_say() {
+    let (folder, tie) = (Folder::new(), dvec2(500_100.0, 900.0));
+    let mut samples: Vec<i16> = (0..16).map(|index| index * 10 - 30).collect();
+    samples[5] = 777;
+    let floats: Vec<f32> = samples.iter().map(|&height| height.into()).collect();
+    for compression in
+        [Compression::Uncompressed, Compression::Lzw, Compression::Deflate(DeflateLevel::Fast), Compression::Packbits]
+    {
+        for (raster_type, first) in [(1, tie + dvec2(15.0, -15.0)), (2, tie)] {
+            let keys = [[1024, 1], [1025, raster_type], [3072, 32632]];
+            for bytes in [
+                geotiff::<GrayI16>(&samples, compression, tie, 30.0, &keys),
+                geotiff::<Gray32Float>(&floats, compression, tie, 30.0, &keys),
+            ] {
+                let raster = read(&folder.write("dem.tif", bytes)).unwrap();
+                assert_eq!((raster.place.crs, raster.place.to_map.translation), (Crs::Epsg(32632), first));
+                assert!(raster.values.values()[5].is_nan() && raster.values.values()[15] == 120.0);
+            }
+        }
+    }
+    let degrees = geotiff::<GrayI16>(&samples, Compression::Lzw, dvec2(10.0, 45.0), 0.001, &[[1024, 2], [1025, 2]]);
+    let field = join(vec![read(&folder.write("dem.tif", degrees)).unwrap()]);
+    assert!((field.height(dvec2(0.0, -300.0)) - 90.0).abs() < 1e-3);
+    let custom = geotiff::<GrayI16>(&samples, Compression::Lzw, tie, 30.0, &[[1024, 1], [3072, 32767]]);
+    assert!(read(&folder.write("dem.tif", custom)).unwrap_err().cause.contains("crs = "));
+}
+
+#[test]
+fn an_srtm_tile_lies_where_its_name_says_zipped_or_not() {
+    let folder = Folder::new();
+    for path in [folder.write("s33w071.HGT", hgt()), folder.write("download.zip", zipped("tiles/S33W071.hgt", &hgt()))]
+    {
+        let raster = read(&path).unwrap();
+        assert_eq!((raster.place.crs, raster.middle()), (Crs::Geographic, dvec2(-70.5, -32.5)));
+        assert!(raster.values.values()[12].is_nan() && raster.values.values()[24] == 240.0);
+    }
+    assert!(read(&folder.write("tile.hgt", hgt())).unwrap_err().cause.contains("N42E001"));
+    assert!(read(&folder.write("N01E001.hgt", &hgt()[2..])).unwrap_err().cause.contains("cut off"));
+}
+
+#[test]
+fn an_ascii_grid_reads_alike_however_it_was_saved() {
+    let (folder, text) = (Folder::new(), ascii([5.0, 5.0], 3, |x, y| x * 0.5 + y));
+    let expected = read(&folder.write("dem.asc", &text)).unwrap();
+    let wide: Vec<u8> = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for variant in [
+        text.replace('\n', "\r\n").to_uppercase().into_bytes(),
+        format!("\u{feff}\n{}\n\n", text.replace(' ', "\t ").replace('.', ",")).into_bytes(),
+        text.replace("center 5", "corner 0").into_bytes(),
+        wide,
+    ] {
+        let raster = read(&folder.write("other.txt", variant)).unwrap();
+        assert_eq!((&raster.values, raster.place), (&expected.values, expected.place));
+    }
+    for (from, to, cause) in [
+        ("17.5 22.5", "17.5 2x.5", "line 7: \"2x.5\""),
+        ("nrows 3", "nrows 4", "9 heights"),
+        ("cellsize 10\n", "", "cellsize"),
+    ] {
+        let error = read(&folder.write("bad.asc", text.replace(from, to))).unwrap_err().to_string();
+        assert!(error.contains("bad.asc") && error.contains(cause), "{error}");
+    }
+    for (prj, crs) in [
+        ("PROJCS[\"NAD_1983_UTM_Zone_11N\",GEOGCS[\"GCS\"]]", Crs::Epsg(26911)),
+        ("PROJCS[\"x\",GEOGCS[\"y\",AUTHORITY[\"EPSG\",\"4265\"]],AUTHORITY[\"EPSG\",\"3003\"]]", Crs::Epsg(3003)),
+        ("GEOGCS[\"GCS_WGS_1984\"]", Crs::Geographic),
+    ] {
+        folder.write("dem.prj", prj);
+        assert_eq!(read(&folder.write("dem.asc", &text)).unwrap().place.crs, crs);
+    }
+}
+
+#[test]
+fn a_small_file_that_declares_a_huge_size_is_refused() {
+    let folder = Folder::new();
+    for (edge, cause) in [("16000", "9 heights"), ("4000000000", "limit")] {
+        let text = ascii([0.0; 2], 3, |_, _| 1.0).replace("s 3", &format!("s {edge}"));
+        assert!(read(&folder.write("dem.asc", text)).unwrap_err().cause.contains(cause));
+    }
+}
+
+#[test]
+fn damaged_files_give_errors_and_never_panics() {
+    let folder = Folder::new();
+    let tiff = geotiff::<GrayI16>(&[7; 16], Compression::Lzw, dvec2(500_000.0, 0.0), 30.0, &[[1024, 1], [3072, 32632]]);
+    let samples = [
+        ("dem.tif", tiff),
+        ("dem.asc", ascii([0.0; 2], 3, |x, _| x).into_bytes()),
+        ("dem.png", png(image::GrayImage::new(4, 4))),
+        ("N45E010.zip", zipped("N45E010.hgt", &hgt())),
+    ];
+    for (name, whole) in samples {
+        let mut refused = 0;
+        for round in 0..600 {
+            let (mut bytes, bits) = (whole.clone(), noise::hash(IVec2::new(round, 0), 1) as usize);
+            match round % 4 {
+                0 => bytes.truncate(bits % whole.len()),
+                _ => bytes[bits % whole.len()] = (bits >> 24) as u8,
+            }
+            let path = folder.write(name, bytes);
+            let field = read_heightmap(&path, &PLAIN, None, &mut Vec::new())
+                .and_then(|it| Heightfield::join(vec![it], &Simple, &mut Vec::new()));
+            refused += u32::from(field.is_err());
+            assert!(
+                field.is_err()
+                    || field.is_ok_and(|field| field.heights().values().iter().all(|height| height.is_finite()))
+            );
+            let _ = read_picture(&path, [[0.0; 3], [1.0; 3]], None, &mut Vec::new());
+        }
+        assert!(refused > 100, "{name}: {refused}");
+    }
+}
