@@ -35,14 +35,30 @@ const STEPS: f64 = 524_287.0;
 /// What is left of the promised 2 mm once the position and the GPU's own arithmetic have been rounded.
 const TOLERANCE_M: f64 = 0.001;
 
+/// The most that packing changes a matrix of scale 1, as the root of the sum of its entries' squared changes.
+const PACKING_ERROR: f64 = 1e-5;
+
+/// The rotation of a matrix that is one, times `scale`. It takes one square root, since a compile does this for every row.
+#[inline]
+fn rotation_of(DMat3 { x_axis: x, y_axis: y, z_axis: z }: DMat3, scale: f64) -> DQuat {
+    // Row n is the quaternion times four times its own nth part. The one with the largest diagonal is the most exact.
+    let rows = [
+        DVec4::new(scale + x.x - y.y - z.z, x.y + y.x, x.z + z.x, y.z - z.y),
+        DVec4::new(x.y + y.x, scale - x.x + y.y - z.z, y.z + z.y, z.x - x.z),
+        DVec4::new(x.z + z.x, y.z + z.y, scale - x.x - y.y + z.z, x.y - y.x),
+        DVec4::new(y.z - z.y, z.x - x.z, x.y - y.x, scale + x.x + y.y + z.z),
+    ];
+    let largest = DVec4::new(rows[0].x, rows[1].y, rows[2].z, rows[3].w).max_position();
+    DQuat::from_vec4(rows[largest].normalize_or(DVec4::W))
+}
+
 fn pack_rotation(rotation: DQuat) -> [u32; 2] {
     let q = DVec4::from(rotation);
     let largest = q.abs().max_position();
     let q = q * q[largest].signum() * std::f64::consts::SQRT_2;
-    let mut bits = (largest as u64) << 60;
-    for (slot, axis) in (0..4).filter(|&axis| axis != largest).enumerate() {
-        bits |= ((q[axis].clamp(-1.0, 1.0) * STEPS + STEPS + 0.5) as u64) << (20 * slot);
-    }
+    let steps = q.to_array().map(|part| (part.clamp(-1.0, 1.0) * STEPS + STEPS + 0.5) as u32);
+    let packed = |slot: usize| u64::from(steps[slot + usize::from(slot >= largest)]) << (20 * slot);
+    let bits = (largest as u64) << 60 | packed(0) | packed(1) | packed(2);
     [bits as u32, (bits >> 32) as u32]
 }
 
@@ -148,14 +164,19 @@ impl InstancesBuilder {
         let matrix = transform.matrix3;
         let longest = [matrix.x_axis, matrix.y_axis, matrix.z_axis].map(DVec3::length_squared).into_iter();
         let scale = longest.fold(0.0, f64::max).sqrt().copysign(matrix.determinant());
-        let rotation = DVec4::from(DQuat::from_mat3(&(matrix / scale))).normalize_or(DVec4::W);
-        let mut instance =
-            Instance::new(guid, transform.translation.as_vec3(), DQuat::from_vec4(rotation), scale as f32);
+        let rotation = rotation_of(matrix * scale.signum(), scale.abs());
+        let mut instance = Instance::new(guid, transform.translation.as_vec3(), rotation, scale as f32);
 
-        let error = DMat3::from_quat(unpack_rotation(instance.rotation)) * f64::from(instance.scale) - matrix;
-        let error = error.to_cols_array().iter().map(|x| x * x).sum::<f64>().sqrt();
-        // The second test keeps the shape, and so the normals, of a model that is itself only millimetres wide.
-        if error * model_radius_m > TOLERANCE_M || error > 1e-3 * scale.abs() {
+        // The second limit keeps the shape, and so the normals, of a model that is itself only millimetres wide.
+        let allowed = (TOLERANCE_M / model_radius_m).min(1e-3 * scale.abs());
+        let is_within = |rotation: DQuat, scale: f64, allowed: f64| {
+            let DMat3 { x_axis, y_axis, z_axis } = DMat3::from_quat(rotation) * scale - matrix;
+            x_axis.length_squared() + y_axis.length_squared() + z_axis.length_squared() <= allowed * allowed.abs()
+        };
+        // Most pass with room for the worst that packing can do, which saves unpacking them to see.
+        if !is_within(rotation, scale, allowed - PACKING_ERROR * scale.abs())
+            && !is_within(unpack_rotation(instance.rotation), instance.scale.into(), allowed)
+        {
             instance.rotation = [self.matrices.len() as u32, FULL];
             let columns = [matrix.x_axis, matrix.y_axis, matrix.z_axis, DVec3::ZERO];
             let columns = columns.map(|column| column.as_vec3().extend(0.0).to_array());

@@ -17,7 +17,8 @@ use crate::output::Store;
 use crate::progress::Reporter;
 use crate::random::mix;
 
-const MOST_PLACEMENTS: usize = 4096;
+/// About as many as an ordinary cell, so that all far cells together add a third to a world.
+const MOST_PLACEMENTS: usize = 2560;
 const MOST_LIGHTS: usize = 4096;
 
 /// Children are thinned in batches of about this many placements.

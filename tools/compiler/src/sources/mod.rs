@@ -30,7 +30,7 @@ use crate::projection::Projection;
 use crate::{Error, Result};
 
 /// About how much of a file is parsed as one job.
-const PIECE_BYTES: usize = if cfg!(test) { 64 } else { 2 << 20 };
+const PIECE_BYTES: usize = if cfg!(test) { 64 } else { 1 << 20 };
 
 /// The height of the ground at a point of the world.
 pub(crate) type Ground<'a> = &'a (dyn Fn(DVec2) -> f64 + Sync);

@@ -58,14 +58,15 @@ impl<'a> Rules<'a> {
     }
 
     /// The cell's own value.
-    #[inline]
+    #[inline(always)]
     pub fn written(&self, cells: &Cells, field: Field) -> Result<Option<f64>> {
-        if cells[field].is_empty() {
-            return Ok(None);
-        }
+        if cells[field].is_empty() { Ok(None) } else { self.parse(cells, field).map(Some) }
+    }
+
+    fn parse(&self, cells: &Cells, field: Field) -> Result<f64> {
         let number = number::parse(cells[field], self.decimal).map_err(|error| self.blame(field, error))?;
         match number * self.factors[field] {
-            number if number.abs() <= 10.0 * limits::COORDINATE_M => Ok(Some(number)),
+            number if number.abs() <= 10.0 * limits::COORDINATE_M => Ok(number),
             _ => Err(self.out_of_range(cells, field, &format!("is beyond the limit of ±{:e}", limits::COORDINATE_M))),
         }
     }
@@ -85,7 +86,7 @@ impl<'a> Rules<'a> {
     }
 
     /// The cell's value, or the source's default.
-    #[inline]
+    #[inline(always)]
     pub fn number(&self, cells: &Cells, field: Field, guid: u64) -> Result<Option<f64>> {
         Ok(self.written(cells, field)?.or_else(|| self.default(field, guid)))
     }
@@ -173,16 +174,24 @@ fn matches(pattern: &str, text: &str) -> bool {
 
 /// The answers for the texts that a column has held so far.
 #[derive(Default)]
-struct Memo<T>(FxHashMap<Box<[u8]>, T>);
+struct Memo<T> {
+    /// Apart from the others, since comparing two empty slices can cost as much as reading the whole row.
+    empty: Option<T>,
+    texts: FxHashMap<Box<[u8]>, T>,
+}
 
 impl<T: Copy> Memo<T> {
     #[inline]
     fn get(&mut self, cell: &[u8], find: impl FnOnce(&str) -> Result<T>) -> Result<T> {
-        if let Some(&known) = self.0.get(cell) {
+        if let Some(known) = if cell.is_empty() { self.empty } else { self.texts.get(cell).copied() } {
             return Ok(known);
         }
         let found = find(&inputs::decode(cell))?;
-        self.0.insert(cell.into(), found);
+        if cell.is_empty() {
+            self.empty = Some(found);
+        } else {
+            self.texts.insert(cell.into(), found);
+        }
         Ok(found)
     }
 }

@@ -51,7 +51,7 @@ fn parse<'a>(rules: &'a Rules<'a>, header: &Header, piece: &Piece) -> Result<Bat
     for (record, row) in piece.records.iter().zip(piece.first_row..) {
         let place = Place { row: row as u32, line: record.line, is_feature: false };
         split.clear();
-        split.extend(header.dialect.cells(&piece.text[record.bytes.clone()]));
+        header.dialect.split(&piece.text[record.bytes.clone()], &mut split);
         let mut cells = Cells::default();
         for &(field, column) in &used {
             cells[field] = split.get(column).map_or(&[], |cell| cell);

@@ -69,6 +69,31 @@ impl Dialect {
         Cut { records, rest: Record { bytes: start..text.len(), line: start_line }, in_quotes }
     }
 
+    /// Adds the same as [`cells`](Self::cells) gives, but sooner for a record that has no quotes.
+    #[inline]
+    pub fn split<'a>(self, record: &'a [u8], cells: &mut Vec<Cow<'a, [u8]>>) {
+        if memchr::memchr(b'"', record).is_some() {
+            return cells.extend(self.cells(record));
+        }
+        // Eight bytes at a time, with the high bit set in each that is the delimiter.
+        const LOW_BITS: u64 = u64::from_le_bytes([0x7f; 8]);
+        let (mut start, (words, tail)) = (0, record.as_chunks::<8>());
+        let mut cut_at = |end: usize| {
+            cells.push(Cow::Borrowed(record[start..end].trim_ascii()));
+            start = end + 1;
+        };
+        for (number, word) in words.iter().enumerate() {
+            let differences = u64::from_le_bytes(*word) ^ u64::from_le_bytes([self.delimiter; 8]);
+            let mut found = !(((differences & LOW_BITS) + LOW_BITS) | differences | LOW_BITS);
+            while found != 0 {
+                cut_at(number * 8 + found.trailing_zeros() as usize / 8);
+                found &= found - 1;
+            }
+        }
+        (record.len() - tail.len()..record.len()).filter(|&at| record[at] == self.delimiter).for_each(&mut cut_at);
+        cut_at(record.len());
+    }
+
     /// The cells of a record, without their quotes and padding.
     #[inline]
     pub fn cells(self, record: &[u8]) -> impl Iterator<Item = Cow<'_, [u8]>> {
@@ -181,7 +206,7 @@ mod tests {
 
         #[test]
         fn what_the_csv_crate_writes_is_read_back(
-            rows in prop::collection::vec(prop::collection::vec("[ab;,\" \r\n]{0,12}", 1..5), 0..30),
+            rows in prop::collection::vec(prop::collection::vec("[ab;,\" \r\n]{0,12}|[aû: ]{0,12}", 1..5), 0..30),
             crlf: bool,
         ) {
             let terminator = if crlf { csv::Terminator::CRLF } else { csv::Terminator::Any(b'\n') };
@@ -195,8 +220,9 @@ mod tests {
             while let Some(piece) = pieces.next().unwrap() {
                 prop_assert_eq!(piece.first_row, read.len() as u64 + 1);
                 for record in piece.records {
-                    let cells = dialect.cells(&piece.text[record.bytes]);
-                    read.push(cells.map(|cell| String::from_utf8(cell.into_owned()).unwrap()).collect::<Vec<_>>());
+                    let mut cells = Vec::new();
+                    dialect.split(&piece.text[record.bytes], &mut cells);
+                    read.push(cells.into_iter().map(|cell| String::from_utf8(cell.into_owned()).unwrap()).collect::<Vec<_>>());
                 }
             }
             let trimmed: Vec<Vec<_>> = rows.iter().map(|row| row.iter().map(|cell| cell.trim()).collect()).collect();
