@@ -16,7 +16,7 @@ const FEWEST: usize = 12;
 
 /// The share of a card's growth that counts as error. One leaf looks like another, so it is far less visible than a
 /// solid surface that moves as far.
-const VISIBLE_GROWTH: f32 = 0.12;
+const VISIBLE_GROWTH: f32 = 0.07;
 
 struct Card {
     indices: Vec<u32>,
@@ -115,12 +115,12 @@ impl<'a> Cards<'a> {
             })
             .collect();
         let same_size = self.geometry.subset(chosen.iter().flat_map(|card| card.indices.iter().copied()).collect());
-        let wanted = measure::bulk(self.geometry, &self.bounds, self.opacity);
+        let wanted = measure::bulk([self.geometry], &self.bounds, self.opacity);
         let same_area = (self.cards.len() as f32 / count as f32).sqrt();
         let (mut low, mut high) = (same_area * 0.4, same_area * 1.3);
         for _ in 0..7 {
             let growth = (low + high) / 2.0;
-            let bulk = measure::bulk(&self.grown(&same_size, &chosen, growth), &self.bounds, self.opacity);
+            let bulk = measure::bulk([&self.grown(&same_size, &chosen, growth)], &self.bounds, self.opacity);
             *(if bulk < wanted { &mut low } else { &mut high }) = growth;
         }
         self.grown(&same_size, &chosen, (low + high) / 2.0)

@@ -5,7 +5,7 @@ use timberline_spatial::Aabb;
 
 use super::{Geometry, Surface};
 
-fn distance_squared(point: Vec3, [a, b, c]: [Vec3; 3]) -> f32 {
+pub(super) fn distance_squared(point: Vec3, [a, b, c]: [Vec3; 3]) -> f32 {
     let (normal, edges) = ((b - a).cross(c - a), [(a, b - a), (b, c - b), (c, a - c)]);
     if edges.iter().all(|&(start, edge)| edge.cross(point - start).dot(normal) > 0.0) {
         return (point - a).dot(normal).powi(2) / normal.length_squared();
@@ -33,13 +33,13 @@ pub(super) fn deviation<T>(first: &[Surface<T>], second: &[Surface<T>]) -> f32 {
 
 /// How much of the picture some partly opaque triangles cover, seen from two sides and from above. It is only
 /// meaningful beside another figure for the same `frame`.
-pub(super) fn bulk(geometry: &Geometry, frame: &Aabb, opacity: f32) -> f32 {
+pub(super) fn bulk<'a>(geometries: impl IntoIterator<Item = &'a Geometry> + Clone, frame: &Aabb, opacity: f32) -> f32 {
     const PIXELS: usize = 80;
     let scale = PIXELS as f32 / (frame.size().length() * 1.1).max(f32::MIN_POSITIVE);
     let view = |(yaw, pitch): (f32, f32)| {
         let turn = Mat3::from_rotation_x(pitch) * Mat3::from_rotation_z(yaw) * scale;
         let mut through = vec![1.0_f32; PIXELS * PIXELS];
-        for corners in geometry.positions() {
+        for corners in geometries.clone().into_iter().flat_map(Geometry::positions) {
             let [a, b, c] = corners.map(|corner| (turn * (corner - frame.center())).xz() + PIXELS as f32 / 2.0);
             let (low, high) = (a.min(b).min(c).ceil(), a.max(b).max(c).min(Vec2::splat(PIXELS as f32 - 1.0)));
             for y in low.y as usize..=high.y as usize {
