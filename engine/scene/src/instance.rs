@@ -52,11 +52,34 @@ fn rotation_of(DMat3 { x_axis: x, y_axis: y, z_axis: z }: DMat3, scale: f64) -> 
     DQuat::from_vec4(rows[largest].normalize_or(DVec4::W))
 }
 
+/// The record of what most objects are: evenly scaled, turned about Z alone, and too small for packing to show.
+#[inline]
+fn upright(guid: u64, transform: &DAffine3, model_radius_m: f64) -> Option<Instance> {
+    let DMat3 { x_axis: x, y_axis: y, z_axis: z } = transform.matrix3;
+    let (scale, squared) = (z.z, z.z * z.z);
+    let askew = DVec4::new(x.z, y.z, z.x, z.y).length_squared() + (x.x - y.y).powi(2) + (x.y + y.x).powi(2);
+    let is_even = askew <= 1e-13 * squared && (x.length_squared() - squared).abs() <= 1e-6 * squared;
+    if !(is_even && scale > 1e-30 && scale * model_radius_m * PACKING_ERROR <= TOLERANCE_M) {
+        return None;
+    }
+    // The smaller of the quaternion's z and w, with the larger taken as positive, and times √2.
+    let smaller = x.y / (scale * (scale + x.x.abs())).sqrt();
+    let (zero, largest) = (STEPS as u64, 2 + u64::from(x.x >= 0.0));
+    let bits = largest << 60 | u64::from(to_steps(smaller)) << 40 | zero << 20 | zero;
+    let [rotation, guid] = [bits, guid].map(|number| [number as u32, (number >> 32) as u32]);
+    Some(Instance { position: transform.translation.as_vec3().into(), scale: scale as f32, rotation, guid })
+}
+
+#[inline]
+fn to_steps(part: f64) -> u32 {
+    (part.clamp(-1.0, 1.0) * STEPS + STEPS + 0.5) as u32
+}
+
 fn pack_rotation(rotation: DQuat) -> [u32; 2] {
     let q = DVec4::from(rotation);
     let largest = q.abs().max_position();
     let q = q * q[largest].signum() * std::f64::consts::SQRT_2;
-    let steps = q.to_array().map(|part| (part.clamp(-1.0, 1.0) * STEPS + STEPS + 0.5) as u32);
+    let steps = q.to_array().map(to_steps);
     let packed = |slot: usize| u64::from(steps[slot + usize::from(slot >= largest)]) << (20 * slot);
     let bits = (largest as u64) << 60 | packed(0) | packed(1) | packed(2);
     [bits as u32, (bits >> 32) as u32]
@@ -162,6 +185,9 @@ impl InstancesBuilder {
     /// Adds an object whose model reaches `model_radius_m` from its own origin. `transform` leads to the block's space.
     pub fn push(&mut self, guid: u64, transform: &DAffine3, model_radius_m: f64) {
         let matrix = transform.matrix3;
+        if let Some(instance) = upright(guid, transform, model_radius_m) {
+            return self.instances.push(instance);
+        }
         let longest = [matrix.x_axis, matrix.y_axis, matrix.z_axis].map(DVec3::length_squared).into_iter();
         let scale = longest.fold(0.0, f64::max).sqrt().copysign(matrix.determinant());
         let rotation = rotation_of(matrix * scale.signum(), scale.abs());

@@ -68,6 +68,7 @@ macro_rules! aabb {
             }
 
             /// The least axis-aligned box around the transformed one.
+            #[inline]
             #[must_use]
             pub fn transformed(&self, transform: &$affine) -> Self {
                 if self.is_empty() {

@@ -37,18 +37,21 @@ pub(crate) fn add_far_cells(
 ) -> Result<()> {
     records.sort_unstable_by_key(|record| (record.key, record.file, record.side));
     let stage = reporter.stage("building far cells", records.len() as u64 * 4 / 3);
-    let load = |cells: &[CellRecord]| cells.iter().map(|cell| cell.placements.max(cell.lights) as usize).sum::<usize>();
+    let is_too_full = |cells: &[CellRecord]| {
+        let sum = |count: fn(&CellRecord) -> u32| cells.iter().map(|cell| count(cell) as usize).sum::<usize>();
+        sum(|cell| cell.placements) > MOST_PLACEMENTS || sum(|cell| cell.lights) > MOST_LIGHTS
+    };
     let mut far = Vec::new();
     for layer in records.chunk_by(|a, b| a.key.layer == b.key.layer) {
         let mut squares: Vec<_> =
             layer.chunk_by(|a, b| a.key == b.key).map(|parts| (parts[0].key, parts.to_vec())).collect();
         // The quadrants around the origin never join, so a layer ends in up to four cells.
-        while squares.len() > 4 || squares.iter().any(|(_, cells)| load(cells) > MOST_PLACEMENTS) {
+        while squares.len() > 4 || squares.iter().any(|(_, cells)| is_too_full(cells)) {
             let mut parents = BTreeMap::<CellKey, Vec<CellRecord>>::new();
             squares.into_iter().for_each(|(key, cells)| parents.entry(key.parent()).or_default().extend(cells));
             let build = |(key, children): (CellKey, Vec<CellRecord>)| {
                 stage.advance(children.len() as u64);
-                if children.len() == 1 && load(&children) <= MOST_PLACEMENTS {
+                if children.len() == 1 && !is_too_full(&children) {
                     return Ok((key, children));
                 }
                 let least_error_m = (cell_size_m * f64::from(key.level).exp2() * LEAST_ERROR_SHARE) as f32;
@@ -91,8 +94,10 @@ fn summarize(store: &Store, children: &[CellRecord]) -> Result<Summary> {
 impl Summary {
     /// Each cell comes with its error.
     fn of(cells: &[(Cell, f32)]) -> Self {
-        let (mut candidates, mut owners) = (Vec::new(), Vec::new());
+        let mut candidates = Vec::with_capacity(cells.iter().map(|(cell, _)| cell.len() as usize).sum());
+        let mut firsts = Vec::new();
         for (cell, _) in cells {
+            firsts.push(candidates.len());
             let edges: Vec<_> = cell.palette().map(|model| model.bounds.size()).collect();
             let offset = (cell.origin() - cells[0].0.origin()).as_vec3();
             for (index, (record, kind)) in (0..).zip(cell.instances().records().iter().zip(cell.kinds())) {
@@ -106,7 +111,6 @@ impl Summary {
                 let area = edges.x * edges.y + edges.y * edges.z + edges.z * edges.x;
                 let position = offset + glam::Vec3::from(record.position);
                 candidates.push(Candidate { guid: record.guid(), position, size_m: edges.max_element(), area });
-                owners.push((cell, index));
             }
         }
         let blur_m = cells.iter().map(|&(_, error_m)| error_m).fold(0.0, f32::max);
@@ -115,7 +119,8 @@ impl Summary {
 
         let mut numbers = rustc_hash::FxHashMap::default();
         for (candidate, factor) in thinned.kept {
-            let (cell, index) = owners[candidate];
+            let owner = firsts.partition_point(|&first| first <= candidate) - 1;
+            let (cell, index) = (&cells[owner].0, (candidate - firsts[owner]) as u32);
             let (model, mut transform) = (cell.model(index), cell.transform(index));
             if factor != 1.0 {
                 let bounds = timberline_spatial::DAabb::from(model.bounds).transformed(&transform);

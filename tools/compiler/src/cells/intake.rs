@@ -48,7 +48,9 @@ impl Row {
 
     #[inline]
     pub(super) fn rotation(&self) -> DQuat {
-        Quat::from_array(self.rotation).as_dquat().normalize()
+        // It is of length 1 to single precision, and one step of Newton's method makes that double.
+        let rotation = Quat::from_array(self.rotation).as_dquat();
+        rotation * (1.5 - 0.5 * rotation.length_squared())
     }
 }
 

@@ -47,20 +47,23 @@ pub(super) fn thin(candidates: &[Candidate], most: usize, blur_m: f32) -> Thinne
 
     let spread = Aabb::around(small.iter().map(|&index| candidates[index].position));
     let per_m = PATCHES as f32 / spread.size().xy().max_element().max(1e-3);
-    let order = small.into_iter().map(|index| {
+    let mut patches = vec![Vec::new(); PATCHES * PATCHES];
+    for index in small {
         let patch = ((candidates[index].position - spread.min).xy() * per_m).min(Vec2::splat(PATCHES as f32 - 1.0));
         // Back and forth, so that what one patch leaves over goes to its neighbour.
-        let (x, y) = (patch.x as u64, patch.y as u64);
-        let patch = y * PATCHES as u64 + if y % 2 == 0 { x } else { PATCHES as u64 - 1 - x };
-        patch << 56 | mix(candidates[index].guid ^ most as u64) >> 32 << 24 | index as u64
-    });
-    assert!(candidates.len() < 1 << 24, "the caller thins in batches");
-    let mut order: Vec<u64> = order.collect();
-    order.sort_unstable();
+        let (x, y) = (patch.x as usize, patch.y as usize);
+        let patch = &mut patches[y * PATCHES + if y % 2 == 0 { x } else { PATCHES - 1 - x }];
+        patch.reserve(if patch.is_empty() { 2 * candidates.len() / (PATCHES * PATCHES) } else { 0 });
+        // Shuffled as it fills.
+        let other = (((mix(candidates[index].guid) >> 32) * (patch.len() as u64 + 1)) >> 32) as usize;
+        patch.push(index);
+        let last = patch.len() - 1;
+        patch.swap(other, last);
+    }
 
     let (mut owed, mut error_m) = (share / 2.0, 0.0_f32);
-    for patch in order.chunk_by(|a, b| a >> 56 == b >> 56) {
-        let members = || patch.iter().map(|key| (key & 0xff_ffff) as usize);
+    for patch in &patches {
+        let members = || patch.iter().copied();
         // A heap of things at one spot covers no more than the spot, and a lone bench does not become a hill.
         let extent_m = Aabb::around(members().map(|index| candidates[index].position)).size().max_element();
         for index in members() {

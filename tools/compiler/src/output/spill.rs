@@ -97,12 +97,13 @@ impl<T: Pod> Spill<T> {
         let mut starts = [0; BUCKETS + 1];
         buckets.iter().for_each(|&bucket| starts[usize::from(bucket) + 1] += 1);
         (0..BUCKETS).for_each(|bucket| starts[bucket + 1] += starts[bucket]);
-        let (mut sorted, mut next) = (bytemuck::zeroed_vec::<T>(records.len()), starts);
-        for (record, bucket) in records.iter().zip(buckets) {
+        let (mut order, mut next) = (vec![0_u32; records.len()], starts);
+        for (index, bucket) in (0..).zip(buckets) {
             let slot = &mut next[usize::from(bucket)];
-            sorted[*slot as usize] = *record;
+            order[*slot as usize] = index;
             *slot += 1;
         }
+        let sorted: Vec<T> = order.into_iter().map(|index| records[index as usize]).collect();
         let offset = self.scratch.append(bytemuck::cast_slice(&sorted))?;
         self.blocks.write().unwrap().push(Block { offset, starts });
         Ok(())

@@ -25,6 +25,9 @@ pub(super) struct Rules<'a> {
     labels: PerField<String>,
     decimal: Decimal,
     has_ids: bool,
+    /// False if no column or default can give more than a yaw, or more than one scale.
+    may_tilt: bool,
+    may_stretch: bool,
     guids: Guids,
     factors: PerField<f64>,
     defaults: PerField<Option<&'a Fallback>>,
@@ -39,7 +42,12 @@ impl<'a> Rules<'a> {
             source.models.iter().map(|(text, model)| (text.trim().to_lowercase(), *model)).collect();
         patterns
             .sort_by_key(|(text, _)| std::cmp::Reverse((text.replace('*', "").chars().count(), !text.contains('*'))));
+        let may_have = |fields: &[Field]| {
+            fields.iter().any(|&field| !labels[field].is_empty() || source.defaults.contains_key(&field))
+        };
         Self {
+            may_tilt: may_have(&[Field::Pitch, Field::Roll, Field::Qx, Field::Qy, Field::Qz, Field::Qw]),
+            may_stretch: may_have(&[Field::ScaleX, Field::ScaleY, Field::ScaleZ]),
             reading,
             locator,
             has_ids: !labels[Field::Id].is_empty(),
@@ -111,6 +119,9 @@ impl<'a> Rules<'a> {
     #[inline]
     fn rotation(&self, cells: &Cells, guid: u64) -> Result<DQuat> {
         use Field::{Pitch, Qw, Qx, Qy, Qz, Roll, Yaw};
+        if !self.may_tilt {
+            return Ok(self.number(cells, Yaw, guid)?.map_or(DQuat::IDENTITY, about_z));
+        }
         let given = |fields: &[Field]| fields.iter().copied().find(|&field| !cells[field].is_empty());
         if given(&[Qx, Qy, Qz, Qw]).is_none() {
             let turn = |field, about: fn(f64) -> DQuat| {
@@ -134,6 +145,9 @@ impl<'a> Rules<'a> {
     #[inline]
     fn scale(&self, cells: &Cells, guid: u64) -> Result<DVec3> {
         let part = |field| Ok::<_, Error>(self.number(cells, field, guid)?.unwrap_or(1.0));
+        if !self.may_stretch {
+            return part(Field::Scale).map(DVec3::splat);
+        }
         let [x, y, z] = [part(Field::ScaleX)?, part(Field::ScaleY)?, part(Field::ScaleZ)?];
         Ok(if self.reading.source.up == Up::Y { DVec3::new(x, z, y) } else { DVec3::new(x, y, z) }
             * part(Field::Scale)?)
@@ -162,6 +176,21 @@ impl<'a> Rules<'a> {
             self.blame(Field::Model, error)
         })
     }
+}
+
+/// Within 1e-9, which is more than a [`Row`] holds, and several times faster than the library's sine and cosine.
+#[inline]
+fn about_z(degrees: f64) -> DQuat {
+    let turns = degrees / 360.0;
+    // A whole turn more or less is the same rotation, so the half angle lies within a quarter turn of 0.
+    let half = (turns - (turns + 0.5_f64.copysign(turns)) as i64 as f64) * std::f64::consts::PI;
+    let series = |first: u32| {
+        (0..7).rev().fold(1.0, |rest, term| {
+            let power = f64::from(first + 2 * term);
+            1.0 - rest * (half * half * (1.0 / (power * (power + 1.0))))
+        })
+    };
+    DQuat::from_xyzw(0.0, 0.0, half * series(2), series(1))
 }
 
 /// Whether `text` is `pattern` with anything in the place of each `*`.
@@ -303,6 +332,14 @@ impl<'a> Batch<'a> {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn the_quick_yaw_is_the_library_s() {
+        for degrees in (-2000..2000).map(|step| f64::from(step) * 0.45) {
+            let (quick, plain) = (super::about_z(degrees), glam::DQuat::from_rotation_z(degrees.to_radians()));
+            assert!(quick.abs_diff_eq(plain, 1e-9) || quick.abs_diff_eq(-plain, 1e-9), "{degrees}");
+        }
+    }
+
     #[test]
     fn stars_stand_for_anything() {
         let cases = [("pinus*", "pinus nigra", true), ("*", "", true), ("*a*c", "abac", true), ("ab*ba", "aba", false)];

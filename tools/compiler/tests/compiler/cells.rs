@@ -70,3 +70,17 @@ fn the_standard_workload_is_as_described() {
     assert_eq!(make(1).report.cells_written, 0);
     assert_ne!(make(2).placements(), cubes);
 }
+
+#[test]
+fn every_yaw_at_every_size_is_within_two_millimetres() {
+    let cases = || (0..400).map(|at| (f64::from(at) * 3.75 - 720.0, [0.01, 25.0, 26.0, 900.0, -3.0][at as usize % 5]));
+    let rows: String = cases().map(|(yaw, scale)| format!("0,0,{yaw},{scale},oak\n")).collect();
+    let project = with_table("", format!("x,y,yaw,scale,model\n{rows}"));
+    let placements = project.compile("world.toml").placements();
+    for (row, (yaw, scale)) in (1..).zip(cases()) {
+        let guid = timberline_format::Guids::new("rows").of_row(row);
+        let (placed, corner) = (placements.iter().find(|it| it.guid == guid).unwrap(), glam::DVec3::new(0.5, 1.5, 2.0));
+        let right = glam::DQuat::from_rotation_z(yaw.to_radians()) * corner * scale;
+        assert_near(placed.transform.transform_point3(corner), right.into(), 0.002_f64.min(1e-4 * scale.abs()));
+    }
+}
