@@ -90,7 +90,7 @@ impl<'a> Cards<'a> {
         }
         arrange(&mut cards);
         let radius_m = radii / cards.len() as f32;
-        Some(Self { geometry, cards, bounds: geometry.bounds(), radius_m, opacity: opacity.max(0.2) })
+        Some(Self { geometry, cards, bounds: geometry.bounds(), radius_m, opacity: opacity.clamp(0.2, 0.99) })
     }
 
     /// How many cards stay within this error, and the error that they then have.

@@ -32,7 +32,8 @@ pub(super) fn deviation<T>(first: &[Surface<T>], second: &[Surface<T>]) -> f32 {
 }
 
 /// How much of the picture some partly opaque triangles cover, seen from two sides and from above. It is only
-/// meaningful beside another figure for the same `frame`.
+/// meaningful beside another figure for the same `frame`. Of wholly opaque ones only the fronts count, so that a solid
+/// that has lost its lid does not pass for whole.
 pub(super) fn bulk<'a>(geometries: impl IntoIterator<Item = &'a Geometry> + Clone, frame: &Aabb, opacity: f32) -> f32 {
     const PIXELS: usize = 80;
     let scale = PIXELS as f32 / (frame.size().length() * 1.1).max(f32::MIN_POSITIVE);
@@ -47,7 +48,7 @@ pub(super) fn bulk<'a>(geometries: impl IntoIterator<Item = &'a Geometry> + Clon
                     let point = Vec2::new(x as f32, y as f32);
                     let sides =
                         Vec3::from([(a, b), (b, c), (c, a)].map(|(from, to)| (to - from).perp_dot(point - from)));
-                    if sides.min_element() > 0.0 || sides.max_element() < 0.0 {
+                    if sides.min_element() > 0.0 || opacity < 1.0 && sides.max_element() < 0.0 {
                         through[y * PIXELS + x] *= 1.0 - opacity;
                     }
                 }
