@@ -1,7 +1,9 @@
 // What lies behind everything.
 
+#variants _ | CLOUDS
+
 #include "screen.wgsl"
-#include "air.wgsl"
+#include "clouds.wgsl"
 
 fn stars(direction: vec3f) -> vec3f {
     let grid = to_octahedron(direction) * 110.0;
@@ -14,7 +16,7 @@ fn stars(direction: vec3f) -> vec3f {
 
 // The sky behind its fog, with stars and the disc of the sun or moon.
 fn backdrop(direction: vec3f) -> vec3f {
-    var color = sky_texel(direction, 0.0) * environment.sky_scale;
+    var color = clouded_sky(direction);
     if environment.sky_kind == SKY_ATMOSPHERE {
         let radius = 0.006;
         let edge = saturate((radius - distance(direction, environment.to_light)) * view.focal_px + 0.5);
@@ -26,7 +28,7 @@ fn backdrop(direction: vec3f) -> vec3f {
     if environment.fog.x > 0.0 {
         let density = exp(min((environment.fog.y - view.eye_height_m) / environment.fog.z, 3.0));
         let fog = exp(-environment.fog.x * density * environment.fog.z / max(direction.z, 1e-4));
-        color = mix(fog_light(direction), color, select(0.0, fog, direction.z > 0.0));
+        color = mix(fog_light(direction, sunlit_air(direction * min(1e4, 2.0 / environment.fog.x))), color, select(0.0, fog, direction.z > 0.0));
     }
     return color;
 }

@@ -33,7 +33,7 @@ fn compute() {
         let texel = textureLoad(meter, vec2u(i % size.x, i / size.x), 0);
         sum += vec2f(exp2(texel.x * POWER), 1.0) * texel.y;
     }
-    var level = clamp(log2(sum.x / sum.y) / POWER, -7.0, 17.0);
+    var level = clamp(log2(sum.x / max(sum.y, 1e-6)) / POWER, -7.0, 17.0);
     if adaptation.step < 1.0 {
         level = mix(metering.log_luminance, level, adaptation.step);
     }

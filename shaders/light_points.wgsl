@@ -26,7 +26,8 @@ fn vertex(@builtin(vertex_index) corner: u32, @builtin(instance_index) index: u3
     let spread = square(view.focal_px / RADIUS_PX) * 4.0 / PI;
     let color = lux * haze_at(light.position).through * (spread * metering.exposure);
     let shown = smoothstep(12.0, 50.0, distance_m);
-    return Point(clip, offset, color * (shown / (1.0 + peak(color) / 8.0)));
+    // Compressed, so that bright points stay small and still dim with distance.
+    return Point(clip, offset, limit(color * (shown * pow(1.0 + peak(color), -0.7))));
 }
 
 @fragment

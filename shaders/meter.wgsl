@@ -13,7 +13,7 @@ fn fragment(in: Screen) -> @location(0) vec4f {
     let depth = textureLoad(depths, pixel, 0);
     let ray = ray_through((vec2f(pixel) + 0.5) / view.size_px);
     if depth == 0.0 {
-        return vec4f(log2(luminance(sky_texel(normalize(ray), 0.0)) * environment.sky_scale + 1e-6), 0.3, 0.0, 0.0);
+        return vec4f(log2(luminance(sky_texel(normalize(ray), 0.0)) * environment.sky_scale + 1e-6), 0.6, 0.0, 0.0);
     }
     // Metering mostly the light that falls on things keeps snow white and forests dark.
     var surface = unpack_surface(textureLoad(surfaces, pixel, 0));
@@ -23,5 +23,5 @@ fn fragment(in: Screen) -> @location(0) vec4f {
     let position = ray * distance_of(depth);
     let haze = haze_at(position);
     let seen = light_surface(surface, position, -normalize(ray)) * haze.through + haze.added;
-    return vec4f(log2(luminance(seen) + 1e-6), 1.0, 0.0, 0.0);
+    return select(vec4f(0.0), vec4f(log2(luminance(seen) + 1e-6), 1.0, 0.0, 0.0), luminance(seen) >= 0.0);
 }

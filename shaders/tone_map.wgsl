@@ -22,11 +22,11 @@ fn agx(color: vec3f) -> vec3f {
     let inset = mat3x3f(0.8425, 0.0423, 0.0424, 0.0784, 0.8785, 0.0784, 0.0792, 0.0792, 0.8791);
     let outset = mat3x3f(1.1969, -0.0529, -0.0530, -0.0980, 1.1519, -0.0980, -0.0990, -0.0990, 1.1511);
     let stops = log2(max(inset * color, vec3f(1e-6)) / 0.18);
-    let rise = stops * 0.165;
-    let room = select(vec3f(0.50), vec3f(0.59), rise > vec3f(0.0));
+    let rise = stops * (0.172 + 0.003 * clamp(stops, vec3f(-4.0), vec3f(4.0)));
+    let room = select(vec3f(0.50), vec3f(0.63), rise > vec3f(0.0));
     let curve = 0.47 + rise * inverseSqrt(1.0 + (rise / room) * (rise / room));
     let grey = luminance(curve);
-    return saturate(outset * (grey + (curve - grey) * 1.12));
+    return saturate(outset * (grey + (curve - grey) * 1.17));
 }
 
 // Khronos PBR Neutral.
@@ -41,7 +41,7 @@ fn neutral(light: vec3f) -> vec3f {
 // Leaves what the display can show as it is, and takes brighter colours towards white.
 fn verbatim(color: vec3f) -> vec3f {
     let top = max(peak(color), 1.0);
-    return linear_to_srgb(mix(vec3f(1.0), color / top, 1.0 / (0.1 * (top - 1.0) + 1.0)));
+    return linear_to_srgb(mix(vec3f(1.0), color / top, 1.0 / (0.3 * (top - 1.0) + 1.0)));
 }
 
 @fragment

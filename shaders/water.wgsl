@@ -1,10 +1,12 @@
 // Lays water over the lit picture: what it mirrors, and what shows through it.
 
 #variants _ | LIGHTS
+#variants _ | CLOUDS
 
 #define SCREEN_DEPTH
 #include "screen.wgsl"
 #include "lighting.wgsl"
+#include "clouds.wgsl"
 #include "trace.wgsl"
 #include "waves.wgsl"
 
@@ -53,8 +55,7 @@ fn fragment(in: Screen) -> @location(0) vec4f {
 
     var outward = reflect(-to_eye, normal);
     outward.z = max(abs(outward.z), 1e-3);
-    let sky = sky_texel(outward, 0.0) * environment.sky_scale;
-    var mirrored = (sky * haze.through + haze.added) * metering.exposure;
+    var mirrored = (clouded_sky(outward) * haze.through + haze.added) * metering.exposure;
     let hit = trace_picture(depths, surface, outward, water.trace_steps, 0.35, pixel_noise(in.pixel.xy));
     mirrored = mix(mirrored, textureLoad(picture, vec2i(hit.xy * (view.size_px - 0.01)), 0).rgb, hit.z);
 
@@ -64,7 +65,8 @@ fn fragment(in: Screen) -> @location(0) vec4f {
     // Light goes down, and comes back along the refracted ray.
     let through = exp(-EXTINCTION_PER_M * depth_m * (1.1 + inverseSqrt(1.0 - 0.56 * (1.0 - to_eye.z * to_eye.z))));
     let deep = glow * (from_sky + from_sun * shadow) * haze.through + haze.added * metering.exposure;
-    let below = mix(deep, textureSampleLevel(picture, linear_clamp, bent, 0.0).rgb, through);
+    // Much of the light that leaves the bed is turned back at the surface.
+    let below = mix(deep, textureSampleLevel(picture, linear_clamp, bent, 0.0).rgb, through * mix(1.0, 0.55, saturate(depth_m)));
 
     let alpha = sqrt(2.0 * wave.w + 1e-4);
     let glass = Brdf(normal, to_eye, n_dot_v, alpha, vec3f(0.02), vec3f(1.0), vec3f(0.0), vec3f(0.0), vec3f(0.0));
@@ -72,7 +74,8 @@ fn fragment(in: Screen) -> @location(0) vec4f {
 #ifdef LIGHTS
     glint += local_light(glass, surface);
 #endif
-    let color = mix(below, mirrored, fresnel) + min(glint * haze.through * metering.exposure, vec3f(40.0));
+    glint *= haze.through * metering.exposure;
+    let color = mix(below, mirrored, fresnel) + limit(glint / (1.0 + peak(glint) / 12.0));
     // The shore has no hard line.
     return mix(dry, vec4f(color, 0.0), saturate(depth_m * 12.0));
 }

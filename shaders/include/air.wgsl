@@ -14,6 +14,22 @@ struct Metering {
 // Nine spherical harmonics, scaled so that they sum to a white surface's luminance.
 @group(2) @binding(4) var<uniform> ambient: array<vec4f, 9>;
 
+@group(2) @binding(12) var haze_shadows: texture_2d<f32>;
+
+const HAZE_ROWS = 32.0;
+const HAZE_SLICES = 20.0;
+const HAZE_NEAREST_M = 50.0;
+
+// The share of the air between the eye and a position that the sun reaches.
+fn sunlit_air(position: vec3f) -> f32 {
+    let clip = project(position);
+    let uv = clip.xy / clip.w * 0.5 + 0.5;
+    let slice = clamp(2.0 * log2(clip.w / HAZE_NEAREST_M), 0.0, HAZE_SLICES - 0.001);
+    let v = (floor(slice) + clamp(uv.y, 0.5 / HAZE_ROWS, 1.0 - 0.5 / HAZE_ROWS)) / HAZE_SLICES;
+    let pair = textureSampleLevel(haze_shadows, linear_clamp, vec2f(uv.x, v), 0.0);
+    return mix(pair.x, pair.y, fract(slice));
+}
+
 // The luminance of a white matt surface under the sky.
 fn ambient_light(n: vec3f) -> vec3f {
     let sum = ambient[0] + ambient[1] * n.x + ambient[2] * n.y + ambient[3] * n.z
@@ -39,10 +55,10 @@ struct Haze {
     added: vec3f,
 }
 
-fn fog_light(direction: vec3f) -> vec3f {
+fn fog_light(direction: vec3f, sunlit: f32) -> vec3f {
     let forward = 0.75 * pow(1.25 - dot(direction, environment.to_light), -1.5);
     let sun = direct_lux(vec3f(0.0)) * ((0.6 + 0.4 * forward) / (4.0 * PI));
-    return 0.9 * (sun + mix(ambient[0].rgb, ambient_light(vec3f(0.0, 0.0, 1.0)), 0.5));
+    return 0.9 * (sun * sunlit + mix(ambient[0].rgb, ambient_light(vec3f(0.0, 0.0, 1.0)), 0.5));
 }
 
 // Air of any depth tends to the colour of the horizon, which is air of all but endless depth.
@@ -55,16 +71,22 @@ fn haze_at(position: vec3f) -> Haze {
     let columns_m = mean_density(start * per_m, (start + position.z) * per_m) * dot(position, direction);
     let has_air = f32(environment.sky_kind == SKY_ATMOSPHERE);
     let air = exp((RAYLEIGH_PER_KM * columns_m.x + MIE_PER_KM * columns_m.y) * (-0.001 * has_air));
-    // Near the eye much of the air lies in the land's shadow, and the horizon's does not.
-    var haze = Haze(air, horizon * (1.0 - air) * (1.0 - 0.45 * air.g));
+    // Air in shadow is lit by the sky alone. And the horizon glows with light scattered over hundreds of kilometres,
+    // of which a short stretch has less.
+    let sunlit = sunlit_air(position);
+    let risen = saturate(environment.to_sun.z * 25.0 + 0.25);
+    let glow = mix(min(horizon, ambient[0].rgb), horizon, sunlit * risen) * (1.0 - 0.2 * air.g);
+    var haze = Haze(air, glow * (1.0 - air));
     if environment.fog.x > 0.0 {
         let fog = exp(-environment.fog.x * columns_m.z);
-        haze = Haze(air * fog, mix(fog_light(direction), haze.added, fog));
+        haze = Haze(air * fog, mix(fog_light(direction, sunlit), haze.added, fog));
     }
     return haze;
 }
 
-// The picture's 16-bit floats must not overflow, and the sun's disc must not drown the bloom.
+// The picture's 16-bit floats must not overflow, and the sun's disc must not drown the bloom. A NaN, which
+// would spread through every filter, becomes black.
 fn limit(color: vec3f) -> vec3f {
-    return color * min(1.0, 400.0 / max(peak(color), 1e-9));
+    let limited = color * min(1.0, 400.0 / max(peak(color), 1e-9));
+    return select(vec3f(0.0), limited, limited > vec3f(0.0));
 }

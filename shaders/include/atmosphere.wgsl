@@ -4,13 +4,14 @@
 
 const EARTH_KM = 6360.0;
 const AIR_KM = 80.0;
-const RAYLEIGH_PER_KM = vec3f(0.005802, 0.013558, 0.0331);
+const RAYLEIGH_PER_KM = vec3f(0.0064, 0.0132, 0.0315);
 const RAYLEIGH_HEIGHT_KM = 8.0;
 const MIE_PER_KM = 0.008;
 const MIE_ALBEDO = 0.9;
 const MIE_HEIGHT_KM = 1.2;
-// The optical depth of the whole ozone layer, straight up.
-const OZONE = vec3f(0.00975, 0.0282, 0.00128);
+// The optical depth of the whole ozone layer, straight up. Red is that of the display's red, near 620 nm: the usual
+// 680 nm lies outside ozone's band, and turns twilight magenta.
+const OZONE = vec3f(0.0195, 0.0285, 0.0015);
 const OZONE_KM = 25.0;
 const GROUND_ALBEDO = vec3f(0.13, 0.13, 0.11);
 

@@ -43,6 +43,7 @@ struct Environment {
     cluster_grid: vec3u,
     // 0 without lights. The slice at a distance is log2(distance) times this.
     slices_per_octave: f32,
+    cloud_cover: f32,
     cascades: array<Cascade, 6>,
     light_views: array<mat4x4f, 24>,
 }

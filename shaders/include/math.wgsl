@@ -35,6 +35,19 @@ fn random4(seed: u32) -> vec4f {
     return unpack4x8unorm(hash(seed));
 }
 
+// Smooth noise from 0 to 1, which repeats after `mask + 1` cells, a power of two.
+fn lattice_noise(p: vec2f, mask: u32) -> f32 {
+    let cell = bitcast<vec2u>(vec2i(floor(p)));
+    let x = (cell.x + vec4u(0u, 1u, 0u, 1u)) & vec4u(mask);
+    let y = (cell.y + vec4u(0u, 0u, 1u, 1u)) & vec4u(mask);
+    var bits = x * 0x9e3779b1u + y * 0x85ebca6bu + 0x7f4a7c15u;
+    bits = (bits ^ (bits >> vec4u(15u))) * 0xc2b2ae35u;
+    let corners = vec4f(bits >> vec4u(8u)) / 16777216.0;
+    let t = smoothstep(vec2f(0.0), vec2f(1.0), fract(p));
+    let rows = mix(corners.xz, corners.yw, t.x);
+    return mix(rows.x, rows.y, t.y);
+}
+
 fn signs(v: vec2f) -> vec2f {
     return select(vec2f(-1.0), vec2f(1.0), v >= vec2f(0.0));
 }

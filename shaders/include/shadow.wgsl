@@ -33,21 +33,31 @@ fn normal_offset(normal: vec3f, to_light: vec3f, taps: u32) -> vec3f {
     return normal * (select(1.0, -1.0, cosine < 0.0) * sqrt(max(1.0 - cosine * cosine, 0.0)) * 0.7 * f32(taps));
 }
 
-// The share of the sun that reaches a position.
-fn sun_shadow(position: vec3f, normal: vec3f) -> f32 {
-    let distance_m = dot(position, view.forward);
+// The count of cascades, beyond the last.
+fn cascade_at(distance_m: f32) -> u32 {
     var index = 0u;
     for (var i = 0u; i < environment.cascade_count; i++) {
         index += u32(distance_m > environment.cascades[i].end_m);
     }
+    return index;
+}
+
+fn cascade_place(index: u32, position: vec3f) -> vec3f {
+    let rows = environment.cascades[index].rows;
+    return vec4f(position, 1.0) * mat3x4f(rows[0], rows[1], rows[2]);
+}
+
+// The share of the sun that reaches a position.
+fn sun_shadow(position: vec3f, normal: vec3f) -> f32 {
+    let distance_m = dot(position, view.forward);
+    var index = cascade_at(distance_m);
     let offset = normal_offset(normal, environment.to_light, environment.shadow_taps);
     var lit = 0.0;
     var rest = 1.0;
     // Once, or twice where two cascades blend.
     while index < environment.cascade_count && rest > 0.0 {
         let cascade = environment.cascades[index];
-        let p = vec4f(position + offset * cascade.texel_m + environment.to_light * cascade.bias_m, 1.0);
-        let place = vec3f(dot(cascade.rows[0], p), dot(cascade.rows[1], p), dot(cascade.rows[2], p));
+        let place = cascade_place(index, position + offset * cascade.texel_m + environment.to_light * cascade.bias_m);
         let share = rest * saturate((cascade.end_m - distance_m) / (cascade.end_m - cascade.blend_m));
         lit += share * filter_shadow(sun_shadows, environment.shadow_size_px, index, place, environment.shadow_taps);
         rest -= share;

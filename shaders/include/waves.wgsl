@@ -31,27 +31,28 @@ fn waves(position: vec3f) -> vec4f {
     let strength = length(view.wind);
     let heading = atan2(view.wind.y, view.wind.x + 1e-9);
     // Gusts ruffle some stretches and leave others glassy.
-    let drift = sin(TAU * (place * (vec2f(13.0, 17.0) / 4096.0) + view.time_s * 0.003));
-    let gust = 0.7 + 0.45 * sin(TAU * dot(place, vec2f(19.0, -29.0) / 4096.0) + 2.2 * drift.x + 1.7 * drift.y);
+    let gust = 0.3 + 1.3 * square(lattice_noise(place / vec2f(256.0, 128.0), 15u));
+    // Without these bends, crossing waves would draw a grid.
+    let bends = vec2f(lattice_noise(place / 16.0, 255u), lattice_noise((place + vec2f(place.y, -place.x)) / 32.0, 127u));
     let steepness = (0.002 + 0.035 * strength * strength) * gust;
 
     var slope = vec2f(0.0);
     var lost = 0.0;
-    var length_m = 14.0;
-    var warp = drift.x * 4.0;
+    var length_m = 11.0;
+    var warp = 0.0;
     for (var i = 0u; i < 12u; i++) {
         let angle = heading + (fract(f32(i) * 0.618034) - 0.5) * 2.8;
         // Whole cycles in 4096 m and in 1000 s, so that nothing jumps when the eye or the clock wraps.
         let cycles = round(vec2f(cos(angle), sin(angle)) * (4096.0 / length_m)) / 4096.0;
         let hertz = round(1249.0 * inverseSqrt(length_m)) * 0.001;
-        let phase = TAU * fract(dot(cycles, place) - hertz * view.time_s) + warp;
+        let phase = TAU * fract(dot(cycles, place) - hertz * view.time_s) + warp + dot(bends, vec2f(cos(angle * 5.0), sin(angle * 5.0))) * 9.0;
         // A pixel is stretched along the line of sight.
         let stretched = dot(cycles, outward) * distance_m / max(abs(position.z), 1e-3);
         let kept = saturate(1.3 - 2.0 * length(vec2f(stretched, 1.0 / length_m)) * distance_m / view.focal_px);
         slope += cycles * (length_m * steepness * kept * cos(phase));
         lost += 0.5 * square(steepness) * (1.0 - kept * kept);
         warp = 0.6 * warp + 1.1 * sin(phase);
-        length_m *= 0.71;
+        length_m *= 0.73;
     }
     return vec4f(normalize(vec3f(-slope, 1.0)), lost);
 }

@@ -5,9 +5,9 @@ use timberline_scene::{GlobalLighting, Sky};
 
 // The same air as in `atmosphere.wgsl`.
 const EARTH_KM: f32 = 6360.0;
-const RAYLEIGH_PER_KM: Vec3 = Vec3::new(0.005802, 0.013558, 0.0331);
+const RAYLEIGH_PER_KM: Vec3 = Vec3::new(0.0064, 0.0132, 0.0315);
 const MIE_PER_KM: f32 = 0.008;
-const OZONE_PER_KM: Vec3 = Vec3::new(0.00065, 0.00188, 0.000085);
+const OZONE_PER_KM: Vec3 = Vec3::new(0.0013, 0.0019, 0.0001);
 
 /// A full moon, as blue as night looks to the eye.
 const MOON_LUX: Vec3 = Vec3::new(0.15, 0.23, 0.42);

@@ -66,7 +66,8 @@ impl Renderer {
         let kind = if plan.is_temporal() { PassKind::Motion } else { PassKind::Opaque };
         let [surfaces, motions] = passes.geometry.gbuffer(frame, kind, store, stats)?;
         let sky = passes.sky.record(frame)?;
-        passes.shade.bind_light(frame, sky, &passes.exposure.metering)?;
+        passes.shade.bind_light(frame, sky, &passes.exposure.metering, &passes.haze_shadows.all_lit)?;
+        passes.haze_shadows.record(frame, is_fresh)?;
         plugins.record(Stage::AfterGeometry, frame, &surfaces)?;
 
         if is_fresh {

@@ -70,8 +70,10 @@ impl Pipelines {
     pub(crate) fn new(gpu: &Gpu) -> Result<Self> {
         use Slot::{Sampler as Filter, Storage, Texture, Uniform};
         const MAPS: usize = CustomMaterial::MAX_TEXTURES;
-        let light =
-            [Uniform, Texture, Filter, Uniform, Uniform, Texture, Texture, Filter, Storage, Storage, Texture, Texture];
+        let light = [
+            Uniform, Texture, Filter, Uniform, Uniform, Texture, Texture, Filter, Storage, Storage, Texture, Texture,
+            Texture,
+        ];
         Ok(Self {
             gpu: gpu.clone(),
             view: Layout::new(gpu, &[Uniform, Filter])?,

@@ -142,6 +142,10 @@ impl Plan {
         f64::from(self.size_px[0]) / f64::from(self.size_px[1])
     }
 
+    pub fn has_clouds(&self) -> bool {
+        self.preset.clouds && self.lighting.cloud_cover > 0.0 && matches!(self.lighting.sky, Sky::Atmosphere)
+    }
+
     pub fn is_temporal(&self) -> bool {
         self.purpose == Purpose::Moving && self.preset.temporal
     }
@@ -234,6 +238,7 @@ impl Plan {
             fog: [fog.density_per_m, fog.base_m, fog.falloff_m.max(0.01)],
             shadow_size_px: self.preset.shadow_size_px as f32,
             cluster_grid: self.clusters.grid.into(),
+            cloud_cover: self.lighting.cloud_cover,
             slices_per_octave: SLICES_PER_OCTAVE,
             ..Zeroable::zeroed()
         };

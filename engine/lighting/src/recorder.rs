@@ -22,10 +22,11 @@ pub(crate) struct Light {
     pub clusters: Span,
     pub reflections: Image,
     pub brdf_table: Image,
+    pub haze_shadows: Image,
 }
 
 impl Light {
-    pub fn bindings(&self) -> [Binding<'_>; 12] {
+    pub fn bindings(&self) -> [Binding<'_>; 13] {
         [
             self.environment.binding(),
             Binding::Image(&self.sky),
@@ -39,6 +40,7 @@ impl Light {
             self.clusters.binding(),
             Binding::Image(&self.reflections),
             Binding::Image(&self.brdf_table),
+            Binding::Image(&self.haze_shadows),
         ]
     }
 }

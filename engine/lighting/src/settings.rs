@@ -11,7 +11,7 @@ use crate::{Error, Result};
 pub enum Quality {
     /// Sun, sky, shadows and water. The default on CPU devices.
     Low,
-    /// Adds ambient occlusion, reflections, temporal anti-aliasing and bloom.
+    /// Adds ambient occlusion, reflections, temporal anti-aliasing, bloom and clouds.
     Medium,
     /// The same with finer shadows and more samples. The default on graphics cards.
     High,
@@ -43,6 +43,8 @@ pub struct Settings {
     pub antialiasing: Option<bool>,
     /// Bloom.
     pub bloom: Option<bool>,
+    /// The scene's clouds.
+    pub clouds: Option<bool>,
     /// Off is the ground truth: every pixel loops over every light in view.
     pub light_clusters: bool,
     /// The most that one frame uploads.
@@ -63,6 +65,7 @@ impl Default for Settings {
             reflections: None,
             antialiasing: None,
             bloom: None,
+            clouds: None,
             light_clusters: true,
             upload_bytes_per_frame: 8 << 20,
         }
@@ -71,8 +74,20 @@ impl Default for Settings {
 
 impl Settings {
     /// The keys that [`set`](Self::set) takes.
-    pub const KEYS: [&str; 11] =
-        ["quality", "shadows", "wind", "lod", "exposure", "tone", "samples", "ao", "reflections", "taa", "bloom"];
+    pub const KEYS: [&str; 12] = [
+        "quality",
+        "shadows",
+        "wind",
+        "lod",
+        "exposure",
+        "tone",
+        "samples",
+        "ao",
+        "reflections",
+        "taa",
+        "bloom",
+        "clouds",
+    ];
 
     /// The most samples of a still.
     pub const MAX_SAMPLES: u32 = 256;
@@ -107,6 +122,7 @@ impl Settings {
             ("ao", _) => self.ambient_occlusion = Some(switch()?),
             ("reflections", _) => self.reflections = Some(switch()?),
             ("taa", _) => self.antialiasing = Some(switch()?),
+            ("clouds", _) => self.clouds = Some(switch()?),
             ("bloom", _) => self.bloom = Some(switch()?),
             _ => return Err(Error::Setting(format!("unknown setting {key:?}; there are {}", Self::KEYS.join(", ")))),
         }
@@ -129,6 +145,7 @@ impl Settings {
             trace_steps: [16, 24, 48][level],
             temporal: on(self.antialiasing),
             bloom: on(self.bloom),
+            clouds: on(self.clouds),
             samples: self.samples.unwrap_or([4, 8, 16][level]).clamp(1, Self::MAX_SAMPLES),
             // lavapipe's anisotropic filter is slow, and differs from version to version.
             anisotropy: if device.is_cpu { 1 } else { [4, 8, 16][level] },
@@ -151,6 +168,7 @@ pub(crate) struct Preset {
     pub trace_steps: u32,
     pub temporal: bool,
     pub bloom: bool,
+    pub clouds: bool,
     pub samples: u32,
     pub anisotropy: u32,
 }

@@ -14,7 +14,8 @@ macro_rules! twins {
         #[test]
         fn host_and_shader_layouts_agree() {
             $(
-                let offsets = vec![$((stringify!($field).to_owned(), std::mem::offset_of!($name, $field)),)*];
+                let mut offsets = vec![$((stringify!($field).to_owned(), std::mem::offset_of!($name, $field)),)*];
+                offsets.retain(|(field, _)| !field.starts_with('_'));
                 let layout = crate::Shader::builtin($shader).struct_layout(stringify!($twin)).unwrap();
                 assert_eq!(layout, (offsets, size_of::<$name>()));
             )*
@@ -113,6 +114,8 @@ twins! {
         shadow_size_px: f32,
         cluster_grid: [u32; 3],
         slices_per_octave: f32,
+        cloud_cover: f32,
+        _padding: [f32; 3],
         cascades: [CascadeUniform; MAX_CASCADES],
         light_views: [Matrix; MAX_LIGHT_VIEWS],
     }

@@ -58,6 +58,8 @@ pub struct GlobalLighting {
     pub sun_lux: f32,
     /// Where the rest of the light comes from.
     pub sky: Sky,
+    /// How much of the atmosphere's sky has thin, high cloud, from 0 to 1.
+    pub cloud_cover: f32,
     /// Mist near the ground, beside the atmosphere's own haze.
     pub fog: Fog,
     /// What moves trees and water.
@@ -81,6 +83,7 @@ impl Default for GlobalLighting {
             to_sun: Vec3::Z,
             sun_lux: 128_000.0,
             sky: Sky::Atmosphere,
+            cloud_cover: 0.5,
             fog: Fog::default(),
             wind: Wind::default(),
             water: None,

@@ -5,6 +5,7 @@ mod bloom;
 mod brdf_table;
 mod exposure;
 mod geometry;
+mod haze_shadows;
 mod light_points;
 mod occlusion;
 mod panorama;
@@ -22,6 +23,7 @@ use crate::{PassKind, Pipelines, Result};
 pub(crate) struct Passes {
     pub sky: sky::SkyPass,
     pub geometry: geometry::Geometry,
+    pub haze_shadows: haze_shadows::HazeShadows,
     pub occlusion: occlusion::Occlusion,
     pub exposure: exposure::ExposurePass,
     pub shade: shade::Shade,
@@ -38,6 +40,7 @@ impl Passes {
         Ok(Self {
             sky: sky::SkyPass::new(gpu)?,
             geometry: geometry::Geometry::default(),
+            haze_shadows: haze_shadows::HazeShadows::new(encoder)?,
             occlusion: occlusion::Occlusion::new(),
             exposure: exposure::ExposurePass::new(gpu)?,
             shade: shade::Shade::new(gpu, encoder)?,
@@ -59,6 +62,7 @@ impl Passes {
                 .try_for_each(|pass| technique.build(pipelines, pass))?;
         }
         self.sky.build(pipelines)?;
+        self.haze_shadows.build(pipelines)?;
         self.exposure.build(pipelines)?;
         self.shade.build(pipelines, preset)?;
         self.water.build(pipelines, opaque)?;

@@ -23,6 +23,8 @@ const VARIANTS: [&[&str]; 8] = [
     &["OCCLUSION", "NO_PANORAMA", "LIGHTS"],
 ];
 
+const BACKDROPS: [&[&str]; 2] = [&[], &["CLOUDS"]];
+
 pub(crate) struct Shade {
     surfaces: ScreenPass,
     backdrop: ScreenPass,
@@ -49,11 +51,17 @@ impl Shade {
     pub fn build(&mut self, pipelines: &Pipelines, preset: &Preset) -> Result<()> {
         let variants = &VARIANTS[4 * usize::from(preset.occlusion_taps > 0)..][..4];
         variants.iter().try_for_each(|variant| self.surfaces.build(pipelines, variant, PICTURE_FORMAT))?;
-        self.backdrop.build(pipelines, &[], PICTURE_FORMAT)
+        BACKDROPS.into_iter().try_for_each(|variant| self.backdrop.build(pipelines, variant, PICTURE_FORMAT))
     }
 
     /// Gathers the frame's light for every pass that follows.
-    pub fn bind_light(&self, frame: &mut Recorder<'_, '_>, sky: SkyLight, metering: &Buffer) -> Result<()> {
+    pub fn bind_light(
+        &self,
+        frame: &mut Recorder<'_, '_>,
+        sky: SkyLight,
+        metering: &Buffer,
+        all_lit: &Image,
+    ) -> Result<()> {
         let [sun_shadows, light_shadows] = Geometry::shadow_maps(frame)?;
         frame.light = Some(Light {
             environment: sky.environment,
@@ -68,6 +76,7 @@ impl Shade {
             clusters: frame.stream.push(&frame.plan.clusters.words)?,
             reflections: sky.reflections,
             brdf_table: self.brdf_table.clone(),
+            haze_shadows: all_lit.clone(),
         });
         Ok(())
     }
@@ -78,7 +87,7 @@ impl Shade {
         let variant = VARIANTS[bits.into_iter().rev().fold(0, |index, bit| index * 2 + usize::from(bit))];
         let inputs = [&frame.surfaces()?, &frame.depths()?, occlusion.unwrap_or(&self.brdf_table)];
         self.surfaces.draw(frame, variant, &inputs, &(), &picture)?;
-        self.backdrop.draw(frame, &[], &[], &(), &picture)?;
+        self.backdrop.draw(frame, BACKDROPS[usize::from(plan.has_clouds())], &[], &(), &picture)?;
         Ok(picture)
     }
 }

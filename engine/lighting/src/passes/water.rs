@@ -12,8 +12,8 @@ use crate::targets::DEPTH_FORMAT;
 use crate::uniforms::WaterConstants;
 use crate::{PICTURE_FORMAT, PassKind, Pipelines, Recorder, Result, ScreenPass, Shader};
 
-/// By whether there are lights.
-const VARIANTS: [&[&str]; 2] = [&[], &["LIGHTS"]];
+/// By whether there are clouds, and whether there are lights.
+const VARIANTS: [[&[&str]; 2]; 2] = [[&[], &["LIGHTS"]], [&["CLOUDS"], &["CLOUDS", "LIGHTS"]]];
 
 fn constants(plan: &Plan) -> Option<WaterConstants> {
     let (water, camera) = (plan.lighting.water?, &plan.camera);
@@ -41,7 +41,7 @@ impl WaterPass {
     }
 
     pub fn build(&mut self, pipelines: &Pipelines, kind: PassKind) -> Result<()> {
-        VARIANTS.into_iter().try_for_each(|variant| self.color.build(pipelines, variant, PICTURE_FORMAT))?;
+        VARIANTS.as_flattened().iter().try_for_each(|variant| self.color.build(pipelines, variant, PICTURE_FORMAT))?;
         self.surface_pipeline(pipelines, kind).map(drop)
     }
 
@@ -58,7 +58,8 @@ impl WaterPass {
     /// Lays it over the lit picture, in which its bed is still dry.
     pub fn record(&mut self, frame: &mut Recorder<'_, '_>, picture: Image) -> Result<Image> {
         let Some(constants) = constants(frame.plan) else { return Ok(picture) };
-        let variant = VARIANTS[usize::from(!frame.plan.lights.records.is_empty())];
+        let variant =
+            VARIANTS[usize::from(frame.plan.has_clouds())][usize::from(!frame.plan.lights.records.is_empty())];
         let (inputs, target) = ([&picture, &frame.depths()?], frame.next_picture()?);
         frame.encoder.copy_image(&picture, &target);
         self.color.draw(frame, variant, &inputs, &constants, &target)?;

@@ -42,6 +42,7 @@ fn after_the_first_frame_nothing_is_built_and_a_steady_frame_allocates_nothing()
         "sun shadows",
         "light shadows",
         "gbuffer",
+        "haze_shadows",
         "exposure",
         "occlusion",
         "shade",

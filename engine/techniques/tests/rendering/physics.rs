@@ -155,6 +155,21 @@ fn fog_dims_by_beer_and_lambert_and_air_turns_far_things_blue() {
 }
 
 #[test]
+fn haze_does_not_glow_in_the_shadow_of_a_mountain() {
+    let mut stage = Stage::new([0.0, 0.0, 100.0], [0.0, 1.0, 100.1]);
+    stage
+        .cuboid(finish(Vec3::ZERO, 1.0, 1.0), [0.0, 5000.0, 0.0], [20_000.0, 100.0, 2000.0])
+        .lighting
+        .set_sun(0.0, 8.0);
+    let mut renderer = renderer("");
+    let [unshadowed, shadowed] = [0.0, 20_000.0].map(|reach_m| {
+        stage.shadows.terrain_distance_m = reach_m;
+        luminances(&mut renderer, &mut stage)[pixel_of(&stage.camera, [0.0, 4950.0, 600.0])]
+    });
+    assert!(shadowed.x < 0.2 * unshadowed.x && shadowed.z > shadowed.x, "{shadowed} {unshadowed}");
+}
+
+#[test]
 fn water_mirrors_the_shore_by_fresnel_and_hides_what_lies_deep() {
     let mut stage = Stage::new([0.0, 0.0, 10.0], [0.0, 100.0, 10.0]).in_studio(0.0, 0.0);
     let mut glowing = matt(Vec3::ONE);
@@ -175,7 +190,7 @@ fn water_mirrors_the_shore_by_fresnel_and_hides_what_lies_deep() {
     );
     let light = luminances(&mut renderer, &mut stage);
     let [shallow, deep] = [[-3.0, 0.0, -1.0], [3.0, 0.0, -30.0]].map(|point| light[pixel_of(&stage.camera, point)]);
-    assert!(shallow.z > 80.0 && shallow.x < 0.7 * shallow.z && deep.max_element() < 1.0, "{shallow} {deep}");
+    assert!(shallow.z > 45.0 && shallow.x < 0.7 * shallow.z && deep.max_element() < 1.0, "{shallow} {deep}");
     assert_near(still(&mut renderer, &mut stage, BufferKind::Depth).depths().unwrap()[0], 10.0, 0.002);
 }
 

@@ -1,0 +1,29 @@
+// The share of the air that the sun reaches, from the eye to each of a series of distances. The target is a stack of
+// small pictures, one for each distance, and each also holds the next so that one sample can blend the two.
+
+#include "screen.wgsl"
+#include "air.wgsl"
+#include "shadow.wgsl"
+
+const STEPS = 12u;
+
+fn is_sunlit(position: vec3f, distance_m: f32) -> f32 {
+    let index = cascade_at(distance_m);
+    let place = cascade_place(min(index, environment.cascade_count - 1u), position);
+    let lit = textureSampleCompareLevel(sun_shadows, shadow_sampler, place.xy, index, place.z);
+    return select(lit, 1.0, index == environment.cascade_count);
+}
+
+@fragment
+fn fragment(in: Screen) -> @location(0) vec2f {
+    let slice = floor(in.uv.y * HAZE_SLICES);
+    let ray = ray_through(vec2f(in.uv.x, in.uv.y * HAZE_SLICES - slice));
+    let reach_m = HAZE_NEAREST_M * exp2(slice * 0.5);
+    var sum = vec2f(0.0);
+    // The steps past `STEPS` carry on to the next distance, which is √2 times as far.
+    for (var i = 0u; i < STEPS + 5u; i++) {
+        let distance_m = reach_m * (f32(i) + 0.5) / f32(STEPS);
+        sum += vec2f(f32(i < STEPS), 1.0) * is_sunlit(ray * distance_m, distance_m);
+    }
+    return sum / vec2f(f32(STEPS), f32(STEPS + 5u));
+}
