@@ -19,19 +19,32 @@ struct Adaptation {
 @group(1) @binding(1) var<storage, read_write> metering: Metering;
 var<immediate> adaptation: Adaptation;
 
-@compute @workgroup_size(1)
-fn compute() {
+// The mean of a power lies between the plain mean, which lamps rule, and the logarithmic one, which shadows do.
+const POWER = 0.6;
+
+// The meter's width.
+const COLUMNS = 64u;
+
+var<workgroup> columns: array<vec2f, COLUMNS>;
+
+@compute @workgroup_size(COLUMNS)
+fn compute(@builtin(local_invocation_index) x: u32) {
+    var sum = vec2f(0.0);
+    for (var y = 0u; y < textureDimensions(meter).y; y++) {
+        let texel = textureLoad(meter, vec2u(x, y), 0);
+        sum += vec2f(exp2(texel.x * POWER), 1.0) * texel.y;
+    }
+    columns[x] = sum;
+    workgroupBarrier();
+    if x != 0u {
+        return;
+    }
     if adaptation.fixed > 0.0 {
         metering = Metering(adaptation.fixed, log2(0.18 / adaptation.fixed), vec2f(0.0));
         return;
     }
-    // The mean of a power lies between the plain mean, which lamps rule, and the logarithmic one, which shadows do.
-    const POWER = 0.6;
-    let size = textureDimensions(meter);
-    var sum = vec2f(0.0);
-    for (var i = 0u; i < size.x * size.y; i++) {
-        let texel = textureLoad(meter, vec2u(i % size.x, i / size.x), 0);
-        sum += vec2f(exp2(texel.x * POWER), 1.0) * texel.y;
+    for (var other = 1u; other < COLUMNS; other++) {
+        sum += columns[other];
     }
     var level = clamp(log2(sum.x / max(sum.y, 1e-6)) / POWER, -7.0, 17.0);
     if adaptation.step < 1.0 {

@@ -36,6 +36,9 @@ struct Varyings {
 #ifdef ALL_MAPS
     @location(5) uvs: vec4f,
 #endif
+#ifdef BASE_MAP | ALL_MAPS
+    @location(8) @interpolate(flat) uv_span: f32,
+#endif
 #ifdef MOTION | BLENDED
     @location(6) position: vec3f,
     @location(7) moved: vec3f,
@@ -72,11 +75,16 @@ fn vertex(in: MeshVertex, @builtin(instance_index) word: u32, @builtin(draw_inde
     out.alpha = color.a;
     out.fade = instance.fade;
 #endif
+#ifdef BASE_MAP | ALL_MAPS
+    let ranges = draws[first_draw + draw].uv_ranges;
+    let base = material.maps[0];
+    let span = select(ranges[0].zw, ranges[1].zw, base.u.w != 0.0);
+    out.uv_span = max(1.0, max(dot(abs(base.u.xy), span), dot(abs(base.v.xy), span)));
 #ifdef BASE_MAP
-    out.uv = map_uv(material.maps[0], vertex_uvs(in, draws[first_draw + draw].uv_ranges));
+    out.uv = map_uv(base, vertex_uvs(in, ranges));
+#else
+    out.uvs = vertex_uvs(in, ranges);
 #endif
-#ifdef ALL_MAPS
-    out.uvs = vertex_uvs(in, draws[first_draw + draw].uv_ranges);
 #endif
 #ifdef MOTION | BLENDED
     out.position = position;
@@ -88,14 +96,25 @@ fn vertex(in: MeshVertex, @builtin(instance_index) word: u32, @builtin(draw_inde
 }
 
 fn base_texel(in: Varyings) -> vec4f {
+#ifdef BASE_MAP | ALL_MAPS
 #ifdef BASE_MAP
-    return textureSampleBias(base_color_map, base_color_sampler, in.uv, view.mip_bias);
+    let uv = in.uv;
 #else
-#ifdef ALL_MAPS
-    return textureSampleBias(base_color_map, base_color_sampler, map_uv(material.maps[0], in.uvs), view.mip_bias);
+    let uv = map_uv(material.maps[0], in.uvs);
+#endif
+    var bias = view.mip_bias;
+#ifndef CUTOUT
+    // Many models take their colours from patches of one palette, whose smallest mips are all one grey. So a map that
+    // does not repeat is never read at fewer than 32 texels a side.
+    let across = dpdx(uv);
+    let down = dpdy(uv);
+    if in.uv_span < 1.5 {
+        bias = min(bias, -0.5 * log2(max(dot(across, across), dot(down, down)) * 1024.0 + 1e-9));
+    }
+#endif
+    return textureSampleBias(base_color_map, base_color_sampler, uv, bias);
 #else
     return vec4f(1.0);
-#endif
 #endif
 }
 

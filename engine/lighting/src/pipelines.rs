@@ -30,8 +30,10 @@ pub enum PassKind {
     Motion,
     /// Fills the G-buffer and the GUIDs.
     Pick,
-    /// Fills a shadow map.
+    /// Fills one of the sun's shadow maps.
     Shadow,
+    /// Fills a point or spot light's shadow map. Shaders see it as `SHADOW` too.
+    LightShadow,
     /// Lights surfaces and blends them over the picture.
     Blended,
 }
@@ -39,7 +41,12 @@ pub enum PassKind {
 impl PassKind {
     /// The name that shaders test for.
     pub fn define(self) -> &'static str {
-        ["OPAQUE", "MOTION", "PICK", "SHADOW", "BLENDED"][self as usize]
+        ["OPAQUE", "MOTION", "PICK", "SHADOW", "SHADOW", "BLENDED"][self as usize]
+    }
+
+    /// True if it fills a shadow map.
+    pub fn is_shadow(self) -> bool {
+        matches!(self, Self::Shadow | Self::LightShadow)
     }
 
     pub(crate) fn colors(self) -> &'static [vk::Format] {
@@ -47,7 +54,7 @@ impl PassKind {
             Self::Opaque => &[SURFACE_FORMAT],
             Self::Motion => &[SURFACE_FORMAT, MOTION_FORMAT],
             Self::Pick => &[SURFACE_FORMAT, GUID_FORMAT],
-            Self::Shadow => &[],
+            Self::Shadow | Self::LightShadow => &[],
             Self::Blended => &[PICTURE_FORMAT],
         }
     }
@@ -111,6 +118,8 @@ impl Pipelines {
         match pass {
             // Clamping flattens casters that are nearer to the sun than the cascade onto its near end.
             PassKind::Shadow => (desc.depth_clamp, desc.slope_bias) = (true, -1.0),
+            // A lamp's own housing lies before the near plane, and must be cut off.
+            PassKind::LightShadow => desc.slope_bias = -1.0,
             PassKind::Blended => desc.blend = Blend::Premultiplied,
             _ => {}
         }

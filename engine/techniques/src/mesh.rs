@@ -68,7 +68,7 @@ impl MeshTechnique {
     /// `None` if the shader does not draw in this pass.
     fn pipeline(&mut self, pipelines: &Pipelines, pass: PassKind, mut features: u8) -> Result<Option<&Pipeline>> {
         // A shadow needs no map but the one that cuts it out.
-        if pass == PassKind::Shadow {
+        if pass.is_shadow() {
             let cuts = features & CUTOUT != 0 && features & (BASE_MAP | ALL_MAPS) != 0;
             features = features & (CUTOUT | SWAY) | if cuts { BASE_MAP } else { 0 };
         }
@@ -88,7 +88,7 @@ impl MeshTechnique {
 impl Technique for MeshTechnique {
     fn draw(&mut self, run: &mut Run<'_, '_>) -> Result<()> {
         let (batch, material, pass) = (&run.batches[0], run.material, run.pass_kind);
-        let is_shadow = pass == PassKind::Shadow;
+        let is_shadow = pass.is_shadow();
         // A sheet with one face blocks the sun from either side.
         let two_sided = self.two_sided || is_shadow || material.is_some_and(|material| material.double_sided);
         let Some(pipeline) = self.pipeline(run.pipelines, pass, features_of(material, batch.fading))? else {

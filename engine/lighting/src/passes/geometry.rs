@@ -78,13 +78,13 @@ impl Geometry {
             if scene.has_content(&settings) {
                 scene.execute_shadow_scene(&settings, &mut self.shadow);
             }
-            let (name, map, layer) = match (index - 1).checked_sub(plan.cascades.len()) {
-                None => ("sun shadows", &sun, index - 1),
-                Some(layer) => ("light shadows", &lights, layer),
+            let (name, kind, map, layer) = match (index - 1).checked_sub(plan.cascades.len()) {
+                None => ("sun shadows", PassKind::Shadow, &sun, index - 1),
+                Some(layer) => ("light shadows", PassKind::LightShadow, &lights, layer),
             };
             let view = frame.stream.push(&[plan.shadow_uniform(index)])?;
             let depth = Attachment::new(map, Load::Clear).at(layer as u32, 0);
-            let pass = ListPass { name, kind: PassKind::Shadow, view: &view, colors: &[], depth };
+            let pass = ListPass { name, kind, view: &view, colors: &[], depth };
             let drawn = self.drawer.draw(frame, store, &self.shadow, &pass)?;
             stats.shadow_triangles += drawn.triangles;
             stats.shadow_draw_calls += drawn.calls;

@@ -57,7 +57,7 @@ impl Passes {
     pub fn build(&mut self, pipelines: &Pipelines, preset: &Preset, output: vk::Format) -> Result<()> {
         let opaque = if preset.temporal { PassKind::Motion } else { PassKind::Opaque };
         for (_, technique) in &mut self.geometry.drawer.techniques {
-            [opaque, PassKind::Shadow, PassKind::Blended]
+            [opaque, PassKind::Shadow, PassKind::LightShadow, PassKind::Blended]
                 .into_iter()
                 .try_for_each(|pass| technique.build(pipelines, pass))?;
         }

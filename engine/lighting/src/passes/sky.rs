@@ -161,7 +161,7 @@ impl SkyPass {
             Group { index: 2, layout: &pipelines.sky, bindings: &sky(&map) },
         ];
         let pipeline = Self::ambient_pipeline(&mut self.ambient_pipeline, pipelines, &self.ambient_layout)?;
-        frame.encoder.compute("sky", pipeline, &groups, &(), [1; 3])?;
+        frame.encoder.compute("sky", pipeline, &groups, &(), [9, 1, 1])?;
         Ok((source, map, scale, reflections))
     }
 }

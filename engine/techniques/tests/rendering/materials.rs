@@ -48,6 +48,25 @@ fn maps_follow_their_uv_set_transform_and_wrapping() {
 }
 
 #[test]
+fn a_distant_palette_keeps_its_colours_and_a_distant_tiling_blends() {
+    // Stripes of red and green, 16 to a side, which the mips from 8 texels down have lost.
+    let mip = |edge: u32| {
+        (0..edge * edge).map(move |i| if edge < 16 { [0, 0, 255, 255] } else { CORNERS[(i * 16 / edge % 2) as usize] })
+    };
+    let texels: Vec<_> = (0..7).flat_map(|level| mip(64 >> level)).collect();
+    let mut renderer = renderer("");
+    for (repeats, blue) in [(1.0, 0), (4.0, 255)] {
+        let (mut stage, mut material) = (facing_card(), matt(Vec3::ONE));
+        let mut map = stage.texture(Texture::new(TextureFormat::Rgba8, [64; 2], 7, texels.clone().into()).unwrap());
+        map.uv_transform = Affine2::from_scale(Vec2::splat(repeats));
+        material.base_color_map = Some(map);
+        let albedo =
+            colors(&mut renderer, stage.add(&card(), material, place([0.0; 3], [0.03; 3])), BufferKind::Albedo);
+        assert_eq!(albedo[pixel_of(&stage.camera, [0.0; 3])][2], blue);
+    }
+}
+
+#[test]
 fn a_normal_map_tilts_towards_u_and_up_also_when_mirrored() {
     let mut renderer = renderer("");
     for x in [1.0, -1.0] {

@@ -85,6 +85,8 @@ fn point_and_spot_lights_cast_shadows_on_every_side() {
     for [x, y] in shaded {
         stage.cuboid(matt(Vec3::ONE), [x / 2.0, y / 2.0, 1.5], [0.5, 0.5, 0.02]);
     }
+    // The lamp's housing, which shades nothing.
+    stage.cuboid(matt(Vec3::ONE), [0.0, 0.0, 2.8], [0.4; 3]);
     let mut renderer = renderer("");
     for spot in [None, Some(Spot::new(Vec3::NEG_Z, 62.0, 64.0))] {
         stage.lights[0].spot = spot;
