@@ -19,7 +19,7 @@ struct Varyings {
     // On the card, from the model's centre, in its space.
     @location(0) point: vec3f,
     @location(1) position: vec3f,
-    // Towards the viewer in the model's space, and the mip that the card's size calls for.
+    // Towards the viewer in the model's space, and the logarithm of the atlas's width that the card's size calls for.
     @location(2) @interpolate(flat) toward: vec4f,
     // The same step in the world.
     @location(3) @interpolate(flat) step: vec3f,
@@ -76,10 +76,8 @@ fn vertex(in: MeshVertex, @builtin(instance_index) word: u32) -> Varyings {
     let middle = project(center);
     let top = project(center + instance.matrix * axes[1] * reach.y);
     let height_px = length((top.xy / top.w - middle.xy / middle.w) * view.size_px);
-    let frame_px = f32(textureDimensions(base_color_map).x) / material.imposter_frames;
     // Below eight texels, neighbouring pictures would bleed into each other.
-    let mip = clamp(log2(frame_px / max(height_px, 1e-3)) + view.mip_bias, 0.0, max(log2(frame_px) - 3.0, 0.0));
-    out.toward = vec4f(toward, mip);
+    out.toward = vec4f(toward, log2(max(height_px * 1.4, 8.0) * material.imposter_frames) - view.mip_bias);
 #ifndef SHADOW
     let tint = color_variation(instance.guid, material.color_variation);
     out.x_axis = vec4f(normals[0], tint.r);
@@ -119,6 +117,23 @@ fn atlas_uv(frame: vec2f, place: vec2f) -> vec2f {
     return (frame + clamp(place * vec2f(0.5, -0.5) + 0.5, vec2f(0.01), vec2f(0.99))) / material.imposter_frames;
 }
 
+// The atlases stream apart, so they may differ in size.
+fn mip_of(atlas: texture_2d<f32>, wanted: f32) -> f32 {
+    return clamp(log2(f32(textureDimensions(atlas).x)) - wanted, 0.0, f32(textureNumLevels(atlas) - 1u));
+}
+
+// Coverage and nearness, from -1 to 1.
+fn shape_at(uv: vec2f, mip: f32) -> vec2f {
+    return textureSampleLevel(metallic_roughness_map, metallic_roughness_sampler, uv, mip).xy * 2.0 - 1.0;
+}
+
+// Unfiltered: the mean of several leaves' normals faces the viewer, and would catch too much light.
+fn normal_at(uv: vec2f, wanted: f32) -> vec3f {
+    let mip = u32(mip_of(normal_map, wanted) + 0.5);
+    let texel = vec2u(uv * vec2f(textureDimensions(normal_map, mip)));
+    return from_octahedron(textureLoad(normal_map, texel, mip).xy * 2.0 - 1.0);
+}
+
 @fragment
 fn fragment(in: Varyings) -> Output {
     let frame = choose_frame(in.toward.xyz, pixel_noise(in.clip.yx));
@@ -132,24 +147,22 @@ fn fragment(in: Varyings) -> Output {
     let slant = ray.xy / ray.z;
     let middle = start.xy - slant * start.z;
 
-    // The two atlases stream apart, so they may differ in size.
-    let mip = in.toward.w;
-    let shape_mip = mip + log2(f32(textureDimensions(normal_map).x) / f32(textureDimensions(base_color_map).x));
-    let guess = textureSampleLevel(normal_map, normal_sampler, atlas_uv(frame, middle), shape_mip + 1.0).a * 2.0 - 1.0;
+    let shape_mip = mip_of(metallic_roughness_map, in.toward.w);
+    let guess = shape_at(atlas_uv(frame, middle), shape_mip + 1.0).y;
     let place = middle + slant * guess;
     let uv = atlas_uv(frame, place);
-    let color = textureSampleLevel(base_color_map, base_color_sampler, uv, mip);
-    if color.a < 0.5 || max(abs(place.x), abs(place.y)) > 1.0 || !fade_keeps(in.fade, in.clip.xy) {
+    let shape = shape_at(uv, shape_mip);
+    if shape.x < 0.0 || max(abs(place.x), abs(place.y)) > 1.0 || !fade_keeps(in.fade, in.clip.xy) {
         discard;
     }
 #ifdef SHADOW
     // A little behind the leaves, which the coarse depth would otherwise shade with themselves.
-    let along = (guess - start.z) / ray.z - 0.12 * material.imposter_radius_m;
+    let along = (shape.y - start.z) / ray.z - 0.05 * material.imposter_radius_m;
     return write_surface(plain_surface(vec3f(0.0), taken_from), in.position + in.step * along, vec3f(0.0), vec2u(0u));
 #else
-    let shape = textureSampleLevel(normal_map, normal_sampler, uv, shape_mip) * 2.0 - 1.0;
-    let position = in.position + in.step * ((shape.a - start.z) / ray.z);
-    let normal = normalize(mat3x3f(in.x_axis.xyz, in.y_axis.xyz, in.z_axis.xyz) * shape.xyz + 1e-12);
+    let color = textureSampleLevel(base_color_map, base_color_sampler, uv, mip_of(base_color_map, in.toward.w));
+    let position = in.position + in.step * ((shape.y - start.z) / ray.z);
+    let normal = normalize(mat3x3f(in.x_axis.xyz, in.y_axis.xyz, in.z_axis.xyz) * (axes * normal_at(uv, in.toward.w)) + 1e-12);
     var surface = plain_surface(color.rgb * vec3f(in.x_axis.w, in.y_axis.w, in.z_axis.w), normal);
     surface.roughness = material.roughness;
     surface.translucency = material.translucency;

@@ -22,7 +22,8 @@ pub(crate) fn fill_voids(heights: &mut Plane<f32>) -> bool {
     // used only where no square is whole.
     let mut coarse = Plane::from_fn((size + 1) / 2, |at| heights.corners(at.as_ivec2() * 2).iter().sum::<f32>() / 4.0);
     if !fill_voids(&mut coarse) {
-        coarse = Plane::from_fn(coarse.size(), |at| heights.corners(at.as_ivec2() * 2).into_iter().fold(f32::NAN, f32::max));
+        coarse =
+            Plane::from_fn(coarse.size(), |at| heights.corners(at.as_ivec2() * 2).into_iter().fold(f32::NAN, f32::max));
         fill_voids(&mut coarse);
     }
     for &at in &voids {

@@ -230,7 +230,7 @@ impl<'a, 's> Walk<'a, 's> {
         let focus = self.stream.focus();
         let mut distances = focus.distances(reach);
         for distance_m in [&mut distances.eye_m, &mut distances.needed_m, &mut distances.prefetch_m] {
-            *distance_m = (*distance_m - SLACK_M).max(1.0);
+            *distance_m = (*distance_m - SLACK_M).max(0.01);
         }
         // A little under what the cull drops, which rounds sizes.
         let least_px = if has_far_cells || !focus.detail.lod { 0.0 } else { 0.4 * focus.detail.error_px };

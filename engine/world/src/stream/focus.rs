@@ -52,14 +52,14 @@ pub struct Focus {
 }
 
 impl Focus {
-    /// How far a box is, never overstated and at least a metre.
+    /// How far a box is, never overstated and at least a centimetre.
     #[inline]
     pub fn distances(&self, aabb: &DAabb) -> Distances {
         let eye = aabb.distance(self.eye);
         let needed = self.sources.iter().fold(eye, |least, &source| least.min(aabb.distance(source)));
         let prefetch = needed.min(aabb.distance(self.ahead)) - MARGIN_M;
         let [eye_m, needed_m, prefetch_m] =
-            [eye, needed, prefetch].map(|distance| (distance - SLACK_M).max(1.0) as f32);
+            [eye, needed, prefetch].map(|distance| (distance - SLACK_M).max(0.01) as f32);
         Distances { eye_m, needed_m, prefetch_m }
     }
 

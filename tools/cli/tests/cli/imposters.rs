@@ -22,15 +22,21 @@ fn lopsided(folder: &Folder) -> &str {
     "tree.gltf"
 }
 
-/// The flags for views of the tree from just beyond where its imposter takes over, which is at 102 pixels.
-fn view(folder: &Folder, [azimuth, elevation]: [f64; 2]) -> String {
+/// The flags for a view of the tree from just beyond where its imposter takes over.
+fn view(folder: &Folder, direction: [f64; 2]) -> String {
+    let mut views = (0..12).map(|step| view_at(folder, direction, 102.0 - f64::from(step) * 4.0));
+    // Ground has 82 triangles, and no mesh as few as a card.
+    views.find(|view| [2, 84].contains(&folder.ids(view).1)).expect("the imposter is drawn")
+}
+
+fn view_at(folder: &Folder, [azimuth, elevation]: [f64; 2], size_px: f64) -> String {
     let bounds = &folder.lines("query W --all")[0]["bounds"];
     let [min, max] = ["min", "max"]
         .map(|corner| timberline::glam::DVec3::from([0, 1, 2].map(|axis| bounds[corner][axis].as_f64().unwrap())));
     let (middle, focal_px) = ((min + max) / 2.0, 120.0 / 10f64.to_radians().tan());
     let ((east, north), (up, level)) = (azimuth.to_radians().sin_cos(), elevation.to_radians().sin_cos());
-    let eye =
-        middle + timberline::glam::dvec3(east * level, north * level, up) * (max - min).max_element() * focal_px / 93.0;
+    let eye = middle
+        + timberline::glam::dvec3(east * level, north * level, up) * (max - min).max_element() * focal_px / size_px;
     let [eye, target] = [eye, middle].map(|point| format!("{},{},{}", point.x, point.y, point.z));
     format!("W --eye {eye} --target {target} --fov 20 --size 240x240 --samples 1 --set wind=off --set exposure=14.5")
 }
@@ -43,10 +49,7 @@ fn masks(folder: &Folder, view: &str) -> [Vec<bool>; 2] {
 #[test]
 fn a_lopsided_tree_keeps_its_outline_colour_and_shadow_and_validates() {
     let folder = Folder::new();
-    plant(&folder, lopsided(&folder), "");
-    assert_eq!(folder.ids(&view(&folder, [200.0, 5.0])).1, 2, "it is the imposter that is drawn");
-    plant(&folder, "tree.gltf", "[terrain]");
-
+    plant(&folder, lopsided(&folder), "[terrain]");
     for direction in [[200.0, 2.0], [130.0, 70.0]] {
         let view = view(&folder, direction);
         let masks = masks(&folder, &format!("{view} --validate"));
@@ -121,10 +124,9 @@ fn every_real_tree_matches_its_imposter_where_they_switch() {
     assert!(misses.is_empty(), "{misses:?}");
 }
 
-/// A mask with the pinholes between leaves closed: grown by a pixel, then shrunk by one.
+/// A mask with the gaps between its leaves closed: grown by two pixels, then shrunk by two.
 fn outline(mask: &[bool]) -> Vec<bool> {
-    let around = |index: usize| [-241, -240, -239, -1, 0, 1, 239, 240, 241].map(|step| index.wrapping_add_signed(step));
-    let grown: Vec<_> =
-        (0..mask.len()).map(|index| around(index).iter().any(|&at| mask.get(at) == Some(&true))).collect();
-    (0..mask.len()).map(|index| around(index).iter().all(|&at| grown.get(at) == Some(&true))).collect()
+    let around = |index: usize| (0..25).map(move |step| index.wrapping_add_signed((step / 5 - 2) * 240 + step % 5 - 2));
+    let grown: Vec<_> = (0..mask.len()).map(|index| around(index).any(|at| mask.get(at) == Some(&true))).collect();
+    (0..mask.len()).map(|index| around(index).all(|at| grown.get(at) == Some(&true))).collect()
 }

@@ -55,8 +55,8 @@ pub(super) fn append(store: &Store, source: &[Surface], levels: &mut Vec<Level>)
     let kept = levels.iter().take_while(|level| level.error_m < error_m * 0.8).count();
     levels.truncate(kept.clamp(1, timberline_format::Model::MAX_LODS - 1));
 
-    let map = |mips: &[RgbaImage], format| -> Result<_> {
-        let data: Vec<Vec<u8>> = mips.par_iter().map(|mip| compress(mip, CompressionVariant::BC3)).collect();
+    let map = |mips: &[RgbaImage], format, variant| -> Result<_> {
+        let data: Vec<Vec<u8>> = mips.par_iter().map(|mip| compress(mip, variant)).collect();
         let texture = Texture::new(format, mips[0].dimensions().into(), mips.len() as u32, data.concat().into());
         let chain = store_sizes(store, &texture.expect("each mip is half the last"))?;
         let mut map = Map::new(BakedTexture { chain, coverage: 0.5 });
@@ -72,8 +72,9 @@ pub(super) fn append(store: &Store, source: &[Surface], levels: &mut Vec<Level>)
     (material.sway, material.color_variation) = (main.sway, main.color_variation);
     (material.alpha, material.double_sided, material.unlit) = (AlphaMode::Mask(0.5), true, main.unlit);
     material.imposter = Some(atlases.layout);
-    material.base_color_map = map(&atlases.color, TextureFormat::Bc3Srgb)?;
-    material.normal_map = map(&atlases.normal, TextureFormat::Bc3)?;
+    material.base_color_map = map(&atlases.color, TextureFormat::Bc1Srgb, CompressionVariant::BC1)?;
+    material.metallic_roughness_map = map(&atlases.shape, TextureFormat::Bc5, CompressionVariant::BC5)?;
+    material.normal_map = map(&atlases.normal, TextureFormat::Bc5, CompressionVariant::BC5)?;
     levels.push(Level { error_m, surfaces: vec![Surface { geometry: card(&atlases.layout), material }] });
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! Turns one frame's samples into its part of the atlases, at every mip.
 
-use glam::{IVec2, UVec2, Vec3};
+use glam::{IVec2, UVec2, Vec2, Vec2Swizzles, Vec3};
 
 use super::raster::Sample;
 use crate::noise::hash;
@@ -45,8 +45,8 @@ fn shrunk(source: &Plane<Texel>, factor: u32) -> Plane<Texel> {
     Plane::new(size, texels.collect())
 }
 
-/// A frame's two pictures at one mip: colour with alpha, and normal with nearness.
-pub(super) type Pictures = Plane<[[u8; 4]; 2]>;
+/// A frame's three pictures at one mip: colour, shape and normal.
+pub(super) type Pictures = Plane<[[u8; 4]; 3]>;
 
 /// The frame at `edge_px`, and at each half of that down to one texel.
 pub(super) fn mips(samples: &[Option<Sample>], edge_px: u32) -> Vec<Pictures> {
@@ -71,9 +71,17 @@ fn encode(levels: &[Plane<Texel>]) -> Pictures {
         let Texel { coverage, color, nearness, normal } =
             covered.unwrap_or(Texel { coverage: 1.0, ..Texel::default() });
         let alpha = levels[0][at].coverage * 0.5 / cutoff;
-        [srgb::encode(color / coverage, alpha), srgb::unorm((normal * 0.5 + 0.5).extend(nearness / coverage).into())]
+        let flat = octahedral(normal) * 0.5 + 0.5;
+        let [shape, normal] = [[alpha, nearness / coverage], flat.into()].map(|[x, y]| srgb::unorm([x, y, 0.0, 1.0]));
+        [srgb::encode(color / coverage, 1.0), shape, normal]
     });
     Plane::new(size, texels.collect())
+}
+
+/// A direction as a point in the square from -1 to 1, with +Z in the middle.
+fn octahedral(direction: Vec3) -> Vec2 {
+    let flat = direction.truncate() / direction.abs().element_sum().max(1e-9);
+    if direction.z >= 0.0 { flat } else { (1.0 - flat.yx().abs()).copysign(flat) }
 }
 
 /// The coverage above which, once it is filtered as the GPU will, as much of the picture lies as the model covers.

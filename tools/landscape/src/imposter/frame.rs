@@ -30,6 +30,11 @@ impl Frame {
         Self { center: layout.center, axes, toward, area_m2: 4.0 * reach(right) * reach(up) }
     }
 
+    /// A direction in terms of right, up and towards the viewer.
+    pub(super) fn turn(&self, direction: Vec3) -> Vec3 {
+        Vec3::from(self.axes.map(|axis| axis.normalize().dot(direction)))
+    }
+
     /// A point's place in the picture, rightwards and downwards, and its nearness; each from 0 to 1.
     #[inline]
     pub(super) fn project(&self, point: Vec3) -> Vec3 {

@@ -33,9 +33,11 @@ pub struct Surface<'a> {
 pub struct Atlases {
     /// Where the frames look.
     pub layout: Imposter,
-    /// sRGB albedo, and an alpha to be cut at one half. The largest mip first, down to one texel a frame.
+    /// sRGB albedo. The largest mip first, down to one texel a frame; the others have the same mips.
     pub color: Vec<RgbaImage>,
-    /// The normal in the model's space, and in alpha the nearness to the viewer. The same mips.
+    /// In red an alpha to be cut at one half, and in green the nearness to the viewer.
+    pub shape: Vec<RgbaImage>,
+    /// In red and green the normal, as the frame's viewer has it, folded into an octahedron.
     pub normal: Vec<RgbaImage>,
 }
 
@@ -58,7 +60,7 @@ pub fn bake(surfaces: &[Surface<'_>]) -> Atlases {
             atlas::mips(&raster::render(surfaces, &frame, (FRAME_PX * SUPERSAMPLING) as usize), FRAME_PX)
         })
         .collect();
-    let [color, normal] = [0, 1].map(|which| {
+    let [color, shape, normal] = [0, 1, 2].map(|which| {
         let mips = (0..frames[0].len()).map(|mip| {
             let edge = FRAME_PX >> mip;
             RgbaImage::from_fn(edge * FRAMES, edge * FRAMES, |x, y| {
@@ -67,7 +69,7 @@ pub fn bake(surfaces: &[Surface<'_>]) -> Atlases {
         });
         mips.collect()
     });
-    Atlases { layout, color, normal }
+    Atlases { layout, color, shape, normal }
 }
 
 /// Measures how a model looks from afar.

@@ -101,7 +101,7 @@ impl Surface<'_> {
         let facing = (b.position - a.position).cross(c.position - a.position).dot(frame.toward);
         Sample {
             color: self.color(corners, hit.weights, |texel| srgb::decode(texel).extend(1.0)).truncate(),
-            normal: normal.normalize_or(frame.toward) * facing.signum(),
+            normal: frame.turn(normal.normalize_or(frame.toward) * facing.signum()),
             nearness: hit.nearness,
         }
     }
