@@ -3,11 +3,11 @@
 #include "environment.wgsl"
 
 @group(1) @binding(0) var<storage, read_write> ambient: array<vec4f, 9>;
+// Not in workgroup memory, where naga's arrays fail validation.
+@group(1) @binding(1) var<storage, read_write> sums: array<array<vec3f, LANES>, 9>;
 
 const DIRECTIONS = 2048u;
 const LANES = 32u;
-
-var<workgroup> sums: array<vec3f, LANES>;
 
 // One workgroup for each harmonic.
 @compute @workgroup_size(LANES)
@@ -23,11 +23,11 @@ fn compute(@builtin(workgroup_id) harmonic: vec3u, @builtin(local_invocation_ind
         );
         sum += sky_texel(n, mip) * basis[harmonic.x];
     }
-    sums[lane] = sum;
-    workgroupBarrier();
+    sums[harmonic.x][lane] = sum;
+    storageBarrier();
     if lane == 0u {
         for (var other = 1u; other < LANES; other++) {
-            sum += sums[other];
+            sum += sums[harmonic.x][other];
         }
         ambient[harmonic.x] = vec4f(sum * (environment.sky_scale / f32(DIRECTIONS)), 0.0);
     }

@@ -17,6 +17,8 @@ struct Adaptation {
 
 @group(1) @binding(0) var meter: texture_2d<f32>;
 @group(1) @binding(1) var<storage, read_write> metering: Metering;
+// Not in workgroup memory, where naga's arrays fail validation.
+@group(1) @binding(2) var<storage, read_write> columns: array<vec2f, COLUMNS>;
 var<immediate> adaptation: Adaptation;
 
 // The mean of a power lies between the plain mean, which lamps rule, and the logarithmic one, which shadows do.
@@ -24,8 +26,6 @@ const POWER = 0.6;
 
 // The meter's width.
 const COLUMNS = 64u;
-
-var<workgroup> columns: array<vec2f, COLUMNS>;
 
 @compute @workgroup_size(COLUMNS)
 fn compute(@builtin(local_invocation_index) x: u32) {
@@ -35,7 +35,7 @@ fn compute(@builtin(local_invocation_index) x: u32) {
         sum += vec2f(exp2(texel.x * POWER), 1.0) * texel.y;
     }
     columns[x] = sum;
-    workgroupBarrier();
+    storageBarrier();
     if x != 0u {
         return;
     }

@@ -18,6 +18,7 @@ pub(crate) struct ExposurePass {
     pub metering: Buffer,
     meter: ScreenPass,
     readings: Image,
+    columns: Buffer,
     layout: Layout,
     pipeline: Option<Pipeline>,
     /// Whether the last frame showed anything to adapt to.
@@ -30,7 +31,8 @@ impl ExposurePass {
             metering: gpu.heap().buffer(size_of::<Metering>() as u64, Memory::Device)?,
             meter: ScreenPass::new("exposure", Shader::builtin("meter"), 2).lit(),
             readings: gpu.heap().image(ImageDesc::target(PICTURE_FORMAT, METER_PX))?,
-            layout: Layout::new(gpu, &[Slot::Texture, Slot::StorageMut])?,
+            columns: gpu.heap().buffer(u64::from(METER_PX[0]) * 8, Memory::Device)?,
+            layout: Layout::new(gpu, &[Slot::Texture, Slot::StorageMut, Slot::StorageMut])?,
             pipeline: None,
             had_content: false,
         })
@@ -63,7 +65,11 @@ impl ExposurePass {
             }
         };
         self.build(frame.pipelines)?;
-        let bindings = [Binding::Image(&self.readings), Binding::Buffer(self.metering.whole())];
+        let bindings = [
+            Binding::Image(&self.readings),
+            Binding::Buffer(self.metering.whole()),
+            Binding::Buffer(self.columns.whole()),
+        ];
         let groups = [Group { index: 1, layout: &self.layout, bindings: &bindings }];
         let pipeline = self.pipeline.as_ref().expect("just built");
         Ok(frame.encoder.compute("exposure", pipeline, &groups, &Adaptation { fixed, step: step as f32 }, [1; 3])?)

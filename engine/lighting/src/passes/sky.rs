@@ -56,6 +56,7 @@ pub(crate) struct SkyPass {
     ambient_pipeline: Option<Pipeline>,
     sampler: Sampler,
     ambient: Buffer,
+    partial_sums: Buffer,
     scattering_table: Option<Image>,
     /// With its map, that map's scale, and its reflections.
     current: Option<(Source, Image, f32, Image)>,
@@ -69,10 +70,11 @@ impl SkyPass {
             scattering: ScreenPass::new("sky", Shader::builtin("scattering"), 0),
             table: ScreenPass::builtin("sky", 0).with_sky(),
             prefilter: ScreenPass::new("sky", Shader::builtin("prefilter"), 0).with_sky(),
-            ambient_layout: Layout::new(gpu, &[Slot::StorageMut])?,
+            ambient_layout: Layout::new(gpu, &[Slot::StorageMut; 2])?,
             ambient_pipeline: None,
             sampler: Sampler::new(gpu, &sampler)?,
             ambient: gpu.heap().buffer(9 * 16, Memory::Device)?,
+            partial_sums: gpu.heap().buffer(9 * 32 * 16, Memory::Device)?,
             scattering_table: None,
             current: None,
         })
@@ -157,7 +159,11 @@ impl SkyPass {
 
         let groups = [
             Group { index: 0, layout: &pipelines.view, bindings: &view_bindings(&frame.view, pipelines) },
-            Group { index: 1, layout: &self.ambient_layout, bindings: &[Binding::Buffer(self.ambient.whole())] },
+            Group {
+                index: 1,
+                layout: &self.ambient_layout,
+                bindings: &[self.ambient.whole(), self.partial_sums.whole()].map(Binding::Buffer),
+            },
             Group { index: 2, layout: &pipelines.sky, bindings: &sky(&map) },
         ];
         let pipeline = Self::ambient_pipeline(&mut self.ambient_pipeline, pipelines, &self.ambient_layout)?;
