@@ -21,7 +21,7 @@ pub const NODE_DEPTH: usize = 1024;
 /// The placements of one glTF scene.
 pub const SCENE_PLACEMENTS: usize = 20_000_000;
 /// The triangles of one model.
-pub const TRIANGLES: usize = 20_000_000;
+pub const TRIANGLES: usize = 10_000_000;
 /// The elements of a glTF accessor that has no data behind it, and so costs its file nothing.
 pub const UNBACKED_ELEMENTS: usize = 1 << 20;
 /// How far from the origin anything may lie or reach, along each axis.

@@ -93,8 +93,9 @@ pub(super) fn generated(full: Vec<Surface<BakedTexture>>, tree: bool) -> Vec<Lev
         });
         let error_m = errors_m.iter().copied().fold(last.error_m.max(size_m * 1e-5), f32::max);
         let surfaces: Vec<_> = surfaces.collect();
-        // A thousand models that each shrink by less than a pixel still leave a thinner town.
-        if !leafy && error_m > size_m * 0.02 && outline(&surfaces) < 0.8 * *full_outline {
+        // A small error is enough to erase lettering or a fence, and a thousand models that each shrink by less than a
+        // pixel still leave a thinner town.
+        if !leafy && outline(&surfaces) < (0.93 - 3.0 * error_m / size_m).max(0.8) * *full_outline {
             break;
         }
         levels.push(Level { error_m, surfaces });

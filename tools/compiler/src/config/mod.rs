@@ -73,7 +73,7 @@ impl Config {
                 let bytes = inputs.read(path, limits::CONFIG_BYTES)?;
                 let folder = path.parent().unwrap_or(Path::new(""));
                 let text = inputs::decode_file(&bytes).replace("\r\n", "\n").replace('\r', "\n");
-                parse::config(&text, folder).map_err(|error| error.in_file(path))
+                parse::config(&text, folder, inputs).map_err(|error| error.in_file(path))
             }
             other => {
                 crate::gltf::refuse_other_formats(path)?;

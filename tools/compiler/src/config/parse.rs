@@ -8,15 +8,17 @@ use timberline_scene::{Fog, Spot};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::value::{self, Value};
+use super::value::{self, Document, Value};
 use super::{Config, LightConfig, ModelConfig, ModelShape, Pivot, Up, landscape, sources};
 use crate::error::quoted;
+use crate::inputs::Inputs;
 use crate::{Error, Result, limits};
 
-pub(super) fn config(text: &str, folder: &Path) -> Result<Config> {
+pub(super) fn config(text: &str, folder: &Path, inputs: &Inputs) -> Result<Config> {
     let root = DeTable::parse(text).map_err(|error| syntax_error(text, &error))?;
     let root = Spanned::new(root.span(), DeValue::Table(root.into_inner()));
-    let root = Value::root(text, folder, &root).table(&[
+    let document = Document { text, folder, files: Default::default() };
+    let root = Value::root(&document, &root).table(&[
         "world",
         "camera",
         "environment",
@@ -60,7 +62,26 @@ pub(super) fn config(text: &str, folder: &Path) -> Result<Config> {
     let scatters = |key| root.items(key).into_iter().map(|value| landscape::scatter(value, &config.models));
     (config.forests, config.cover) =
         (scatters("forests").collect::<Result<_>>()?, scatters("cover").collect::<Result<_>>()?);
+    // Here a missing file can be blamed on its line, and before anything is baked.
+    for (path, offset) in document.files.take() {
+        inputs.note(&path);
+        if let Err(cause) = path.metadata() {
+            return Err(missing_file(&path, &cause).at(value::place(text, offset)));
+        }
+    }
     Ok(config)
+}
+
+fn missing_file(path: &Path, cause: &std::io::Error) -> Error {
+    let error = Error::new(format!("cannot read {}: {cause}", path.display()));
+    let folder = path.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
+    let names =
+        std::fs::read_dir(folder).into_iter().flatten().flatten().filter_map(|it| it.file_name().into_string().ok());
+    let wanted = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    match names.filter(|name| strsim::damerau_levenshtein(&name.to_lowercase(), &wanted) <= 2).min() {
+        Some(near) => error.with_hint(format!("did you mean {}?", quoted(&near))),
+        None => error.with_hint("paths are relative to world.toml"),
+    }
 }
 
 fn syntax_error(text: &str, cause: &toml::de::Error) -> Error {
@@ -126,9 +147,11 @@ pub(super) fn up(value: Value) -> Result<Up> {
 
 fn model(value: Value) -> Result<ModelConfig> {
     let name = value.key.to_owned();
+    let model_file =
+        |value: Value| value.path().and_then(|path| crate::gltf::refuse_other_formats(&path).map(|()| path));
     let mut shape = ModelShape { scale: 1.0, height_m: None, up: Up::Y, pivot: Pivot::Origin, tree: false };
     if value.as_text().is_some() {
-        return Ok(ModelConfig { name, file: value.path()?, shape, light: None });
+        return Ok(ModelConfig { name, file: model_file(value)?, shape, light: None });
     }
     let table = value.table(&["file", "scale", "height", "up", "pivot", "tree", "light"])?;
     let pivots = [("origin", Pivot::Origin), ("base", Pivot::Base), ("center", Pivot::Center)];
@@ -137,7 +160,7 @@ fn model(value: Value) -> Result<ModelConfig> {
     shape.up = table.optional("up", up)?.unwrap_or(shape.up);
     shape.pivot = table.optional("pivot", |pivot| pivot.choice(&pivots))?.unwrap_or(shape.pivot);
     shape.tree = table.optional("tree", Value::boolean)?.unwrap_or(shape.tree);
-    Ok(ModelConfig { name, file: table.required("file")?.path()?, shape, light: table.optional("light", light)? })
+    Ok(ModelConfig { name, file: model_file(table.required("file")?)?, shape, light: table.optional("light", light)? })
 }
 
 fn light(value: Value) -> Result<LightConfig> {

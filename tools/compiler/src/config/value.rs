@@ -1,5 +1,6 @@
 //! TOML values that know their line and column, so that every check can name its place.
 
+use std::cell::RefCell;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
@@ -15,28 +16,35 @@ pub(super) fn place(text: &str, offset: usize) -> String {
     format!("line {}, column {column}", before.matches('\n').count() + 1)
 }
 
+/// The file that values come from.
+pub(super) struct Document<'a> {
+    pub text: &'a str,
+    pub folder: &'a Path,
+    /// The files that it has named so far, each with the offset of its name.
+    pub files: RefCell<Vec<(PathBuf, usize)>>,
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Value<'a> {
-    text: &'a str,
-    folder: &'a Path,
+    document: &'a Document<'a>,
     pub key: &'a str,
     key_offset: usize,
     value: &'a Spanned<DeValue<'a>>,
 }
 
 impl<'a> Value<'a> {
-    pub fn root(text: &'a str, folder: &'a Path, value: &'a Spanned<DeValue<'a>>) -> Self {
-        Self { text, folder, key: "", key_offset: 0, value }
+    pub fn root(document: &'a Document<'a>, value: &'a Spanned<DeValue<'a>>) -> Self {
+        Self { document, key: "", key_offset: 0, value }
     }
 
     /// Places an error at this value.
     pub fn blame(self, error: Error) -> Error {
-        error.at(place(self.text, self.value.span().start))
+        error.at(place(self.document.text, self.value.span().start))
     }
 
     /// Places an error at this value's key.
     pub fn blame_key(self, error: Error) -> Error {
-        error.at(place(self.text, self.key_offset))
+        error.at(place(self.document.text, self.key_offset))
     }
 
     pub fn error(self, cause: impl std::fmt::Display) -> Error {
@@ -47,7 +55,7 @@ impl<'a> Value<'a> {
         let found = match self.value.get_ref() {
             DeValue::Table(_) => "a table".to_owned(),
             DeValue::String(text) => format!("the text {}", quoted(text)),
-            _ => self.text.get(self.value.span()).unwrap_or_default().chars().take(80).collect(),
+            _ => self.document.text.get(self.value.span()).unwrap_or_default().chars().take(80).collect(),
         };
         self.error(format!("`{}` must be {what}, not {found}", self.key))
     }
@@ -95,7 +103,9 @@ impl<'a> Value<'a> {
     }
 
     pub fn path(self) -> Result<PathBuf> {
-        Ok(inputs::resolve(self.folder, self.text()?))
+        let path = inputs::resolve(self.document.folder, self.text()?);
+        self.document.files.borrow_mut().push((path.clone(), self.value.span().start));
+        Ok(path)
     }
 
     pub fn boolean(self) -> Result<bool> {

@@ -185,6 +185,8 @@ impl Document {
         let count = parts.iter().flatten().map(|part| part.len()).min().unwrap_or(1);
         if parts.iter().flatten().any(|part| part.len() != count) {
             return Err(attributes.error("the attributes differ in length"));
+        } else if count > 1000 + 16 * self.buffers.iter().flatten().map(Vec::len).sum::<usize>() {
+            return Err(attributes.error(format!("the file is too small to hold {count} instances")));
         } else if count > room {
             return Err(
                 attributes.error(format!("the scene is over the limit of {} placements", limits::SCENE_PLACEMENTS))

@@ -19,7 +19,7 @@ fn faults_are_named_with_their_line_and_a_hint() {
         ("[world]\norigin = { lon = 1 }", &["needs the key `lat`"]),
         ("[camera]\neye = [1, 2]", &["a list of 3 numbers"]),
         ("rock = \"C:\\models\\rock.glb\"", &["line 4", "forward slashes"]),
-        ("rock = 'rock.glb'", &["rock.glb", "cannot read"]),
+        ("rock = 'Blok.gltf'", &["world.toml: line 4, column 8", "Blok.gltf", "did you mean \"block.gltf\""]),
         ("rock = 'rock.obj'", &["rock.obj", "obj2gltf"]),
         ("[[placements]]\nfile = 'city.FBX'", &["FBX2glTF"]),
         (

@@ -36,7 +36,7 @@ fn every_level_covers_what_the_true_cells_cover() {
     let world = World::open(&project.path("out"), report);
     let levels = [0, 1, 2, 3].map(|level| world.placements_in(|cell| cell.key.level == level));
     assert_eq!(world.report.far_cells, 64 + 16 + 4);
-    assert!(world.cells.iter().all(|cell| cell.placements <= 4096));
+    assert!(world.cells.iter().all(|cell| cell.placements < 3000));
     for elevation_deg in [90.0, 45.0, 15.0] {
         let [truth, far @ ..] = levels.each_ref().map(|cubes| covered(cubes, elevation_deg, 24.0) as f64);
         assert!(
@@ -58,7 +58,7 @@ fn a_mast_reaches_the_top_as_it_is() {
     let (mast, top) = (world.find("rows", "mast"), world.cells.last().unwrap().key.level);
     let far = world.placements_in(|cell| cell.key.level == top);
     let same = far.iter().find(|placed| placed.guid == mast.guid).unwrap();
-    assert!(top >= 3 && far.len() < 17_000 && same.transform.abs_diff_eq(mast.transform, 0.002));
+    assert!(top >= 3 && far.len() < 4 * 2561 && same.transform.abs_diff_eq(mast.transform, 0.002));
     assert!(far.iter().all(|placed| placed.bounds.min.z.abs() < 0.01), "what is swollen still stands on its base");
 }
 
@@ -76,11 +76,9 @@ fn lights_are_kept_up_to_a_cap() {
     let project = with_models("");
     project
         .write("world.toml", format!("models = {{ oak = {lamp}, pine = {lamp} }}\n[[placements]]\nfile = 'rows.csv'"));
-    let world = project.write("rows.csv", scattered(6000, 4000.0).replace('-', "")).compile("world.toml");
-    assert_eq!(world.cells.iter().filter(|cell| cell.key.level == 1).map(|cell| cell.lights).sum::<u32>(), 6000);
-    let project_top = with_models("");
-    project_top.write("world.toml", std::fs::read(project.path("world.toml")).unwrap());
-    let dense = project_top.write("rows.csv", scattered(6000, 800.0).replace('-', "")).compile("world.toml");
-    let top = dense.cells.last().unwrap();
-    assert!(top.lights == 4096 && top.error_m >= 40.0, "{top:?}");
+    for (lamps, kept) in [(4000, 4000), (6000, 4096)] {
+        let world = project.write("rows.csv", scattered(lamps, 800.0).replace('-', "")).compile("world.toml");
+        let top = world.cells.last().unwrap();
+        assert_eq!((top.key.level, top.lights, top.error_m >= 40.0), (1, kept, kept < lamps as u32));
+    }
 }

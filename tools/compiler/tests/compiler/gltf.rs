@@ -254,9 +254,9 @@ fn faults_are_named_with_their_path() {
             &["deeper"],
         ),
         (|it| it.json["nodes"][0]["mesh"] = 5.into(), &["nodes[0].mesh", "no meshes[5]"]),
-        (|it| it.json["accessors"][0]["count"] = 50_000_000.into(), &["accessors[0]", "has only 36"]),
+        (|it| it.json["accessors"][0]["count"] = 25_000_000.into(), &["accessors[0]", "has only 36"]),
         (
-            |it| it.json["accessors"][0] = json!({"componentType": 5126, "count": 50_000_000, "type": "VEC3"}),
+            |it| it.json["accessors"][0] = json!({"componentType": 5126, "count": 25_000_000, "type": "VEC3"}),
             &["no data", "limit"],
         ),
         (|it| it.buffer[..4].copy_from_slice(&f32::NAN.to_le_bytes()), &["meshes[0].primitives[0]", "NaN"]),
