@@ -8,12 +8,10 @@ use timberline_spatial::{Containment, Culler, LEAF_ITEMS, QuadTree, Run, low_bit
 use super::buckets::{Buckets, Sink};
 use super::cells::{Cells, DrawnCell, HeldCell};
 use super::groups::{Group, Groups};
-use super::tables::{FADING, Kind, Ladder, RUNG_OF_ONE, RUNGS, Tables};
+use super::tables::{FADE_RUNGS, FADING, IN_FADE, Kind, Ladder, RUNG_OF_ONE, RUNGS, Tables};
 
 const LEAF: usize = LEAF_ITEMS as usize;
 const TOP_RUNG: i32 = RUNGS as i32 - 1;
-/// A cross-fade spans this many rungs, a fifth of the distance. It ends where the coarser LOD's error is at its limit.
-const FADE_RUNGS: i32 = 2;
 /// From this many of its own diagonals away, a leaf's placements all count as being at its nearest point.
 const FAR_LEAF: f32 = 4.0;
 
@@ -173,51 +171,57 @@ impl<'a> Sorter<'a> {
             return sort(mask, kinds, address, buckets, only_lod);
         }
 
-        let mut rungs = [0; LEAF];
+        // Padded to a whole leaf, so that the loops below have a fixed length and are vectorised.
+        let mut rungs = sizes.first_chunk().copied().unwrap_or_else(|| {
+            let mut padded = [0; LEAF];
+            padded[..sizes.len()].copy_from_slice(sizes);
+            padded
+        });
+        let mut exact = [0; LEAF];
         if !self.fades && distance_m * distance_m > bounds.size().length_squared() * (FAR_LEAF * FAR_LEAF) {
-            let shift = shift.clamp(-999, 999) as i16;
-            let rung = |&size: &u8| (i16::from(size) + shift).clamp(0, TOP_RUNG as i16) as u8;
-            match sizes.first_chunk() {
-                Some(full) => rungs = full.each_ref().map(rung),
-                None => rungs.iter_mut().zip(sizes).for_each(|(out, size)| *out = rung(size)),
-            }
+            let [up, down] = [shift, -shift].map(|by| by.clamp(0, 255) as u8);
+            rungs.iter_mut().for_each(|rung| *rung = rung.saturating_add(up).saturating_sub(down).min(TOP_RUNG as u8));
         } else {
-            let (mut distances, mut exact) = ([0.0; LEAF], [0; LEAF]);
+            let mut distances = [0.0; LEAF];
             self.culler.distances(&self.tree, first, self.eye, &mut distances);
             self.culler.vectorized(
                 #[inline(always)]
                 || {
-                    for (((exact, rung), &size), &distance_m) in
-                        exact.iter_mut().zip(&mut rungs).zip(sizes).zip(&distances)
-                    {
-                        *exact = (i32::from(size) << 8) + self.shift(distance_m);
-                        *rung = (*exact >> 8).clamp(0, TOP_RUNG) as u8;
+                    for lane in 0..LEAF {
+                        exact[lane] = (i32::from(rungs[lane]) << 8) + self.shift(distances[lane]);
+                        rungs[lane] = (exact[lane] >> 8).clamp(0, TOP_RUNG) as u8;
                     }
                 },
             );
-            if self.fades {
-                return self.sort_fading(mask, kinds, &exact, address, buckets);
-            }
         }
-        sort(mask, kinds, address, buckets, |lane, kind| {
+        let look_up = |lane: usize, kind: usize| {
             let Kind { bucket, ladder } = binding[kind];
-            bucket + u32::from(ladders[ladder as usize][usize::from(rungs[lane % LEAF]) % RUNGS])
-        });
-    }
+            (bucket, ladders[ladder as usize][usize::from(rungs[lane % LEAF]) % RUNGS])
+        };
+        if !self.fades {
+            return sort(mask, kinds, address, buckets, |lane, kind| {
+                let (bucket, step) = look_up(lane, kind);
+                bucket + u32::from(step & !IN_FADE)
+            });
+        }
 
-    #[inline(never)]
-    fn sort_fading(&self, mask: u64, kinds: &[u16], rungs_256ths: &[i32; LEAF], address: u32, buckets: &mut Buckets) {
+        // The few that fade are put aside without a branch, into the bucket that draws nothing.
+        let mut fading = 0;
+        sort(mask, kinds, address, buckets, |lane, kind| {
+            let (bucket, step) = look_up(lane, kind);
+            fading |= u64::from(step / IN_FADE) << lane;
+            std::hint::select_unpredictable(step >= IN_FADE, Kind::default().bucket, bucket + u32::from(step))
+        });
         let mut sink = buckets.sink(2 * LEAF);
-        for lane in set_bits(mask) {
-            let (kind, rung) = (kinds[lane as usize].into(), rungs_256ths[lane as usize % LEAF]);
-            self.fade(kind, rung, InstanceRef(address + lane), &mut sink);
+        for lane in set_bits(fading) {
+            self.fade(kinds[lane as usize].into(), exact[lane as usize], InstanceRef(address + lane), &mut sink);
         }
     }
 
     #[inline(always)]
     fn bucket(&self, kind: usize, rung: i32) -> u32 {
         let Kind { bucket, ladder } = self.binding[kind];
-        bucket + u32::from(self.ladders[ladder as usize][rung.clamp(0, TOP_RUNG) as usize])
+        bucket + u32::from(self.ladders[ladder as usize][rung.clamp(0, TOP_RUNG) as usize] & !IN_FADE)
     }
 
     #[inline(always)]
@@ -238,7 +242,7 @@ impl<'a> Sorter<'a> {
 /// Puts the placements of a leaf that are in `mask` into the buckets that their lanes and kinds give. It is a function
 /// of its own so that all it needs stays in registers.
 #[inline(never)]
-fn sort(mask: u64, kinds: &[u16], address: u32, buckets: &mut Buckets, bucket: impl Fn(usize, usize) -> u32) {
+fn sort(mask: u64, kinds: &[u16], address: u32, buckets: &mut Buckets, mut bucket: impl FnMut(usize, usize) -> u32) {
     let mut sink = buckets.sink(LEAF);
     let mut push = |lane: usize, kind: u16| sink.push(bucket(lane, kind.into()), address + lane as u32);
     match kinds.first_chunk::<LEAF>() {

@@ -1,6 +1,7 @@
 //! From buckets to a draw list.
 
 use glam::DVec3;
+use timberline_format::FileRef;
 use timberline_scene::{Batch, BatchFilter, DrawList, InstanceRef};
 use timberline_spatial::Culler;
 
@@ -10,7 +11,12 @@ use super::tables::{FADING, Tables};
 
 /// What batches are sorted by: material, then what else needs another pipeline, then model and LOD. It holds nothing
 /// that depends on the order of loading, so equal frames draw in equal order.
-type Order = (u64, u32, [u8; 16], u32, u32, u32);
+fn order(material: u64, bucket: u32, set: &FileRef, model: u32, lod: usize, part: u32) -> u128 {
+    let set = u128::from_le_bytes(set.checksum) as u64;
+    let fields =
+        [(material, 48), (bucket.into(), 2), (set, 35), (model.into(), 24), (lod as u64, 3), (part.into(), 16)];
+    fields.iter().fold(0, |key, &(field, bits)| key << bits | u128::from(field & ((1 << bits) - 1)))
+}
 
 /// Scratch space.
 #[derive(Default)]
@@ -21,7 +27,7 @@ pub(super) struct Emitter {
     /// The first address and the place of each block.
     blocks: Vec<(u32, u32)>,
     batches: Vec<Batch>,
-    order: Vec<(Order, u32)>,
+    order: Vec<(u128, u32)>,
 }
 
 impl Emitter {
@@ -113,7 +119,7 @@ impl Emitter {
         list.count_visible(objects as u64);
         for (part, (material, mut batch)) in (0..).zip(batches) {
             (batch.words, batch.mirrored, batch.fading) = (range.clone(), mirrored, fading);
-            let order = (material, bucket % 4, set.file().checksum, model, lod as u32, part);
+            let order = order(material, bucket, set.file(), model, lod, part);
             self.order.push((order, self.batches.len() as u32));
             self.batches.push(batch);
         }

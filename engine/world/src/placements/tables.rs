@@ -15,6 +15,11 @@ use crate::stream::{Absent, Focus, Priority, Stream};
 /// things are dropped. The top one is the full model.
 pub(super) const RUNGS: usize = 128;
 pub(super) const RUNG_OF_ONE: i32 = SizeClass::PER_OCTAVE;
+/// A cross-fade spans this many rungs, a fifth of the distance. It ends where the coarser LOD's error is at its limit.
+pub(super) const FADE_RUNGS: i32 = 2;
+/// Set on the rungs of a ladder that lie in a cross-fade.
+pub(super) const IN_FADE: u8 = 0x80;
+/// What to add to a bucket for its fading twin.
 pub(super) const FADING: u32 = 2;
 const BUCKETS_PER_LOD: usize = 4;
 
@@ -270,6 +275,9 @@ fn ladder_of(streamed: &StreamedSet, index: u32) -> Ladder {
         let rungs = SizeClass::of(ratio) - SizeClass::ONE_METRE + RUNG_OF_ONE;
         let rungs = if wanted == 0 { RUNGS } else { rungs.clamp(0, RUNGS as i32 - 1) as usize };
         ladder[..rungs].fill((streamed.best_lod(index, wanted).unwrap_or(0) * BUCKETS_PER_LOD) as u8);
+    }
+    for rung in 0..RUNGS {
+        ladder[rung] |= if ladder[rung] != ladder[(rung + FADE_RUNGS as usize).min(RUNGS - 1)] { IN_FADE } else { 0 };
     }
     ladder
 }

@@ -21,6 +21,8 @@ use crate::{Budget, lock};
 
 /// More jobs than this would only hold memory while they wait.
 const MAX_JOBS: usize = 128;
+/// Likewise once they have reserved this much, and there is one for each worker.
+const MAX_JOB_BYTES: u64 = 32 << 20;
 /// How long an item that nobody wants is kept, in case the camera turns back.
 const LINGER: Duration = Duration::from_secs(2);
 /// Such items may always take this much, and beyond it a quarter of what is held.
@@ -350,11 +352,17 @@ impl Scheduler {
     fn admit(&mut self, usage: ResourceUsage) {
         let slots = self.slots.iter().map(Slot::held);
         self.held = slots.chain(self.dying.iter().map(|&(_, held)| held)).fold(Held::default(), Held::add);
-        let jobs = self.slots.iter().filter(|slot| matches!(slot.stage, Stage::Admitted | Stage::Loading)).count();
+        let started = self.slots.iter().filter(|slot| matches!(slot.stage, Stage::Admitted | Stage::Loading));
+        let (jobs, mut bytes) = started.fold((0, 0), |(jobs, bytes), slot| (jobs + 1, bytes + slot.held().total()));
         self.sort(|slot| slot.priority.filter(|_| slot.stage == Stage::Idle && slot.is_planned()).map(Priority::rank));
         self.blocked = false;
-        for &(_, _, place) in self.order.iter().take(MAX_JOBS.saturating_sub(jobs)) {
-            let after = self.held + Held::peak(self.slots[place as usize].cost);
+        for (jobs, &(_, _, place)) in (jobs..MAX_JOBS).zip(&self.order) {
+            if bytes > MAX_JOB_BYTES && jobs >= self.workers.options.workers {
+                return;
+            }
+            let cost = Held::peak(self.slots[place as usize].cost);
+            let after = self.held + cost;
+            bytes += cost.total();
             if !self.with_renderer(after, usage).fits(&self.budget) {
                 self.blocked = true;
                 return;

@@ -3,6 +3,7 @@
 mod bench;
 mod demo;
 mod errors;
+mod far_cells;
 mod farm;
 mod forests;
 mod imposters;
