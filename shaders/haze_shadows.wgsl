@@ -5,7 +5,8 @@
 #include "air.wgsl"
 #include "shadow.wgsl"
 
-const STEPS = 12u;
+// The steps to one distance, and to the next, which is √2 times as far.
+var<immediate> steps: vec2u;
 
 fn is_sunlit(position: vec3f, distance_m: f32) -> f32 {
     let index = cascade_at(distance_m);
@@ -20,10 +21,9 @@ fn fragment(in: Screen) -> @location(0) vec2f {
     let ray = ray_through(vec2f(in.uv.x, in.uv.y * HAZE_SLICES - slice));
     let reach_m = HAZE_NEAREST_M * exp2(slice * 0.5);
     var sum = vec2f(0.0);
-    // The steps past `STEPS` carry on to the next distance, which is √2 times as far.
-    for (var i = 0u; i < STEPS + 5u; i++) {
-        let distance_m = reach_m * (f32(i) + 0.5) / f32(STEPS);
-        sum += vec2f(f32(i < STEPS), 1.0) * is_sunlit(ray * distance_m, distance_m);
+    for (var i = 0u; i < steps.y; i++) {
+        let distance_m = reach_m * (f32(i) + 0.5) / f32(steps.x);
+        sum += vec2f(f32(i < steps.x), 1.0) * is_sunlit(ray * distance_m, distance_m);
     }
-    return sum / vec2f(f32(STEPS), f32(STEPS + 5u));
+    return sum / vec2f(steps);
 }

@@ -3,8 +3,9 @@
 #include "view.wgsl"
 
 struct Cascade {
-    // From a position to the map's u, v and depth.
-    rows: array<vec4f, 3>,
+    // The map's u, v and depth are `offset + scale * (position * light_axes)`.
+    offset: vec3f,
+    scale: f32,
     // The distance along the camera's axis at which it ends, and at which the next starts to show.
     end_m: f32,
     blend_m: f32,
@@ -44,6 +45,9 @@ struct Environment {
     // 0 without lights. The slice at a distance is log2(distance) times this.
     slices_per_octave: f32,
     cloud_cover: f32,
+    // Along u, along v and towards the light.
+    light_axes: mat3x3f,
+    // Those past the count never end.
     cascades: array<Cascade, 6>,
     light_views: array<mat4x4f, 24>,
 }

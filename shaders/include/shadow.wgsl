@@ -35,16 +35,14 @@ fn normal_offset(normal: vec3f, to_light: vec3f, taps: u32) -> vec3f {
 
 // The count of cascades, beyond the last.
 fn cascade_at(distance_m: f32) -> u32 {
-    var index = 0u;
-    for (var i = 0u; i < environment.cascade_count; i++) {
-        index += u32(distance_m > environment.cascades[i].end_m);
-    }
-    return index;
+    let all = &environment.cascades;
+    let near = vec3u(vec3f(distance_m) > vec3f(all[0].end_m, all[1].end_m, all[2].end_m));
+    let far = vec3u(vec3f(distance_m) > vec3f(all[3].end_m, all[4].end_m, all[5].end_m));
+    return dot(near + far, vec3u(1u));
 }
 
 fn cascade_place(index: u32, position: vec3f) -> vec3f {
-    let rows = environment.cascades[index].rows;
-    return vec4f(position, 1.0) * mat3x4f(rows[0], rows[1], rows[2]);
+    return environment.cascades[index].offset + environment.cascades[index].scale * (position * environment.light_axes);
 }
 
 // The share of the sun that reaches a position.

@@ -23,24 +23,23 @@ fn trace_picture(depths: texture_depth_2d, origin: vec3f, direction: vec3f, step
     line *= min(1.0, select(start.y, 1.0 - start.y, line.y > 0.0) / max(abs(line.y), 1e-9));
 
     var before = 0.0;
-    for (var i = 0u; i < steps; i++) {
+    var after = 0.0;
+    var found = false;
+    for (var i = 0u; i < steps && !found; i++) {
+        before = after;
         // The last step reaches the very end, where all that is far lies.
         let stride = min((f32(i) + 1.0 + 0.5 * noise) / f32(steps), 1.0);
-        var after = stride * (0.25 + 0.75 * stride);
-        let next = after;
+        after = stride * (0.25 + 0.75 * stride);
         let p = start + line * after;
         let scene = depth_at(depths, p.xy);
         // The surface must also lie beyond the ray's last place, or the ray merely passes behind it.
-        if scene > p.z && scene * (1.0 - thickness) < max(p.z, start.z + line.z * before) {
-            for (var halving = 0u; halving < 4u; halving++) {
-                let middle = 0.5 * (before + after);
-                let q = start + line * middle;
-                if depth_at(depths, q.xy) > q.z { after = middle; } else { before = middle; }
-            }
-            let uv = saturate(start.xy + line.xy * after);
-            return vec3f(uv, saturate(min(uv.y, 1.0 - uv.y) * 25.0));
-        }
-        before = next;
+        found = scene > p.z && scene * (1.0 - thickness) < max(p.z, start.z + line.z * before);
     }
-    return vec3f(0.0);
+    for (var halving = 0u; halving < 4u && found; halving++) {
+        let middle = 0.5 * (before + after);
+        let p = start + line * middle;
+        if depth_at(depths, p.xy) > p.z { after = middle; } else { before = middle; }
+    }
+    let uv = saturate(start.xy + line.xy * after);
+    return vec3f(uv, f32(found) * saturate(min(uv.y, 1.0 - uv.y) * 25.0));
 }

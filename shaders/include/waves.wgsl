@@ -29,7 +29,7 @@ fn waves(position: vec3f) -> vec4f {
     let distance_m = length(position);
     let outward = position.xy / distance_m;
     let strength = length(view.wind);
-    let heading = atan2(view.wind.y, view.wind.x + 1e-9);
+    let downwind = normalize(view.wind + vec2f(1e-9, 0.0));
     // Gusts ruffle some stretches and leave others glassy.
     let gust = 0.3 + 1.3 * square(lattice_noise(place / vec2f(256.0, 128.0), 15u));
     // Without these bends, crossing waves would draw a grid.
@@ -41,17 +41,19 @@ fn waves(position: vec3f) -> vec4f {
     var length_m = 11.0;
     var warp = 0.0;
     for (var i = 0u; i < 12u; i++) {
-        let angle = heading + (fract(f32(i) * 0.618034) - 0.5) * 2.8;
+        let turn = fract(f32(i) * 0.618034) * 2.0 - 1.0;
+        let heading = normalize(downwind * (1.1 - abs(turn)) + vec2f(-downwind.y, downwind.x) * turn);
         // Whole cycles in 4096 m and in 1000 s, so that nothing jumps when the eye or the clock wraps.
-        let cycles = round(vec2f(cos(angle), sin(angle)) * (4096.0 / length_m)) / 4096.0;
+        let cycles = round(heading * (4096.0 / length_m)) / 4096.0;
         let hertz = round(1249.0 * inverseSqrt(length_m)) * 0.001;
-        let phase = TAU * fract(dot(cycles, place) - hertz * view.time_s) + warp + dot(bends, vec2f(cos(angle * 5.0), sin(angle * 5.0))) * 9.0;
+        let phase = TAU * fract(dot(cycles, place) - hertz * view.time_s) + warp + dot(bends, fract(f32(i) * vec2f(0.755, 0.57) + 0.1) - 0.5) * 22.0;
         // A pixel is stretched along the line of sight.
         let stretched = dot(cycles, outward) * distance_m / max(abs(position.z), 1e-3);
         let kept = saturate(1.3 - 2.0 * length(vec2f(stretched, 1.0 / length_m)) * distance_m / view.focal_px);
-        slope += cycles * (length_m * steepness * kept * cos(phase));
+        let tilt = cos(phase);
+        slope += heading * (steepness * kept * tilt);
         lost += 0.5 * square(steepness) * (1.0 - kept * kept);
-        warp = 0.6 * warp + 1.1 * sin(phase);
+        warp = 0.6 * warp + 1.1 * tilt;
         length_m *= 0.73;
     }
     return vec4f(normalize(vec3f(-slope, 1.0)), lost);

@@ -83,7 +83,8 @@ impl Fit<'_> {
             clip_from_world: Mat4::from_cols(x, y, z, Vec4::W).transpose(),
             axes,
             uniform: CascadeUniform {
-                rows: [(x + Vec4::W) * 0.5, (y + Vec4::W) * 0.5, z].map(Into::into),
+                offset: [0.5 + 0.5 * x.w, 0.5 + 0.5 * y.w, z.w],
+                scale: (0.5 / half_m) as f32,
                 end_m: end_m as f32,
                 blend_m: (end_m * (1.0 - BLEND)) as f32,
                 texel_m: texel_m as f32,

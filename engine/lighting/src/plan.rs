@@ -242,6 +242,10 @@ impl Plan {
             slices_per_octave: SLICES_PER_OCTAVE,
             ..Zeroable::zeroed()
         };
+        if let Some(Cascade { axes, .. }) = self.cascades.first() {
+            uniform.light_axes = [axes.x_axis, -axes.y_axis, axes.z_axis].map(|axis| axis.as_vec3().extend(0.0).into());
+        }
+        uniform.cascades.iter_mut().for_each(|unused| unused.end_m = f32::MAX);
         uniform.cascades.iter_mut().zip(&self.cascades).for_each(|(slot, cascade)| *slot = cascade.uniform);
         for (slot, view) in uniform.light_views.iter_mut().zip(&self.lights.views) {
             *slot = view.clip_from_world(self.camera.eye).to_cols_array();

@@ -141,6 +141,7 @@ impl Settings {
             light_views: [6, 12, 24][level],
             light_shadow_size_px: [256, 512, 512][level],
             occlusion_taps: if on(self.ambient_occlusion) { [6, 6, 10][level] } else { 0 },
+            haze_steps: [[7, 10], [12, 17], [24, 34]][level],
             reflects: on(self.reflections),
             trace_steps: [16, 24, 48][level],
             temporal: on(self.antialiasing),
@@ -164,6 +165,8 @@ pub(crate) struct Preset {
     pub light_shadow_size_px: u32,
     /// 0 for no ambient occlusion.
     pub occlusion_taps: u32,
+    /// In the ratio of √2.
+    pub haze_steps: [u32; 2],
     pub reflects: bool,
     pub trace_steps: u32,
     pub temporal: bool,

@@ -89,7 +89,8 @@ twins! {
 
     #[Cascade in "shade"]
     struct CascadeUniform {
-        rows: [[f32; 4]; 3],
+        offset: [f32; 3],
+        scale: f32,
         end_m: f32,
         blend_m: f32,
         texel_m: f32,
@@ -116,6 +117,7 @@ twins! {
         slices_per_octave: f32,
         cloud_cover: f32,
         _padding: [f32; 3],
+        light_axes: [[f32; 4]; 3],
         cascades: [CascadeUniform; MAX_CASCADES],
         light_views: [Matrix; MAX_LIGHT_VIEWS],
     }

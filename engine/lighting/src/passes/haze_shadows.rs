@@ -35,7 +35,7 @@ impl HazeShadows {
         }
         let shadows = frame.targets.get("haze shadows", 0, ImageDesc::target(FORMAT, SIZE_PX))?;
         if redraws {
-            self.pass.draw(frame, &[], &[], &(), &shadows)?;
+            self.pass.draw(frame, &[], &[], &plan.preset.haze_steps, &shadows)?;
         }
         frame.light.as_mut().expect("bound before this pass").haze_shadows = shadows;
         Ok(())
