@@ -103,15 +103,14 @@ fn base_texel(in: Varyings) -> vec4f {
     let uv = map_uv(material.maps[0], in.uvs);
 #endif
     var bias = view.mip_bias;
-#ifndef CUTOUT
-    // Many models take their colours from patches of one palette, whose smallest mips are all one grey. So a map that
-    // does not repeat is never read at fewer than 32 texels a side.
+    // Many models take their colours from patches of one palette, whose smallest mips are all one grey; and those of a
+    // leaf cannot keep its shape, so a far crown would bloat or go bare. A map that does not repeat is therefore never
+    // read at fewer than 32 texels a side.
     let across = dpdx(uv);
     let down = dpdy(uv);
     if in.uv_span < 1.5 {
         bias = min(bias, -0.5 * log2(max(dot(across, across), dot(down, down)) * 1024.0 + 1e-9));
     }
-#endif
     return textureSampleBias(base_color_map, base_color_sampler, uv, bias);
 #else
     return vec4f(1.0);

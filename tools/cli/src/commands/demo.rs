@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use timberline::app;
-use timberline::render::BufferKind;
+use timberline::render::{BufferKind, Quality};
 
 use crate::cache;
 use crate::output::{Failure, Result, note, print};
@@ -29,6 +29,11 @@ impl Demo {
         match stage.view(size_px) {
             Err(app::Error::NoWindow(_)) => {
                 note("There is no display, so here is a picture instead.");
+                // A software driver flies at low quality, but has the time to do better for one picture.
+                if stage.lighting.gpu().info().is_cpu && stage.lighting.settings.quality.is_none() {
+                    let settings = &mut stage.lighting.settings;
+                    (settings.quality, settings.samples) = (Some(Quality::Medium), settings.samples.or(Some(4)));
+                }
                 stage.render(size_px, BufferKind::Color, Path::new("demo.png"), false)
             }
             flown => Ok(flown?),

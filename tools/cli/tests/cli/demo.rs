@@ -7,7 +7,7 @@ use crate::support::Folder;
 #[test]
 fn with_no_display_the_demo_writes_its_picture_from_the_sources_that_new_writes() {
     let folder = Folder::new();
-    folder.says("demo --size 320x180 --samples 2 --validate", 0, &["no display"]);
+    folder.says("demo --size 320x180 --set samples=2 --validate", 0, &["no display"]);
     assert_matches_reference("demo", [320, 180], &image::open(folder.path("demo.png")).unwrap().into_rgba8());
 
     folder.run("new valley");
