@@ -156,8 +156,8 @@ fn fragment(in: Varyings) -> Output {
         discard;
     }
 #ifdef SHADOW
-    // A little behind the leaves, which the coarse depth would otherwise shade with themselves.
-    let along = (shape.y - start.z) / ray.z - 0.05 * material.imposter_radius_m;
+    // A solid crown lies a little deeper, or its coarse depth would shade it with itself. Leaves do shade each other.
+    let along = (shape.y - start.z) / ray.z - select(0.05, -0.004, material.translucency > 0.0) * material.imposter_radius_m;
     return write_surface(plain_surface(vec3f(0.0), taken_from), in.position + in.step * along, vec3f(0.0), vec2u(0u));
 #else
     let color = textureSampleLevel(base_color_map, base_color_sampler, uv, mip_of(base_color_map, in.toward.w));

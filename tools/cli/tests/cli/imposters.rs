@@ -108,18 +108,20 @@ fn every_real_tree_matches_its_imposter_where_they_switch() {
     for (pack, name) in packs.iter().flat_map(|(pack, names)| names.iter().map(move |name| (pack, name))) {
         let folder = Folder::new();
         plant(&folder, corpus(&format!("data/models/{pack}/{name}.gltf")).to_str().unwrap(), "");
-        for direction in [[200.0, 2.0], [77.0, 33.0]] {
+        let (mut colors, mut outlines, mut pixels) = ([[0.0; 3]; 2], 1f64, 1f64);
+        for direction in [[200.0, 2.0], [77.0, 33.0], [310.0, 60.0]] {
             let view = view(&folder, direction);
             let masks = masks(&folder, &view);
-            let [card, mesh] = [&view, &format!("{view} --set lod=off")].map(|view| folder.picture(view));
-            let (shared, error) = (
-                overlap(&masks[0], &masks[1]),
-                color_error(mean_color(&card, &masks[0]), mean_color(&mesh, &masks[1])),
-            );
-            let outline = overlap(&outline(&masks[0]), &outline(&masks[1]));
-            println!("{name} from {direction:?}: outline {outline:.3}, pixels {shared:.3}, colour {error:.3}");
-            misses.extend((outline < 0.85 || error > 0.05).then_some(*name));
+            for ((sum, mask), flags) in colors.iter_mut().zip(&masks).zip(["", "--set lod=off"]) {
+                let color = mean_color(&folder.picture(&format!("{view} {flags}")), mask);
+                *sum = [0, 1, 2].map(|channel| sum[channel] + color[channel]);
+            }
+            outlines = outlines.min(overlap(&outline(&masks[0]), &outline(&masks[1])));
+            pixels = pixels.min(overlap(&masks[0], &masks[1]));
         }
+        let error = color_error(colors[0], colors[1]);
+        println!("{name}: outline {outlines:.3} and pixels {pixels:.3} at worst, mean colour off by {error:.3}");
+        misses.extend((outlines < 0.85 || error > 0.05).then_some(*name));
     }
     assert!(misses.is_empty(), "{misses:?}");
 }
