@@ -7,6 +7,7 @@ enable draw_index;
 #include "instance.wgsl"
 #include "mesh_vertex.wgsl"
 #include "gbuffer.wgsl"
+#include "foliage.wgsl"
 #include "ground.wgsl"
 
 const PATCH_WORDS = 20u;
@@ -80,14 +81,24 @@ fn add_canopy(bare: Surface, spot: Spot, canopy: vec4f, position: vec3f, forest_
     let to_eye = -normalize(position);
     let area = abs(to_eye.z) + ground.tree_side_ratio * (1.0 - to_eye.z * to_eye.z);
     let path = spot.normal.z / max(dot(spot.normal, to_eye), 0.06);
-    let depth = square(canopy.a) * ground.max_canopy_depth * thinned_out(length(position), forest_m) * area * path;
+    let gone = thinned_out(length(position), forest_m);
+    let depth = square(canopy.a) * ground.max_canopy_depth;
     let crowns = noise_at(spot, spot.far, 0.0025);
-    let cover = 1.0 - exp(-depth * (1.0 + 0.6 * crowns.x));
+    let cover = 1.0 - exp(-depth * gone * area * path * (1.0 + 0.6 * crowns.x));
 
+    // Crowns keep the sky off the forest floor. They keep the sun off too, and those that cast no shadow do it here.
     var surface = bare;
-    surface.albedo = mix(bare.albedo, canopy.rgb * (1.0 + 0.9 * crowns.w + 0.2 * spot.middling.x), cover);
+    surface.occlusion *= 1.0 - 0.551 * spot.forest * (1.0 - cover);
+    if view.shadow_end_m > 0.0 {
+        let beyond = beyond_shadow_maps(position);
+        let sun_path = min(ground.tree_side_ratio / max(view.to_sun.z, 0.1), 6.0);
+        // Beyond the maps, lighting shades all leaves alike.
+        let on_leaves = mix(sunlit_leaves(to_eye), 1.0, beyond);
+        surface.sun_visibility = mix(exp(-depth * max(gone, beyond) * sun_path), on_leaves, cover);
+    }
+    surface.albedo = mix(bare.albedo, canopy.rgb * (1.001 + 0.9 * crowns.w + 0.3 * spot.middling.x + 0.3 * spot.broad.w), cover);
     // The leaves that are seen face every way, but mostly the viewer and the sky.
-    let leaves = normalize(to_eye * 0.55 + spot.normal * 0.75 + crowns.yzx * 0.6);
+    let leaves = normalize(to_eye * 0.552 + spot.normal * 0.751 + crowns.yzx * 0.601);
     surface.normal = normalize(mix(bare.normal, leaves, cover));
     surface.translucency = 0.4 * cover;
     return surface;
@@ -125,14 +136,7 @@ fn fragment(in: Varyings) -> Output {
         surface.normal = normalize(mix(surface.normal, spot.normal, picture.a * 0.6));
     }
     if canopy.a > 0.0 {
-        // Crowns keep the sky off the forest floor, and beyond the shadow maps the sun too.
-        let floor_share = 1.0 - thinned_out(length(in.position), in.forest_m);
-        let beyond_maps = smoothstep(view.shadow_end_m * 0.85, view.shadow_end_m + 1.0, dot(in.position, view.forward));
-        surface.occlusion *= 1.0 - 0.55 * spot.forest * floor_share;
         surface = add_canopy(surface, spot, canopy, in.position, in.forest_m);
-        let sun_path = min(ground.tree_side_ratio / max(view.to_sun.z, 0.1), 6.0);
-        let in_shade = (1.0 - exp(-square(canopy.a) * ground.max_canopy_depth * sun_path)) * (1.0 - surface.translucency / 0.4);
-        surface.sun_visibility = 1.0 - in_shade * beyond_maps * f32(view.shadow_end_m > 0.0);
     }
     return write_surface(surface, in.position, vec3f(0.0), vec2u(0u));
 }

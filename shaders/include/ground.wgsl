@@ -118,7 +118,7 @@ fn bare_ground(spot: Spot) -> BareGround {
     let below_snow_m = ground.snow_line_m - height_m + spot.broad.x * 260.0 + spot.middling.x * 70.0 - spot.normal.y * 160.0;
     let alpine = smoothstep(750.0, 0.0, below_snow_m);
     let snow = smoothstep(25.0, -25.0, below_snow_m + 700.0 * smoothstep(0.78, 0.5, spot.normal.z + spot.middling.y * 0.3));
-    let rock = ragged(spot.rockiness * (0.82 + 0.5 * alpine) + alpine * 0.3, spot.middling.y * 0.5 + spot.fine.y * 0.2 + spot.broad.z * 0.3);
+    let rock = ragged(spot.rockiness * (0.82 + 0.5 * alpine - 0.4 * spot.forest) + alpine * 0.3, spot.middling.y * 0.5 + spot.fine.y * 0.2 + spot.broad.z * 0.3);
     let above_water_m = height_m - ground.shore_m + spot.fine.x * 0.4;
     let shore = smoothstep(0.9, 0.3, above_water_m);
     let worn = max(spot.forest * 0.55, max(alpine * 0.5, spot.rockiness * 0.6));

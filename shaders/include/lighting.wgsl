@@ -2,6 +2,7 @@
 
 #include "air.wgsl"
 #include "brdf.wgsl"
+#include "foliage.wgsl"
 #include "shadow.wgsl"
 #include "lights.wgsl"
 
@@ -61,12 +62,8 @@ fn local_light(brdf: Brdf, position: vec3f) -> vec3f {
     return sum;
 }
 
-// Beyond the shadow maps, the share of the leaves seen that their own crown and its neighbours leave in the sun. With
-// the sun at the viewer's back, the leaves that are seen are the very ones that it reaches.
 fn far_foliage_sun(surface: Surface, position: vec3f, to_eye: vec3f) -> f32 {
-    let beyond = smoothstep(view.shadow_end_m * 0.85, view.shadow_end_m + 1.0, dot(position, view.forward));
-    let lit = mix(0.36, 0.85, square(square(dot(to_eye, environment.to_light) * 0.5 + 0.5)));
-    return mix(1.0, lit, beyond * saturate(surface.translucency * 2.5) * f32(view.shadow_end_m > 0.0));
+    return mix(1.0, sunlit_leaves(to_eye), beyond_shadow_maps(position) * saturate(surface.translucency * 2.5));
 }
 
 // In cd/m², without emission and haze.

@@ -12,7 +12,7 @@ use crate::{Crs, Error, Plane, Projection, Raster};
 const MAX_SAMPLES: f64 = 68e6;
 
 /// A grid that does not line up with its source is this much finer, so that summits survive.
-const OVERSAMPLING: f64 = 1.2;
+const OVERSAMPLING: f64 = 1.15;
 
 /// A terrain's heights at full detail, in rows from the south.
 #[derive(Clone, Debug)]

@@ -36,7 +36,8 @@ impl Forest {
     /// How much denser than its average a forest is at its densest. Clearings and thin stands make up the rest.
     pub const PEAK_OVER_MEAN: f32 = 1.28;
 
-    pub(super) fn growth(&self, field: &Heightfield) -> Plane<Growth> {
+    /// `all` includes this one.
+    pub(super) fn growth(&self, field: &Heightfield, all: &[Forest]) -> Plane<Growth> {
         let Scatter { altitude_m: [lowest, highest], max_gradient, seed, range_m, .. } = self.scatter;
         let noise = |salt: u32| Noise::new((seed ^ seed >> 32) as u32 ^ salt.wrapping_mul(0x9e37_79b9));
         let kind = usize::from(range_m.is_some());
@@ -44,16 +45,21 @@ impl Forest {
         // Edges are ragged by this much, and always inwards, so that the limits hold.
         let fringe_m = ((highest - lowest) * 0.1).min(110.0);
         let [[.., bottom], [.., top]] = field.bounds().map(|corner| corner.map(|x| x as f32));
-        // A limit that the ground never passes makes no edge.
-        let below = |height: f32| if top > highest { (highest - height) / fringe_m } else { f32::MAX };
-        let above = |height: f32| if bottom < lowest { (height - lowest) / fringe_m.min(12.0) } else { f32::MAX };
+        // A limit that the ground never passes makes no edge, and nor does one at which another forest takes over.
+        let others =
+            || all.iter().map(|other| &other.scatter).filter(|other| other.range_m == range_m).map(|it| it.altitude_m);
+        let open_above = top > highest && !others().any(|[low, high]| low <= highest && high > highest);
+        let open_below = bottom < lowest && !others().any(|[low, high]| high >= lowest && low < lowest);
+        let below = |height: f32| if open_above { (highest - height) / fringe_m } else { f32::MAX };
+        let above = |height: f32| if open_below { (height - lowest) / fringe_m.min(12.0) } else { f32::MAX };
 
         Plane::from_fn(field.heights.size(), |at| {
             let (height, gradient) = (field.heights[at], field.heights.gradient(at).length() / spacing_m);
-            // The exact edge of a cleared area is the engine's work, so the samples around it stay as they are.
+            let rise_m = gradient * spacing_m * 0.75;
+            // Exact limits of height and of cleared areas are the engine's work, so the samples beside them stay.
             let cleared =
                 |&area: &[f64; 4]| share_within(field.grid.position(at), 2.0 * field.grid.spacing_m, area) > 0.9999;
-            if !(lowest..=highest).contains(&height)
+            if !(lowest - rise_m..=highest + rise_m).contains(&height)
                 || gradient > max_gradient
                 || self.scatter.clear.iter().any(cleared)
             {

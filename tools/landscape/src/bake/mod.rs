@@ -40,7 +40,8 @@ pub fn bake_terrain<E: Send>(
 ) -> Result<(Terrain, Vec<u64>), E> {
     let Heightfield { grid, heights } = source.field;
     let mut surface = surface::bake(source.field);
-    let growth: Vec<Plane<Growth>> = source.forests.iter().map(|forest| forest.growth(source.field)).collect();
+    let growth: Vec<Plane<Growth>> =
+        source.forests.iter().map(|forest| forest.growth(source.field, source.forests)).collect();
     let mut canopy = forest::canopy(source, &growth);
 
     let mut tiles = Vec::new();
