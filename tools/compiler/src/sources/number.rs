@@ -33,39 +33,19 @@ pub(super) fn evident_mark(text: &[u8]) -> Option<u8> {
 /// `text` is trimmed and not empty. The result is finite.
 #[inline]
 pub(super) fn parse(text: &[u8], decimal: Decimal) -> Result<f64> {
-    let mark = if matches!(decimal, Decimal::Stated(b',') | Decimal::Seen(b',')) { b',' } else { b'.' };
-    if let Some(number) = parse_short(text, mark) {
-        return Ok(number);
-    } else if mark == b'.'
-        && let Ok(number) = fast_float2::parse::<f64, _>(text)
-        && number.is_finite()
-    {
-        return Ok(number);
-    }
-    parse_unusual(text, decimal)
+    let usual = match decimal {
+        Decimal::Stated(b',') | Decimal::Seen(b',') => parse_with_comma(text),
+        _ => fast_float2::parse::<f64, _>(text).ok(),
+    };
+    usual.filter(|number| number.is_finite()).map_or_else(|| parse_unusual(text, decimal), Ok)
 }
 
-/// Up to 15 digits and one mark, which is nearly every number. The division rounds once, so the result is exact.
-#[inline]
-fn parse_short(text: &[u8], mark: u8) -> Option<f64> {
-    const POWERS: [f64; 16] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
-    let is_negative = text.first() == Some(&b'-');
-    let text = &text[usize::from(is_negative)..];
-    if text.len() > 15 {
-        return None;
-    }
-    // With no branch on the digits, which no predictor could follow.
-    let (mut digits, mut decimals, mut marks, mut strangers) = (0_i64, 0, 0, false);
-    for (after, &byte) in (0..text.len()).rev().zip(text) {
-        let (digit, is_mark) = (byte.wrapping_sub(b'0'), byte == mark);
-        digits = std::hint::select_unpredictable(is_mark, digits, digits * 10 + i64::from(digit));
-        decimals = std::hint::select_unpredictable(is_mark, after, decimals);
-        marks += usize::from(is_mark);
-        strangers |= (digit > 9) & !is_mark;
-    }
-    let size = digits as f64 / POWERS[decimals];
-    (!strangers && marks <= 1 && text.len() > marks)
-        .then(|| f64::from_bits(size.to_bits() | u64::from(is_negative) << 63))
+/// `None` if it has a point, which needs a closer look.
+fn parse_with_comma(text: &[u8]) -> Option<f64> {
+    let copy = &mut [0; 32][..];
+    let copy = copy.get_mut(..text.len()).filter(|_| !text.contains(&b'.'))?;
+    copy.iter_mut().zip(text).for_each(|(to, &byte)| *to = if byte == b',' { b'.' } else { byte });
+    fast_float2::parse(copy).ok()
 }
 
 #[cold]
@@ -156,15 +136,6 @@ mod tests {
         for (text, decimal, right) in cases {
             assert_eq!(parse(text.as_bytes(), decimal).ok(), right, "{text} under {decimal:?}");
         }
-    }
-
-    #[test]
-    fn short_numbers_are_exact() {
-        for seed in 0..20_000 {
-            let text = format!("{:.*}", seed as usize % 8, (crate::random::fraction(seed, 0) - 0.5) * 1e6);
-            assert_eq!(parse_short(text.as_bytes(), b'.'), text.parse().ok(), "{text}");
-        }
-        assert_eq!(["-", ".", "1.2.3", "1e5", "1-"].map(|text| parse_short(text.as_bytes(), b'.')), [None; 5]);
     }
 
     #[test]
