@@ -45,7 +45,7 @@ impl World {
     pub fn open_with(folder: impl AsRef<Path>, options: Options) -> Result<Self, Error> {
         let files = Files::new(folder.as_ref(), &options);
         let (version, index) = (files.index_version(), files.index()?);
-        let workers = Workers::start(files, options, version).map_err(|error| Error::new(folder, error))?;
+        let workers = Workers::new(files, options, version);
         let state = Mutex::new(State::new(index, workers.clone()));
         Ok(Self(Arc::new(Shared { state, workers, next_source: AtomicU64::new(0) })))
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -96,11 +96,13 @@ pub(crate) struct Workers {
     index_version: Mutex<Option<u128>>,
     work_came: Condvar,
     news_came: Condvar,
+    has_threads: AtomicBool,
 }
 
 impl Workers {
-    pub(crate) fn start(files: Files, options: Options, index_version: Option<u128>) -> io::Result<Arc<Self>> {
-        let workers = Arc::new(Self {
+    /// The threads start with the first job, so a world that is only queried has none.
+    pub(crate) fn new(files: Files, options: Options, index_version: Option<u128>) -> Arc<Self> {
+        Arc::new(Self {
             files,
             desk: Mutex::new(Desk { next_poll: options.clock.now() + POLL_INTERVAL, ..Desk::default() }),
             options,
@@ -108,13 +110,8 @@ impl Workers {
             index_version: Mutex::new(index_version),
             work_came: Condvar::new(),
             news_came: Condvar::new(),
-        });
-        for _ in 0..workers.options.workers {
-            let own = workers.clone();
-            let thread = std::thread::Builder::new().name("timberline-load".into());
-            thread.spawn(move || own.serve()).inspect_err(|_| workers.close())?;
-        }
-        Ok(workers)
+            has_threads: AtomicBool::new(false),
+        })
     }
 
     /// The threads are not joined, since one may be stuck in a read.
@@ -124,8 +121,26 @@ impl Workers {
     }
 
     /// Wakes one worker, which wakes the next if there is more to do. So a frame pays for one wake-up at most.
-    pub(super) fn wake(&self) {
-        self.work_came.notify_one();
+    pub(super) fn wake(self: &Arc<Self>) {
+        if self.options.workers == 0 || self.has_threads.swap(true, Ordering::Relaxed) {
+            self.work_came.notify_one();
+        } else if !self.spawn(self.options.workers) {
+            // With no thread to be had, a slow frame is better than a world that never loads.
+            self.has_threads.store(false, Ordering::Relaxed);
+            while self.work() {}
+        }
+    }
+
+    /// Each thread starts the next.
+    fn spawn(self: &Arc<Self>, count: usize) -> bool {
+        let own = self.clone();
+        let serve = move || {
+            if count > 1 {
+                own.spawn(count - 1);
+            }
+            own.serve();
+        };
+        std::thread::Builder::new().name("timberline-load".into()).spawn(serve).is_ok()
     }
 
     pub(crate) fn wait(&self, timeout: Duration) {
@@ -141,6 +156,8 @@ impl Workers {
             if woken.unwrap_or_else(PoisonError::into_inner).0.closed {
                 return;
             }
+            // If every core is busy, a thread that wakes may be given the very one on which the frame was running.
+            std::thread::yield_now();
         }
     }
 
@@ -156,7 +173,7 @@ impl Workers {
         let more = !desk.jobs.is_empty();
         drop(desk);
         if more {
-            self.wake();
+            self.work_came.notify_one();
         }
 
         let outcome = tracing::info_span!("load").in_scope(|| catch_unwind(AssertUnwindSafe(|| job(&self.files))));
