@@ -25,7 +25,13 @@ impl DrawingArgs {
             let (key, value) = choice
                 .split_once('=')
                 .ok_or_else(|| Failure::Usage(format!("--set takes KEY=VALUE, not {choice:?}")))?;
-            settings.set(key.trim(), value.trim()).map_err(|error| Failure::Usage(format!("--set: {error}")))?;
+            match (key.trim(), value.trim()) {
+                ("culling", "cpu") | ("occlusion", "off") => {}
+                ("culling" | "occlusion", _) => {
+                    return Err(Failure::Usage("--set: this version has only culling=cpu and occlusion=off".into()));
+                }
+                (key, value) => settings.set(key, value).map_err(|error| Failure::Usage(format!("--set: {error}")))?,
+            }
         }
         Ok(settings)
     }
