@@ -37,7 +37,7 @@ fn sky_light(height: f32, azimuth: vec2f, sine: f32) -> vec3f {
     let direction = vec3f(azimuth * sqrt(max(1.0 - z * z, 0.0)), z);
     let sun = vec3f(length(environment.to_sun.xy), 0.0, environment.to_sun.z);
     // The last of the afterglow is seen with the eye's rods, which are all but blind to red.
-    let sun_lux = environment.sun_lux * pow(vec3f(0.05, 0.25, 0.5), vec3f(environment.night));
+    let sun_lux = environment.sun_lux * pow(vec3f(0.07, 0.25, 0.36), vec3f(environment.night));
     var sum = AIRGLOW * (2.0 - sine);
     for (var moon = 0u; moon <= u32(environment.moon_lux.g > 0.0); moon++) {
         let to_light = select(sun, vec3f(-length(environment.to_moon.xy), 0.0, environment.to_moon.z), moon == 1u);

@@ -13,6 +13,8 @@ pub(super) struct Staging {
     slot: usize,
     used_bytes: u64,
     wanted_bytes: u64,
+    /// The least that the current offer can be uploaded through, which may be more than the cap.
+    piece_bytes: u64,
 }
 
 impl Staging {
@@ -20,12 +22,13 @@ impl Staging {
     pub fn begin(&mut self, slot: usize, heap: &Heap, pending_bytes: u64, cap_bytes: u64) {
         let cap_bytes = heap.limit_bytes().map_or(cap_bytes, |limit| cap_bytes.min(limit / 32)).max(SMALLEST_BYTES);
         let wanted_bytes = (2 * pending_bytes).next_power_of_two().clamp(SMALLEST_BYTES, cap_bytes);
-        self.buffers[slot].take_if(|buffer| buffer.size_bytes() > cap_bytes);
+        self.buffers[slot].take_if(|buffer| buffer.size_bytes() > cap_bytes.max(self.piece_bytes));
         (self.slot, self.used_bytes, self.wanted_bytes) = (slot, 0, wanted_bytes);
     }
 
     /// Makes sure of a buffer, in which `piece_bytes` fit unless the frame has already used some of it.
     pub fn reserve(&mut self, heap: &Heap, piece_bytes: u64) -> Result<()> {
+        self.piece_bytes = piece_bytes;
         let size_bytes = self.buffers[self.slot].as_ref().map_or(0, Buffer::size_bytes);
         let wanted_bytes = self.wanted_bytes.min(heap.room_bytes() / 2).max(piece_bytes);
         if self.used_bytes == 0 && size_bytes < wanted_bytes {

@@ -147,6 +147,18 @@ fn a_budget_that_holds_nothing_still_gives_a_picture() {
 }
 
 #[test]
+fn a_texture_whose_one_row_passes_the_upload_cap_arrives_or_starves() {
+    let mut renderer = renderer("");
+    let mut cells = Cells::new(&mut renderer, Some(400_000));
+    for (rows, fits) in [(4, true), (64, false)] {
+        let texture = Texture::new(TextureFormat::Rgba8, [4096, rows], 1, vec![0u32; 4096 * rows as usize].into());
+        let id = renderer.resources().add_texture(texture.unwrap());
+        ids(&mut renderer, &mut cells);
+        assert_eq!((renderer.resources().is_resident(id), renderer.stats().usage.starved), (fits, !fits));
+    }
+}
+
+#[test]
 fn a_large_offer_takes_several_frames_and_can_be_withdrawn_half_way() {
     let mut renderer = renderer("shadows=off");
     renderer.settings.upload_bytes_per_frame = MB / 4;
