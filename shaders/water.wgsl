@@ -18,9 +18,10 @@ const EXTINCTION_PER_M = vec3f(0.42, 0.13, 0.12);
 const DEEP = vec3f(0.003, 0.016, 0.022);
 
 // A plane's depth is linear across the picture, so the depth test can skip all that is dry. From below nothing is.
+// The margin covers the rasteriser's rounding.
 fn screen_depth(uv: vec2f) -> f32 {
     let is_above = -water.level_m > 8.0 * view.near_m;
-    return select(1.0, ray_through(uv).z * view.near_m * 1.02 / water.level_m, is_above);
+    return select(1.0, ray_through(uv).z * view.near_m * 1.004 / water.level_m, is_above);
 }
 
 @fragment
