@@ -72,7 +72,7 @@ fn tile_uv(texel: vec2f, edge_px: u32) -> vec2f {
 // The share of the forest's trees that are not drawn at a distance.
 fn thinned_out(distance_m: f32, forest_m: vec2f) -> f32 {
     let kept = saturate((square(min(forest_m.x / distance_m, 2.0)) - 0.0625) / 0.9375);
-    return 1.0 - kept * smoothstep(forest_m.y * 1.3 + 1.0, forest_m.y, distance_m);
+    return 1.0 - kept * ease(forest_m.y * 1.3 + 1.0, forest_m.y, distance_m);
 }
 
 // Puts the crowns that are not drawn over the ground. They are scattered at random, so the chance of seeing past them

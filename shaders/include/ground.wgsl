@@ -31,6 +31,11 @@ struct Ground {
 @group(1) @binding(20) var clamping: sampler;
 @group(1) @binding(21) var repeating: sampler;
 
+// As `smoothstep`, which SPIR-V leaves undefined for a falling edge.
+fn ease(start: f32, end: f32, x: f32) -> f32 {
+    return smoothstep(0.0, 1.0, (x - start) / (end - start));
+}
+
 // A point of the ground.
 struct Spot {
     // Its height, and its place modulo the period of the materials. Then its place modulo that of the noise.
@@ -72,7 +77,7 @@ fn lying(spot: Spot, color: texture_2d<f32>, normal: texture_2d<f32>, per_m: f32
     let flip = vec2f(per_m, -per_m);
     let patch_number = spot.middling.z * 5.0 + spot.fine.z * 0.6;
     var at = Lookup(spot.near.xy * flip + floor(patch_number) * vec2f(0.381, 0.618), spot.across.xy * flip, spot.down.xy * flip);
-    let next = smoothstep(0.3, 0.7, fract(patch_number));
+    let next = ease(0.3, 0.7, fract(patch_number));
     let first = look_up(color, at);
     let relief_at = at[0] + round(next) * vec2f(0.381, 0.618);
     at[0] += vec2f(0.381, 0.618);
@@ -105,7 +110,7 @@ fn over(below: Layer, above: Layer, share: f32) -> Layer {
 
 // An edge at one half that noise makes ragged. It softens as the noise averages out with distance.
 fn ragged(value: f32, noise: f32) -> f32 {
-    return smoothstep(0.38, 0.62, value + noise * min(value * 3.0, 1.0));
+    return ease(0.38, 0.62, value + noise * min(value * 3.0, 1.0));
 }
 
 struct BareGround {
@@ -116,11 +121,11 @@ struct BareGround {
 fn bare_ground(spot: Spot) -> BareGround {
     let height_m = spot.near.z;
     let below_snow_m = ground.snow_line_m - height_m + spot.broad.x * 260.0 + spot.middling.x * 70.0 - spot.normal.y * 160.0;
-    let alpine = smoothstep(750.0, 0.0, below_snow_m);
-    let snow = smoothstep(25.0, -25.0, below_snow_m + 700.0 * smoothstep(0.78, 0.5, spot.normal.z + spot.middling.y * 0.3));
+    let alpine = ease(750.0, 0.0, below_snow_m);
+    let snow = ease(25.0, -25.0, below_snow_m + 700.0 * ease(0.78, 0.5, spot.normal.z + spot.middling.y * 0.3));
     let rock = ragged(spot.rockiness * (0.82 + 0.5 * alpine - 0.4 * spot.forest) + alpine * 0.3, spot.middling.y * 0.5 + spot.fine.y * 0.2 + spot.broad.z * 0.3);
     let above_water_m = height_m - ground.shore_m + spot.fine.x * 0.4;
-    let shore = smoothstep(0.9, 0.3, above_water_m);
+    let shore = ease(0.9, 0.3, above_water_m);
     let worn = max(spot.forest * 0.55, max(alpine * 0.5, spot.rockiness * 0.6));
     let soil = max(shore, ragged(worn, spot.middling.x * 0.5 + spot.fine.x * 0.45));
 
@@ -144,7 +149,7 @@ fn bare_ground(spot: Spot) -> BareGround {
     }
     // Bumps that are too small for the heightmap and too large for a material.
     layer.tilt += vec3f(spot.middling.yz * (0.12 + 0.4 * rock * (1.0 - snow)), 0.0) * f32(ground.has_heights);
-    let wet = smoothstep(0.25, 0.0, above_water_m);
+    let wet = ease(0.25, 0.0, above_water_m);
     layer.color *= 1.0 - 0.4 * wet;
     return BareGround(layer, mix(mix(0.95, 0.6, snow), 0.45, wet));
 }

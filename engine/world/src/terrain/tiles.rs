@@ -9,7 +9,7 @@ use timberline_scene::terrain::{Constants, DETAIL_PERIOD_M};
 use timberline_scene::{CustomMaterial, MaterialId, Payload, Sampler, TextureId};
 
 use super::select::{LEVELS_IN_A_TILE, TEXEL_PX, allowed_px};
-use crate::stream::{Absent, Cost, Files, Key, Loaded, Priority, Stream};
+use crate::stream::{Absent, Cost, Files, Item, Key, Loaded, Priority, Stream};
 use crate::want_texture;
 
 /// Ground outranks a thing of the same size on screen, since everything stands on it.
@@ -146,21 +146,23 @@ fn load_maps(file: &CheckedFile) -> Result<Loaded<Maps>, Error> {
 fn want_surfaces(stream: &mut Stream<'_>, landscape: &Landscape) -> Option<Surfaces> {
     let noise = TextureLevel { file: landscape.noise, size_px: [256; 2] };
     let noise = want_texture(stream, &noise, Priority::HIGHEST.below());
-    let mut chains = landscape.chains();
-    let sharpest: [_; 8] = std::array::from_fn(|_| chains.next().and_then(|chain| want_chain(stream, chain)));
+    let mut chains = landscape.chains().map(|chain| want_chain(stream, chain));
+    let wanted: [_; 9] = std::array::from_fn(|index| if index == 0 { Some(noise.clone()) } else { chains.next() });
     let noise = noise.ok()?;
-    let mut all = std::iter::once(Some(noise.clone())).chain(sharpest.clone());
-    sharpest.iter().all(Option::is_some).then(|| std::array::from_fn(|_| all.next().flatten().unwrap_or(noise.clone())))
+    // Noise stands in for a texture that is bad or shed, so that the ground is still there.
+    let loading = wanted.iter().flatten().any(|texture| matches!(texture, Err(Absent::Loading)));
+    (!loading).then(|| wanted.map(|texture| texture.and_then(Result::ok).unwrap_or_else(|| noise.clone())))
 }
 
-/// The sharpest size that has arrived.
-fn want_chain(stream: &mut Stream<'_>, chain: &TextureChain) -> Option<Arc<TextureId>> {
-    let (mut priority, mut sharpest) = (Priority::HIGHEST.below(), None);
-    for level in &chain.levels {
-        sharpest = want_texture(stream, level, priority).ok().or(sharpest);
+/// The sharpest size that has arrived, or why the coarsest has not.
+fn want_chain(stream: &mut Stream<'_>, chain: &TextureChain) -> Item<TextureId> {
+    let mut priority = Priority::HIGHEST.below();
+    let sizes = chain.levels.iter().map(|level| {
+        let texture = want_texture(stream, level, priority);
         priority = priority.below().at_most(2048.0 / level.size_px[0].max(1) as f32);
-    }
-    sharpest
+        texture
+    });
+    sizes.reduce(|coarser, finer| finer.or(coarser)).unwrap_or(Err(Absent::Failed))
 }
 
 fn constants(landscape: &Landscape, sea_level_m: Option<f64>) -> Constants {

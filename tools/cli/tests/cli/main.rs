@@ -7,6 +7,7 @@ mod far_cells;
 mod farm;
 mod forests;
 mod imposters;
+mod landscape_streaming;
 mod pictures;
 mod query;
 mod render;
