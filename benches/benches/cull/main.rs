@@ -93,11 +93,9 @@ fn mean_visible(work: &mut Work<'_>) -> usize {
     workload::cameras().map(|camera| work(&camera)).sum::<usize>() / workload::YAWS
 }
 
-fn run(placements: u64, words: &[String]) {
-    let workload = Workload::generate(placements);
-    let mut contenders = contenders(&workload, words);
+fn measure(mut contenders: Vec<&mut Contender<'_>>) {
     let cameras: Vec<_> = workload::cameras().collect();
-    // Contenders take turns, so that a busy machine slows them alike. Each turn starts with a lap that warms the caches.
+    // Contenders of all sizes take turns, so that a busy machine slows them alike. A turn's first lap warms the caches.
     for round in 0..ROUNDS {
         for contender in contenders.iter_mut().filter(|contender| round < 3 || contender.spent < PATIENCE) {
             contender.visible = mean_visible(&mut contender.work);
@@ -116,7 +114,9 @@ fn run(placements: u64, words: &[String]) {
             contender.cold_us.push(time_us);
         }
     }
+}
 
+fn report(placements: u64, workload: &Workload, contenders: &[Contender<'_>]) {
     let best = |side| {
         let times = contenders.iter().filter(|it| it.side == side).map(|it| [it.warm(), median(&it.cold_us)]);
         times.fold([f64::NAN; 2], |best, times| [best[0].min(times[0]), best[1].min(times[1])])
@@ -125,7 +125,7 @@ fn run(placements: u64, words: &[String]) {
     println!("\n{placements} placements, {:.1} bytes each in cell files\n", workload.bytes_per_placement());
     println!("| | Visible | Warm µs | Cold µs | × fastest peer, warm / cold | × floor, warm / cold |");
     println!("|---|---|---|---|---|---|");
-    for contender in &contenders {
+    for contender in contenders {
         let (warm, cold) = (contender.warm(), median(&contender.cold_us));
         let ratios =
             format!("{:.1} / {:.1} | {:.1} / {:.1}", peer[0] / warm, peer[1] / cold, warm / floor[0], cold / floor[1]);
@@ -138,7 +138,11 @@ fn main() {
     let arguments = std::env::args().skip(1).filter(|argument| !argument.starts_with("--"));
     let (sizes, words): (Vec<_>, Vec<_>) = arguments.partition(|argument| argument.parse::<u64>().is_ok());
     let sizes: Vec<u64> = sizes.iter().flat_map(|size| size.parse()).collect();
-    for &placements in if sizes.is_empty() { &[1_000_000, 10_000_000] } else { &sizes[..] } {
-        run(placements, &words);
+    let sizes = if sizes.is_empty() { vec![1_000_000, 10_000_000] } else { sizes };
+    let workloads: Vec<_> = sizes.iter().map(|&placements| Workload::generate(placements)).collect();
+    let mut fields: Vec<_> = workloads.iter().map(|workload| contenders(workload, &words)).collect();
+    measure(fields.iter_mut().flatten().collect());
+    for ((placements, workload), contenders) in sizes.into_iter().zip(&workloads).zip(&fields) {
+        report(placements, workload, contenders);
     }
 }

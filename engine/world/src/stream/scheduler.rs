@@ -210,8 +210,9 @@ impl Scheduler {
     /// Hands over the jobs that a manager supplied.
     pub fn dispatch(&mut self) {
         if !self.new_jobs.is_empty() {
+            let is_urgent = self.new_jobs.iter().any(|job| job.priority.needed);
             lock(&self.workers.desk).jobs.append(&mut self.new_jobs);
-            self.workers.wake();
+            self.workers.wake(is_urgent);
         }
     }
 

@@ -15,6 +15,8 @@ use super::{Loaded, Priority};
 use crate::{Disk, Options, lock};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
+/// How often one idle worker looks for prefetches.
+const GLANCE_INTERVAL: Duration = Duration::from_millis(25);
 
 pub(super) type Value = Arc<dyn Any + Send + Sync>;
 pub(super) type Job = Box<dyn FnOnce(&Files) -> Result<Loaded<Value>, Error> + Send>;
@@ -120,10 +122,13 @@ impl Workers {
         self.work_came.notify_all();
     }
 
-    /// Wakes one worker, which wakes the next if there is more to do. So a frame pays for one wake-up at most.
-    pub(super) fn wake(self: &Arc<Self>) {
+    /// Wakes one worker, which wakes the next if there is more to do. Prefetches are left for a worker to find: on a
+    /// busy machine, a thread that a frame wakes may be given the frame's own core.
+    pub(super) fn wake(self: &Arc<Self>, is_urgent: bool) {
         if self.options.workers == 0 || self.has_threads.swap(true, Ordering::Relaxed) {
-            self.work_came.notify_one();
+            if is_urgent {
+                self.work_came.notify_one();
+            }
         } else if !self.spawn(self.options.workers) {
             // With no thread to be had, a slow frame is better than a world that never loads.
             self.has_threads.store(false, Ordering::Relaxed);
@@ -138,26 +143,25 @@ impl Workers {
             if count > 1 {
                 own.spawn(count - 1);
             }
-            own.serve();
+            own.serve(if count == own.options.workers { GLANCE_INTERVAL } else { POLL_INTERVAL });
         };
         std::thread::Builder::new().name("timberline-load".into()).spawn(serve).is_ok()
     }
 
     pub(crate) fn wait(&self, timeout: Duration) {
+        self.work_came.notify_one();
         let busy = |desk: &mut Desk| desk.running + desk.jobs.len() > 0;
         drop(self.news_came.wait_timeout_while(lock(&self.desk), timeout, busy));
     }
 
-    fn serve(&self) {
+    fn serve(&self, nap: Duration) {
         loop {
             while self.work() {}
             let idle = |desk: &mut Desk| desk.jobs.is_empty() && !desk.closed;
-            let woken = self.work_came.wait_timeout_while(lock(&self.desk), POLL_INTERVAL, idle);
+            let woken = self.work_came.wait_timeout_while(lock(&self.desk), nap, idle);
             if woken.unwrap_or_else(PoisonError::into_inner).0.closed {
                 return;
             }
-            // If every core is busy, a thread that wakes may be given the very one on which the frame was running.
-            std::thread::yield_now();
         }
     }
 
