@@ -1,0 +1,1 @@
+//! Rectangles, sprites, text and debug lines over the picture.
