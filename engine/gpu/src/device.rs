@@ -58,6 +58,7 @@ pub struct DeviceInfo {
 }
 
 /// A device that the host made. See [`Gpu::borrow`].
+#[derive(Clone)]
 pub struct HostDevice {
     /// The loader.
     pub entry: ash::Entry,

@@ -47,6 +47,19 @@ impl ImageDesc {
         self.size_px.map(|edge| (edge >> mip).max(1))
     }
 
+    /// True if shaders write linear colours to it, and false if they must encode sRGB themselves.
+    pub fn is_linear(&self) -> bool {
+        use vk::Format as F;
+        matches!(
+            self.format,
+            F::R8G8B8A8_SRGB
+                | F::B8G8R8A8_SRGB
+                | F::A8B8G8R8_SRGB_PACK32
+                | F::R16G16B16A16_SFLOAT
+                | F::R32G32B32A32_SFLOAT
+        )
+    }
+
     fn is_depth(&self) -> bool {
         matches!(self.format, vk::Format::D32_SFLOAT | vk::Format::D16_UNORM)
     }

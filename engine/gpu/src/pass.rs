@@ -270,6 +270,14 @@ impl RenderPass<'_> {
         unsafe { self.device.cmd_set_depth_compare_op(self.commands, vk::CompareOp::LESS) };
     }
 
+    /// Draws only in these columns and rows, which must lie in the attachments.
+    pub fn set_scissor(&mut self, columns: Range<u32>, rows: Range<u32>) {
+        let offset = vk::Offset2D { x: columns.start as i32, y: rows.start as i32 };
+        let extent = vk::Extent2D { width: columns.len() as u32, height: rows.len() as u32 };
+        // SAFETY: recording.
+        unsafe { self.device.cmd_set_scissor(self.commands, 0, &[vk::Rect2D { offset, extent }]) };
+    }
+
     /// Binds vertices.
     pub fn set_vertices(&mut self, buffer: &Buffer) {
         // SAFETY: recording.

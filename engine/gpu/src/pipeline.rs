@@ -23,6 +23,8 @@ pub enum Blend {
     Replace,
     /// Its colour is added to the background times one minus its alpha. The background's alpha is only dimmed.
     Premultiplied,
+    /// As `Premultiplied`, and its alpha is added too, so that an opaque background stays opaque.
+    Over,
 }
 
 /// One vertex buffer's layout. Attributes take locations from 0.
@@ -148,10 +150,10 @@ impl Pipeline {
         let depth = vk::PipelineDepthStencilStateCreateInfo::default().depth_test_enable(desc.depth.is_some());
         let blend = vk::PipelineColorBlendAttachmentState::default()
             .color_write_mask(vk::ColorComponentFlags::RGBA)
-            .blend_enable(desc.blend == Blend::Premultiplied)
+            .blend_enable(desc.blend != Blend::Replace)
             .src_color_blend_factor(Factor::ONE)
             .dst_color_blend_factor(Factor::ONE_MINUS_SRC_ALPHA)
-            .src_alpha_blend_factor(Factor::ZERO)
+            .src_alpha_blend_factor(if desc.blend == Blend::Over { Factor::ONE } else { Factor::ZERO })
             .dst_alpha_blend_factor(Factor::ONE_MINUS_SRC_ALPHA);
         let blends = vec![blend; desc.colors.len()];
         let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&blends);

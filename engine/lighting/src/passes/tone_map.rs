@@ -9,15 +9,6 @@ use crate::{Pipelines, Recorder, Result, ScreenPass};
 /// By operator, and by whether there is bloom.
 const VARIANTS: [[&[&str]; 2]; 2] = [[&["AGX"], &["AGX", "BLOOM"]], [&["NEUTRAL"], &["NEUTRAL", "BLOOM"]]];
 
-/// True if shaders write linear colours to it.
-fn is_linear(format: vk::Format) -> bool {
-    use vk::Format as F;
-    matches!(
-        format,
-        F::R8G8B8A8_SRGB | F::B8G8R8A8_SRGB | F::A8B8G8R8_SRGB_PACK32 | F::R16G16B16A16_SFLOAT | F::R32G32B32A32_SFLOAT
-    )
-}
-
 pub(crate) struct ToneMap(ScreenPass);
 
 impl ToneMap {
@@ -38,8 +29,7 @@ impl ToneMap {
     ) -> Result<()> {
         let tone = frame.plan.tone;
         let variant = VARIANTS[usize::from(tone.operator == ToneOperator::PbrNeutral)][usize::from(bloom.is_some())];
-        let constants =
-            ToneConstants { bloom_share: tone.bloom.min(1.0), is_linear: is_linear(output.desc().format).into() };
+        let constants = ToneConstants { bloom_share: tone.bloom.min(1.0), is_linear: output.desc().is_linear().into() };
         self.0.draw(frame, variant, &[picture, bloom.unwrap_or(picture)], &constants, output)
     }
 }

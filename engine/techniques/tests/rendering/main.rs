@@ -4,6 +4,7 @@ mod frames;
 mod materials;
 mod memory;
 mod meshes;
+mod overlay;
 mod physics;
 mod references;
 mod shadows;
