@@ -1,0 +1,118 @@
+//! Whole frames, to an image.
+
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+use bevy::app::PluginsState;
+use bevy::camera::RenderTarget;
+use bevy::core_pipeline::prepass::DepthPrepass;
+use bevy::core_pipeline::tonemapping::{DebandDither, Tonemapping};
+use bevy::light::cluster::ClusterConfig;
+use bevy::prelude::*;
+use bevy::render::occlusion_culling::OcclusionCulling;
+use bevy::render::render_resource::{PipelineCache, PollType, TextureFormat, TextureUsages};
+use bevy::render::renderer::RenderDevice;
+use bevy::render::view::NoIndirectDrawing;
+use bevy::render::view::screenshot::{Screenshot, ScreenshotCaptured};
+use bevy::render::{Render, RenderApp, RenderPlugin, RenderSystems};
+use bevy::window::ExitCondition;
+use serde_json::{Value, json};
+
+use crate::scene::{SIZE_PX, count_visible, pose, spawn_camera, spawn_objects};
+use crate::{Modes, threads};
+
+const WARM_UP: u32 = 6;
+const FRAMES: u32 = 32;
+
+static FIRST_FRAME: OnceLock<Instant> = OnceLock::new();
+static PICTURE: OnceLock<Image> = OnceLock::new();
+
+/// The first frame for which no pipeline is missing counts as full, which errs in Bevy's favour.
+fn note_first_frame(pipelines: Res<PipelineCache>, device: Res<RenderDevice>) {
+    if FIRST_FRAME.get().is_none() && pipelines.waiting_pipelines().next().is_none() {
+        device.poll(PollType::wait_indefinitely()).expect("the device answers");
+        FIRST_FRAME.get_or_init(Instant::now);
+    }
+}
+
+fn start() -> App {
+    let mut pools = TaskPoolPlugin::default();
+    let options = &mut pools.task_pool_options;
+    for pool in [&mut options.io, &mut options.async_compute, &mut options.compute] {
+        pool.on_thread_spawn = Some(Arc::new(threads::enrol));
+    }
+    threads::enrol();
+    let no_window = WindowPlugin { primary_window: None, exit_condition: ExitCondition::DontExit, ..default() };
+    let mut app = App::new();
+    let renderer = RenderPlugin { synchronous_pipeline_compilation: true, ..default() };
+    app.add_plugins(DefaultPlugins.set(pools).set(no_window).set(renderer));
+    app.sub_app_mut(RenderApp).add_systems(Render, note_first_frame.in_set(RenderSystems::Cleanup));
+    while app.plugins_state() == PluginsState::Adding {
+        bevy::tasks::tick_global_task_pools_on_main_thread();
+    }
+    app.finish();
+    threads::enrol_started_by(|| app.cleanup());
+    app
+}
+
+fn populate(world: &mut World, objects: &str, modes: Modes) -> (Entity, Handle<Image>) {
+    let material = world.resource_mut::<Assets<StandardMaterial>>().add(StandardMaterial::default());
+    spawn_objects(world, objects, modes, MeshMaterial3d(material));
+    let sun = DirectionalLight { illuminance: 4000.0, shadow_maps_enabled: modes.shadows, ..default() };
+    world.spawn((sun, Transform::default().looking_to(Vec3::new(0.6, 0.6, -0.6), Vec3::Z)));
+    world.insert_resource(ClearColor(Color::srgb(0.55, 0.7, 0.9)));
+
+    let mut image = Image::new_target_texture(SIZE_PX.x, SIZE_PX.y, TextureFormat::Rgba8UnormSrgb, None);
+    image.texture_descriptor.usage |= TextureUsages::COPY_SRC;
+    let image = world.resource_mut::<Assets<Image>>().add(image);
+    let camera = spawn_camera(world);
+    let mut camera = world.entity_mut(camera);
+    camera.insert(RenderTarget::Image(image.clone().into()));
+    camera.insert((Msaa::Off, Tonemapping::None, DebandDither::Disabled, ClusterConfig::Single));
+    if modes.occlusion {
+        camera.insert((DepthPrepass, OcclusionCulling));
+    }
+    if modes.direct {
+        camera.insert(NoIndirectDrawing);
+    }
+    (camera.id(), image)
+}
+
+pub fn measure(objects: &str, picture: &str, modes: Modes, process_start: Instant) -> Value {
+    let mut app = start();
+    let (camera, image) = populate(app.world_mut(), objects, modes);
+    let device = app.world().resource::<RenderDevice>().clone();
+    let frame = |app: &mut App, yaw| {
+        app.world_mut().entity_mut(camera).insert(pose(yaw));
+        app.update();
+        assert!(app.should_exit().is_none(), "Bevy gave up");
+        count_visible(app.world(), camera)
+    };
+    let finish = || _ = device.poll(PollType::wait_indefinitely()).expect("the device answers");
+    while FIRST_FRAME.get().is_none() {
+        frame(&mut app, 0);
+    }
+    (0..WARM_UP).for_each(|_| _ = frame(&mut app, 0));
+
+    finish();
+    let (wall, cpu_ms) = (Instant::now(), threads::own_cpu_ms());
+    let visible: usize = (0..FRAMES).map(|yaw| frame(&mut app, yaw)).sum();
+    finish();
+    let figures = json!({
+        "visible": visible / FRAMES as usize,
+        "frame_ms": wall.elapsed().as_secs_f64() * 1e3 / f64::from(FRAMES),
+        "own_cpu_ms": (threads::own_cpu_ms() - cpu_ms) / f64::from(FRAMES),
+        "first_frame_ms": FIRST_FRAME.get().map(|end| (*end - process_start).as_secs_f64() * 1e3),
+        "peak_bytes": threads::peak_process_bytes(),
+    });
+
+    (0..2).for_each(|_| _ = frame(&mut app, 0));
+    let keep = |shot: On<ScreenshotCaptured>| _ = PICTURE.set(shot.image.clone());
+    app.world_mut().spawn(Screenshot::image(image)).observe(keep);
+    while PICTURE.get().is_none() {
+        frame(&mut app, 0);
+    }
+    let rgba = PICTURE.get().and_then(|image| image.data.as_deref()).expect("a screenshot has pixels");
+    image::save_buffer(picture, rgba, SIZE_PX.x, SIZE_PX.y, image::ColorType::Rgba8).expect("room for the picture");
+    figures
+}
