@@ -18,7 +18,7 @@
 //! | Feature | Adds |
 //! |---|---|
 //! | none | Streaming, culling, queries and draw lists, for a renderer of your own. No Vulkan is linked. |
-//! | `vulkan` | `render`: the lighting parser and its techniques |
+//! | `vulkan` | `render`: the lighting parser and its techniques; `overlay`: shapes, text and lines over the picture |
 //! | `app` (default) | `app`: a window and its loop |
 
 #![forbid(unsafe_code)]
@@ -27,6 +27,8 @@ pub use glam;
 #[cfg(feature = "app")]
 pub use timberline_app as app;
 pub use timberline_format::{Error as FileError, ReadMode};
+#[cfg(feature = "vulkan")]
+pub use timberline_overlay as overlay;
 pub use timberline_scene::*;
 pub use timberline_spatial::{Aabb, Containment, DAabb, Frustum};
 pub use timberline_world::*;

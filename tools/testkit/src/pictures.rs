@@ -1,6 +1,6 @@
 //! Comparing pictures as an eye would, with NVIDIA's FLIP.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use nv_flip::{DEFAULT_PIXELS_PER_DEGREE, FlipImageRgb8};
 
@@ -30,6 +30,11 @@ pub fn difference([width, height]: [u32; 2], a: &[u8], b: &[u8]) -> Difference {
     Difference { mean: errors.iter().sum::<f32>() / errors.len() as f32, worst: errors[errors.len() * 995 / 1000] }
 }
 
+/// The top of the checkout.
+pub fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
 /// Writes an RGBA picture, and the folders above it.
 pub fn save_png(path: impl AsRef<Path>, [width, height]: [u32; 2], rgba: &[u8]) {
     let path = path.as_ref();
@@ -41,7 +46,7 @@ pub fn save_png(path: impl AsRef<Path>, [width, height]: [u32; 2], rgba: &[u8]) 
 /// With `TIMBERLINE_BLESS=1` it rewrites the reference instead.
 #[track_caller]
 pub fn assert_matches_reference(name: &str, size_px: [u32; 2], rgba: &[u8]) {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+    let root = root();
     let path = root.join(format!("data/references/{name}.png"));
     if std::env::var_os("TIMBERLINE_BLESS").is_some_and(|value| value == "1") {
         return save_png(path, size_px, rgba);
