@@ -81,9 +81,12 @@ fn unpack_rotation(bits: vec2u) -> mat3x3f {
 }
 
 // The instance that a word of the list refers to. In a batch of instances, `instance_index` is the word's index.
-// One whose block has not arrived has no size, and so draws nothing.
 fn fetch_instance(word_index: u32) -> Instance {
-    let word = words[word_index];
+    return instance_of(words[word_index]);
+}
+
+// One whose block has not arrived has no size, and so draws nothing.
+fn instance_of(word: u32) -> Instance {
     let address = word & 0x3ffffffu;
     let page = pages[address >> 8u];
     var instance: Instance;

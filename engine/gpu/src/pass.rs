@@ -166,6 +166,17 @@ impl Encoder<'_> {
         pipeline: &Pipeline,
         groups: &[Group<'_>],
         constants: &impl Pod,
+        workgroups: [u32; 3],
+    ) -> Result<()> {
+        self.dispatch(pipeline, groups, constants, workgroups).map(|()| self.mark(name))
+    }
+
+    /// As [`compute`](Self::compute), for one step of many. Its time is booked with the next [mark](Self::mark).
+    pub fn dispatch(
+        &mut self,
+        pipeline: &Pipeline,
+        groups: &[Group<'_>],
+        constants: &impl Pod,
         [x, y, z]: [u32; 3],
     ) -> Result<()> {
         let sets = self.declare(groups)?;
@@ -174,7 +185,6 @@ impl Encoder<'_> {
         push(device, commands, pipeline.layout, bytemuck::bytes_of(constants));
         // SAFETY: recording, with the pipeline bound.
         unsafe { device.cmd_dispatch(commands, x, y, z) };
-        self.mark(name);
         Ok(())
     }
 

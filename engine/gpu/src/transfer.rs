@@ -33,6 +33,14 @@ impl Encoder<'_> {
         unsafe { self.gpu.0.raw.cmd_copy_buffer(self.slot.commands, from.buffer.0.raw, to.0.raw, &region) };
     }
 
+    /// Fills whole words with zeros.
+    pub fn clear_buffer(&mut self, words: BufferSlice<'_>) {
+        assert!(words.offset.is_multiple_of(4) && words.size.is_multiple_of(4));
+        self.prepare_buffer(words.buffer, Access::CopyTo);
+        // SAFETY: recording, and the range is aligned and lies in the buffer.
+        unsafe { self.gpu.0.raw.cmd_fill_buffer(self.slot.commands, words.buffer.0.raw, words.offset, words.size, 0) };
+    }
+
     /// Fills some rows of one mip from tightly packed texels.
     pub fn copy_to_image(&mut self, from: BufferSlice<'_>, to: &Image, mip: u32, rows: Range<u32>) {
         self.prepare_buffer(from.buffer, Access::CopyFrom);

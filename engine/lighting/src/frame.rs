@@ -51,27 +51,28 @@ impl Renderer {
 
         // The later samples of a still reuse the lists, shadows and exposure of the first.
         let is_fresh = sample == 0 || plan.purpose == Purpose::Moving;
+        passes.geometry.cull.begin(frame, is_fresh);
         if is_fresh {
-            (stats.shadow_triangles, stats.shadow_draw_calls, stats.lights) = (0, 0, plan.lights.records.len() as u64);
+            stats.lights = plan.lights.records.len() as u64;
             passes.geometry.drawer.techniques.iter_mut().try_for_each(|(_, technique)| technique.prepare(frame))?;
-            passes.geometry.execute(scene, stats);
-            passes.geometry.shadows(frame, scene, store, stats)?;
+            passes.geometry.execute(scene, plan.purpose);
+            passes.geometry.shadows(frame, scene, store)?;
         }
         if let Goal::Surfaces(kind) = goal {
-            let [_, last] = passes.geometry.gbuffer(frame, kind, store, stats)?;
+            let [_, last] = passes.geometry.gbuffer(frame, kind, store, sample)?;
             passes.water.record_surface(frame, kind)?;
             return Ok(last);
         }
 
         let kind = if plan.is_temporal() { PassKind::Motion } else { PassKind::Opaque };
-        let [surfaces, motions] = passes.geometry.gbuffer(frame, kind, store, stats)?;
+        let [surfaces, motions] = passes.geometry.gbuffer(frame, kind, store, sample)?;
         let sky = passes.sky.record(frame)?;
         passes.shade.bind_light(frame, sky, &passes.exposure.metering, &passes.haze_shadows.all_lit)?;
         passes.haze_shadows.record(frame, is_fresh)?;
         plugins.record(Stage::AfterGeometry, frame, &surfaces)?;
 
         if is_fresh {
-            passes.exposure.record(frame, stats.draw_calls > 0)?;
+            passes.exposure.record(frame, passes.geometry.has_drawn())?;
         }
         let occlusion = passes.occlusion.record(frame)?;
         let picture = passes.shade.record(frame, occlusion.as_ref())?;
@@ -85,7 +86,7 @@ impl Renderer {
         }
         plugins.record(Stage::AfterLighting, frame, &picture)?;
 
-        passes.geometry.blend(frame, &picture, store, stats)?;
+        passes.geometry.blend(frame, &picture, store)?;
         plugins.record(Stage::AfterBlended, frame, &picture)?;
 
         let picture = passes.antialias.record(frame, picture, &motions, sample)?;

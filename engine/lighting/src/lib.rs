@@ -7,6 +7,7 @@
 
 mod cascades;
 mod clusters;
+mod compute;
 mod daylight;
 mod error;
 mod frame;
@@ -36,7 +37,7 @@ pub use pipelines::{MESH_VERTEX, PassKind, Pipelines};
 pub use plugin::{Plugin, PluginId, PostProcessor, Stage};
 pub use recorder::Recorder;
 pub use screen::ScreenPass;
-pub use settings::{Quality, Settings};
+pub use settings::{Culling, Quality, Settings};
 pub use stats::Stats;
 pub use targets::PICTURE_FORMAT;
 pub use technique::{Run, Technique};

@@ -7,12 +7,12 @@ use glam::DVec3;
 use timberline_gpu::{Attachment, Binding, Group, RenderDesc};
 use timberline_scene::{Batch, BatchKind, DrawList};
 
-use crate::recorder::Light;
+use crate::recorder::{Light, view_bindings};
 use crate::store::Store;
 use crate::stream::Span;
 use crate::technique::{Drawn, Meshes};
 use crate::uniforms::{Draw, Page};
-use crate::{Error, PassKind, Recorder, Result, Run, Technique};
+use crate::{Error, PassKind, Pipelines, Recorder, Result, Run, Technique};
 
 /// The least `maxDrawIndirectCount` of a device with multi-draw.
 const MAX_RUN: usize = 65_535;
@@ -23,6 +23,9 @@ struct Stretch {
     technique: usize,
     /// The pool buffer that all its meshes lie in.
     chunk: Option<usize>,
+    /// Whether the GPU fills its commands.
+    is_culled: bool,
+    /// None are known if it does.
     triangles: u64,
 }
 
@@ -33,6 +36,33 @@ pub(crate) struct ListPass<'a> {
     pub view: &'a Span,
     pub colors: &'a [Attachment<'a>],
     pub depth: Attachment<'a>,
+    /// The words and the commands: the list's own, or those that culling has filled.
+    pub arrays: [&'a Span; 2],
+    /// Leaves out the batches that culling does not fill, when an earlier pass has drawn them.
+    pub only_culled: bool,
+}
+
+/// A list on the device.
+pub(crate) struct Loaded {
+    pub words: Span,
+    pub draws: Span,
+    pages: Span,
+    /// Whether the GPU also fills the buckets that the CPU has, with what is not hidden.
+    pub occludes: bool,
+}
+
+impl Loaded {
+    /// Group 0.
+    pub fn bindings<'a>(
+        &'a self,
+        pipelines: &'a Pipelines,
+        store: &'a Store,
+        view: &'a Span,
+        [words, draws]: [&'a Span; 2],
+    ) -> [Binding<'a>; 9] {
+        let ([view, sampler], [s0, s1, s2, s3]) = (view_bindings(view, pipelines), store.shelves.bindings());
+        [view, sampler, words.binding(), self.pages.binding(), draws.binding(), s0, s1, s2, s3]
+    }
 }
 
 /// The techniques, and arrays that are reused from list to list.
@@ -61,7 +91,7 @@ impl ListDrawer {
     }
 
     /// Writes one command for each batch, and groups those that can be drawn.
-    fn group(&mut self, list: &DrawList, store: &Store) -> Result<()> {
+    fn group(&mut self, list: &DrawList, store: &Store, occludes: bool) -> Result<()> {
         let batches = list.batches();
         self.draws.clear();
         self.draws.resize(batches.len(), Draw::zeroed());
@@ -70,12 +100,17 @@ impl ListDrawer {
             let technique = self.techniques.iter().position(|(kind, _)| *kind == batch.kind);
             let technique = technique.ok_or(Error::NoTechnique(batch.kind))?;
             let (mut chunk, mut triangles) = (None, 0);
+            let bucket = batch.bucket.filter(|_| batch.mesh.is_some() && (occludes || batch.words.is_empty()));
+            let is_culled = bucket.is_some();
             if let Some((id, part)) = batch.mesh {
                 let fits = |count: u32| u64::from(part.first_index) + u64::from(part.index_count) <= u64::from(count);
                 let Some(mesh) = store.mesh(id).filter(|mesh| fits(mesh.index_count)) else { continue };
-                let instances = batch.words.len() as u32 / self.techniques[technique].1.words_per_instance();
+                let words = if is_culled { 0 } else { batch.words.len() as u32 };
+                let instances = words / self.techniques[technique].1.words_per_instance();
+                let bucket = bucket.map_or(0, |bucket| bucket + 1);
                 let first_index = mesh.first_index + part.first_index;
-                let command = [part.index_count, instances, first_index, mesh.first_vertex, batch.words.start, 0, 0, 0];
+                let command =
+                    [part.index_count, instances, first_index, mesh.first_vertex, batch.words.start, bucket, 0, 0];
                 self.draws[index] = Draw { command, uv_ranges: mesh.uv_ranges };
                 (chunk, triangles) = (Some(mesh.room.chunk), u64::from(part.index_count / 3) * u64::from(instances));
             }
@@ -83,35 +118,42 @@ impl ListDrawer {
                 Some(last)
                     if last.batches.end == index
                         && last.batches.len() < MAX_RUN
-                        && last.chunk == chunk
+                        && (last.chunk, last.is_culled) == (chunk, is_culled)
                         && share_state(&batches[index - 1], batch) =>
                 {
                     last.batches.end += 1;
                     last.triangles += triangles;
                 }
-                _ => self.stretches.push(Stretch { batches: index..index + 1, technique, chunk, triangles }),
+                _ => self.stretches.push(Stretch { batches: index..index + 1, technique, chunk, is_culled, triangles }),
             }
         }
         Ok(())
     }
 
-    pub fn draw(
+    pub fn load(
         &mut self,
         frame: &mut Recorder<'_, '_>,
         store: &Store,
         list: &DrawList,
+        occludes: bool,
+    ) -> Result<Loaded> {
+        self.map_pages(list, store, frame.plan.camera.eye);
+        self.group(list, store, occludes)?;
+        let stream = &mut frame.stream;
+        let (words, pages, draws) = (stream.push(list.words())?, stream.push(&self.pages)?, stream.push(&self.draws)?);
+        Ok(Loaded { words, draws, pages, occludes })
+    }
+
+    /// Draws the list that was loaded last.
+    pub fn draw(
+        &mut self,
+        frame: &mut Recorder<'_, '_>,
+        store: &Store,
+        (list, loaded): (&DrawList, &Loaded),
         desc: &ListPass<'_>,
     ) -> Result<Drawn> {
-        self.map_pages(list, store, frame.plan.camera.eye);
-        self.group(list, store)?;
-        let pipelines = frame.pipelines;
-        let words = frame.stream.push(list.words())?;
-        let pages = frame.stream.push(&self.pages)?;
-        let draws = frame.stream.push(&self.draws)?;
-        let [s0, s1, s2, s3] = store.shelves.bindings();
-        let sampler = Binding::Sampler(&pipelines.linear_clamp);
-        let bindings =
-            [desc.view.binding(), sampler, words.binding(), pages.binding(), draws.binding(), s0, s1, s2, s3];
+        let (pipelines, draws) = (frame.pipelines, desc.arrays[1]);
+        let bindings = loaded.bindings(pipelines, store, desc.view, desc.arrays);
         let light = frame.light.as_ref().filter(|_| desc.kind == PassKind::Blended).map(Light::bindings);
         let groups = [
             Group { index: 0, layout: &pipelines.list, bindings: &bindings },
@@ -129,7 +171,7 @@ impl ListDrawer {
 
         let mut drawn = Drawn::default();
         let offset = |draw: usize| draws.bytes.start + (draw * size_of::<Draw>()) as u64;
-        for stretch in &self.stretches {
+        for stretch in self.stretches.iter().filter(|stretch| stretch.is_culled || !desc.only_culled) {
             let batches = &list.batches()[stretch.batches.clone()];
             let Some(material) = store.materials.get(batches[0].material) else { continue };
             let meshes = stretch.chunk.map(|chunk| Meshes {

@@ -39,7 +39,7 @@ impl LightingParser {
             store: Store::new(gpu, &mut encoder, pipelines.material.clone())?,
             stream: Stream::new(gpu.heap()),
             targets: Targets::new(gpu.heap()),
-            passes: Passes::new(gpu, &mut encoder)?,
+            passes: Passes::new(&pipelines, &mut encoder)?,
             plugins: Default::default(),
             stats: Stats { device: gpu.info().name.clone(), ..Stats::default() },
             pipelines,
@@ -144,6 +144,7 @@ impl LightingParser {
     pub fn finish(&mut self) -> Result<()> {
         self.frames.finish()?;
         self.renderer.store.recount();
+        self.renderer.passes.geometry.cull.finish();
         self.account()
     }
 
@@ -162,7 +163,8 @@ impl LightingParser {
     }
 
     fn account(&mut self) -> Result<()> {
-        let Renderer { stats, store, pipelines, .. } = &mut self.renderer;
+        let Renderer { stats, store, pipelines, passes, .. } = &mut self.renderer;
+        passes.geometry.count(stats);
         self.frames.take_times(&mut stats.passes);
         stats.usage = store.resources.usage();
         stats.peak_reserved_bytes = store.heap.peak_bytes();

@@ -105,19 +105,32 @@ impl Plan {
 
         let shadows = settings.shadows && purpose != Purpose::Data;
         let light_views = if shadows { preset.light_views } else { 0 };
-        self.cascades.clear();
         self.shadow_end_m = 0.0;
         if shadows && daylight.casts_shadows() {
             let (to_light, reach) = (daylight.to_light.as_dvec3().normalize(), scene.shadow_projections());
-            Fit { camera: &self.camera, aspect: self.aspect(), to_light, anchor: self.anchor, preset: &preset }
-                .cascades(reach, &mut self.cascades);
+            let fit = Fit {
+                camera: &self.camera,
+                aspect: self.aspect(),
+                to_light,
+                anchor: self.anchor,
+                preset: &preset,
+                is_moving: purpose == Purpose::Moving,
+                is_calm: self.lighting.wind.strength == 0.0,
+            };
+            if !continues {
+                self.cascades.clear();
+            }
+            fit.cascades(reach, &mut self.cascades);
             self.shadow_end_m = reach.distance_m;
+        } else {
+            self.cascades.clear();
         }
         self.lights.begin(light_views);
-        self.list_views();
+        self.list_views(settings.cull_camera.as_ref());
 
         let mut frame = Frame::new(self.camera, &self.views, resources);
         (frame.time_s, frame.detail.lod, frame.detail.fade) = (self.time_s, settings.lod, self.samples() > 1);
+        frame.detail.ranges = preset.takes_ranges;
         scene.prepare_scene(&mut frame);
 
         let daylight_lux = daylight.light_lux[0].max_element();
@@ -125,13 +138,13 @@ impl Plan {
         self.clusters.build(&self.lights.records, &self.camera, size_px, settings.light_clusters);
     }
 
-    fn list_views(&mut self) {
-        let main = View::camera(&self.camera, self.size_px);
+    fn list_views(&mut self, cull_camera: Option<&Camera>) {
+        let main = View::camera(cull_camera.unwrap_or(&self.camera), self.size_px);
         self.views.clear();
         self.views.push(main);
         for (index, cascade) in (0..).zip(&self.cascades) {
-            let mut view = main.derive(ViewKind::SunShadow(index), cascade.frustum);
-            (view.texel_m, view.content) = (cascade.uniform.texel_m, cascade.content);
+            let mut view = main.derive(ViewKind::SunShadow(index), cascade.place.frustum);
+            (view.texel_m, view.content) = (cascade.uniform.texel_m, cascade.place.slice.content);
             self.views.push(view);
         }
         let frusta = self.lights.views.iter().map(|view| view.camera.frustum(1.0));
@@ -144,6 +157,10 @@ impl Plan {
 
     pub fn has_clouds(&self) -> bool {
         self.preset.clouds && self.lighting.cloud_cover > 0.0 && matches!(self.lighting.sky, Sky::Atmosphere)
+    }
+
+    pub fn occludes(&self) -> bool {
+        self.preset.occlusion_culling.unwrap_or(self.purpose == Purpose::Moving)
     }
 
     pub fn is_temporal(&self) -> bool {

@@ -1,7 +1,7 @@
 //! What the user may choose, and the presets behind it.
 
 use timberline_gpu::DeviceInfo;
-use timberline_scene::{Exposure, ToneOperator};
+use timberline_scene::{Camera, Exposure, ToneOperator};
 
 use crate::{Error, Result};
 
@@ -17,6 +17,16 @@ pub enum Quality {
     High,
 }
 
+/// Where single objects are tested against a view, and given their LODs. The picture is the same.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Culling {
+    /// In the scene parser. The default on CPU devices.
+    Cpu,
+    /// In compute shaders, from the ranges that the scene parser hands over. The default on graphics cards.
+    Gpu,
+}
+
 /// How to draw. `None` leaves a choice to the preset, the device or the scene.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -29,6 +39,12 @@ pub struct Settings {
     pub wind: bool,
     /// Off asks the scene for its ground truth.
     pub lod: bool,
+    /// Where objects are culled.
+    pub culling: Option<Culling>,
+    /// Whether hidden objects are left out. By default they are in moving pictures, and not in stills.
+    pub occlusion: Option<bool>,
+    /// Culls and streams for this camera while drawing from the scene's, to show what it would have drawn.
+    pub cull_camera: Option<Camera>,
     /// In place of the scene's.
     pub exposure: Option<Exposure>,
     /// In place of the scene's.
@@ -58,6 +74,9 @@ impl Default for Settings {
             shadows: true,
             wind: true,
             lod: true,
+            culling: None,
+            occlusion: None,
+            cull_camera: None,
             exposure: None,
             tone: None,
             samples: None,
@@ -74,11 +93,13 @@ impl Default for Settings {
 
 impl Settings {
     /// The keys that [`set`](Self::set) takes.
-    pub const KEYS: [&str; 12] = [
+    pub const KEYS: &[&str] = &[
         "quality",
         "shadows",
         "wind",
         "lod",
+        "culling",
+        "occlusion",
         "exposure",
         "tone",
         "samples",
@@ -104,6 +125,10 @@ impl Settings {
             ("quality", "medium") => self.quality = Some(Quality::Medium),
             ("quality", "high") => self.quality = Some(Quality::High),
             ("quality", _) => return Err(wrong("low, medium or high")),
+            ("culling", "cpu") => self.culling = Some(Culling::Cpu),
+            ("culling", "gpu") => self.culling = Some(Culling::Gpu),
+            ("culling", _) => return Err(wrong("cpu or gpu")),
+            ("occlusion", _) => self.occlusion = Some(switch()?),
             ("tone", "agx") => self.tone = Some(ToneOperator::AgX),
             ("tone", "neutral") => self.tone = Some(ToneOperator::PbrNeutral),
             ("tone", _) => return Err(wrong("agx or neutral")),
@@ -134,6 +159,8 @@ impl Settings {
         let level = quality as usize;
         let on = |choice: Option<bool>| choice.unwrap_or(quality != Quality::Low);
         Preset {
+            takes_ranges: self.culling.map_or(!device.is_cpu, |culling| culling == Culling::Gpu),
+            occlusion_culling: if self.cull_camera.is_some() { Some(false) } else { self.occlusion },
             cascades: [3, 4, 4][level],
             terrain_cascades: [1, 2, 2][level],
             shadow_size_px: [1024, 1536, 2048][level],
@@ -157,6 +184,8 @@ impl Settings {
 /// What the settings come to on one device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Preset {
+    pub takes_ranges: bool,
+    pub occlusion_culling: Option<bool>,
     pub cascades: u32,
     pub terrain_cascades: u32,
     pub shadow_size_px: u32,

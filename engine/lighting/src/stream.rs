@@ -17,6 +17,10 @@ pub(crate) struct Span {
 }
 
 impl Span {
+    pub fn size_bytes(&self) -> u64 {
+        self.bytes.end - self.bytes.start
+    }
+
     pub fn binding(&self) -> Binding<'_> {
         Binding::Buffer(self.buffer.slice(self.bytes.clone()))
     }

@@ -62,6 +62,12 @@ pub(crate) struct Drawn {
     pub calls: u64,
 }
 
+impl std::ops::AddAssign for Drawn {
+    fn add_assign(&mut self, more: Self) {
+        (self.triangles, self.calls) = (self.triangles + more.triangles, self.calls + more.calls);
+    }
+}
+
 impl Run<'_, '_> {
     /// Binds a pipeline from [`Pipelines::geometry`], and the material.
     pub fn bind(&mut self, pipeline: &Pipeline) {

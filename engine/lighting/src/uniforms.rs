@@ -67,6 +67,55 @@ twins! {
         uv_ranges: [timberline_scene::UvRange; 2],
     }
 
+    #[Bucket in "cull"]
+    struct BucketRecord {
+        min: [f32; 3],
+        margin_m: f32,
+        max: [f32; 3],
+        is_on_top: u32,
+    }
+
+    #[ListedRange in "cull"]
+    struct ListedRange {
+        first: u32,
+        count: u32,
+        bucket: u32,
+    }
+
+    #[Sifting in "cull"]
+    struct Sifting {
+        planes: [[f32; 4]; timberline_spatial::Frustum::MAX_PLANES],
+        plane_count: u32,
+        range_count: u32,
+        first_candidate: u32,
+        option: u32,
+        counts_visible: u32,
+        _padding: [u32; 3],
+    }
+
+    #[Filling in "cull_fill"]
+    struct Filling {
+        count: u32,
+        first_word: u32,
+        bit: u32,
+        mask: u32,
+        triangles: u32,
+    }
+
+    #[Tally in "cull_fill"]
+    struct Tally {
+        visible: u32,
+        hidden: u32,
+        triangles: [u32; 4],
+    }
+
+    #[Level in "depth_pyramid"]
+    struct Level {
+        start: u32,
+        shift: u32,
+        size: [u32; 2],
+    }
+
     #[Material in "mesh"]
     struct MaterialUniform {
         base_color: [f32; 4],

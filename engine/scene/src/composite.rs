@@ -1,7 +1,12 @@
 //! Several parsers as one.
 
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
+
 use crate::{
     Camera, DrawList, Frame, GlobalLighting, ISceneParser, Light, SceneParseSettings, ShadowProjections, ToneMapping,
+    View,
 };
 
 /// Runs parsers in order. The first gives the camera, time, sun and tone mapping; all give lights and batches.
@@ -70,6 +75,10 @@ impl<const N: usize> ISceneParser for Composite<'_, N> {
         for part in self.parts.iter_mut().filter(|part| part.has_content(settings)) {
             part.execute_scene(settings, list);
         }
+    }
+
+    fn shadow_version(&self, view: &View) -> Option<u64> {
+        self.parts.iter().try_fold(0, |all, part| Some(FxBuildHasher.hash_one((all, part.shadow_version(view)?))))
     }
 
     fn execute_shadow_scene(&mut self, settings: &SceneParseSettings, list: &mut DrawList) {

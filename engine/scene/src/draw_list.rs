@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use bytemuck::Pod;
 use glam::DVec3;
+use timberline_spatial::Aabb;
 
+use crate::ranges::{CellRange, GroveRange};
 use crate::{InstancesId, MaterialId, MeshId, MeshPart};
 
 /// Names the technique that draws a batch, and so what the batch's words mean.
@@ -112,6 +114,25 @@ pub struct BlockUse {
     pub addresses: Range<u32>,
 }
 
+/// The instances of one model that some batches share. Knowing its box lets a renderer drop those that are hidden.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Bucket {
+    /// In the model's space.
+    pub bounds: Aabb,
+    /// How far its triangles may stray outside that, in any direction.
+    pub margin_m: f32,
+    /// Its [`InstanceRef`]s. Empty if the renderer is to fill it from [ranges](crate::ranges).
+    pub words: Range<u32>,
+}
+
+impl Bucket {
+    /// See the fields.
+    pub fn new(bounds: Aabb, margin_m: f32, words: Range<u32>) -> Self {
+        Self { bounds, margin_m, words }
+    }
+}
+
 /// One draw: some words of the list, and what to draw them with.
 ///
 /// A batch whose mesh, material or instances have not arrived is left out, without an error.
@@ -132,12 +153,14 @@ pub struct Batch {
     pub distance_m: f32,
     /// Its stretch of [`DrawList::words`]. Batches may share one.
     pub words: Range<u32>,
+    /// The place in [`DrawList::buckets`] of the bucket that has the same words. Without one, nothing hides it.
+    pub bucket: Option<u32>,
 }
 
 impl Batch {
     /// A batch of any kind, with no mesh.
     pub fn new(kind: BatchKind, material: MaterialId, words: Range<u32>) -> Self {
-        Self { kind, material, mesh: None, mirrored: false, fading: false, distance_m: 0.0, words }
+        Self { kind, material, mesh: None, mirrored: false, fading: false, distance_m: 0.0, words, bucket: None }
     }
 
     /// A [`BatchKind::MESH`] batch.
@@ -157,6 +180,9 @@ pub struct DrawList {
     word_count: usize,
     batches: Vec<Batch>,
     blocks: Vec<BlockUse>,
+    buckets: Vec<Bucket>,
+    cell_ranges: Vec<CellRange>,
+    grove_ranges: Vec<GroveRange>,
     visible: u64,
 }
 
@@ -169,6 +195,9 @@ impl DrawList {
         self.word_count = 0;
         self.batches.clear();
         self.blocks.clear();
+        self.buckets.clear();
+        self.cell_ranges.clear();
+        self.grove_ranges.clear();
         self.visible = 0;
     }
 
@@ -208,15 +237,62 @@ impl DrawList {
         range
     }
 
-    /// Appends a batch, unless it has no words.
+    /// Appends a batch, unless it has neither words nor a bucket.
+    ///
+    /// # Panics
+    /// If its words or its bucket are not in the list.
+    #[inline]
+    pub fn push(&mut self, batch: Batch) {
+        assert!(batch.words.end as usize <= self.word_count, "a batch's words are pushed before it");
+        assert!(batch.bucket.is_none_or(|bucket| (bucket as usize) < self.buckets.len()), "and so is its bucket");
+        if !batch.words.is_empty() || batch.bucket.is_some() {
+            self.batches.push(batch);
+        }
+    }
+
+    /// Appends a bucket, and gives its place.
     ///
     /// # Panics
     /// If its words are not in the list.
     #[inline]
-    pub fn push(&mut self, batch: Batch) {
-        assert!(batch.words.end as usize <= self.word_count, "a batch's words are pushed before it");
-        if !batch.words.is_empty() {
-            self.batches.push(batch);
+    pub fn push_bucket(&mut self, bucket: Bucket) -> u32 {
+        assert!(bucket.words.end as usize <= self.word_count, "a bucket's words are pushed before it");
+        self.buckets.push(bucket);
+        self.buckets.len() as u32 - 1
+    }
+
+    /// Leaves part of a cell for the renderer to cull and count.
+    #[inline]
+    pub fn push_cell_range(&mut self, range: CellRange) {
+        self.cell_ranges.push(range);
+    }
+
+    /// Leaves some plants for the renderer to cull and count.
+    #[inline]
+    pub fn push_grove_range(&mut self, range: GroveRange) {
+        self.grove_ranges.push(range);
+    }
+
+    /// The buckets, in the order pushed.
+    pub fn buckets(&self) -> &[Bucket] {
+        &self.buckets
+    }
+
+    /// The parts of cells that are yet to be culled.
+    pub fn cell_ranges(&self) -> &[CellRange] {
+        &self.cell_ranges
+    }
+
+    /// The plants that are yet to be culled.
+    pub fn grove_ranges(&self) -> &[GroveRange] {
+        &self.grove_ranges
+    }
+
+    /// Puts each bucket's instances in order of address, so that ties in depth end alike however they were culled.
+    pub fn sort_buckets(&mut self) {
+        for Bucket { words, .. } in &self.buckets {
+            let words = &mut self.words[words.start as usize..words.end as usize];
+            words.sort_unstable_by_key(|word| word.rotate_right(InstanceRef::ADDRESS_BITS));
         }
     }
 

@@ -129,6 +129,7 @@ impl Instance {
 pub struct Instances {
     records: Bytes,
     len: u32,
+    table: Bytes,
 }
 
 impl Instances {
@@ -139,7 +140,18 @@ impl Instances {
         let sound = all.get(..len as usize)?.iter().enumerate().all(|(index, instance)| {
             instance.matrix_offset().is_none_or(|offset| matrices.contains(&index.saturating_add(offset)))
         });
-        sound.then_some(Self { records, len })
+        sound.then_some(Self { records, len, table: Bytes::default() })
+    }
+
+    /// The same, with what a [range](crate::ranges) needs to know of them. On the GPU it follows the records.
+    #[must_use]
+    pub fn with_table(self, table: Bytes) -> Self {
+        Self { table, ..self }
+    }
+
+    /// That table.
+    pub fn table(&self) -> &[u8] {
+        &self.table
     }
 
     /// How many instances there are.
@@ -227,6 +239,6 @@ impl InstancesBuilder {
         }
         self.instances.append(&mut self.matrices);
         self.instances.shrink_to_fit();
-        Instances { records: self.instances.into(), len }
+        Instances { records: self.instances.into(), len, table: Bytes::default() }
     }
 }

@@ -17,6 +17,7 @@ mod lighting;
 mod material;
 mod mesh;
 mod parser;
+pub mod ranges;
 mod resources;
 pub mod terrain;
 mod texture;
@@ -25,7 +26,7 @@ mod view;
 pub use bytes::Bytes;
 pub use camera::Camera;
 pub use composite::Composite;
-pub use draw_list::{Batch, BatchKind, BlockBase, BlockUse, DrawList, Fade, InstanceRef};
+pub use draw_list::{Batch, BatchKind, BlockBase, BlockUse, Bucket, DrawList, Fade, InstanceRef};
 pub use instance::{Instance, Instances, InstancesBuilder};
 pub use lighting::{
     Exposure, Fog, GlobalLighting, Light, ShadowProjections, Sky, SkyImage, Spot, ToneMapping, ToneOperator, Water,

@@ -64,11 +64,13 @@ pub struct Detail {
     pub error_px: f32,
     /// Whether to cross-fade between levels of detail. That needs a renderer that resolves dithering.
     pub fade: bool,
+    /// Whether the renderer takes [ranges](crate::ranges) to cull, in any list but a blended one.
+    pub ranges: bool,
 }
 
 impl Default for Detail {
     fn default() -> Self {
-        Self { lod: true, error_px: 1.0, fade: false }
+        Self { lod: true, error_px: 1.0, fade: false, ranges: false }
     }
 }
 
@@ -150,6 +152,12 @@ pub trait ISceneParser {
 
     /// Appends the batches that `settings` asks for. What `list` holds already belongs to other parsers.
     fn execute_scene(&mut self, settings: &SceneParseSettings, list: &mut DrawList);
+
+    /// A number that stays the same for as long as the casters in a shadow view do, wind and LODs aside. A distant
+    /// cascade is then not drawn again. `None` promises nothing.
+    fn shadow_version(&self, _view: &View) -> Option<u64> {
+        None
+    }
 
     /// Appends what casts shadows in a shadow view.
     fn execute_shadow_scene(&mut self, settings: &SceneParseSettings, list: &mut DrawList) {

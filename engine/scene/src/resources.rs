@@ -115,8 +115,8 @@ impl Costs {
             Payload::Texture(_, texture) => rounded(texture.data.len()),
             Payload::Material(..) | Payload::CustomMaterial(..) => CustomMaterial::MAX_CONSTANT_BYTES as u64,
             Payload::Instances(_, instances) => {
-                (instances.records().len().next_multiple_of(DrawList::PAGE_RECORDS as usize) * size_of::<Instance>())
-                    as u64
+                let page_bytes = DrawList::PAGE_RECORDS as usize * size_of::<Instance>();
+                (size_of_val(instances.records()) + instances.table().len()).next_multiple_of(page_bytes) as u64
             }
         }
     }

@@ -93,6 +93,15 @@ impl Culler {
     /// Appends, in no particular order, the items whose stored boxes are not wholly behind one of the planes. The tree's
     /// space starts at `origin`.
     pub fn cull(self, tree: &QuadTree<'_>, origin: DVec3, frustum: &Frustum, runs: &mut Vec<Run>) {
+        self.walk(tree, origin, frustum, true, runs);
+    }
+
+    /// As [`cull`](Self::cull), but it tests no item: every run is whole leaves.
+    pub fn cull_leaves(self, tree: &QuadTree<'_>, origin: DVec3, frustum: &Frustum, runs: &mut Vec<Run>) {
+        self.walk(tree, origin, frustum, false, runs);
+    }
+
+    fn walk(self, tree: &QuadTree<'_>, origin: DVec3, frustum: &Frustum, tests_items: bool, runs: &mut Vec<Run>) {
         let Some(root) = tree.root() else { return };
         let bounds = tree.bounds();
         let (center, half) = (bounds.center().as_dvec3(), bounds.size().as_dvec3() * 0.5);
@@ -112,10 +121,10 @@ impl Culler {
                 cutting += 1;
             }
         }
-        if cutting == 0 {
+        if cutting == 0 || root.tier == 0 && !tests_items {
             runs.push(Run::whole(0..tree.len()));
         } else {
-            Walk { level: self.0, tree, planes: &planes, runs }.descend(root, low_bits(cutting as u32));
+            Walk { level: self.0, tree, planes: &planes, tests_items, runs }.descend(root, low_bits(cutting as u32));
         }
     }
 
@@ -142,6 +151,7 @@ struct Walk<'a> {
     level: Level,
     tree: &'a QuadTree<'a>,
     planes: &'a [Vec4; Frustum::MAX_PLANES],
+    tests_items: bool,
     runs: &'a mut Vec<Run>,
 }
 
@@ -178,6 +188,9 @@ impl Walk<'_> {
             cut |= cut_by[index as usize];
         }
 
+        if node.tier == 1 && !self.tests_items {
+            cut = 0;
+        }
         let mut inside = touched & !cut;
         while inside != 0 {
             let start = inside.trailing_zeros();

@@ -33,6 +33,13 @@ pub struct NodeLanes {
     pub(crate) max: [u32; LEAF_ITEMS as usize],
 }
 
+impl NodeLanes {
+    /// The least corners, and the greatest.
+    pub fn corners(&self) -> [[u32; LEAF_ITEMS as usize]; 2] {
+        [self.min, self.max]
+    }
+}
+
 /// A tree over boxes, borrowed from a [`QuadTreeBuf`](crate::QuadTreeBuf) or a mapped file.
 #[derive(Clone, Copy, Debug)]
 pub struct QuadTree<'a> {

@@ -15,7 +15,11 @@ mod terrain;
 mod trees;
 mod world;
 
+use std::hash::{BuildHasher, Hash};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use rustc_hash::FxBuildHasher;
+use xxhash_rust::xxh3::xxh3_64;
 
 pub use models::{StreamedSet, want_texture};
 pub use options::{Budget, Clock, Disk, Options};
@@ -30,4 +34,9 @@ pub use world::{StreamingSource, UnknownLayer, World};
 /// A panic elsewhere must not turn every later drop into another.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A number for a set of things, whatever their order.
+fn version_of(things: impl Iterator<Item = impl Hash>) -> u64 {
+    things.fold(0, |sum, thing| sum.wrapping_add(xxh3_64(&FxBuildHasher.hash_one(thing).to_ne_bytes())))
 }

@@ -8,10 +8,13 @@ use std::sync::Arc;
 
 use timberline_format::{CheckedFile, Error, FileRef, Lod, Model, ModelSet, TextureLevel, read_mesh, read_texture};
 use timberline_scene::{
-    Batch, BatchFilter, BatchKind, CustomMaterial, MaterialId, MeshId, MeshPart, Payload, TextureId,
+    Batch, BatchFilter, BatchKind, Bucket, CustomMaterial, MaterialId, MeshId, MeshPart, Payload, TextureId,
 };
 
 use crate::stream::{Absent, Cost, Files, Item, Key, Loaded, Priority, Stream};
+
+/// An imposter's smallest mips reach this share of its diagonal beyond the model.
+const IMPOSTER_BLUR: f32 = 0.125;
 
 struct ParsedSet {
     set: ModelSet,
@@ -258,6 +261,14 @@ impl StreamedSet {
             let order = parsed.material_keys[part.material as usize] as u64;
             (material.blended == (filter == BatchFilter::Blended)).then_some((order, batch))
         })
+    }
+
+    /// The bucket over `words` for those batches; `None` if there are none.
+    pub fn bucket(&self, model: u32, lod: usize, filter: BatchFilter, words: Range<u32>) -> Option<Bucket> {
+        let (_, batch) = self.batches(model, lod, filter, 0..0).next()?;
+        let model = &self.set()?.models[model as usize];
+        let blur_m = if batch.kind == BatchKind::IMPOSTER { model.aabb().size().length() * IMPOSTER_BLUR } else { 0.0 };
+        Some(Bucket::new(model.aabb(), model.margin_m + blur_m, words))
     }
 
     /// True if a material that has arrived blends.

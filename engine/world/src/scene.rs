@@ -3,10 +3,10 @@
 use glam::DVec3;
 use timberline_scene::{
     Camera, Composite, DrawList, Frame, GlobalLighting, ISceneParser, Light, SceneParseSettings, ShadowProjections,
-    ToneMapping,
+    ToneMapping, View,
 };
 
-use crate::{PlacementsManager, TerrainManager, TreeManager, World};
+use crate::{PlacementsManager, TerrainManager, TreeManager, World, version_of};
 
 /// Past this, haze hides whether a valley is in shadow.
 const TERRAIN_SHADOW_M: f64 = 40_000.0;
@@ -125,6 +125,15 @@ impl ISceneParser for WorldScene {
 
     fn execute_scene(&mut self, settings: &SceneParseSettings, list: &mut DrawList) {
         self.parts().execute_scene(settings, list);
+    }
+
+    fn shadow_version(&self, view: &View) -> Option<u64> {
+        let parts = [
+            self.placements.shadow_version(view)?,
+            self.trees.shadow_version(view)?,
+            self.terrain.shadow_version(view)?,
+        ];
+        Some(version_of(parts.into_iter().enumerate()))
     }
 
     fn execute_shadow_scene(&mut self, settings: &SceneParseSettings, list: &mut DrawList) {

@@ -3,18 +3,35 @@
 use timberline_gpu::{Attachment, Image, ImageDesc, Load};
 use timberline_scene::{BatchFilter, DrawList, ISceneParser, SceneParseSettings};
 
-use crate::lists::{ListDrawer, ListPass};
+use super::cull::{Candidates, Cull, Phase};
+use crate::lists::{ListDrawer, ListPass, Loaded};
+use crate::plan::Purpose;
 use crate::store::Store;
+use crate::stream::Span;
 use crate::targets::DEPTH_FORMAT;
-use crate::{PassKind, Recorder, Result, Stats};
+use crate::technique::Drawn;
+use crate::uniforms::MAX_CASCADES;
+use crate::{PassKind, Pipelines, Recorder, Result, Stats};
 
-#[derive(Default)]
 pub(crate) struct Geometry {
     pub drawer: ListDrawer,
+    pub cull: Cull,
     /// These two are kept, since every sample of a still draws them.
     opaque: DrawList,
     blended: DrawList,
     shadow: DrawList,
+    /// What the scene called the casters that each cascade holds.
+    shadow_versions: [Option<u64>; MAX_CASCADES],
+    /// Whether the depth pyramid is that of the sample before.
+    has_pyramid: bool,
+    /// In the camera's view and in shadow views, as far as the host knows.
+    drawn: [Drawn; 2],
+    reused_cascades: u32,
+}
+
+/// The words and commands to draw a list with.
+fn arrays<'a>(loaded: &'a Loaded, candidates: &'a Option<Candidates>) -> [&'a Span; 2] {
+    candidates.as_ref().map_or([&loaded.words, &loaded.draws], |it| [&it.words, &it.draws])
 }
 
 /// The G-buffer's colour targets for a kind of pass. If it has only one, that stands for the second too.
@@ -27,8 +44,29 @@ pub(crate) fn gbuffer_targets(frame: &mut Recorder<'_, '_>, kind: PassKind) -> R
 }
 
 impl Geometry {
+    pub fn new(pipelines: &Pipelines) -> Result<Self> {
+        let (drawer, opaque, blended, shadow, shadow_versions, has_pyramid, drawn, reused_cascades) =
+            Default::default();
+        let cull = Cull::new(pipelines)?;
+        Ok(Self { drawer, cull, opaque, blended, shadow, shadow_versions, has_pyramid, drawn, reused_cascades })
+    }
+
+    /// Adds what the device has counted to what the host has.
+    pub fn count(&self, stats: &mut Stats) {
+        let ([camera, shadows], tallied) = (self.drawn, &self.cull.tallied);
+        let triangles = |at: usize| u64::from(tallied.triangles[at + 1]) << 32 | u64::from(tallied.triangles[at]);
+        stats.visible = self.opaque.visible() + self.blended.visible() + u64::from(tallied.visible);
+        (stats.occluded, stats.reused_cascades) = (tallied.hidden.into(), self.reused_cascades);
+        (stats.triangles, stats.draw_calls) = (camera.triangles + triangles(0), camera.calls);
+        (stats.shadow_triangles, stats.shadow_draw_calls) = (shadows.triangles + triangles(2), shadows.calls);
+    }
+
+    pub fn has_drawn(&self) -> bool {
+        self.drawn[0].calls > 0
+    }
+
     /// Has the scene fill the camera's lists.
-    pub fn execute(&mut self, scene: &mut dyn ISceneParser, stats: &mut Stats) {
+    pub fn execute(&mut self, scene: &mut dyn ISceneParser, purpose: Purpose) {
         for (list, filter) in [(&mut self.opaque, BatchFilter::Opaque), (&mut self.blended, BatchFilter::Blended)] {
             let settings = SceneParseSettings::new(filter, 0);
             list.clear();
@@ -41,7 +79,9 @@ impl Geometry {
                 |batch: &timberline_scene::Batch| (batch.words.start, batch.mesh.map(|(_, part)| part.first_index));
             b.distance_m.total_cmp(&a.distance_m).then(order(a).cmp(&order(b)))
         });
-        stats.visible = self.opaque.visible() + self.blended.visible();
+        if purpose != Purpose::Moving {
+            self.opaque.sort_buckets();
+        }
     }
 
     pub fn has_blended(&self) -> bool {
@@ -63,15 +103,18 @@ impl Geometry {
         ])
     }
 
-    pub fn shadows(
-        &mut self,
-        frame: &mut Recorder<'_, '_>,
-        scene: &mut dyn ISceneParser,
-        store: &Store,
-        stats: &mut Stats,
-    ) -> Result<()> {
+    pub fn shadows(&mut self, frame: &mut Recorder<'_, '_>, scene: &mut dyn ISceneParser, store: &Store) -> Result<()> {
         let (plan, [sun, lights]) = (frame.plan, Self::shadow_maps(frame)?);
+        (self.drawn[1], self.reused_cascades) = Default::default();
         for (index, view) in plan.views.iter().enumerate().skip(1) {
+            if let Some(cascade) = plan.cascades.get(index - 1) {
+                let version = cascade.may_stay().then(|| scene.shadow_version(view)).flatten();
+                let drawn_version = std::mem::replace(&mut self.shadow_versions[index - 1], version);
+                if cascade.has_stayed && version.is_some() && version == drawn_version {
+                    self.reused_cascades += 1;
+                    continue;
+                }
+            }
             let mut settings = SceneParseSettings::new(BatchFilter::Shadow, index);
             settings.content = view.content;
             self.shadow.clear();
@@ -82,46 +125,66 @@ impl Geometry {
                 None => ("sun shadows", PassKind::Shadow, &sun, index - 1),
                 Some(layer) => ("light shadows", PassKind::LightShadow, &lights, layer),
             };
-            let view = frame.stream.push(&[plan.shadow_uniform(index)])?;
-            let depth = Attachment::new(map, Load::Clear).at(layer as u32, 0);
-            let pass = ListPass { name, kind, view: &view, colors: &[], depth };
-            let drawn = self.drawer.draw(frame, store, &self.shadow, &pass)?;
-            stats.shadow_triangles += drawn.triangles;
-            stats.shadow_draw_calls += drawn.calls;
+            let uniform = frame.stream.push(&[plan.shadow_uniform(index)])?;
+            let loaded = self.drawer.load(frame, store, &self.shadow, false)?;
+            let candidates = self.cull.prepare(frame, store, &self.shadow, &loaded)?;
+            if let Some(candidates) = &candidates {
+                self.cull.record(frame, store, (&loaded, candidates), (view, &uniform), Phase::All)?;
+            }
+            let (depth, arrays) = (Attachment::new(map, Load::Clear).at(layer as u32, 0), arrays(&loaded, &candidates));
+            let pass = ListPass { name, kind, view: &uniform, colors: &[], depth, arrays, only_culled: false };
+            self.drawn[1] += self.drawer.draw(frame, store, (&self.shadow, &loaded), &pass)?;
         }
         Ok(())
     }
 
+    /// With occlusion it is drawn in two phases. The first has the ground and what is likely to be seen, and the second
+    /// whatever else those do not hide.
     pub fn gbuffer(
         &mut self,
         frame: &mut Recorder<'_, '_>,
         kind: PassKind,
         store: &Store,
-        stats: &mut Stats,
+        sample: u32,
     ) -> Result<[Image; 2]> {
-        let (targets, depths, view) = (gbuffer_targets(frame, kind)?, frame.depths()?, frame.view.clone());
-        let colors = &targets.each_ref().map(|image| Attachment::new(image, Load::Clear))[..kind.colors().len()];
-        let pass =
-            ListPass { name: "gbuffer", kind, view: &view, colors, depth: Attachment::new(&depths, Load::Clear) };
-        let drawn = self.drawer.draw(frame, store, &self.opaque, &pass)?;
-        (stats.triangles, stats.draw_calls) = (drawn.triangles, drawn.calls);
+        let (targets, depths, view, plan) =
+            (gbuffer_targets(frame, kind)?, frame.depths()?, frame.view.clone(), frame.plan);
+        let loaded = self.drawer.load(frame, store, &self.opaque, plan.occludes())?;
+        let candidates = self.cull.prepare(frame, store, &self.opaque, &loaded)?;
+        let occludes = loaded.occludes && candidates.is_some();
+        let has_history = std::mem::replace(&mut self.has_pyramid, occludes) && sample > 0;
+        // A buffer of data is drawn anew in the second phase, so that even ties in depth end as without occlusion.
+        let again = plan.purpose == Purpose::Data;
+        let phases = [Phase::Early { has_history }, Phase::Late { again }];
+        for &phase in if occludes { &phases[..] } else { &[Phase::All] } {
+            if let Some(candidates) = &candidates {
+                self.cull.record(frame, store, (&loaded, candidates), (&plan.views[0], &view), phase)?;
+            }
+            let only_culled = phase == Phase::Late { again: false };
+            let load = if only_culled { Load::Keep } else { Load::Clear };
+            let colors = &targets.each_ref().map(|image| Attachment::new(image, load))[..kind.colors().len()];
+            let (depth, arrays) = (Attachment::new(&depths, load), arrays(&loaded, &candidates));
+            let pass = ListPass { name: "gbuffer", kind, view: &view, colors, depth, arrays, only_culled };
+            if !only_culled {
+                self.drawn[0] = Drawn::default();
+            }
+            self.drawn[0] += self.drawer.draw(frame, store, (&self.opaque, &loaded), &pass)?;
+            if occludes && phase != (Phase::Late { again: true }) {
+                self.cull.pyramid.record(frame)?;
+            }
+        }
+        self.cull.end(frame);
         Ok(targets)
     }
 
-    pub fn blend(
-        &mut self,
-        frame: &mut Recorder<'_, '_>,
-        picture: &Image,
-        store: &Store,
-        stats: &mut Stats,
-    ) -> Result<()> {
+    pub fn blend(&mut self, frame: &mut Recorder<'_, '_>, picture: &Image, store: &Store) -> Result<()> {
         if self.has_blended() {
             let (depths, view) = (frame.depths()?, frame.view.clone());
+            let loaded = self.drawer.load(frame, store, &self.blended, false)?;
             let (colors, depth) = (&[Attachment::new(picture, Load::Keep)], Attachment::new(&depths, Load::Keep));
-            let pass = ListPass { name: "blended", kind: PassKind::Blended, view: &view, colors, depth };
-            let drawn = self.drawer.draw(frame, store, &self.blended, &pass)?;
-            stats.triangles += drawn.triangles;
-            stats.draw_calls += drawn.calls;
+            let (kind, arrays) = (PassKind::Blended, arrays(&loaded, &None));
+            let pass = ListPass { name: "blended", kind, view: &view, colors, depth, arrays, only_culled: false };
+            self.drawn[0] += self.drawer.draw(frame, store, (&self.blended, &loaded), &pass)?;
         }
         Ok(())
     }

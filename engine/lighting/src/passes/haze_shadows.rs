@@ -29,7 +29,7 @@ impl HazeShadows {
     pub fn record(&mut self, frame: &mut Recorder<'_, '_>, redraws: bool) -> Result<()> {
         let plan = frame.plan;
         // Over the reach of the near cascades, clear air scatters too little to show a shadow.
-        let has_hills = plan.cascades.last().is_some_and(|cascade| !cascade.content.non_terrain);
+        let has_hills = plan.cascades.last().is_some_and(|cascade| !cascade.place.slice.content.non_terrain);
         if !has_hills && (plan.cascades.is_empty() || plan.lighting.fog.density_per_m <= 0.0) {
             return Ok(());
         }

@@ -3,6 +3,8 @@
 mod antialias;
 mod bloom;
 mod brdf_table;
+mod cull;
+mod depth_pyramid;
 mod exposure;
 mod geometry;
 mod haze_shadows;
@@ -15,7 +17,7 @@ mod sky;
 mod tone_map;
 mod water;
 
-use timberline_gpu::{Encoder, Gpu, vk};
+use timberline_gpu::{Encoder, vk};
 
 use crate::settings::Preset;
 use crate::{PassKind, Pipelines, Result};
@@ -36,10 +38,11 @@ pub(crate) struct Passes {
 }
 
 impl Passes {
-    pub fn new(gpu: &Gpu, encoder: &mut Encoder<'_>) -> Result<Self> {
+    pub fn new(pipelines: &Pipelines, encoder: &mut Encoder<'_>) -> Result<Self> {
+        let gpu = pipelines.gpu();
         Ok(Self {
             sky: sky::SkyPass::new(gpu)?,
-            geometry: geometry::Geometry::default(),
+            geometry: geometry::Geometry::new(pipelines)?,
             haze_shadows: haze_shadows::HazeShadows::new(encoder)?,
             occlusion: occlusion::Occlusion::new(),
             exposure: exposure::ExposurePass::new(gpu)?,
@@ -61,6 +64,7 @@ impl Passes {
                 .into_iter()
                 .try_for_each(|pass| technique.build(pipelines, pass))?;
         }
+        self.geometry.cull.build(pipelines.gpu(), preset.takes_ranges, preset.occlusion_culling.unwrap_or(true))?;
         self.sky.build(pipelines)?;
         self.haze_shadows.build(pipelines)?;
         self.exposure.build(pipelines)?;

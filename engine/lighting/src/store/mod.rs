@@ -52,7 +52,7 @@ fn arrays(payload: &Payload) -> [&[u8]; 2] {
     match payload {
         Payload::Mesh(_, mesh) => [bytemuck::cast_slice(mesh.vertices()), bytemuck::cast_slice(mesh.indices())],
         Payload::Texture(_, texture) => [&texture.data, &[]],
-        Payload::Instances(_, instances) => [bytemuck::cast_slice(instances.records()), &[]],
+        Payload::Instances(_, instances) => [bytemuck::cast_slice(instances.records()), instances.table()],
         _ => [&[], &[]],
     }
 }

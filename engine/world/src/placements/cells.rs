@@ -4,11 +4,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use timberline_format::{Cell, CellKey, CellRecord, CheckedFile, Error};
-use timberline_scene::{Fade, InstancesId, Payload};
+use timberline_format::{Cell, CellKey, CellRecord, CheckedFile, Error, FileRef};
+use timberline_scene::{Bytes, Fade, Instance, InstancesId, Payload};
 use timberline_spatial::{Aabb, DAabb};
 
 use super::groups::Groups;
+use super::ranges::{table, table_records};
 use super::tables::Binding;
 use crate::stream::{Cost, Key, Loaded, Priority};
 
@@ -33,6 +34,8 @@ pub(super) struct ModelUse {
     pub scale: f32,
     /// Around its placements, in the cell's space.
     pub bounds: Aabb,
+    /// Whether any of them is not mirrored, and whether any is.
+    pub windings: [bool; 2],
 }
 
 /// A cell as a worker hands it over.
@@ -47,25 +50,34 @@ pub(super) struct LoadedCell {
 }
 
 impl LoadedCell {
-    pub fn cost(record: &CellRecord) -> Cost {
-        let mut cost = Cost::kept(&record.file).with_instances(record.records);
+    /// A cell whose ranges the renderer culls has a table on the GPU, and so is another item.
+    pub fn key(file: &FileRef, has_table: bool) -> Key {
+        Key::from(u128::from_ne_bytes(file.checksum) ^ u128::from(has_table))
+    }
+
+    pub fn cost(record: &CellRecord, has_table: bool) -> Cost {
+        let table_records = if has_table { table_records(record.placements) } else { 0 };
+        let mut cost = Cost::kept(&record.file).with_instances(record.records.saturating_add(table_records));
+        cost.passing_bytes += u64::from(table_records) * size_of::<Instance>() as u64;
         // Its uses, its list of sets and its binding.
-        cost.kept_bytes += u64::from(record.models) * 88 + Groups::bytes(record.placements, record.models);
+        cost.kept_bytes += u64::from(record.models) * 96 + Groups::bytes(record.placements, record.models);
         cost
     }
 
-    pub fn parse(file: &CheckedFile) -> Result<Loaded<Self>, Error> {
+    pub fn parse(file: &CheckedFile, has_table: bool) -> Result<Loaded<Self>, Error> {
         let cell = Cell::read(file)?;
-        let unused = |(set, model)| ModelUse { set, model, scale: 0.0, bounds: Aabb::EMPTY };
+        let unused = |(set, model)| ModelUse { set, model, scale: 0.0, bounds: Aabb::EMPTY, windings: [false; 2] };
         let mut uses: Vec<_> = cell.palette_places().map(unused).collect();
         let tree = cell.tree();
         for ((item, &kind), instance) in (0..).zip(cell.kinds()).zip(cell.instances().records()) {
             let used = &mut uses[usize::from(kind / 2)];
+            used.windings[usize::from(kind % 2)] = true;
             (used.scale, used.bounds) =
                 (used.scale.max(instance.scale.abs()), used.bounds.union(tree.item_bounds(item)));
         }
         let id = InstancesId::unique();
-        let payload = (!cell.is_empty()).then(|| Payload::Instances(id, cell.instances().clone()));
+        let instances = cell.instances().clone().with_table(if has_table { table(&cell) } else { Bytes::default() });
+        let payload = (!cell.is_empty()).then_some(Payload::Instances(id, instances));
         let first_use = |set| uses.partition_point(|used| used.set < set) as u32;
         let uses_by_set = (0..cell.sets().len() as u32).map(|set| first_use(set)..first_use(set + 1)).collect();
         Ok(Loaded::new(Self { groups: Groups::new(&cell), cell, id, uses, uses_by_set }, payload))

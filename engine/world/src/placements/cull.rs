@@ -2,6 +2,7 @@
 
 use glam::Vec3;
 use timberline_format::SizeClass;
+use timberline_scene::ranges::CellRange;
 use timberline_scene::{Detail, DrawList, Fade, InstanceRef, View};
 use timberline_spatial::{Containment, Culler, LEAF_ITEMS, QuadTree, Run, low_bits, set_bits};
 
@@ -59,8 +60,7 @@ impl Share {
                     self.fading.clear();
                     self.fading
                         .extend(sorter.binding.iter().map(|&kind| Kind { bucket: kind.bucket + FADING, ..kind }));
-                    (sorter.binding, sorter.address, sorter.fades) =
-                        (&self.fading, InstanceRef(address).faded(held.fade).0, false);
+                    (sorter.binding, sorter.address) = (&self.fading, InstanceRef(address).faded(held.fade).0);
                 }
                 let is_whole = self.runs[0].count() == cell.len();
                 if !(is_whole && sorter.take_groups(&held.loaded.groups, place, &mut self.buckets)) {
@@ -77,7 +77,7 @@ impl Share {
 }
 
 /// Sorts the leaves of one cell.
-struct Sorter<'a> {
+pub(super) struct Sorter<'a> {
     culler: Culler,
     tree: QuadTree<'a>,
     kinds: &'a [u16],
@@ -96,7 +96,7 @@ struct Sorter<'a> {
 }
 
 impl<'a> Sorter<'a> {
-    fn new(scene: Scene<'a>, view: &View, held: &'a HeldCell, tree: QuadTree<'a>, address: u32) -> Self {
+    pub fn new(scene: Scene<'a>, view: &View, held: &'a HeldCell, tree: QuadTree<'a>, address: u32) -> Self {
         let (cell, Detail { lod, error_px, fade, .. }) = (&held.loaded.cell, scene.detail);
         // With no error allowed, everything stands on the top rung.
         let error_px = if lod { error_px } else { 0.0 };
@@ -114,12 +114,19 @@ impl<'a> Sorter<'a> {
             // A far cell's things stand for many others, and together they cover the ground.
             drops: lod && held.record.key.level == 0,
             chooses: held.binding.has_lods,
-            fades: lod && fade,
+            fades: lod && fade && held.fade == Fade::SOLID,
         };
         // Looking for tiny things costs more than drawing the few that only the far half of a cell would lose.
         let middle = sorter.shift(sorter.distances_m().iter().sum::<f32>() * 0.5) >> 8;
         sorter.drops &= i32::from(held.loaded.groups.least_size) + middle < 0;
         sorter
+    }
+
+    /// The same rules, for the GPU to follow.
+    pub fn rules(&self) -> CellRange {
+        let (error_per_m, least_error_m) = (self.error_per_m, self.least_error_m);
+        let (eye, drops, fades) = (self.eye.into(), self.drops.into(), (self.fades && self.chooses).into());
+        CellRange { eye, error_per_m, least_error_m, drops, fades, ..CellRange::default() }
     }
 
     /// What turns a size class into a rung at this distance, in 256ths.

@@ -11,7 +11,7 @@ use super::tables::{FADING, Tables};
 
 /// What batches are sorted by: material, then what else needs another pipeline, then model and LOD. It holds nothing
 /// that depends on the order of loading, so equal frames draw in equal order.
-fn order(material: u64, bucket: u32, set: &FileRef, model: u32, lod: usize, part: u32) -> u128 {
+pub(super) fn order(material: u64, bucket: u32, set: &FileRef, model: u32, lod: usize, part: u32) -> u128 {
     let set = u128::from_le_bytes(set.checksum) as u64;
     let fields =
         [(material, 48), (bucket.into(), 2), (set, 35), (model.into(), 24), (lod as u64, 3), (part.into(), 16)];
@@ -95,10 +95,7 @@ impl Emitter {
         list: &mut DrawList,
     ) {
         let Some((set, model, lod)) = tables.target(bucket) else { return };
-        let mut batches = set.batches(model, lod, filter, 0..0).peekable();
-        if batches.peek().is_none() {
-            return;
-        }
+        let Some(mut shared) = set.bucket(model, lod, filter, 0..0) else { return };
         let (range, words) = list.reserve_words(shares.iter().map(|share| share.buckets.len(bucket)).sum());
         self.culler.vectorized(
             #[inline(always)]
@@ -117,8 +114,10 @@ impl Emitter {
         // A fading object is in two buckets, and counts in the one where it appears.
         let objects = if fading { words.iter().filter(|&&word| word >> 31 == 0).count() } else { words.len() };
         list.count_visible(objects as u64);
-        for (part, (material, mut batch)) in (0..).zip(batches) {
-            (batch.words, batch.mirrored, batch.fading) = (range.clone(), mirrored, fading);
+        shared.words = range.clone();
+        let shared = (filter != BatchFilter::Blended).then(|| list.push_bucket(shared));
+        for (part, (material, mut batch)) in (0..).zip(set.batches(model, lod, filter, range)) {
+            (batch.bucket, batch.mirrored, batch.fading) = (shared, mirrored, fading);
             let order = order(material, bucket, set.file(), model, lod, part);
             self.order.push((order, self.batches.len() as u32));
             self.batches.push(batch);

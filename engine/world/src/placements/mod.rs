@@ -2,12 +2,14 @@
 //!
 //! A frame goes through four steps. `tables` streams the models of the cells that are held, `select` walks the index
 //! for the cells to hold and draw, `cull` sorts what each view sees into buckets, and `emit` copies those into lists.
+//! For a renderer that culls, `ranges` takes the place of the last two.
 
 mod buckets;
 mod cells;
 mod cull;
 mod emit;
 mod groups;
+mod ranges;
 mod select;
 mod swaps;
 mod tables;
@@ -19,18 +21,19 @@ use glam::DVec3;
 use rayon::prelude::*;
 use timberline_format::CellRecord;
 use timberline_scene::{
-    BatchFilter, Camera, DrawList, Frame, GlobalLighting, ISceneParser, Light, SceneParseSettings, ShadowProjections,
-    ToneMapping, View,
+    BatchFilter, Camera, Detail, DrawList, Frame, GlobalLighting, ISceneParser, Light, SceneParseSettings,
+    ShadowProjections, ToneMapping, View,
 };
 use timberline_spatial::{Containment, Culler};
 
 pub use cells::CellEvent;
 
-use crate::World;
 use crate::stream::Client;
-use cells::Cells;
+use crate::{World, version_of};
+use cells::{Cells, DrawnCell};
 use cull::{Scene, Share};
 use emit::Emitter;
+use ranges::Ranger;
 use select::{Selection, Sunlight, Tree, Walk};
 use swaps::Swaps;
 use tables::Tables;
@@ -73,9 +76,13 @@ pub struct PlacementsManager {
     /// For each view in turn, `shares_per_view` of them.
     shares: Vec<Share>,
     shares_per_view: usize,
-    eyes: Vec<DVec3>,
+    /// How many of the views the shares are for.
+    sorted_views: usize,
+    views: Vec<View>,
+    detail: Detail,
     lights: Vec<Light>,
     emitter: Emitter,
+    ranger: Ranger,
 }
 
 impl PlacementsManager {
@@ -105,9 +112,12 @@ impl PlacementsManager {
             max_threads: usize::MAX,
             shares: Vec::new(),
             shares_per_view: 1,
-            eyes: Vec::new(),
+            sorted_views: 0,
+            views: Vec::new(),
+            detail: Detail::default(),
             lights: Vec::new(),
             emitter: Emitter::default(),
+            ranger: Ranger::default(),
         }
     }
 
@@ -229,7 +239,11 @@ impl PlacementsManager {
 
     fn cull(&mut self, frame: &Frame<'_>) {
         let _span = tracing::info_span!("cull").entered();
-        let (views, drawn) = (frame.views, &self.selection.drawn);
+        frame.views.clone_into(&mut self.views);
+        // Only blended surfaces need sorting when the renderer culls, and only the camera draws those.
+        let sorted_views = if frame.detail.ranges { usize::from(self.tables.has_blended) } else { usize::MAX };
+        (self.sorted_views, self.detail) = (sorted_views.min(frame.views.len()), frame.detail);
+        let (views, drawn) = (&frame.views[..self.sorted_views], &self.selection.drawn);
         let gainful = self.shares.iter().map(|share| share.passed).sum::<usize>() / PLACEMENTS_PER_THREAD;
         let threads = match gainful.min(self.max_threads) {
             0 | 1 => 1,
@@ -251,8 +265,6 @@ impl PlacementsManager {
         } else {
             self.shares[..count].iter_mut().enumerate().for_each(cull);
         }
-        self.eyes.clear();
-        self.eyes.extend(views.iter().map(|view| view.eye));
     }
 
     fn gather_lights(&mut self, views: &[View]) {
@@ -267,7 +279,7 @@ impl PlacementsManager {
     }
 
     fn shares(&self, view: usize) -> &[Share] {
-        if view < self.eyes.len() { &self.shares[view * self.shares_per_view..][..self.shares_per_view] } else { &[] }
+        if view < self.sorted_views { &self.shares[view * self.shares_per_view..][..self.shares_per_view] } else { &[] }
     }
 }
 
@@ -316,16 +328,35 @@ impl ISceneParser for PlacementsManager {
     }
 
     fn has_content(&self, settings: &SceneParseSettings) -> bool {
+        let is_sorted = || self.shares(settings.view).iter().any(|share| !share.buckets.filled().is_empty());
         settings.content.non_terrain
-            && (settings.filter != BatchFilter::Blended || self.tables.has_blended)
-            && self.shares(settings.view).iter().any(|share| !share.buckets.filled().is_empty())
+            && match settings.filter {
+                BatchFilter::Blended => self.tables.has_blended && is_sorted(),
+                _ if self.detail.ranges => settings.view < self.views.len() && !self.selection.drawn.is_empty(),
+                _ => is_sorted(),
+            }
     }
 
     fn execute_scene(&mut self, settings: &SceneParseSettings, list: &mut DrawList) {
-        if self.has_content(settings) {
-            let _span = tracing::info_span!("emit").entered();
-            let shares = &self.shares[settings.view * self.shares_per_view..][..self.shares_per_view];
-            self.emitter.emit((&self.cells, &self.tables), shares, settings.filter, self.eyes[settings.view], list);
+        if !self.has_content(settings) {
+            return;
         }
+        let (_span, view) = (tracing::info_span!("emit").entered(), &self.views[settings.view]);
+        if self.detail.ranges && settings.filter != BatchFilter::Blended {
+            let scene = Scene { cells: &self.cells, tables: &self.tables, detail: self.detail, culler: self.culler };
+            self.ranger.emit(scene, view, &self.selection.drawn, settings.filter, list);
+        } else {
+            let shares = &self.shares[settings.view * self.shares_per_view..][..self.shares_per_view];
+            self.emitter.emit((&self.cells, &self.tables), shares, settings.filter, view.eye, list);
+        }
+    }
+
+    fn shadow_version(&self, view: &View) -> Option<u64> {
+        let casts =
+            |cell: &&DrawnCell| view.content.non_terrain && view.frustum.classify(&cell.reach) != Containment::Outside;
+        let cells = self.selection.drawn.iter().filter(casts).map(|cell| self.cells.get(cell.place));
+        Some(version_of(cells.map(|held| {
+            (held.loaded.id, held.fade.coverage().to_bits(), self.tables.version(&held.binding), self.detail.lod)
+        })))
     }
 }

@@ -11,7 +11,7 @@ use timberline_format::{Below, CellKey, CellRecord, FileRef, Index, IndexNode, P
 use timberline_spatial::DAabb;
 
 use super::cells::{Cells, DrawnCell, LoadedCell};
-use crate::stream::{Absent, Cost, Distances, Item, Key, Loaded, Priority, Stream};
+use crate::stream::{Absent, Cost, Distances, Files, Item, Key, Loaded, Priority, Stream};
 
 /// A walk's result holds until the camera has moved this far.
 pub(super) const SLACK_M: f32 = 24.0;
@@ -274,10 +274,14 @@ impl<'a, 's> Walk<'a, 's> {
 
     /// Wants a cell. Gives its place if it has loaded, and whether its models have too.
     fn cell(&mut self, record: &CellRecord, priority: Priority) -> (Option<u32>, Cover) {
-        if self.keeps_only && self.stream.peek::<LoadedCell>(Key::file(&record.file)).is_none() {
+        let (file, has_table) = (record.file, self.stream.focus().detail.ranges);
+        let key = LoadedCell::key(&file, has_table);
+        if self.keeps_only && self.stream.peek::<LoadedCell>(key).is_none() {
             return (None, Err(Absent::Loading));
         }
-        let loaded = self.stream.want_file(&record.file, priority, LoadedCell::cost(record), LoadedCell::parse);
+        let loaded = self.stream.want(key, priority, LoadedCell::cost(record, has_table), || {
+            move |files: &Files| LoadedCell::parse(&files.open(&file)?, has_table)
+        });
         let place = loaded.map(|loaded| self.cells.hold(record, loaded, priority));
         let cover = place.and_then(|place| self.cells.get(place).binding.models);
         self.loading += u32::from(priority.needed && cover == Err(Absent::Loading));

@@ -21,7 +21,7 @@ pub(super) const FADE_RUNGS: i32 = 2;
 pub(super) const IN_FADE: u8 = 0x80;
 /// What to add to a bucket for its fading twin.
 pub(super) const FADING: u32 = 2;
-const BUCKETS_PER_LOD: usize = 4;
+pub(super) const BUCKETS_PER_LOD: usize = 4;
 
 /// For each rung, what to add to a model's first bucket.
 pub(super) type Ladder = [u8; RUNGS];
@@ -109,6 +109,17 @@ impl Tables {
     pub fn target(&self, bucket: u32) -> Option<(&StreamedSet, u32, usize)> {
         let Target { set, model, lod } = self.targets[bucket as usize / BUCKETS_PER_LOD]?;
         Some((&self.sets[set as usize].as_ref()?.streamed, model, lod.into()))
+    }
+
+    /// How many LODs a kind's model has.
+    pub fn lods(&self, kind: Kind) -> usize {
+        let model = self.target(kind.bucket).and_then(|(set, model, _)| set.set()?.models.get(model as usize));
+        model.map_or(0, |model| model.lods.len())
+    }
+
+    /// Changes whenever a mesh or a material of a cell's models does.
+    pub fn version(&self, binding: &Binding) -> u64 {
+        binding.sets.iter().flat_map(|&set| &self.sets[set as usize]).map(|set| set.streamed.version()).sum()
     }
 
     /// Wants the models of all held cells, and brings their bindings up to date. True if any needed that.

@@ -71,12 +71,13 @@ impl Focus {
 
     /// Says whether the eye moved, and whether anything else changed.
     pub(super) fn follow(&mut self, frame: &Frame<'_>, now: Duration) -> (bool, bool) {
-        let step = frame.camera.eye - self.eye;
+        let eye = frame.views.first().map_or(frame.camera.eye, |view| view.eye);
+        let step = eye - self.eye;
         let moved = self.moved_at.is_none() || step.length() > SLACK_M;
         if moved {
             let elapsed = self.moved_at.filter(|_| step.length() < MAX_STEP_M).map(|then| now.saturating_sub(then));
             let lead = elapsed.map_or(DVec3::ZERO, |elapsed| step * LOOK_AHEAD_S / elapsed.as_secs_f64().max(1e-3));
-            (self.eye, self.ahead) = (frame.camera.eye, frame.camera.eye + lead.clamp_length_max(MAX_STEP_M));
+            (self.eye, self.ahead) = (eye, eye + lead.clamp_length_max(MAX_STEP_M));
             self.has_moved = self.moved_at.replace(now).is_some();
         }
         let range_m = range_m(frame);

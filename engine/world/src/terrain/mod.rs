@@ -17,9 +17,9 @@ use timberline_spatial::DAabb;
 
 pub use ground::{Ground, GroundHit};
 
-use crate::World;
 use crate::stream::{Client, Cost, Loaded, Priority, Stream};
 use crate::trees::thinning_distance_m;
+use crate::{World, version_of};
 use meshes::Meshes;
 use select::{Chosen, Selection};
 use tiles::Tiles;
@@ -41,6 +41,8 @@ pub struct TerrainManager {
     landscape: Option<Arc<Landscape>>,
     meshes: Option<Arc<Meshes>>,
     tiles: Tiles,
+    /// Of the picture, which may be drawn from elsewhere than it is culled for.
+    eye: DVec3,
     views: Vec<View>,
     detail: Detail,
     trees_end_m: f32,
@@ -56,6 +58,7 @@ impl TerrainManager {
             landscape: None,
             meshes: None,
             tiles: Tiles::default(),
+            eye: DVec3::ZERO,
             views: Vec::new(),
             detail: Detail::default(),
             trees_end_m: 0.0,
@@ -87,7 +90,7 @@ impl TerrainManager {
     fn record(&self, landscape: &Landscape, corner: DVec3) -> Patch {
         let anchor = |period_m: f64| corner.truncate().rem_euclid(DVec2::splat(period_m)).as_vec2().into();
         Patch {
-            origin: (corner - self.views[0].eye).as_vec3().into(),
+            origin: (corner - self.eye).as_vec3().into(),
             thin_m: thinning_distance_m(landscape, self.views[0].focal_px, self.detail).min(1e15),
             trees_end_m: self.trees_end_m.min(1e15),
             detail_anchor: anchor(DETAIL_PERIOD_M),
@@ -105,7 +108,7 @@ impl ISceneParser for TerrainManager {
     fn prepare_scene(&mut self, frame: &mut Frame<'_>) {
         self.views.clear();
         self.views.extend_from_slice(frame.views);
-        self.detail = frame.detail;
+        (self.detail, self.eye) = (frame.detail, frame.camera.eye);
         let mut stream = self.client.stream(frame);
         if stream.is_stale() {
             stream.replan();
@@ -129,6 +132,10 @@ impl ISceneParser for TerrainManager {
         settings.content.terrain
             && settings.filter != BatchFilter::Blended
             && self.landscape.as_ref().is_some_and(|landscape| !(landscape.flat && shadow))
+    }
+
+    fn shadow_version(&self, _: &View) -> Option<u64> {
+        Some(version_of(self.tiles.materials().map(|tile| (tile, self.meshes.is_some(), self.detail.lod))))
     }
 
     fn execute_scene(&mut self, settings: &SceneParseSettings, list: &mut DrawList) {

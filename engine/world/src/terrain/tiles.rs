@@ -50,6 +50,10 @@ impl Tiles {
         self.ready.get(&Some(tile)).map(|material| material.id)
     }
 
+    pub fn materials(&self) -> impl Iterator<Item = MaterialId> {
+        self.ready.values().map(|material| material.id)
+    }
+
     pub fn top(&self, terrain: &Terrain) -> Option<(Node, MaterialId)> {
         let tile = Node { level: terrain.grid.top_tile_level(), ..terrain.grid.top_patch() };
         Some((tile, self.material(tile)?))

@@ -18,9 +18,11 @@ pub(super) struct Stem {
 }
 
 impl Stem {
+    pub const SCALE_STEP: f32 = MAX_SCALE / 255.0;
+
     #[inline]
     pub fn scale(self) -> f32 {
-        f32::from(self.scale) * (MAX_SCALE / 255.0)
+        f32::from(self.scale) * Self::SCALE_STEP
     }
 }
 
@@ -41,13 +43,18 @@ impl Grove {
         ((cells as f32 * (ranks.end - ranks.start) * 0.85) as u32 + 48).min(cells)
     }
 
+    /// For the records of so many plants, and the table of their species.
+    pub fn addresses(plants: u32) -> u32 {
+        plants + plants.div_ceil(size_of::<Instance>() as u32)
+    }
+
     /// Of growing it from tiles of at most `tile_bytes`.
     pub fn cost(cells: u32, ranks: &Range<f32>, tile_bytes: u64) -> Cost {
         let capacity = Self::capacity(cells, ranks);
         let working =
             u64::from(capacity) * (4 * size_of::<Sprout>() + size_of::<Instance>()) as u64 + u64::from(cells) * 8;
         let kept_bytes = u64::from(capacity) * size_of::<Stem>() as u64 + 256;
-        Cost { kept_bytes, passing_bytes: tile_bytes + working, gpu_bytes: 0 }.with_instances(capacity)
+        Cost { kept_bytes, passing_bytes: tile_bytes + working, gpu_bytes: 0 }.with_instances(Self::addresses(capacity))
     }
 
     pub fn load(mut sprouts: Vec<Sprout>, ranks: Range<f32>, capacity: u32) -> Loaded<Self> {
@@ -61,13 +68,16 @@ impl Grove {
             instances.push_compact(Instance::new(sprout.guid, foot.as_vec3(), sprout.rotation, sprout.scale));
             Stem {
                 foot: (foot / step_m).to_array().map(|steps| (steps + 0.5) as u16),
-                scale: (sprout.scale / MAX_SCALE * 255.0).ceil() as u8,
+                scale: (sprout.scale / Stem::SCALE_STEP).ceil() as u8,
                 species: sprout.species as u8,
             }
         });
         let grove =
             Self { instances: InstancesId::unique(), feet, stems: stems.collect(), ranks, step_m: step_m.as_vec3() };
-        let payload = (!grove.stems.is_empty()).then(|| Payload::Instances(grove.instances, instances.finish()));
+        let mut species: Vec<_> = grove.stems.iter().map(|stem| stem.species).collect();
+        species.resize(species.len().next_multiple_of(4), 0);
+        let instances = instances.finish().with_table(species.into());
+        let payload = (!grove.stems.is_empty()).then_some(Payload::Instances(grove.instances, instances));
         let kept_bytes = size_of_val(&*grove.stems) as u64 + 256;
         let mut loaded = Loaded::new(grove, payload);
         loaded.kept_bytes = Some(kept_bytes);

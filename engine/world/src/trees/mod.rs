@@ -22,9 +22,10 @@ pub(crate) use thinning::thinning_distance_m;
 
 use crate::stream::{Client, Key};
 use crate::terrain::want_landscape;
-use crate::{StreamedSet, World};
+use crate::{StreamedSet, World, version_of};
 use draw::{Buckets, Pass};
 use forest::Forest;
+use grove::Grove;
 
 /// Draws a world's procedural forests and ground cover.
 pub struct TreeManager {
@@ -116,6 +117,20 @@ impl ISceneParser for TreeManager {
         let fits =
             |forest: &Forest| !forest.groves.is_empty() && (settings.filter != BatchFilter::Blended || blends(forest));
         settings.content.non_terrain && self.forests.iter().any(fits)
+    }
+
+    fn shadow_version(&self, view: &View) -> Option<u64> {
+        // Ground cover ends before the distant cascades begin.
+        let scatters = self.landscape.iter().flat_map(|landscape| &landscape.scatters);
+        let forests =
+            scatters.zip(&self.forests).filter(|(scatter, _)| view.content.non_terrain && scatter.range_m.is_none());
+        Some(version_of(forests.flat_map(|(_, forest)| {
+            let models: u64 = forest.sets.iter().map(StreamedSet::version).sum();
+            let casts = |grove: &&Arc<Grove>| {
+                view.frustum.classify(&grove.feet.grown(forest.plant_reach_m)) != Containment::Outside
+            };
+            forest.groves.iter().filter(casts).map(move |grove| (grove.instances, models, self.detail.lod))
+        })))
     }
 
     fn execute_scene(&mut self, settings: &SceneParseSettings, list: &mut DrawList) {

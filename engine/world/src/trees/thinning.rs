@@ -40,8 +40,8 @@ pub(crate) fn thinning_distance_m(landscape: &Landscape, focal_px: f32, detail: 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Thinning {
     /// The share that is kept is `over_m2 / distance² - less`.
-    over_m2: f32,
-    less: f32,
+    pub over_m2: f32,
+    pub less: f32,
 }
 
 impl Thinning {

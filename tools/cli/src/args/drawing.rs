@@ -9,8 +9,8 @@ use crate::output::{Failure, Result};
 #[derive(Args)]
 #[command(next_help_heading = "Drawing")]
 pub struct DrawingArgs {
-    /// quality=low|medium|high, exposure=auto|EV100, tone=agx|neutral, or on|off for shadows, wind, lod, ao, reflections,
-    /// taa, bloom and clouds
+    /// quality=low|medium|high, exposure=auto|EV100, tone=agx|neutral, culling=cpu|gpu, or on|off for shadows, wind, lod,
+    /// occlusion, ao, reflections, taa, bloom and clouds
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
     /// Turn on Vulkan validation, and fail on any message
@@ -25,13 +25,7 @@ impl DrawingArgs {
             let (key, value) = choice
                 .split_once('=')
                 .ok_or_else(|| Failure::Usage(format!("--set takes KEY=VALUE, not {choice:?}")))?;
-            match (key.trim(), value.trim()) {
-                ("culling", "cpu") | ("occlusion", "off") => {}
-                ("culling" | "occlusion", _) => {
-                    return Err(Failure::Usage("--set: this version has only culling=cpu and occlusion=off".into()));
-                }
-                (key, value) => settings.set(key, value).map_err(|error| Failure::Usage(format!("--set: {error}")))?,
-            }
+            settings.set(key.trim(), value.trim()).map_err(|error| Failure::Usage(format!("--set: {error}")))?;
         }
         Ok(settings)
     }

@@ -75,6 +75,7 @@ impl Stage {
             print(json!({
                 "device": stats.device,
                 "visible": stats.visible,
+                "occluded": stats.occluded,
                 "triangles": stats.triangles,
                 "draw_calls": stats.draw_calls,
                 "shadow_triangles": stats.shadow_triangles,

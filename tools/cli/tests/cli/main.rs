@@ -1,6 +1,7 @@
 //! Tests of the `timberline` command, run as a user runs it.
 
 mod bench;
+mod culling;
 mod demo;
 mod errors;
 mod far_cells;
