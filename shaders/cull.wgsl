@@ -59,7 +59,7 @@ struct GroveRange {
     rank_step: f32,
     kept: vec2f,
     least_size_m: f32,
-    fade_share: f32,
+    first: u32,
 }
 
 #ifdef LISTED
@@ -191,13 +191,15 @@ fn choose(range: Range, index: u32) -> Choice {
 
 #ifdef GROVES
 const SPECIES_WORDS = 20u;
+const FADE_SHARE = 0.15;
 
 // A missing LOD's bucket stays none.
 fn faded(bucket: u32, word: u32) -> Entry {
     return Entry(max(bucket, bucket + u32(word > ADDRESS)), word);
 }
 
-fn choose(range: Range, index: u32) -> Choice {
+fn choose(range: Range, offset: u32) -> Choice {
+    let index = range.first + offset;
     let word = range.base + index;
     let placement = bitcast<vec4f>(record_at(word).first);
     let foot = floor(placement.xyz / range.step_m + 0.5) * range.step_m - range.eye;
@@ -218,9 +220,9 @@ fn choose(range: Range, index: u32) -> Choice {
     }
     let bucket = words[species + 12u + lod];
     let coarser = words[species + 12u + min(lod + 1u, 7u)];
-    let progress = (allowed_m / word_f32(species + 4u + lod) - 1.0) / range.fade_share + 1.0;
-    if range.fades != 0u && spare < kept * range.fade_share {
-        return Choice(faded(bucket, word | appearing(spare / (kept * range.fade_share))), NOTHING);
+    let progress = (allowed_m / word_f32(species + 4u + lod) - 1.0) / FADE_SHARE + 1.0;
+    if range.fades != 0u && spare < kept * FADE_SHARE {
+        return Choice(faded(bucket, word | appearing(spare / (kept * FADE_SHARE))), NOTHING);
     }
     if range.fades != 0u && progress > 0.0 && bucket != coarser {
         return Choice(faded(coarser, word | appearing(progress)), faded(bucket, word | vanishing(progress)));

@@ -5,7 +5,7 @@
 
 enable draw_index;
 
-#variants OPAQUE | MOTION | PICK | SHADOW
+#variants OPAQUE | MOTION | PICK | SHADOW | TINT
 
 #define WRITES_DEPTH
 #include "instance.wgsl"

@@ -2,7 +2,7 @@
 
 enable draw_index;
 
-#variants OPAQUE | MOTION | PICK | SHADOW | BLENDED
+#variants OPAQUE | MOTION | PICK | SHADOW | BLENDED | TINT
 #variants _ | BASE_MAP | ALL_MAPS
 #variants _ | CUTOUT
 #variants _ | SWAY
@@ -11,6 +11,9 @@ enable draw_index;
 #include "material.wgsl"
 #include "mesh_vertex.wgsl"
 #include "wind.wgsl"
+#ifdef MOVING
+#include "skin.wgsl"
+#endif
 #ifdef BLENDED
 #include "forward.wgsl"
 #else
@@ -49,8 +52,16 @@ struct Varyings {
 }
 
 @vertex
+#ifdef MOVING
+fn vertex(
+    in: MeshVertex, @builtin(instance_index) word: u32, @builtin(draw_index) draw: u32, @builtin(vertex_index) index: u32,
+) -> Varyings {
+    let in_mesh = index - draws[first_draw + draw].command[3];
+    let instance = fetch_moving(words[word], in_mesh);
+#else
 fn vertex(in: MeshVertex, @builtin(instance_index) word: u32, @builtin(draw_index) draw: u32) -> Varyings {
     let instance = fetch_instance(word);
+#endif
     var out: Varyings;
     var position = instance.position + instance.matrix * in.position;
 #ifdef SWAY
@@ -58,6 +69,12 @@ fn vertex(in: MeshVertex, @builtin(instance_index) word: u32, @builtin(draw_inde
     position += swayed;
 #ifdef MOTION
     out.moved = swayed - wind_offset(instance, in.position, material.sway, view.previous_time_s);
+#endif
+#endif
+#ifdef MOVING
+#ifdef MOTION
+    let before = fetch_moving(words[words[word] + RECORD_PREVIOUS], in_mesh);
+    out.moved += instance.position - before.position + (instance.matrix - before.matrix) * in.position;
 #endif
 #endif
     out.clip = project(position);

@@ -2,7 +2,7 @@
 
 enable draw_index;
 
-#variants OPAQUE | MOTION | PICK | SHADOW
+#variants OPAQUE | MOTION | PICK | SHADOW | TINT
 
 #include "instance.wgsl"
 #include "mesh_vertex.wgsl"

@@ -1,14 +1,18 @@
 // What the fragment stage of an opaque surface returns, in each kind of pass. A technique's shader says
 // `#variants OPAQUE | MOTION | PICK | SHADOW`, and defines WRITES_DEPTH first if its depth is not its triangles'.
-// Under SHADOW without WRITES_DEPTH there is nothing to return, so there is no `Output`.
+// Under SHADOW without WRITES_DEPTH there is nothing to return, so there is no `Output`. With a TINT variant too, it
+// takes part in the debug views.
 
 #include "view.wgsl"
 #include "surface.wgsl"
 
-#ifdef OPAQUE | MOTION | PICK | WRITES_DEPTH
+#ifdef OPAQUE | MOTION | PICK | TINT | WRITES_DEPTH
 struct Output {
-#ifndef SHADOW
+#ifndef SHADOW | TINT
     @location(0) surface: vec4u,
+#endif
+#ifdef TINT
+    @location(0) shade: vec4f,
 #endif
 #ifdef MOTION
     // Where it was in the last picture, beside what the camera's motion explains.
@@ -25,8 +29,11 @@ struct Output {
 // `moved` is how far this point of the surface has moved in the world since the last frame.
 fn write_surface(surface: Surface, position: vec3f, moved: vec3f, guid: vec2u) -> Output {
     var out: Output;
-#ifndef SHADOW
+#ifndef SHADOW | TINT
     out.surface = pack_surface(surface);
+#endif
+#ifdef TINT
+    out.shade = vec4f(0.75 + 0.25 * dot(surface.normal, view.to_sun));
 #endif
 #ifdef MOTION
     let still = view.previous_clip_from_world * vec4f(position, 1.0);

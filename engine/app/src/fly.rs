@@ -32,7 +32,7 @@ impl FlyCamera {
 
     /// Moves it by one frame's input.
     pub fn steer(&mut self, input: &Input, elapsed_s: f64) {
-        let axis = |more, less| f64::from(i8::from(input.is_held(more)) - i8::from(input.is_held(less)));
+        let axis = |more, less| input.axis(more, less);
         let arrows = DVec2::new(axis(Key::ArrowRight, Key::ArrowLeft), axis(Key::ArrowDown, Key::ArrowUp));
         let turn =
             input.dragged_px() * RADIANS_PER_PX * self.camera.fov_deg / 60.0 + arrows * RADIANS_PER_S * elapsed_s;

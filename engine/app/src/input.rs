@@ -1,7 +1,8 @@
 //! The keyboard and the mouse, as of one frame.
 
 use glam::DVec2;
-use winit::event::{ElementState, MouseScrollDelta, WindowEvent};
+use serde::{Deserialize, Serialize};
+use winit::event::{MouseScrollDelta, WindowEvent};
 use winit::keyboard::PhysicalKey;
 
 /// A key by its place on the keyboard, so that WASD is where the hand expects it in any layout.
@@ -11,6 +12,52 @@ pub type MouseButton = winit::event::MouseButton;
 
 /// Touchpads scroll by pixels, and wheels by notches.
 const PIXELS_PER_NOTCH: f64 = 40.0;
+
+/// One thing that the user did, from a window or from a recording.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum InputEvent {
+    /// A key went down, or repeats.
+    KeyDown(Key),
+    /// A key came up.
+    KeyUp(Key),
+    /// A button of the mouse went down.
+    MouseDown(MouseButton),
+    /// A button of the mouse came up.
+    MouseUp(MouseButton),
+    /// The pointer is here, in pixels from the top left corner.
+    Pointer([f64; 2]),
+    /// The wheel turned this many notches away from the user.
+    Scroll(f64),
+    /// The window gained or lost the keyboard.
+    Focus(bool),
+}
+
+impl InputEvent {
+    /// The input in a window's event, if there is any.
+    pub fn from_window(event: &WindowEvent) -> Option<Self> {
+        Some(match *event {
+            WindowEvent::KeyboardInput { ref event, .. } => match event.physical_key {
+                PhysicalKey::Code(key) if event.state.is_pressed() => Self::KeyDown(key),
+                PhysicalKey::Code(key) => Self::KeyUp(key),
+                PhysicalKey::Unidentified(_) => return None,
+            },
+            WindowEvent::MouseInput { state, button, .. } if state.is_pressed() => Self::MouseDown(button),
+            WindowEvent::MouseInput { button, .. } => Self::MouseUp(button),
+            WindowEvent::CursorMoved { position, .. } => Self::Pointer([position.x, position.y]),
+            WindowEvent::MouseWheel { delta, .. } => Self::Scroll(match delta {
+                MouseScrollDelta::LineDelta(_, notches) => f64::from(notches),
+                MouseScrollDelta::PixelDelta(by) => by.y / PIXELS_PER_NOTCH,
+            }),
+            WindowEvent::Focused(focused) => Self::Focus(focused),
+            _ => return None,
+        })
+    }
+
+    pub(crate) fn can_be_consumed(&self) -> bool {
+        matches!(self, Self::KeyDown(_) | Self::MouseDown(_) | Self::Scroll(_))
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Button {
@@ -23,15 +70,22 @@ enum Button {
 pub struct Input {
     held: Vec<Button>,
     pressed: Vec<Button>,
+    released: Vec<Button>,
     pointer_px: Option<DVec2>,
     moved_px: DVec2,
+    dragged_px: DVec2,
     scrolled: f64,
 }
 
 impl Input {
     /// True while a key is down, and for one frame even if it went down and up between two.
     pub fn is_held(&self, key: Key) -> bool {
-        self.held.contains(&Button::Key(key)) || self.was_pressed(key)
+        self.is_down(key) || self.was_pressed(key)
+    }
+
+    /// True only while a key is down.
+    pub fn is_down(&self, key: Key) -> bool {
+        self.held.contains(&Button::Key(key))
     }
 
     /// True in the frame after a key went down.
@@ -39,9 +93,14 @@ impl Input {
         self.pressed.contains(&Button::Key(key))
     }
 
-    /// How far the pointer has moved with a button down, rightwards and downwards.
-    pub fn dragged_px(&self) -> DVec2 {
-        self.moved_px
+    /// True in the frame after a key came up.
+    pub fn was_released(&self, key: Key) -> bool {
+        self.released.contains(&Button::Key(key))
+    }
+
+    /// 1 while only `more` is held, -1 while only `less` is, and otherwise 0.
+    pub fn axis(&self, more: Key, less: Key) -> f64 {
+        f64::from(i8::from(self.is_held(more)) - i8::from(self.is_held(less)))
     }
 
     /// True while a button of the mouse is down.
@@ -49,48 +108,75 @@ impl Input {
         self.held.contains(&Button::Mouse(button))
     }
 
+    /// True in the frame after a button of the mouse went down.
+    pub fn was_mouse_pressed(&self, button: MouseButton) -> bool {
+        self.pressed.contains(&Button::Mouse(button))
+    }
+
+    /// True in the frame after a button of the mouse came up.
+    pub fn was_mouse_released(&self, button: MouseButton) -> bool {
+        self.released.contains(&Button::Mouse(button))
+    }
+
+    /// Where the pointer was last seen, from the top left corner.
+    pub fn pointer_px(&self) -> Option<DVec2> {
+        self.pointer_px
+    }
+
+    /// How far the pointer has moved, rightwards and downwards.
+    pub fn moved_px(&self) -> DVec2 {
+        self.moved_px
+    }
+
+    /// How far the pointer has moved with a button down.
+    pub fn dragged_px(&self) -> DVec2 {
+        self.dragged_px
+    }
+
     /// The notches that the wheel has turned away from the user.
     pub fn scrolled(&self) -> f64 {
         self.scrolled
     }
 
-    pub(crate) fn note(&mut self, event: &WindowEvent) {
-        match *event {
-            WindowEvent::KeyboardInput { ref event, .. } => {
-                if let PhysicalKey::Code(key) = event.physical_key {
-                    self.set(Button::Key(key), event.state);
+    /// Takes in an event. Only a loop of your own needs this.
+    pub fn apply(&mut self, event: InputEvent) {
+        match event {
+            InputEvent::KeyDown(key) => self.press(Button::Key(key)),
+            InputEvent::KeyUp(key) => self.release(Button::Key(key)),
+            InputEvent::MouseDown(button) => self.press(Button::Mouse(button)),
+            InputEvent::MouseUp(button) => self.release(Button::Mouse(button)),
+            InputEvent::Pointer(now) => {
+                let now = DVec2::from(now);
+                let moved = self.pointer_px.replace(now).map_or(DVec2::ZERO, |then| now - then);
+                self.moved_px += moved;
+                if self.held.iter().any(|button| matches!(button, Button::Mouse(_))) {
+                    self.dragged_px += moved;
                 }
             }
-            WindowEvent::MouseInput { state, button, .. } => self.set(Button::Mouse(button), state),
-            WindowEvent::CursorMoved { position, .. } => {
-                let now = DVec2::new(position.x, position.y);
-                let dragging = self.held.iter().any(|button| matches!(button, Button::Mouse(_)));
-                self.moved_px +=
-                    self.pointer_px.replace(now).filter(|_| dragging).map_or(DVec2::ZERO, |then| now - then);
-            }
-            WindowEvent::MouseWheel { delta: MouseScrollDelta::LineDelta(_, notches), .. } => {
-                self.scrolled += f64::from(notches)
-            }
-            WindowEvent::MouseWheel { delta: MouseScrollDelta::PixelDelta(by), .. } => {
-                self.scrolled += by.y / PIXELS_PER_NOTCH
-            }
+            InputEvent::Scroll(notches) => self.scrolled += notches,
             // Another window gets the releases.
-            WindowEvent::Focused(false) => self.held.clear(),
-            _ => {}
+            InputEvent::Focus(false) => self.released.append(&mut self.held),
+            InputEvent::Focus(true) => {}
         }
     }
 
-    fn set(&mut self, button: Button, state: ElementState) {
-        if !state.is_pressed() {
-            self.held.retain(|&held| held != button);
-        } else if !self.held.contains(&button) {
+    /// Forgets what was just pressed, released or moved. Only a loop of your own needs this.
+    pub fn end_frame(&mut self) {
+        self.pressed.clear();
+        self.released.clear();
+        (self.moved_px, self.dragged_px, self.scrolled) = (DVec2::ZERO, DVec2::ZERO, 0.0);
+    }
+
+    fn press(&mut self, button: Button) {
+        if !self.held.contains(&button) {
             self.held.push(button);
             self.pressed.push(button);
         }
     }
 
-    pub(crate) fn end_frame(&mut self) {
-        self.pressed.clear();
-        (self.moved_px, self.scrolled) = (DVec2::ZERO, 0.0);
+    fn release(&mut self, button: Button) {
+        if let Some(place) = self.held.iter().position(|&held| held == button) {
+            self.released.push(self.held.swap_remove(place));
+        }
     }
 }

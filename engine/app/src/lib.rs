@@ -7,5 +7,6 @@ mod input;
 mod window;
 
 pub use fly::FlyCamera;
-pub use input::{Input, Key, MouseButton};
+pub use input::{Input, InputEvent, Key, MouseButton};
 pub use window::{App, Error, Tick, WindowOptions, run};
+pub use winit;

@@ -6,14 +6,13 @@ use std::time::{Duration, Instant};
 
 use timberline_gpu::Swapchain;
 use timberline_lighting::LightingParser;
-use timberline_scene::ISceneParser;
 use winit::application::ApplicationHandler;
 use winit::dpi::PhysicalSize;
 use winit::event::WindowEvent;
 use winit::event_loop::{ActiveEventLoop, EventLoop};
 use winit::window::{Window, WindowId};
 
-use crate::Input;
+use crate::{Input, InputEvent};
 
 /// A longer pause, as when the window was being dragged, does not pass in the world.
 const LONGEST_STEP: Duration = Duration::from_millis(500);
@@ -62,7 +61,12 @@ pub struct Tick<'a> {
     window: &'a Window,
 }
 
-impl Tick<'_> {
+impl<'a> Tick<'a> {
+    /// The window, for a user interface that sets its cursor or asks its scale.
+    pub fn window(&self) -> &'a Window {
+        self.window
+    }
+
     /// Changes the window's title.
     pub fn set_title(&self, title: &str) {
         self.window.set_title(title);
@@ -74,8 +78,19 @@ pub trait App {
     /// Advances by one frame, or breaks to close the window.
     fn update(&mut self, tick: &mut Tick<'_>) -> ControlFlow<()>;
 
-    /// What to draw.
-    fn scene(&mut self) -> &mut dyn ISceneParser;
+    /// Draws one frame after that, as [`LightingParser::draw_window`] does, and says whether the window could be drawn to.
+    fn draw(&mut self, lighting: &mut LightingParser, swapchain: &mut Swapchain) -> timberline_lighting::Result<bool>;
+
+    /// Sees each event before [`Input`] does. Returning true keeps a press or a turn of the wheel from `Input`, which
+    /// still learns of releases, so that nothing stays held.
+    fn event(&mut self, _window: &Window, _event: &WindowEvent) -> bool {
+        false
+    }
+
+    /// Asked when the user closes the window. False keeps it open.
+    fn may_close(&mut self) -> bool {
+        true
+    }
 }
 
 struct Host<'a> {
@@ -121,7 +136,7 @@ impl Host<'_> {
             return Ok(());
         }
         self.input.end_frame();
-        let drawn = self.lighting.draw_window(self.app.scene(), swapchain)?;
+        let drawn = self.app.draw(self.lighting, swapchain)?;
         self.drawn_px = drawn.then(|| window.inner_size().into());
         if !drawn {
             std::thread::sleep(HIDDEN_REST);
@@ -147,9 +162,13 @@ impl ApplicationHandler for Host<'_> {
     }
 
     fn window_event(&mut self, events: &ActiveEventLoop, _: WindowId, event: WindowEvent) {
-        self.input.note(&event);
+        let consumed = self.open.as_ref().is_some_and(|(_, window)| self.app.event(window, &event));
+        if let Some(event) = InputEvent::from_window(&event).filter(|event| !(consumed && event.can_be_consumed())) {
+            self.input.apply(event);
+        }
         match (event, &mut self.open) {
-            (WindowEvent::CloseRequested | WindowEvent::Destroyed, _) => events.exit(),
+            (WindowEvent::CloseRequested, _) if self.app.may_close() => events.exit(),
+            (WindowEvent::Destroyed, _) => events.exit(),
             // Not every driver says that a swapchain is out of date.
             (WindowEvent::Resized(size), Some((swapchain, _))) => swapchain.resize(size.into()),
             (WindowEvent::RedrawRequested, _) if !events.exiting() => {

@@ -34,6 +34,10 @@ pub enum FileKind {
     Guids = 11,
     /// The ground that placed objects take on one tile.
     Obstacles = 12,
+    /// An [`EditLog`](crate::EditLog).
+    Edits = 13,
+    /// A [`Rig`](crate::Rig).
+    Rig = 14,
 }
 
 impl FileKind {
@@ -52,6 +56,8 @@ impl FileKind {
         Self::Catalog,
         Self::Guids,
         Self::Obstacles,
+        Self::Edits,
+        Self::Rig,
     ];
 
     /// The folder, within the world's, for files of this kind, and their extension.
@@ -60,6 +66,7 @@ impl FileKind {
             Self::Index => ("", "index"),
             Self::Cell => ("cells", "cell"),
             Self::Models => ("models", "models"),
+            Self::Rig => ("models", "rig"),
             Self::Mesh => ("meshes", "mesh"),
             Self::Texture => ("textures", "texture"),
             Self::Sky => ("textures", "sky"),
@@ -69,6 +76,7 @@ impl FileKind {
             Self::Side => ("side", "side"),
             Self::Page => ("pages", "page"),
             Self::Catalog => ("side", "catalog"),
+            Self::Edits => ("side", "edits"),
             Self::Guids => ("side", "guids"),
         }
     }

@@ -6,29 +6,37 @@
 mod blob;
 mod cell;
 mod container;
+mod edits;
 mod error;
 mod file_ref;
 mod guid;
 mod index;
+mod lamps;
 pub mod landscape;
 mod material;
 mod mesh;
 mod model_set;
+mod rig;
 mod settings;
 mod survey;
+mod text;
 mod texture;
 
 pub use cell::{Cell, CellSource, EncodedCell, Origin, PaletteModel, Placement, SideFile, SizeClass};
 pub use container::{CheckedFile, EncodedFile, FORMAT_VERSION, ReadMode, read_bytes};
+pub use edits::{Edit, EditLog, Edits, Original, Pose, Presence, Stale, Was, read_edits, write_edits};
 pub use error::{Cause, Error};
 pub use file_ref::{FileKind, FileRef};
 pub use guid::Guids;
 pub use index::{
     Below, CellKey, CellRecord, Description, GuidFilters, Index, IndexNode, Layer, Page, StoredBox, Totals,
 };
+pub use lamps::{Lamps, moved_light};
 pub use material::MaterialRecord;
 pub use mesh::{encode_mesh, read_mesh};
 pub use model_set::{Lod, Model, ModelRef, ModelSet, Part, TextureChain, TextureLevel};
+pub use rig::{Bone, Channel, Clip, Interpolation, Joint, Property, Rig};
 pub use settings::{Settings, StartCamera};
 pub use survey::{ModelCost, Survey, verify};
+pub use text::{TextError, TomlFile};
 pub use texture::{encode_sky, encode_texture, read_sky, read_texture};

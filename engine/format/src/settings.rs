@@ -46,6 +46,8 @@ pub struct Settings {
     pub terrain_bounds: Option<[[f64; 3]; 2]>,
     /// The height of the water.
     pub sea_level_m: Option<f64>,
+    /// The [`EditLog`](crate::EditLog), unless that would be empty.
+    pub edits: Option<FileRef>,
 }
 
 impl Settings {

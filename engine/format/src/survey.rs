@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use crate::index::Catalog;
 use crate::landscape::{Landscape, Obstacle, Tile};
 use crate::{
-    Cause, Cell, CellRecord, CheckedFile, Error, FileKind, FileRef, GuidFilters, Index, ModelRef, ModelSet, Page,
-    ReadMode, SideFile, read_mesh, read_sky, read_texture,
+    Cause, Cell, CellRecord, CheckedFile, EditLog, Error, FileKind, FileRef, GuidFilters, Index, ModelRef, ModelSet,
+    Page, ReadMode, Rig, SideFile, read_mesh, read_sky, read_texture,
 };
 
 /// What one model costs a world.
@@ -67,6 +67,12 @@ impl Survey {
         if let Some(landscape) = index.description.settings.landscape.and_then(|it| survey.read(it, Landscape::read)) {
             survey.files.extend(landscape.files());
             uses.extend(landscape.models().map(|model| (model, 0)));
+        }
+        for &(_, rig) in &index.description.rigs {
+            uses.extend(survey.read(rig, Rig::read).map(|rig| (rig.model, 0)));
+        }
+        if let Some(log) = index.description.settings.edits.and_then(|it| survey.read(it, EditLog::read)) {
+            uses.extend(log.originals().map(|(_, original)| (original.model, 0)));
         }
         let mut pages = vec![(index.top, None)];
         while let Some((file, parent)) = pages.pop() {

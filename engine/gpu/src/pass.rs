@@ -223,6 +223,7 @@ impl Encoder<'_> {
         let timestamps = &mut self.slot.timestamps;
         let mut pass = RenderPass { device, commands, timestamps, name: desc.name, sets, pipeline, layouts };
         pass.set_faces(Cull::Nothing, false);
+        pass.set_tint([1.0; 4]);
         pass.set_depth(true, desc.depth.is_some_and(|depth| depth.load != Load::ReadOnly));
         Ok(pass)
     }
@@ -278,6 +279,12 @@ impl RenderPass<'_> {
         self.set_depth(false, false);
         // SAFETY: recording.
         unsafe { self.device.cmd_set_depth_compare_op(self.commands, vk::CompareOp::LESS) };
+    }
+
+    /// The premultiplied colour for [`Blend::Tinted`](crate::Blend::Tinted).
+    pub fn set_tint(&mut self, rgba: [f32; 4]) {
+        // SAFETY: recording.
+        unsafe { self.device.cmd_set_blend_constants(self.commands, &rgba) };
     }
 
     /// Draws only in these columns and rows, which must lie in the attachments.

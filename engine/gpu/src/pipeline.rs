@@ -25,6 +25,8 @@ pub enum Blend {
     Premultiplied,
     /// As `Premultiplied`, and its alpha is added too, so that an opaque background stays opaque.
     Over,
+    /// As `Premultiplied`, with the pass's [tint](crate::RenderPass::set_tint) multiplying its colour and giving its alpha.
+    Tinted,
 }
 
 /// One vertex buffer's layout. Attributes take locations from 0.
@@ -148,18 +150,23 @@ impl Pipeline {
         let multisample =
             vk::PipelineMultisampleStateCreateInfo::default().rasterization_samples(vk::SampleCountFlags::TYPE_1);
         let depth = vk::PipelineDepthStencilStateCreateInfo::default().depth_test_enable(desc.depth.is_some());
+        let (source, background) = match desc.blend {
+            Blend::Tinted => (Factor::CONSTANT_COLOR, Factor::ONE_MINUS_CONSTANT_ALPHA),
+            _ => (Factor::ONE, Factor::ONE_MINUS_SRC_ALPHA),
+        };
         let blend = vk::PipelineColorBlendAttachmentState::default()
             .color_write_mask(vk::ColorComponentFlags::RGBA)
             .blend_enable(desc.blend != Blend::Replace)
-            .src_color_blend_factor(Factor::ONE)
-            .dst_color_blend_factor(Factor::ONE_MINUS_SRC_ALPHA)
+            .src_color_blend_factor(source)
+            .dst_color_blend_factor(background)
             .src_alpha_blend_factor(if desc.blend == Blend::Over { Factor::ONE } else { Factor::ZERO })
-            .dst_alpha_blend_factor(Factor::ONE_MINUS_SRC_ALPHA);
+            .dst_alpha_blend_factor(background);
         let blends = vec![blend; desc.colors.len()];
         let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&blends);
         let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&[
             Dynamic::VIEWPORT,
             Dynamic::SCISSOR,
+            Dynamic::BLEND_CONSTANTS,
             Dynamic::CULL_MODE,
             Dynamic::FRONT_FACE,
             Dynamic::DEPTH_COMPARE_OP,

@@ -3,7 +3,7 @@
 use timberline_gpu::{Encoder, Image};
 use timberline_scene::ISceneParser;
 
-use crate::passes::Passes;
+use crate::passes::{FramingPass, Passes};
 use crate::plan::{Plan, Purpose};
 use crate::plugin::Plugins;
 use crate::store::Store;
@@ -89,12 +89,15 @@ impl Renderer {
         passes.geometry.blend(frame, &picture, store)?;
         plugins.record(Stage::AfterBlended, frame, &picture)?;
 
+        passes.debug_view.record(frame, &picture, &mut passes.geometry, store)?;
         let picture = passes.antialias.record(frame, picture, &motions, sample)?;
         let Goal::Output(output) = goal else { return Ok(picture) };
         let picture = plugins.post_process(frame, picture)?;
         let bloom = passes.bloom.record(frame, &picture)?;
-        passes.tone_map.record(frame, &picture, bloom.as_ref(), output)?;
-        plugins.record(Stage::Overlay, frame, output)?;
+        let canvas = FramingPass::canvas(frame, output)?;
+        passes.tone_map.record(frame, &picture, bloom.as_ref(), &canvas)?;
+        plugins.record(Stage::Overlay, frame, &canvas)?;
+        passes.framing.record(frame, &canvas, output)?;
         Ok(output.clone())
     }
 }

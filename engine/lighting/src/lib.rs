@@ -37,7 +37,7 @@ pub use pipelines::{MESH_VERTEX, PassKind, Pipelines};
 pub use plugin::{Plugin, PluginId, PostProcessor, Stage};
 pub use recorder::Recorder;
 pub use screen::ScreenPass;
-pub use settings::{Culling, Quality, Settings};
+pub use settings::{Culling, DebugView, Framing, Quality, Settings};
 pub use stats::Stats;
 pub use targets::PICTURE_FORMAT;
 pub use technique::{Run, Technique};

@@ -40,6 +40,8 @@ pub(crate) struct ListPass<'a> {
     pub arrays: [&'a Span; 2],
     /// Leaves out the batches that culling does not fill, when an earlier pass has drawn them.
     pub only_culled: bool,
+    /// For [`PassKind::Tint`].
+    pub tint: Option<fn(&Batch) -> [f32; 4]>,
 }
 
 /// A list on the device.
@@ -91,7 +93,7 @@ impl ListDrawer {
     }
 
     /// Writes one command for each batch, and groups those that can be drawn.
-    fn group(&mut self, list: &DrawList, store: &Store, occludes: bool) -> Result<()> {
+    fn group(&mut self, list: &DrawList, store: &Store, occludes: bool, splits_lods: bool) -> Result<()> {
         let batches = list.batches();
         self.draws.clear();
         self.draws.resize(batches.len(), Draw::zeroed());
@@ -119,6 +121,7 @@ impl ListDrawer {
                     if last.batches.end == index
                         && last.batches.len() < MAX_RUN
                         && (last.chunk, last.is_culled) == (chunk, is_culled)
+                        && !(splits_lods && batches[index - 1].lod != batch.lod)
                         && share_state(&batches[index - 1], batch) =>
                 {
                     last.batches.end += 1;
@@ -138,7 +141,7 @@ impl ListDrawer {
         occludes: bool,
     ) -> Result<Loaded> {
         self.map_pages(list, store, frame.plan.camera.eye);
-        self.group(list, store, occludes)?;
+        self.group(list, store, occludes, frame.plan.debug_view.is_some())?;
         let stream = &mut frame.stream;
         let (words, pages, draws) = (stream.push(list.words())?, stream.push(&self.pages)?, stream.push(&self.draws)?);
         Ok(Loaded { words, draws, pages, occludes })
@@ -180,6 +183,7 @@ impl ListDrawer {
                 first_draw: stretch.batches.start as u32,
                 triangles: stretch.triangles,
             });
+            desc.tint.into_iter().for_each(|tint| pass.set_tint(tint(&batches[0])));
             self.techniques[stretch.technique].1.draw(&mut Run {
                 pass: &mut pass,
                 pass_kind: desc.kind,

@@ -24,7 +24,9 @@ pub struct LightingParser {
     pub(crate) frames: Frames,
     pub(crate) renderer: Renderer,
     /// What all pipelines have been built for.
-    built_for: Option<(Preset, vk::Format)>,
+    built_for: Option<(Preset, vk::Format, bool)>,
+    /// Of the image of its own that was last drawn to.
+    output_px: [u32; 2],
     /// The moving pictures since the last cut.
     frames_since_cut: u32,
 }
@@ -45,7 +47,7 @@ impl LightingParser {
             pipelines,
         };
         encoder.submit()?;
-        Ok(Self { settings, frames, renderer, built_for: None, frames_since_cut: 0 })
+        Ok(Self { settings, frames, renderer, built_for: None, output_px: [1, 1], frames_since_cut: 0 })
     }
 
     /// The device.
@@ -132,7 +134,7 @@ impl LightingParser {
 
     /// Waits for the frame that [`draw`](Self::draw) drew last, and fetches it.
     pub fn read_frame(&mut self) -> Result<Picture> {
-        let output = self.own_output(self.renderer.plan.size_px)?;
+        let output = self.own_output(self.output_px)?;
         let mut encoder = self.frames.begin()?;
         let buffer = encoder.download_image(&output, 4)?;
         encoder.submit()?;
@@ -149,15 +151,21 @@ impl LightingParser {
     }
 
     pub(crate) fn own_output(&mut self, size_px: [u32; 2]) -> Result<Image> {
+        self.output_px = size_px;
         self.renderer.targets.get("output", 0, ImageDesc::target(OUTPUT_FORMAT, size_px))
     }
 
     fn build_pipelines(&mut self, output: vk::Format) -> Result<()> {
         let (preset, renderer) = (self.settings.preset(self.gpu().info()), &mut self.renderer);
-        if self.built_for != Some((preset, output)) {
-            renderer.passes.build(&renderer.pipelines, &preset, output)?;
-            renderer.plugins.build(&renderer.pipelines, output)?;
-            self.built_for = Some((preset, output));
+        let is_framed = self.settings.framing.is_some();
+        if self.built_for != Some((preset, output, is_framed)) {
+            let canvas = if is_framed { OUTPUT_FORMAT } else { output };
+            renderer.passes.build(&renderer.pipelines, &preset, canvas)?;
+            renderer.plugins.build(&renderer.pipelines, canvas)?;
+            if is_framed {
+                renderer.passes.framing.build(&renderer.pipelines, output)?;
+            }
+            self.built_for = Some((preset, output, is_framed));
         }
         Ok(())
     }

@@ -36,12 +36,14 @@ pub enum PassKind {
     LightShadow,
     /// Lights surfaces and blends them over the picture.
     Blended,
+    /// Lays a colour over the opaque surfaces, for a debug view. Its pipelines are built when it is first drawn.
+    Tint,
 }
 
 impl PassKind {
     /// The name that shaders test for.
     pub fn define(self) -> &'static str {
-        ["OPAQUE", "MOTION", "PICK", "SHADOW", "SHADOW", "BLENDED"][self as usize]
+        ["OPAQUE", "MOTION", "PICK", "SHADOW", "SHADOW", "BLENDED", "TINT"][self as usize]
     }
 
     /// True if it fills a shadow map.
@@ -55,7 +57,7 @@ impl PassKind {
             Self::Motion => &[SURFACE_FORMAT, MOTION_FORMAT],
             Self::Pick => &[SURFACE_FORMAT, GUID_FORMAT],
             Self::Shadow | Self::LightShadow => &[],
-            Self::Blended => &[PICTURE_FORMAT],
+            Self::Blended | Self::Tint => &[PICTURE_FORMAT],
         }
     }
 }
@@ -121,6 +123,7 @@ impl Pipelines {
             // A lamp's own housing lies before the near plane, and must be cut off.
             PassKind::LightShadow => desc.slope_bias = -1.0,
             PassKind::Blended => desc.blend = Blend::Premultiplied,
+            PassKind::Tint => (desc.blend, desc.slope_bias) = (Blend::Tinted, 0.1),
             _ => {}
         }
         Ok(Pipeline::graphics(&self.gpu, &desc)?)

@@ -4,13 +4,13 @@ use bytemuck::Zeroable;
 use glam::{DVec3, Mat4, Vec2};
 use timberline_scene::{Camera, Frame, GlobalLighting, ISceneParser, Resources, Sky, ToneMapping, View, ViewKind};
 
-use crate::Settings;
 use crate::cascades::{Cascade, Fit};
 use crate::clusters::{Clusters, SLICES_PER_OCTAVE};
 use crate::daylight::Daylight;
 use crate::lights::Lights;
 use crate::settings::Preset;
 use crate::uniforms::{EnvironmentUniform, ViewUniform};
+use crate::{DebugView, Framing, Settings};
 
 /// Shaders get the time and the eye modulo these, since floats cannot hold either whole.
 const TIME_PERIOD_S: f64 = 1000.0;
@@ -31,6 +31,8 @@ pub(crate) struct Plan {
     pub purpose: Purpose,
     pub preset: Preset,
     pub size_px: [u32; 2],
+    pub framing: Option<Framing>,
+    pub debug_view: Option<DebugView>,
     pub camera: Camera,
     pub time_s: f64,
     pub lighting: GlobalLighting,
@@ -62,6 +64,8 @@ impl Plan {
             purpose: Purpose::Still,
             preset,
             size_px: [1, 1],
+            framing: None,
+            debug_view: None,
             camera: Camera::default(),
             time_s: 0.0,
             lighting: GlobalLighting::default(),
@@ -86,6 +90,9 @@ impl Plan {
         size_px: [u32; 2],
         purpose: Purpose,
     ) {
+        (self.framing, self.debug_view) =
+            (settings.framing.filter(|_| purpose == Purpose::Moving), settings.debug_view);
+        let size_px = self.framing.map_or(size_px, |framing| framing.size_px);
         let continues =
             (self.purpose, purpose, self.size_px, self.preset) == (Purpose::Moving, Purpose::Moving, size_px, preset);
         self.previous = continues.then_some((self.camera, self.time_s));

@@ -1,5 +1,6 @@
 //! What the user may choose, and the presets behind it.
 
+use glam::Vec2;
 use timberline_gpu::DeviceInfo;
 use timberline_scene::{Camera, Exposure, ToneOperator};
 
@@ -27,6 +28,43 @@ pub enum Culling {
     Gpu,
 }
 
+/// Colours that show how the picture was made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum DebugView {
+    /// Each level of detail, from red for the full model through yellow and green to blue.
+    Lods,
+    /// Imposters in magenta, and meshes in green.
+    Imposters,
+    /// The brighter, the more opaque surfaces lie along a pixel's ray.
+    Overdraw,
+    /// The sun's cascades, in the colours of the LODs.
+    Cascades,
+}
+
+/// A picture of a size of its own, scaled into what is shown. Stills do not use it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Framing {
+    /// The width and height at which the scene and the overlay are drawn.
+    pub size_px: [u32; 2],
+    /// Where the picture's top left corner lies. It may be outside.
+    pub origin_px: Vec2,
+    /// How wide and tall each of its pixels is shown.
+    pub scale: Vec2,
+    /// Whether pixels are blended, or shown as blocks.
+    pub is_smooth: bool,
+    /// The sRGB colour of what it does not cover.
+    pub border: [u8; 3],
+}
+
+impl Framing {
+    /// Smooth, with a black border.
+    pub fn new(size_px: [u32; 2], origin_px: Vec2, scale: Vec2) -> Self {
+        Self { size_px, origin_px, scale, is_smooth: true, border: [0; 3] }
+    }
+}
+
 /// How to draw. `None` leaves a choice to the preset, the device or the scene.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -45,6 +83,10 @@ pub struct Settings {
     pub occlusion: Option<bool>,
     /// Culls and streams for this camera while drawing from the scene's, to show what it would have drawn.
     pub cull_camera: Option<Camera>,
+    /// Colours over the picture.
+    pub debug_view: Option<DebugView>,
+    /// Without one, the picture has the size of what it is shown in.
+    pub framing: Option<Framing>,
     /// In place of the scene's.
     pub exposure: Option<Exposure>,
     /// In place of the scene's.
@@ -77,6 +119,8 @@ impl Default for Settings {
             culling: None,
             occlusion: None,
             cull_camera: None,
+            debug_view: None,
+            framing: None,
             exposure: None,
             tone: None,
             samples: None,
@@ -108,6 +152,7 @@ impl Settings {
         "taa",
         "bloom",
         "clouds",
+        "debug",
     ];
 
     /// The most samples of a still.
@@ -129,6 +174,12 @@ impl Settings {
             ("culling", "gpu") => self.culling = Some(Culling::Gpu),
             ("culling", _) => return Err(wrong("cpu or gpu")),
             ("occlusion", _) => self.occlusion = Some(switch()?),
+            ("debug", "off") => self.debug_view = None,
+            ("debug", "lods") => self.debug_view = Some(DebugView::Lods),
+            ("debug", "imposters") => self.debug_view = Some(DebugView::Imposters),
+            ("debug", "overdraw") => self.debug_view = Some(DebugView::Overdraw),
+            ("debug", "cascades") => self.debug_view = Some(DebugView::Cascades),
+            ("debug", _) => return Err(wrong("off, lods, imposters, overdraw or cascades")),
             ("tone", "agx") => self.tone = Some(ToneOperator::AgX),
             ("tone", "neutral") => self.tone = Some(ToneOperator::PbrNeutral),
             ("tone", _) => return Err(wrong("agx or neutral")),

@@ -38,6 +38,22 @@ impl LightingParser {
     /// One finished picture. It waits until all that the scene wants to show has arrived, or the budget is full.
     /// The same scene and settings give the same bytes, whatever was drawn before.
     pub fn still(&mut self, scene: &mut dyn ISceneParser, size_px: [u32; 2], kind: BufferKind) -> Result<Picture> {
+        self.picture(scene, size_px, kind, true)
+    }
+
+    /// As [`still`](Self::still), of whatever has arrived by now. Between moving pictures, an id buffer from here tells
+    /// what is under the pointer.
+    pub fn snapshot(&mut self, scene: &mut dyn ISceneParser, size_px: [u32; 2], kind: BufferKind) -> Result<Picture> {
+        self.picture(scene, size_px, kind, false)
+    }
+
+    fn picture(
+        &mut self,
+        scene: &mut dyn ISceneParser,
+        size_px: [u32; 2],
+        kind: BufferKind,
+        waits: bool,
+    ) -> Result<Picture> {
         let output = self.own_output(size_px)?;
         let goal = match kind {
             BufferKind::Color => Goal::Output(&output),
@@ -45,7 +61,8 @@ impl LightingParser {
             BufferKind::Id => Goal::Surfaces(PassKind::Pick),
             BufferKind::Albedo | BufferKind::Normal | BufferKind::Depth => Goal::Surfaces(PassKind::Opaque),
         };
-        self.settle(scene, size_px, if matches!(goal, Goal::Surfaces(_)) { Purpose::Data } else { Purpose::Still })?;
+        let purpose = if matches!(goal, Goal::Surfaces(_)) { Purpose::Data } else { Purpose::Still };
+        self.settle(scene, size_px, purpose, waits)?;
 
         // A submission for each sample, since drivers reset a device that stays busy with one for long.
         let (samples, mut image) = (self.renderer.plan.samples(), output.clone());
@@ -79,7 +96,7 @@ impl LightingParser {
     }
 
     /// Prepares and uploads, without drawing, until the scene has all that it can get.
-    fn settle(&mut self, scene: &mut dyn ISceneParser, size_px: [u32; 2], purpose: Purpose) -> Result<()> {
+    fn settle(&mut self, scene: &mut dyn ISceneParser, size_px: [u32; 2], purpose: Purpose, waits: bool) -> Result<()> {
         let (mut settled_rounds, mut last_progress) = (0, Instant::now());
         loop {
             let start = Instant::now();
@@ -107,7 +124,7 @@ impl LightingParser {
             if progressed {
                 last_progress = Instant::now();
             }
-            let gives_up = starved && last_progress.elapsed() > STARVED_PATIENCE;
+            let gives_up = !waits || starved && last_progress.elapsed() > STARVED_PATIENCE;
             if gives_up || settled_rounds > if changed { MAX_SETTLED_ROUNDS } else { 0 } {
                 return self.finish();
             }

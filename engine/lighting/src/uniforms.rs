@@ -210,6 +210,16 @@ twins! {
         unused: f32,
     }
 
+    #[Framing in "framing"]
+    struct FramingConstants {
+        origin_px: [f32; 2],
+        scale: [f32; 2],
+        border: [f32; 3],
+        is_smooth: u32,
+        is_linear: u32,
+        _padding: [u32; 3],
+    }
+
     #[Output in "tone_map"]
     struct ToneConstants {
         bloom_share: f32,

@@ -149,6 +149,8 @@ pub struct Batch {
     pub mirrored: bool,
     /// Whether any instance has a [`Fade`].
     pub fading: bool,
+    /// Which level of detail it is, from 0 for the full model. Only debug views use it.
+    pub lod: u8,
     /// From the eye. Blended batches are drawn in order of it, the farthest first.
     pub distance_m: f32,
     /// Its stretch of [`DrawList::words`]. Batches may share one.
@@ -160,7 +162,17 @@ pub struct Batch {
 impl Batch {
     /// A batch of any kind, with no mesh.
     pub fn new(kind: BatchKind, material: MaterialId, words: Range<u32>) -> Self {
-        Self { kind, material, mesh: None, mirrored: false, fading: false, distance_m: 0.0, words, bucket: None }
+        Self {
+            kind,
+            material,
+            mesh: None,
+            mirrored: false,
+            fading: false,
+            lod: 0,
+            distance_m: 0.0,
+            words,
+            bucket: None,
+        }
     }
 
     /// A [`BatchKind::MESH`] batch.

@@ -16,6 +16,7 @@ mod instance;
 mod lighting;
 mod material;
 mod mesh;
+pub mod motion;
 mod parser;
 pub mod ranges;
 mod resources;
@@ -36,7 +37,7 @@ pub use material::{AlphaMode, CustomMaterial, Imposter, Map, Material, Sway};
 pub use mesh::{Mesh, MeshPart, PackedVertex, UvRange, Vertex};
 pub use parser::{BatchFilter, Content, Detail, Frame, ISceneParser, SceneParseSettings};
 pub use resources::{
-    Change, Costs, InstancesId, MaterialId, MeshId, Payload, ResourceId, ResourceUsage, Resources, TextureId,
+    Change, Costs, InstancesId, MaterialId, MeshId, Payload, ResourceId, ResourceUsage, Resources, Returns, TextureId,
 };
 pub use texture::{Sampler, Texture, TextureFormat, Wrap};
 pub use view::{View, ViewKind};

@@ -19,13 +19,15 @@ pub struct Vertex {
     pub uv: [Vec2; 2],
     /// Linear RGB and alpha, from 0 to 1.
     pub color: Vec4,
+    /// Numbers for a tool to carry through its work on a mesh. They are not packed.
+    pub tags: [f32; 2],
 }
 
 impl Vertex {
     /// A white vertex with no texture coordinates.
     pub fn new(position: Vec3, normal: Vec3) -> Self {
         let tangent = normal.normalize_or(Vec3::Z).any_orthonormal_vector().extend(1.0);
-        Self { position, normal, tangent, uv: [Vec2::ZERO; 2], color: Vec4::ONE }
+        Self { position, normal, tangent, uv: [Vec2::ZERO; 2], color: Vec4::ONE, tags: [0.0; 2] }
     }
 }
 
@@ -106,6 +108,7 @@ impl PackedVertex {
                 Vec2::from(ranges[set].min) + fraction * Vec2::from(ranges[set].size)
             }),
             color: Vec4::new(r * r, g * g, b * b, a),
+            tags: [0.0; 2],
         }
     }
 }

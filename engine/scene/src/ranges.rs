@@ -11,7 +11,7 @@ use bytemuck::{Pod, Zeroable};
 /// Stands for the bucket of what is not to be drawn.
 pub const NO_BUCKET: u32 = u32::MAX;
 
-/// Whole leaves of a cell's quad-tree. Its block's table is an array of [`Leaf`].
+/// Neighbouring instances of a cell. Its block's table is an array of [`Leaf`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
 #[repr(C)]
 pub struct CellRange {
@@ -19,7 +19,7 @@ pub struct CellRange {
     pub eye: [f32; 3],
     /// The [`InstanceRef`](crate::InstanceRef) of the block's first instance. With a fade, all of them have it.
     pub base: u32,
-    /// The first instance, a multiple of 64.
+    /// The first instance.
     pub first: u32,
     /// How many there are.
     pub count: u32,
@@ -64,7 +64,7 @@ pub struct Leaf {
     pub kinds: [u32; 64],
 }
 
-/// The first plants of a block, which holds them in order of rank. Its table is a byte for each: the species.
+/// Neighbouring plants of a block, which holds them in order of rank. Its table is a byte for each: the species.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
 #[repr(C)]
 pub struct GroveRange {
@@ -88,7 +88,7 @@ pub struct GroveRange {
     pub error_per_m: f32,
     /// The error allowed at any distance.
     pub least_error_m: f32,
-    /// Where the first plant's share of the ranks starts.
+    /// Where the block's first plant's share of the ranks starts.
     pub first_rank: f32,
     /// The width of each plant's share. Its rank is the middle.
     pub rank_step: f32,
@@ -96,8 +96,13 @@ pub struct GroveRange {
     pub kept: [f32; 2],
     /// Smaller plants are dropped.
     pub least_size_m: f32,
+    /// The first plant.
+    pub first: u32,
+}
+
+impl GroveRange {
     /// The share of a LOD's distance, or of the ranks kept, that a cross-fade takes.
-    pub fade_share: f32,
+    pub const FADE_SHARE: f32 = 0.15;
 }
 
 /// What culling a plant and choosing its LOD need to know of its species, at scale 1.

@@ -5,6 +5,7 @@
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rustc_hash::FxHashMap;
 
@@ -136,6 +137,26 @@ pub struct ResourceUsage {
     pub starved: bool,
 }
 
+/// A way to withdraw resources outside a frame, as their owner is dropped. It takes effect with the next upload.
+#[derive(Clone, Debug, Default)]
+pub struct Returns(Arc<Mutex<(Vec<ResourceId>, bool)>>);
+
+impl Returns {
+    /// As [`Resources::withdraw`].
+    pub fn withdraw(&self, id: impl Into<ResourceId>) {
+        self.lock().0.push(id.into());
+    }
+
+    /// Ends what [`Resources::set_limit`] has set.
+    pub fn lift_limit(&self) {
+        self.lock().1 = true;
+    }
+
+    fn lock(&self) -> MutexGuard<'_, (Vec<ResourceId>, bool)> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
 /// The exchange. A renderer owns it, and lends it to the parser in each [`Frame`](crate::Frame).
 #[derive(Debug, Default)]
 pub struct Resources {
@@ -145,6 +166,7 @@ pub struct Resources {
     costs: Costs,
     usage: ResourceUsage,
     limit_bytes: Option<u64>,
+    returns: Returns,
 }
 
 /// The parser's side.
@@ -201,6 +223,11 @@ impl Resources {
         }
     }
 
+    /// A handle for withdrawing later.
+    pub fn returns(&self) -> Returns {
+        self.returns.clone()
+    }
+
     /// True once a resource can be drawn with.
     #[inline]
     pub fn is_resident(&self, id: impl Into<ResourceId>) -> bool {
@@ -219,7 +246,7 @@ impl Resources {
 
     /// Forbids the renderer to raise [`ResourceUsage::reserved_bytes`] above a limit. Offers that do not fit wait.
     pub fn set_limit(&mut self, limit_bytes: Option<u64>) {
-        self.limit_bytes = limit_bytes;
+        (self.limit_bytes, self.returns.lock().1) = (limit_bytes, false);
     }
 }
 
@@ -232,16 +259,18 @@ impl Resources {
 
     /// What the parser last passed to [`set_limit`](Self::set_limit).
     pub fn limit_bytes(&self) -> Option<u64> {
-        self.limit_bytes
+        self.limit_bytes.filter(|_| !self.returns.lock().1)
     }
 
     /// True if no change is waiting.
     pub fn is_idle(&self) -> bool {
-        self.offers.is_empty() && self.withdrawals.is_empty()
+        self.offers.is_empty() && self.withdrawals.is_empty() && self.returns.lock().0.is_empty()
     }
 
     /// The next change: withdrawals first, then offers in the order made.
     pub fn next_change(&mut self) -> Option<Change> {
+        let returned = std::mem::take(&mut self.returns.lock().0);
+        returned.into_iter().rev().for_each(|id| self.withdraw(id));
         if let Some(id) = self.withdrawals.pop() {
             return Some(Change::Withdraw(id));
         }

@@ -9,9 +9,11 @@ mod build;
 mod cull;
 mod frustum;
 mod quad_tree;
+mod refit;
 
 pub use aabb::{Aabb, DAabb};
 pub use build::QuadTreeBuf;
 pub use cull::{Culler, Run, low_bits, set_bits};
 pub use frustum::{Containment, Frustum};
 pub use quad_tree::{LEAF_ITEMS, NodeBox, NodeLanes, QuadTree, Search};
+pub use refit::SphereTree;

@@ -10,7 +10,7 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 use glam::{UVec3, Vec3};
 
-use crate::Aabb;
+use crate::{Aabb, set_bits};
 
 /// The children of a full node, and the items of a full leaf.
 pub const LEAF_ITEMS: u32 = 64;
@@ -127,6 +127,44 @@ impl<'a> QuadTree<'a> {
             search.depth = 1;
         }
         search
+    }
+
+    /// Calls `visit` with each item whose stored box touches `aabb`, and perhaps with some that nearly do.
+    pub fn touching(&self, aabb: &Aabb, visit: &mut impl FnMut(u32)) {
+        self.root().into_iter().for_each(|root| self.touching_in(root, aabb, visit));
+    }
+
+    fn touching_in(&self, node: Node, aabb: &Aabb, visit: &mut impl FnMut(u32)) {
+        let slot = self.slot(node);
+        let (frame, lanes) = (to_aabb(&self.boxes[slot]), &self.lanes[slot]);
+        if !frame.intersects(aabb) {
+            return;
+        }
+        let steps = |corner: Vec3| (corner - frame.min) * (STEPS as f32 / frame.size().max(Vec3::splat(1e-20)));
+        let [low, high] =
+            [steps(aabb.min) - 1.0, steps(aabb.max) + 1.0].map(|it| it.min(Vec3::splat(STEPS as f32)).as_uvec3());
+        // Each field of a corner is compared where it lies, which the compiler vectorises.
+        let mut touches = [0_u8; LEAF_ITEMS as usize];
+        for (touches, (&min, &max)) in touches.iter_mut().zip(lanes.min.iter().zip(&lanes.max)) {
+            let along = |axis: usize| {
+                let shift = AXIS_BITS * axis as u32;
+                let field = |bits: u32| (bits & STEPS << shift) as i32;
+                (field(min) <= (high[axis] << shift) as i32) & (field(max) >= (low[axis] << shift) as i32)
+            };
+            *touches = u8::from(along(0) & along(1) & along(2));
+        }
+        for (eighth, bytes) in (0..).zip(touches.as_chunks().0) {
+            for lane in set_bits(u64::from_le_bytes(*bytes))
+                .map(|bit| eighth * 8 + bit / 8)
+                .filter(|&lane| lane < self.children(node))
+            {
+                if node.tier == 0 {
+                    visit(node.index * LEAF_ITEMS + lane)
+                } else {
+                    self.touching_in(node.child(lane), aabb, visit)
+                }
+            }
+        }
     }
 
     #[inline]

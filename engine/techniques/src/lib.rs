@@ -10,10 +10,14 @@ use timberline_lighting::{LightingParser, Result, Settings, Shader};
 use timberline_scene::{BatchKind, terrain};
 
 /// A lighting parser with every technique of this crate registered.
+///
+/// The pipelines for moving objects are built as they are first needed, so a world with none pays for none. Register
+/// [`MeshTechnique::moving`] to have them built beforehand.
 pub fn lighting_parser(gpu: &Gpu, settings: Settings) -> Result<LightingParser> {
     let mut lighting = LightingParser::new(gpu, settings)?;
     lighting.register(BatchKind::MESH, MeshTechnique::default());
     lighting.register(BatchKind::IMPOSTER, MeshTechnique::new(Shader::builtin("imposter")).two_sided());
+    lighting.register(BatchKind::MOVING, MeshTechnique::moving().lazy());
     let patch_words = (size_of::<terrain::Patch>() / 4) as u32;
     lighting.register(BatchKind::TERRAIN, MeshTechnique::new(Shader::builtin("terrain")).with_records(patch_words));
     Ok(lighting)

@@ -35,6 +35,7 @@ pub struct MeshTechnique {
     offered: u8,
     words_per_instance: u32,
     two_sided: bool,
+    is_lazy: bool,
     built: FxHashMap<(PassKind, u8), Pipeline>,
 }
 
@@ -50,7 +51,17 @@ impl MeshTechnique {
     /// `SWAY`.
     pub fn new(shader: Shader) -> Self {
         let offered = (0..).zip(FEATURES).map(|(bit, name)| u8::from(shader.has_variant(name)) << bit).sum();
-        Self { shader, offered, words_per_instance: 1, two_sided: false, built: FxHashMap::default() }
+        Self { shader, offered, words_per_instance: 1, two_sided: false, is_lazy: false, built: FxHashMap::default() }
+    }
+
+    /// For [`BatchKind::MOVING`](timberline_scene::BatchKind::MOVING).
+    pub fn moving() -> Self {
+        Self::new(Shader::builtin("moving"))
+    }
+
+    /// Builds each pipeline only when it is first drawn with.
+    pub(crate) fn lazy(self) -> Self {
+        Self { is_lazy: true, ..self }
     }
 
     /// For batches whose instances are records of this many words. `record_start` in `instance.wgsl` finds them.
@@ -97,6 +108,7 @@ impl Technique for MeshTechnique {
         run.bind(pipeline);
         run.pass.set_faces(if two_sided { Cull::Nothing } else { Cull::Back }, batch.mirrored);
         match material.filter(|_| !is_shadow) {
+            _ if pass == PassKind::Tint => run.pass.set_depth(true, false),
             Some(material) => {
                 run.pass.set_depth(material.depth_test, material.depth_write.unwrap_or(pass != PassKind::Blended))
             }
@@ -111,6 +123,9 @@ impl Technique for MeshTechnique {
     }
 
     fn build(&mut self, pipelines: &Pipelines, pass: PassKind) -> Result<()> {
+        if self.is_lazy {
+            return Ok(());
+        }
         let mut possible =
             (0..1 << FEATURES.len()).filter(|features| features & (BASE_MAP | ALL_MAPS) != BASE_MAP | ALL_MAPS);
         possible.try_for_each(|features| self.pipeline(pipelines, pass, features).map(drop))

@@ -17,16 +17,19 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
-//! | none | Streaming, culling, queries and draw lists, for a renderer of your own. No Vulkan is linked. |
+//! | none | Streaming, culling, queries, editing, [`moving`] objects and draw lists, for a renderer of your own. No Vulkan is linked. |
 //! | `vulkan` | `render`: the lighting parser and its techniques; `overlay`: shapes, text and lines over the picture |
-//! | `app` (default) | `app`: a window and its loop |
+//! | `app` (default) | `app`: a window and its loop; `game`: fixed steps, scenes, tasks and entities |
 
 #![forbid(unsafe_code)]
 
 pub use glam;
 #[cfg(feature = "app")]
 pub use timberline_app as app;
-pub use timberline_format::{Error as FileError, ReadMode};
+pub use timberline_format::{CellKey, CellRecord, Error as FileError, Origin, Pose, Presence, ReadMode, Stale};
+#[cfg(feature = "app")]
+pub use timberline_game as game;
+pub use timberline_moving as moving;
 #[cfg(feature = "vulkan")]
 pub use timberline_overlay as overlay;
 pub use timberline_scene::*;

@@ -5,6 +5,8 @@
 
 #![forbid(unsafe_code)]
 
+mod edit;
+mod fate;
 mod models;
 mod options;
 mod placements;
@@ -21,9 +23,11 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use rustc_hash::FxBuildHasher;
 use xxhash_rust::xxh3::xxh3_64;
 
+pub use edit::{EditError, Editor, Placed, Transaction};
+pub use fate::Fate;
 pub use models::{StreamedSet, want_texture};
 pub use options::{Budget, Clock, Disk, Options};
-pub use placements::{CellEvent, PlacementsManager};
+pub use placements::{CellEvent, CellState, PlacementsManager};
 pub use query::{Found, Query};
 pub use scene::WorldScene;
 pub use stream::Stats;

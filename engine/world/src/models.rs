@@ -257,7 +257,7 @@ impl StreamedSet {
             let ((parsed, _, mesh), material) = (found?, self.materials[part.material as usize].as_ref().ok()?);
             let triangles = MeshPart { first_index: part.first_index, index_count: part.index_count };
             let mut batch = Batch::mesh(mesh, triangles, material.id, words.clone());
-            batch.kind = material.kind;
+            (batch.kind, batch.lod) = (material.kind, lod as u8);
             let order = parsed.material_keys[part.material as usize] as u64;
             (material.blended == (filter == BatchFilter::Blended)).then_some((order, batch))
         })

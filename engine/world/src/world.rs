@@ -7,7 +7,9 @@ use std::time::Duration;
 
 use glam::DVec3;
 use timberline_format::{Error, Index};
+use timberline_spatial::DAabb;
 
+use crate::edit::Overrides;
 use crate::stream::{Files, State, Stats, Workers};
 use crate::{Budget, Options, Query, lock};
 
@@ -55,6 +57,16 @@ impl World {
         self.state().index.clone()
     }
 
+    /// The box around its placements and terrain, edits included.
+    pub fn bounds(&self) -> DAabb {
+        self.overrides().cells.iter().fold(self.index().bounds(), |all, cell| all.union(cell.record.bounds.get()))
+    }
+
+    /// Rises whenever a query could answer differently: after a reload, a switch of a layer, or an edit.
+    pub fn content_revision(&self) -> u64 {
+        self.state().content_revision
+    }
+
     /// Its files, for reading outside the streamer and its budget.
     pub fn files(&self) -> &Files {
         &self.0.workers.files
@@ -65,6 +77,7 @@ impl World {
         self.layer(name)?;
         let mut state = self.state();
         state.layer_switches.insert(name.to_owned(), enabled);
+        state.content_revision += 1;
         state.touch();
         Ok(())
     }
@@ -119,6 +132,16 @@ impl World {
     /// Does the most urgent load on this thread, as a worker would. False if there was none.
     pub fn work(&self) -> bool {
         self.0.workers.work()
+    }
+
+    pub(crate) fn overrides(&self) -> Arc<Overrides> {
+        self.state().overrides.clone()
+    }
+
+    pub(crate) fn set_overrides(&self, overrides: Overrides) {
+        let mut state = self.state();
+        state.overrides = Arc::new(overrides);
+        state.content_revision += 1;
     }
 
     pub(crate) fn state(&self) -> MutexGuard<'_, State> {

@@ -1,13 +1,15 @@
 //! A compile, from top to bottom.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
-use timberline_format::{CellRecord, Description, Index, Layer};
+use timberline_format::{CellRecord, Description, EditLog, Index, Lamps, Layer};
+use timberline_scene::Light;
 
 use crate::bake::{BakedModel, bake_model, bake_sky};
+use crate::cells::edits::{self, Editing, Sieve};
 use crate::cells::{Intake, add_far_cells, write_cells};
-use crate::config::Config;
+use crate::config::{Config, DEFAULT_LAYER};
 use crate::error::quoted;
 use crate::inputs::Inputs;
 use crate::landscape::{Heightmaps, add_obstacles};
@@ -88,6 +90,12 @@ pub(crate) fn compile_noting(
     Ok(draft.report(&store))
 }
 
+/// The edits file of a source: the one that its `world.toml` names, or else `NAME.edits.toml` beside it. The file need
+/// not exist.
+pub fn edits_file(source: &Path) -> Result<PathBuf> {
+    Ok(Config::load(source, &Inputs::default())?.edits)
+}
+
 fn on_threads<T: Send>(options: &CompileOptions, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(options.jobs.unwrap_or(0).min(1024)).build();
     pool.map_err(|cause| Error::new(format!("cannot start threads: {cause}")))?.install(work)
@@ -122,6 +130,7 @@ fn draft(
     reporter: Reporter,
 ) -> Result<Draft> {
     let (mut settings, mut warnings) = (config.settings.clone(), Vec::new());
+    let edits = edits::read(&config.edits, inputs)?;
     let heightmaps = Heightmaps::read(config, inputs, reporter, &mut warnings)?;
     let projection = projection(config, &heightmaps, inputs, reporter, &mut warnings)?;
     settings.origin_deg = projection.as_ref().map(|projection| projection.origin.into());
@@ -140,9 +149,14 @@ fn draft(
     let (projection, skip_bad_rows) = (projection.as_ref(), options.skip_bad_rows);
     let sources = Sources { config, inputs, store, reporter, projection, ground, models: &models, skip_bad_rows };
     let mut intake = Intake::new(store, config, models.iter().map(|model| model.palette).collect(), options.shard);
+    intake.sieve = Sieve::new(&edits);
     let skipped_rows = sources.read(&mut intake, &mut warnings)?;
+    let mut log = Editing::new(store, config, &mut intake, settings.landscape)?.apply(edits, &mut warnings)?;
+    let lamps: Vec<_> = models.iter().map(lamps_of).collect();
+    log.lamps.extend(models.iter().map(|it| it.palette.model).zip(lamps.clone()).filter(|(_, it)| it.count() > 0));
+    settings.edits = (log != EditLog::default()).then(|| store.put(&log.encode())).transpose()?;
     let layers = layers(config, &intake, &mut warnings)?;
-    let cells = write_cells(store, &intake, config, &models, reporter)?;
+    let cells = write_cells(store, &intake, config, &lamps, reporter)?;
 
     let description = Description {
         cell_size_m: config.cell_size_m,
@@ -155,6 +169,7 @@ fn draft(
             .zip(&models)
             .map(|(named, baked)| (named.name.clone(), baked.palette.model))
             .collect(),
+        rigs: config.models.iter().zip(&models).filter_map(|(named, it)| Some((named.name.clone(), it.rig?))).collect(),
     };
     let mut seen = std::collections::HashSet::new();
     warnings.retain(|warning| seen.insert(warning.clone()));
@@ -190,12 +205,25 @@ fn bake_models(store: &Store, config: &Config, inputs: &Inputs, reporter: Report
     baked.collect::<Vec<_>>().into_iter().collect()
 }
 
+fn lamps_of(model: &BakedModel) -> Lamps {
+    let lamp = model.lamp.map(|lamp| {
+        let mut light = Light::point(lamp.offset, lamp.color, lamp.lumens, lamp.range_m.unwrap_or(0.0));
+        light.spot = lamp.spot;
+        light
+    });
+    Lamps::new(lamp, &model.lights)
+}
+
 fn layers(config: &Config, intake: &Intake, warnings: &mut Vec<String>) -> Result<Vec<Layer>> {
     let (used, _) = intake.layers.sorted();
     for name in config.layers.keys().filter(|name| used.binary_search(name).is_err()) {
         let warning = Error::new(format!("nothing is in the layer {}", quoted(name)));
         warnings.push(warning.suggest(name, used.iter().map(String::as_str)).to_warning());
         intake.layers.number(name)?;
+    }
+    // A world with nothing placed yet needs a layer for the first edit.
+    if used.is_empty() && !config.models.is_empty() {
+        intake.layers.number(DEFAULT_LAYER)?;
     }
     let layer = |name: String| Layer { enabled: config.layers.get(&name).copied().unwrap_or(true), name };
     Ok(intake.layers.sorted().0.into_iter().map(layer).collect())

@@ -91,6 +91,7 @@ fn draft(store: &Store, placements: u64, seed: u64, reporter: Reporter) -> Resul
         layers: vec![Layer { name: DEFAULT_LAYER.to_owned(), enabled: true }],
         sources: vec![SOURCE.to_owned()],
         models: shapes.into_iter().zip(&models).map(|(shape, model)| (shape.name, model.model)).collect(),
+        rigs: Vec::new(),
     };
     Ok(Draft { description, cells, skipped_rows: 0, warnings: Vec::new() })
 }

@@ -31,7 +31,7 @@ mod shard;
 mod sources;
 mod watch;
 
-pub use compile::{CompileOptions, Report, compile};
+pub use compile::{CompileOptions, Report, compile, edits_file};
 pub use error::{Error, Result};
 pub use generate::generate;
 pub use progress::Progress;

@@ -26,3 +26,5 @@ pub const TRIANGLES: usize = 10_000_000;
 pub const UNBACKED_ELEMENTS: usize = 1 << 20;
 /// How far from the origin anything may lie or reach, along each axis.
 pub const COORDINATE_M: f64 = 1e8;
+/// The keys in all the clips of one model.
+pub const ANIMATION_KEYS: usize = 20_000_000;

@@ -6,7 +6,7 @@ mod write;
 
 use bytemuck::{Pod, Zeroable};
 use glam::{DAffine3, DVec3};
-use rkyv::{Archive, Serialize};
+use rkyv::{Archive, Deserialize, Serialize};
 use timberline_scene::{Bytes, Instances, Light, Spot};
 use timberline_spatial::{Aabb, DAabb, QuadTree};
 
@@ -40,9 +40,9 @@ struct PaletteEntry {
     margin_m: f32,
 }
 
-#[derive(Clone, Copy, Pod, Zeroable)]
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable, Archive, Serialize, Deserialize)]
 #[repr(C)]
-struct StoredLight {
+pub(crate) struct StoredLight {
     id: u64,
     position: [f64; 3],
     intensity_cd: [f32; 3],

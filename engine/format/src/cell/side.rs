@@ -1,7 +1,7 @@
 //! Side files: what no frame needs to know of a cell.
 
 use bytemuck::{Pod, Zeroable};
-use rkyv::{Archive, Serialize};
+use rkyv::{Archive, Deserialize, Serialize};
 use timberline_scene::Bytes;
 
 use crate::blob::Blob;
@@ -18,13 +18,20 @@ pub(super) struct StoredSide<'a> {
 }
 
 /// Where a placement came from.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable, Archive, Serialize, Deserialize,
+)]
 #[repr(C)]
 pub struct Origin {
     /// An index into [`Description::sources`](crate::Description::sources).
     pub source: u32,
     /// Its row, feature or node there, from 1.
     pub row: u32,
+}
+
+impl Origin {
+    /// Of a placement that an edit created, or took out of a forest.
+    pub const NONE: Self = Self { source: u32::MAX, row: 0 };
 }
 
 /// A cell's tags and source rows, in the order of its placements.
@@ -68,8 +75,8 @@ impl SideFile {
         Some(&self.tag_names[usize::from(tag)])
     }
 
-    /// Where one placement came from.
+    /// Where one placement came from, if from a source.
     pub fn origin(&self, placement: u32) -> Option<Origin> {
-        self.origins.cast()?.get(placement as usize).copied()
+        self.origins.cast()?.get(placement as usize).copied().filter(|&origin| origin != Origin::NONE)
     }
 }

@@ -41,6 +41,8 @@ pub struct Description {
     pub sources: Vec<String>,
     /// The models that have a name in the world's sources, placed or not.
     pub models: Vec<(String, ModelRef)>,
+    /// The [`Rig`](crate::Rig) of each named model that has skins or animations.
+    pub rigs: Vec<(String, FileRef)>,
 }
 
 /// Sums over a world's cells. Only `far_cells` counts far cells.

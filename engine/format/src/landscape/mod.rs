@@ -117,6 +117,8 @@ pub struct Landscape {
     pub tree_height_m: f32,
     /// That tree's area seen from the side, over its area seen from above.
     pub tree_side_ratio: f32,
+    /// The GUIDs of the plants that edits have taken out, in order.
+    pub uprooted: Vec<u64>,
 }
 
 impl Landscape {

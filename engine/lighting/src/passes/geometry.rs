@@ -1,7 +1,7 @@
 //! The passes that draw the scene's lists: shadow maps, the G-buffer, and blended surfaces.
 
 use timberline_gpu::{Attachment, Image, ImageDesc, Load};
-use timberline_scene::{BatchFilter, DrawList, ISceneParser, SceneParseSettings};
+use timberline_scene::{Batch, BatchFilter, DrawList, ISceneParser, SceneParseSettings};
 
 use super::cull::{Candidates, Cull, Phase};
 use crate::lists::{ListDrawer, ListPass, Loaded};
@@ -132,7 +132,8 @@ impl Geometry {
                 self.cull.record(frame, store, (&loaded, candidates), (view, &uniform), Phase::All)?;
             }
             let (depth, arrays) = (Attachment::new(map, Load::Clear).at(layer as u32, 0), arrays(&loaded, &candidates));
-            let pass = ListPass { name, kind, view: &uniform, colors: &[], depth, arrays, only_culled: false };
+            let pass =
+                ListPass { name, kind, view: &uniform, colors: &[], depth, arrays, only_culled: false, tint: None };
             self.drawn[1] += self.drawer.draw(frame, store, (&self.shadow, &loaded), &pass)?;
         }
         Ok(())
@@ -164,7 +165,7 @@ impl Geometry {
             let load = if only_culled { Load::Keep } else { Load::Clear };
             let colors = &targets.each_ref().map(|image| Attachment::new(image, load))[..kind.colors().len()];
             let (depth, arrays) = (Attachment::new(&depths, load), arrays(&loaded, &candidates));
-            let pass = ListPass { name: "gbuffer", kind, view: &view, colors, depth, arrays, only_culled };
+            let pass = ListPass { name: "gbuffer", kind, view: &view, colors, depth, arrays, only_culled, tint: None };
             if !only_culled {
                 self.drawn[0] = Drawn::default();
             }
@@ -177,13 +178,34 @@ impl Geometry {
         Ok(targets)
     }
 
+    /// Draws all the opaque surfaces in view again, each batch in a colour.
+    pub fn tint(
+        &mut self,
+        frame: &mut Recorder<'_, '_>,
+        picture: &Image,
+        depth: Attachment<'_>,
+        store: &Store,
+        tint: fn(&Batch) -> [f32; 4],
+    ) -> Result<()> {
+        let (view, colors) = (frame.view.clone(), &[Attachment::new(picture, Load::Keep)]);
+        let loaded = self.drawer.load(frame, store, &self.opaque, false)?;
+        let candidates = self.cull.prepare(frame, store, &self.opaque, &loaded)?;
+        if let Some(candidates) = &candidates {
+            self.cull.record(frame, store, (&loaded, candidates), (&frame.plan.views[0], &view), Phase::All)?;
+        }
+        let (kind, arrays, tint) = (PassKind::Tint, arrays(&loaded, &candidates), Some(tint));
+        let pass = ListPass { name: "debug_view", kind, view: &view, colors, depth, arrays, only_culled: false, tint };
+        self.drawer.draw(frame, store, (&self.opaque, &loaded), &pass).map(drop)
+    }
+
     pub fn blend(&mut self, frame: &mut Recorder<'_, '_>, picture: &Image, store: &Store) -> Result<()> {
         if self.has_blended() {
             let (depths, view) = (frame.depths()?, frame.view.clone());
             let loaded = self.drawer.load(frame, store, &self.blended, false)?;
             let (colors, depth) = (&[Attachment::new(picture, Load::Keep)], Attachment::new(&depths, Load::Keep));
             let (kind, arrays) = (PassKind::Blended, arrays(&loaded, &None));
-            let pass = ListPass { name: "blended", kind, view: &view, colors, depth, arrays, only_culled: false };
+            let pass =
+                ListPass { name: "blended", kind, view: &view, colors, depth, arrays, only_culled: false, tint: None };
             self.drawn[0] += self.drawer.draw(frame, store, (&self.blended, &loaded), &pass)?;
         }
         Ok(())

@@ -4,8 +4,10 @@ mod antialias;
 mod bloom;
 mod brdf_table;
 mod cull;
+mod debug_view;
 mod depth_pyramid;
 mod exposure;
+mod framing;
 mod geometry;
 mod haze_shadows;
 mod light_points;
@@ -18,6 +20,8 @@ mod tone_map;
 mod water;
 
 use timberline_gpu::{Encoder, vk};
+
+pub(crate) use framing::FramingPass;
 
 use crate::settings::Preset;
 use crate::{PassKind, Pipelines, Result};
@@ -35,6 +39,8 @@ pub(crate) struct Passes {
     pub antialias: antialias::Antialias,
     pub bloom: bloom::Bloom,
     pub tone_map: tone_map::ToneMap,
+    pub debug_view: debug_view::DebugPass,
+    pub framing: framing::FramingPass,
 }
 
 impl Passes {
@@ -53,6 +59,8 @@ impl Passes {
             antialias: antialias::Antialias::new(),
             bloom: bloom::Bloom::new(),
             tone_map: tone_map::ToneMap::new(),
+            debug_view: debug_view::DebugPass::new(),
+            framing: framing::FramingPass::new(),
         })
     }
 

@@ -47,6 +47,8 @@ pub(super) struct LoadedCell {
     /// For each set, its stretch of `uses`.
     pub uses_by_set: Vec<Range<u32>>,
     pub groups: Groups,
+    /// True if it holds edits, and is no file of the world.
+    pub is_edited: bool,
 }
 
 impl LoadedCell {
@@ -80,7 +82,7 @@ impl LoadedCell {
         let payload = (!cell.is_empty()).then_some(Payload::Instances(id, instances));
         let first_use = |set| uses.partition_point(|used| used.set < set) as u32;
         let uses_by_set = (0..cell.sets().len() as u32).map(|set| first_use(set)..first_use(set + 1)).collect();
-        Ok(Loaded::new(Self { groups: Groups::new(&cell), cell, id, uses, uses_by_set }, payload))
+        Ok(Loaded::new(Self { groups: Groups::new(&cell), cell, id, uses, uses_by_set, is_edited: false }, payload))
     }
 }
 
@@ -91,6 +93,9 @@ pub(super) struct HeldCell {
     pub binding: Binding,
     /// Solid unless it is being swapped with a far cell.
     pub fade: Fade,
+    /// Its placements that edits have taken out, in order, and the version of the edits that they are from.
+    pub hidden: Vec<u32>,
+    pub hidden_version: u64,
     /// The last plans that wanted it and that drew it.
     pub wanted_in: u64,
     pub drawn_in: Option<u64>,
@@ -125,7 +130,7 @@ impl DrawnCell {
 pub(super) struct Cells {
     slots: Vec<Option<HeldCell>>,
     free: Vec<u32>,
-    places: FxHashMap<(Key, CellKey), u32>,
+    places: FxHashMap<(Key, CellKey, bool), u32>,
     /// Counts plans.
     pub plan: u64,
     /// A cell has come or gone, or become needed, since the models were planned.
@@ -136,7 +141,7 @@ pub(super) struct Cells {
 impl Cells {
     /// Keeps a cell through this plan, and gives its place.
     pub fn hold(&mut self, record: &CellRecord, loaded: Arc<LoadedCell>, priority: Priority) -> u32 {
-        let name = (Key::file(&record.file), record.key);
+        let name = (Key::file(&record.file), record.key, loaded.is_edited);
         let place = *self.places.entry(name).or_insert_with(|| {
             self.free.pop().unwrap_or_else(|| {
                 self.slots.push(None);
@@ -151,6 +156,7 @@ impl Cells {
             }
             free => {
                 let (binding, wanted_in) = (Binding::default(), self.plan);
+                self.events.extend((record.key.level == 0 && !loaded.is_edited).then_some(CellEvent::Arrived(*record)));
                 *free = Some(HeldCell {
                     record: *record,
                     loaded,
@@ -159,8 +165,9 @@ impl Cells {
                     wanted_in,
                     drawn_in: None,
                     fade: Fade::SOLID,
+                    hidden: Vec::new(),
+                    hidden_version: 0,
                 });
-                self.events.extend((record.key.level == 0).then_some(CellEvent::Arrived(*record)));
                 self.changed = true;
             }
         }
@@ -170,10 +177,10 @@ impl Cells {
     /// Lets go of those that this plan did not keep.
     pub fn sweep(&mut self) {
         for (place, slot) in (0..).zip(&mut self.slots) {
-            if let Some(HeldCell { record, .. }) = slot.take_if(|held| held.wanted_in != self.plan) {
-                self.places.remove(&(Key::file(&record.file), record.key));
+            if let Some(HeldCell { record, loaded, .. }) = slot.take_if(|held| held.wanted_in != self.plan) {
+                self.places.remove(&(Key::file(&record.file), record.key, loaded.is_edited));
                 self.free.push(place);
-                self.events.extend((record.key.level == 0).then_some(CellEvent::Left(record)));
+                self.events.extend((record.key.level == 0 && !loaded.is_edited).then_some(CellEvent::Left(record)));
                 self.changed = true;
             }
         }
@@ -191,6 +198,10 @@ impl Cells {
     /// The cell that had this place before the last plan, if that kept it.
     pub fn find(&self, place: u32) -> Option<&HeldCell> {
         self.slots[place as usize].as_ref()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &HeldCell> {
+        self.slots.iter().flatten()
     }
 
     pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut HeldCell> {

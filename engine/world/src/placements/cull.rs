@@ -62,10 +62,11 @@ impl Share {
                         .extend(sorter.binding.iter().map(|&kind| Kind { bucket: kind.bucket + FADING, ..kind }));
                     (sorter.binding, sorter.address) = (&self.fading, InstanceRef(address).faded(held.fade).0);
                 }
-                let is_whole = self.runs[0].count() == cell.len();
+                let is_whole = self.runs[0].count() == cell.len() && held.hidden.is_empty();
                 if !(is_whole && sorter.take_groups(&held.loaded.groups, place, &mut self.buckets)) {
                     for (first, mask) in self.runs.iter().flat_map(|run| run.leaves()) {
-                        sorter.leaf(first, mask, &mut self.buckets);
+                        let hidden = held.hidden.iter().filter_map(|item| 1_u64.checked_shl(item.wrapping_sub(first)));
+                        sorter.leaf(first, hidden.fold(mask, |mask, bit| mask & !bit), &mut self.buckets);
                     }
                 }
                 self.passed += self.runs.iter().map(|run| run.count() as usize).sum::<usize>();
@@ -120,6 +121,12 @@ impl<'a> Sorter<'a> {
         let middle = sorter.shift(sorter.distances_m().iter().sum::<f32>() * 0.5) >> 8;
         sorter.drops &= i32::from(held.loaded.groups.least_size) + middle < 0;
         sorter
+    }
+
+    /// True if it drops a placement for being tiny.
+    pub fn drops(&self, item: u32) -> bool {
+        let shift = self.shift(self.tree.leaf_bounds(item).distance(self.eye)) >> 8;
+        self.drops && i32::from(self.sizes[item as usize]) + shift < 0
     }
 
     /// The same rules, for the GPU to follow.

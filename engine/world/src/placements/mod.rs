@@ -7,8 +7,10 @@
 mod buckets;
 mod cells;
 mod cull;
+mod edited;
 mod emit;
 mod groups;
+mod inspect;
 mod ranges;
 mod select;
 mod swaps;
@@ -19,7 +21,6 @@ use std::sync::Arc;
 
 use glam::DVec3;
 use rayon::prelude::*;
-use timberline_format::CellRecord;
 use timberline_scene::{
     BatchFilter, Camera, Detail, DrawList, Frame, GlobalLighting, ISceneParser, Light, SceneParseSettings,
     ShadowProjections, ToneMapping, View,
@@ -27,11 +28,13 @@ use timberline_scene::{
 use timberline_spatial::{Containment, Culler};
 
 pub use cells::CellEvent;
+pub use inspect::CellState;
 
 use crate::stream::Client;
 use crate::{World, version_of};
 use cells::{Cells, DrawnCell};
 use cull::{Scene, Share};
+use edited::Edited;
 use emit::Emitter;
 use ranges::Ranger;
 use select::{Selection, Sunlight, Tree, Walk};
@@ -66,6 +69,7 @@ pub struct PlacementsManager {
     walked_at: DVec3,
     selection: Selection,
     swaps: Swaps,
+    edited: Edited,
     /// Whether the last frame left nothing to be planned in the next.
     settled: bool,
     /// Whether the first load is over.
@@ -106,6 +110,7 @@ impl PlacementsManager {
             walked_at: DVec3::ZERO,
             selection: Selection::default(),
             swaps: Swaps::default(),
+            edited: Edited::default(),
             settled: false,
             has_settled: false,
             culler: Culler::default(),
@@ -162,11 +167,6 @@ impl PlacementsManager {
         &self.cells.events
     }
 
-    /// The cells, far ones included, that the last frame drew from, in any direction. The nearest come first.
-    pub fn drawn_cells(&self) -> impl Iterator<Item = &CellRecord> {
-        self.selection.drawn.iter().filter(|drawn| !drawn.is_outgoing).map(|drawn| &self.cells.get(drawn.place).record)
-    }
-
     /// True if what the cells can draw may have changed.
     fn plan_models(&mut self, frame: &mut Frame<'_>) -> bool {
         let mut stream = self.model_client.stream(frame);
@@ -201,6 +201,7 @@ impl PlacementsManager {
             }
             self.cells.plan += 1;
             self.selection.rewind((0, 0));
+            self.selection.absent.clear();
             let (cells, selection) = (&mut self.cells, &mut self.selection);
             let mut walk = Walk::new(&mut stream, cells, selection, sunlight);
             if let Some(next) = &mut self.next_tree {
@@ -217,7 +218,9 @@ impl PlacementsManager {
                 walk.tree(tree);
             }
             self.swaps.outgoing().for_each(|place| walk.keep(place));
+            self.edited.hold(&stream, self.walked_at, &mut self.cells, &mut self.selection.drawn);
             self.cells.sweep();
+            self.cells.iter_mut().for_each(|held| self.edited.mask(held));
 
             let cells = &mut self.cells;
             let name = |place| (cells.get(place).record.key, cells.get(place).record.file);
@@ -273,7 +276,9 @@ impl PlacementsManager {
         for drawn in self.selection.drawn.iter().filter(|drawn| drawn.has_lights) {
             if lit().any(|frustum| frustum.classify(&drawn.reach) != Containment::Outside) {
                 let matters = |light: &Light| lit().any(|it| it.touches_sphere(light.position, light.range_m.into()));
-                self.lights.extend(self.cells.get(drawn.place).loaded.cell.lights().filter(matters));
+                let loaded = &self.cells.get(drawn.place).loaded;
+                let stands = |light: &Light| loaded.is_edited || !self.edited.overrides.hides(light.id);
+                self.lights.extend(loaded.cell.lights().filter(matters).filter(stands));
             }
         }
     }
@@ -315,8 +320,12 @@ impl ISceneParser for PlacementsManager {
     fn prepare_scene(&mut self, frame: &mut Frame<'_>) {
         self.cells.events.clear();
         self.has_settled |= self.is_settled();
+        // Edits that a recompile has taken in are shown until its cells are.
+        let is_current = self.tree.as_ref().is_none_or(|tree| Arc::ptr_eq(&tree.index, &self.world().index()));
+        let overrides = if is_current { self.world().overrides() } else { self.edited.overrides.clone() };
+        let edits_changed = self.edited.follow(overrides, frame, &mut self.cells);
         let models_changed = self.plan_models(frame);
-        self.plan_cells(frame, models_changed);
+        self.plan_cells(frame, models_changed || edits_changed);
         self.swaps.advance(&mut self.selection.drawn, &mut self.cells);
         self.cull(frame);
         self.gather_lights(frame.views);
@@ -356,7 +365,13 @@ impl ISceneParser for PlacementsManager {
             |cell: &&DrawnCell| view.content.non_terrain && view.frustum.classify(&cell.reach) != Containment::Outside;
         let cells = self.selection.drawn.iter().filter(casts).map(|cell| self.cells.get(cell.place));
         Some(version_of(cells.map(|held| {
-            (held.loaded.id, held.fade.coverage().to_bits(), self.tables.version(&held.binding), self.detail.lod)
+            (
+                held.loaded.id,
+                &held.hidden,
+                held.fade.coverage().to_bits(),
+                self.tables.version(&held.binding),
+                self.detail.lod,
+            )
         })))
     }
 }

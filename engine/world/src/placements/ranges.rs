@@ -10,6 +10,7 @@ use super::cells::DrawnCell;
 use super::cull::{Scene, Sorter};
 use super::emit::order;
 use super::tables::{BUCKETS_PER_LOD, FADING, Kind, Tables};
+use crate::edit::without;
 
 const UNDRAWN: CellKind = CellKind { bucket: NO_BUCKET, ladder: NO_BUCKET };
 
@@ -78,9 +79,9 @@ impl Ranger {
                 kinds: list.push_records(&self.kinds).start,
                 ..Sorter::new(scene, view, held, tree, 0).rules()
             };
-            self.runs
-                .iter()
-                .for_each(|run| list.push_cell_range(CellRange { first: run.start, count: run.count(), ..rules }));
+            for items in self.runs.iter().flat_map(|run| without(run.start..run.end, &held.hidden)) {
+                list.push_cell_range(CellRange { first: items.start, count: items.len() as u32, ..rules });
+            }
             (lods_fade, cells_fade) = (lods_fade || rules.fades != 0, cells_fade || held.fade != Fade::SOLID);
         }
 

@@ -55,6 +55,8 @@ pub(super) struct Selection {
     pub drawn: Vec<DrawnCell>,
     /// Where something should be drawn and nothing is.
     pub missing: Vec<DAabb>,
+    /// The squares that are not drawn as finely as the eye needs, and why.
+    pub absent: Vec<(CellKey, Absent)>,
 }
 
 impl Selection {
@@ -144,6 +146,7 @@ impl<'a, 's> Walk<'a, 's> {
                 let reach = record.reach.get();
                 let Some((own, distances)) = self.weigh(&reach, record.largest_m, false, above) else { return Ok(()) };
                 let (place, cover) = self.cell(record, own.priority);
+                self.selection.absent.extend(cover.err().filter(|_| own.draws).map(|absent| (record.key, absent)));
                 if !own.draws || cover == Err(Absent::Failed) {
                     return Ok(());
                 }
@@ -191,6 +194,8 @@ impl<'a, 's> Walk<'a, 's> {
             (below, self.keeps_only) = (if descends { cover } else { below }, keeps_only);
         }
 
+        let absent = if for_eye { below } else { stand_in }.err().filter(|_| own.draws);
+        self.selection.absent.extend(absent.map(|absent| (node.key, absent)));
         let bridges = was_drawn || error_px[0] < UGLY_PX;
         if !own.draws {
             self.selection.rewind(mark);

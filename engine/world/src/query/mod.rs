@@ -13,6 +13,7 @@ use glam::{DAffine3, DVec3};
 use timberline_format::{CellKey, CellRecord, Error, GuidFilters, Guids, Index, ModelRef, Origin};
 use timberline_spatial::{Containment, Culler, DAabb, Frustum};
 
+use crate::edit::Overrides;
 use crate::{UnknownLayer, World};
 use reader::{CellWalk, Reader};
 
@@ -49,6 +50,7 @@ type Predicate<'a> = Box<dyn FnMut(&Found) -> bool + 'a>;
 pub struct Query<'a> {
     world: World,
     index: Arc<Index>,
+    edits: Arc<Overrides>,
     layers: Vec<bool>,
     model: Option<String>,
     tag: Option<String>,
@@ -78,7 +80,16 @@ impl<'a> Query<'a> {
         let state = world.state();
         let index = state.index.clone();
         let layers = (0..index.description.layers.len() as u32).map(|layer| state.is_layer_enabled(layer)).collect();
-        Self { world: world.clone(), index, layers, model: None, tag: None, details: false, predicates: Vec::new() }
+        Self {
+            world: world.clone(),
+            index,
+            edits: state.overrides.clone(),
+            layers,
+            model: None,
+            tag: None,
+            details: false,
+            predicates: Vec::new(),
+        }
     }
 
     /// Searches this layer alone, whether or not it is on.
@@ -86,6 +97,16 @@ impl<'a> Query<'a> {
         self.world.layer(name)?;
         self.layers = self.index.description.layers.iter().map(|layer| layer.name == name).collect();
         Ok(self)
+    }
+
+    /// Searches every layer, on or off.
+    pub fn in_all_layers(self) -> Self {
+        Self { layers: vec![true; self.layers.len()], ..self }
+    }
+
+    /// Leaves out what has been edited since the compile.
+    pub(crate) fn without_edits(self) -> Self {
+        Self { edits: Arc::default(), ..self }
     }
 
     /// Keeps placements of the model with this name.
@@ -217,18 +238,21 @@ impl Reader<'_> {
     /// Also says how many exist, whatever the query's conditions.
     fn find_guids(&mut self, guids: &BTreeSet<u64>) -> (Vec<Result<Found, Error>>, usize) {
         let (mut found, mut exist) = (Vec::new(), 0);
-        let mut walk = CellWalk::new(&self.query.index);
+        let mut walk = CellWalk::new(&self.query);
         while let Some((file, parent)) = walk.pages.pop() {
             let Some(page) = self.page(&file, parent) else { continue };
             walk.pages.extend(page.pages().map(|(file, node)| (file, Some(node.key))));
             let filters = self.read(&page.guids, GuidFilters::read);
-            for (place, record) in page.cells.iter().enumerate().filter(|(_, record)| record.key.level == 0) {
-                let may_hold = |&guid: &u64| filters.as_ref().is_none_or(|filters| filters.may_hold(place, guid));
-                let Some(open) = guids.iter().any(may_hold).then(|| self.cell(record)).flatten() else { continue };
-                for placement in (0..open.cell.len()).filter(|&placement| guids.contains(&open.cell.guid(placement))) {
-                    exist += 1;
-                    found.extend(self.accept(&open, placement, |_| true).map(Ok));
-                }
+            let may_hold = |place| guids.iter().any(|&guid| filters.as_ref().is_none_or(|it| it.may_hold(place, guid)));
+            let cells =
+                page.cells.iter().enumerate().filter(|&(place, record)| record.key.level == 0 && may_hold(place));
+            walk.cells.extend(cells.map(|(_, record)| record));
+        }
+        for record in &walk.cells {
+            let Some(open) = self.cell(record) else { continue };
+            for placement in (0..open.cell.len()).filter(|&placement| guids.contains(&open.cell.guid(placement))) {
+                exist += 1;
+                found.extend(self.accept(&open, placement, |_| true).map(Ok));
             }
         }
         found.extend(self.errors.drain(..).map(Err));

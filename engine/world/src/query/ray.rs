@@ -35,6 +35,9 @@ impl<'a> Cast<'a> {
         let mut cast = Self { reader, origin, direction: direction.normalize_or_zero(), queue, steps, meshes };
         if cast.direction != DVec3::ZERO && origin.is_finite() {
             cast.push(0.0, Step::Page(top, None));
+            for record in std::mem::take(&mut cast.reader.walk.cells) {
+                cast.push_if_met(&record.reach.get(), || Step::Cell(Box::new(record)));
+            }
         }
         cast
     }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use timberline_format::{Cell, CellKey, CellRecord, CheckedFile, Error, FileRef, Index, ModelSet, Page, SideFile};
+use timberline_format::{Cell, CellKey, CellRecord, CheckedFile, Error, FileRef, ModelSet, Page, SideFile};
 use timberline_spatial::DAabb;
 
 use super::{Found, Query};
@@ -45,8 +45,8 @@ pub(super) struct CellWalk {
 }
 
 impl CellWalk {
-    pub fn new(index: &Index) -> Self {
-        Self { pages: vec![(index.top, None)], cells: Vec::new() }
+    pub fn new(query: &Query<'_>) -> Self {
+        Self { pages: vec![(query.index.top, None)], cells: query.edits.cells.iter().map(|cell| cell.record).collect() }
     }
 
     pub fn add(&mut self, page: &Page, wanted: impl Fn(CellKey, &DAabb) -> bool) {
@@ -60,6 +60,7 @@ pub(super) struct OpenCell {
     pub cell: Cell,
     key: CellKey,
     side: Option<SideFile>,
+    is_edited: bool,
 }
 
 pub(super) struct NamedSet {
@@ -82,14 +83,19 @@ pub(super) struct Reader<'a> {
 impl<'a> Reader<'a> {
     pub fn new(query: Query<'a>) -> Self {
         let (open, candidates, errors, bad_files, sets) = Default::default();
-        Self { walk: CellWalk::new(&query.index), query, open, candidates, errors, bad_files, sets }
+        Self { walk: CellWalk::new(&query), query, open, candidates, errors, bad_files, sets }
     }
 
     pub fn read<T>(&mut self, file: &FileRef, parse: impl FnOnce(&CheckedFile) -> Result<T, Error>) -> Option<T> {
         if self.bad_files.contains(file) {
             return None;
         }
-        let parsed = self.query.world.files().open(file).and_then(|file| parse(&file));
+        let parsed = self
+            .query
+            .edits
+            .file(file)
+            .map_or_else(|| self.query.world.files().open(file), Ok)
+            .and_then(|file| parse(&file));
         parsed.map_err(|error| self.report(file, error)).ok()
     }
 
@@ -110,7 +116,8 @@ impl<'a> Reader<'a> {
     pub fn cell(&mut self, record: &CellRecord) -> Option<Rc<OpenCell>> {
         let side = if self.query.details { self.read(&record.side, SideFile::read) } else { None };
         let cell = self.read(&record.file, Cell::read)?;
-        Some(Rc::new(OpenCell { cell, key: record.key, side }))
+        let is_edited = self.query.edits.cells.iter().any(|edited| edited.record.file == record.file);
+        Some(Rc::new(OpenCell { cell, key: record.key, side, is_edited }))
     }
 
     pub fn set(&mut self, file: &FileRef) -> Option<Rc<NamedSet>> {
@@ -127,7 +134,8 @@ impl<'a> Reader<'a> {
         let bounds = DAabb::from(entry.bounds).transformed(&transform);
         let tag = open.side.as_ref().and_then(|side| side.tag(placement));
         let tagged = self.query.tag.as_deref().is_none_or(|wanted| tag == Some(wanted));
-        if !(tagged && self.query.is_searched(open.key) && touches(&bounds)) {
+        let stands = open.is_edited || !self.query.edits.hides(open.cell.guid(placement));
+        if !(stands && tagged && self.query.is_searched(open.key) && touches(&bounds)) {
             return None;
         }
         let name = self.set(&entry.model.set).and_then(|set| set.names.get(entry.model.index as usize).cloned());

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 use timberline_format::Error;
-use timberline_scene::{Payload, ResourceId, ResourceUsage, Resources};
+use timberline_scene::{Payload, ResourceId, ResourceUsage, Resources, Returns};
 
 use super::ledger::{Held, Plan};
 use super::workers::{Queued, Value, Workers};
@@ -117,6 +117,17 @@ pub(super) struct Scheduler {
     held: Held,
     /// When the first item that nobody wants has lingered long enough.
     expiry: Option<Duration>,
+    returns: Option<Returns>,
+}
+
+/// A renderer may outlive a world.
+impl Drop for Scheduler {
+    fn drop(&mut self) {
+        let Some(returns) = &self.returns else { return };
+        let contents = self.slots.iter().flat_map(|slot| &slot.content).chain(self.dying.iter().map(|it| &it.0));
+        contents.flat_map(|content| &content.resources).for_each(|&id| returns.withdraw(id));
+        returns.lift_limit();
+    }
 }
 
 impl Scheduler {
@@ -140,6 +151,7 @@ impl Scheduler {
             squeezed_at: Duration::ZERO,
             held: Held::default(),
             expiry: None,
+            returns: None,
         }
     }
 
@@ -187,6 +199,7 @@ impl Scheduler {
     }
 
     pub fn turn(&mut self, resources: &mut Resources, now: Duration, has_moved: bool) {
+        self.returns.get_or_insert_with(|| resources.returns());
         self.measure(resources.usage());
         if self.overhead > 0 && has_moved && now > self.squeezed_at + RELAX_AFTER {
             (self.overhead, self.squeezed_at) = (self.overhead.saturating_sub(self.overhead_step()), now);

@@ -11,6 +11,7 @@ use timberline_scene::Frame;
 use super::scheduler::Scheduler;
 use super::workers::{News, Retry, Workers, may_pass};
 use super::{Absent, Focus, Stats};
+use crate::edit::Overrides;
 use crate::{Budget, lock};
 
 /// What a plan was made from.
@@ -25,6 +26,9 @@ pub(crate) struct State {
     pub index: Arc<Index>,
     /// By name, so that they outlive a reload.
     pub layer_switches: BTreeMap<String, bool>,
+    pub overrides: Arc<Overrides>,
+    /// Rises with each reload, switch of a layer and edit.
+    pub content_revision: u64,
     pub sources: BTreeMap<u64, DVec3>,
     /// Those that the host has not taken yet.
     pub faults: Vec<Error>,
@@ -47,6 +51,8 @@ impl State {
         Self {
             index: Arc::new(index),
             layer_switches: BTreeMap::new(),
+            overrides: Arc::default(),
+            content_revision: 0,
             sources: BTreeMap::new(),
             faults: Vec::new(),
             round: 0,
@@ -143,6 +149,7 @@ impl State {
             Ok(index) if index != *self.index => {
                 self.index = Arc::new(index);
                 self.scheduler.stats.reloads += 1;
+                self.content_revision += 1;
                 self.touch();
                 return true;
             }

@@ -68,11 +68,18 @@ impl Ground {
         touches: impl Fn(&DAabb) -> bool + Copy + 'a,
     ) -> impl Iterator<Item = Result<Plant, Error>> + 'a {
         let sowings = self.landscape.iter().flat_map(Sowing::all);
-        sowings.flat_map(move |sowing| sowing.search(self.world.files(), touches))
+        let (plants, edits) =
+            (sowings.flat_map(move |sowing| sowing.search(self.world.files(), touches)), self.world.overrides());
+        plants.filter(move |plant| !plant.as_ref().is_ok_and(|plant| edits.hides(plant.guid)))
     }
 
     /// The procedural plant with a GUID, if there is one.
     pub fn plant(&self, guid: u64) -> Result<Option<Plant>, Error> {
+        if self.world.overrides().hides(guid) { Ok(None) } else { self.compiled_plant(guid) }
+    }
+
+    /// The same, whatever has been edited since the compile.
+    pub(crate) fn compiled_plant(&self, guid: u64) -> Result<Option<Plant>, Error> {
         self.landscape.as_ref().map_or(Ok(None), |landscape| Sowing::find(landscape, self.world.files(), guid))
     }
 

@@ -144,9 +144,9 @@ impl ISceneParser for TerrainManager {
         else {
             return;
         };
-        let mut push = |material, part, record: Patch| {
+        let mut push = |material, part, lod: u32, record: Patch| {
             let mut batch = Batch::new(BatchKind::TERRAIN, material, list.push_records(&[record]));
-            batch.mesh = Some((meshes.id, part));
+            (batch.mesh, batch.lod) = (Some((meshes.id, part)), lod as u8);
             list.push(batch);
         };
         if let Some(terrain) = &landscape.terrain {
@@ -158,6 +158,7 @@ impl ISceneParser for TerrainManager {
                 push(
                     chosen.material,
                     meshes.patch,
+                    chosen.node.level,
                     chosen.record(&terrain.grid, unmended_m, self.record(landscape, corner)),
                 );
             }
@@ -165,7 +166,7 @@ impl ISceneParser for TerrainManager {
         if let Some(material) = self.tiles.plain() {
             let depth_m = if landscape.terrain.is_some() { PLAIN_BELOW_TILES_M } else { 0.0 };
             let record = self.record(landscape, view.eye.with_z(-depth_m));
-            push(material, meshes.plain, Patch { quad_m: 1.0, limit: [f32::MAX; 2], ..record });
+            push(material, meshes.plain, 0, Patch { quad_m: 1.0, limit: [f32::MAX; 2], ..record });
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Turns a forest's groves into batches for one view.
 
-use glam::{Vec3, Vec4};
+use glam::{DVec3, Vec3, Vec4};
 use timberline_format::Model;
 use timberline_format::landscape::Scatter;
 use timberline_scene::ranges::{GroveRange, NO_BUCKET, Species};
@@ -10,9 +10,9 @@ use timberline_spatial::{Aabb, Containment, Frustum};
 use super::forest::Forest;
 use super::grove::{Grove, Stem};
 use super::sow::MAX_SCALE;
+use crate::edit::without;
 
-/// A cross-fade takes this share of the distance at which a LOD ends, or of the rank at which a plant does.
-const FADE_SHARE: f32 = 0.15;
+const FADE_SHARE: f32 = GroveRange::FADE_SHARE;
 /// A plant that is fewer texels tall than this casts no shadow.
 const LEAST_SHADOW_TEXELS: f32 = 3.0;
 
@@ -35,12 +35,15 @@ pub(super) struct Buckets {
     species: Vec<Species>,
     /// The greatest among them: of size, and of the last LOD's error.
     greatest_m: [f32; 2],
+    uprooted: Vec<u32>,
 }
 
 pub(super) struct Pass<'a> {
     pub view: &'a View,
     pub filter: BatchFilter,
     pub detail: Detail,
+    /// The feet of the forest's plants that edits have taken out since the last compile.
+    pub uprooted: &'a [DVec3],
 }
 
 impl Buckets {
@@ -58,7 +61,7 @@ impl Buckets {
             }
             let (origin, nearest_m) = (grove.feet.min, grove.feet.distance(view.eye) as f32);
             let (plants, thinning) = (grove.stems.len() as u32, forest.thinning);
-            let rank_step = (grove.ranks.end - grove.ranks.start) / plants as f32;
+            let rank_step = grove.rank_step();
             let count =
                 (((thinning.kept(nearest_m * nearest_m) - grove.ranks.start) / rank_step).ceil() as u32).min(plants);
             let least_size_m =
@@ -82,14 +85,24 @@ impl Buckets {
                 rank_step,
                 kept: [thinning.over_m2, thinning.less],
                 least_size_m,
-                fade_share: FADE_SHARE,
+                first: 0,
             };
             if hands_over {
                 range.species = *species_words.get_or_insert_with(|| list.push_records(&self.species).start);
-                list.push_grove_range(range);
-            } else {
-                visible += self.sort(forest, grove, &range, view, containment);
             }
+            self.uprooted.clear();
+            self.uprooted.extend(pass.uprooted.iter().filter_map(|&foot| grove.find(foot)));
+            self.uprooted.sort_unstable();
+            let uprooted = std::mem::take(&mut self.uprooted);
+            for plants in without(0..count, &uprooted) {
+                (range.first, range.count) = (plants.start, plants.len() as u32);
+                if hands_over {
+                    list.push_grove_range(range);
+                } else {
+                    visible += self.sort(forest, grove, &range, view, containment);
+                }
+            }
+            self.uprooted = uprooted;
         }
         list.count_visible(if pass.filter == BatchFilter::Blended { 0 } else { visible });
 
@@ -168,7 +181,7 @@ impl Buckets {
         }
 
         let mut visible = 0;
-        for (index, &stem) in (0..range.count).zip(&grove.stems) {
+        for (index, &stem) in (range.first..range.first + range.count).zip(&grove.stems[range.first as usize..]) {
             let foot = grove.foot(stem) - eye;
             let kept = forest.thinning.kept(foot.length_squared());
             let spare = kept - (range.first_rank + range.rank_step * (index as f32 + 0.5));

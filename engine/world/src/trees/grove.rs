@@ -84,6 +84,18 @@ impl Grove {
         loaded
     }
 
+    /// The width of each plant's share of the ranks.
+    pub fn rank_step(&self) -> f32 {
+        (self.ranks.end - self.ranks.start) / self.stems.len() as f32
+    }
+
+    /// The plant whose foot is at a place.
+    pub fn find(&self, foot: DVec3) -> Option<u32> {
+        let (local, tolerance_m) = ((foot - self.feet.min).as_vec3(), self.step_m.max_element() + 1e-3);
+        let stems = if self.feet.distance(foot) < 1e-3 { &*self.stems } else { &[] };
+        stems.iter().position(|&stem| self.foot(stem).abs_diff_eq(local, tolerance_m)).map(|index| index as u32)
+    }
+
     /// A plant's foot, from the origin.
     #[inline]
     pub fn foot(&self, stem: Stem) -> Vec3 {

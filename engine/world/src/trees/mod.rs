@@ -20,12 +20,18 @@ pub use sow::Plant;
 pub(crate) use sow::Sowing;
 pub(crate) use thinning::thinning_distance_m;
 
+use crate::edit::Overrides;
 use crate::stream::{Client, Key};
 use crate::terrain::want_landscape;
-use crate::{StreamedSet, World, version_of};
+use crate::{Fate, StreamedSet, World, version_of};
 use draw::{Buckets, Pass};
 use forest::Forest;
 use grove::Grove;
+
+/// The scatter that a plant with this GUID would belong to.
+pub(crate) fn scatter_of(guid: u64) -> Option<usize> {
+    guid::place(guid).map(|(scatter, _)| scatter)
+}
 
 /// Draws a world's procedural forests and ground cover.
 pub struct TreeManager {
@@ -36,6 +42,7 @@ pub struct TreeManager {
     forests: Vec<Forest>,
     views: Vec<View>,
     detail: Detail,
+    edits: Arc<Overrides>,
     buckets: Buckets,
 }
 
@@ -49,6 +56,7 @@ impl TreeManager {
             forests: Vec::new(),
             views: Vec::new(),
             detail: Detail::default(),
+            edits: Arc::default(),
             buckets: Buckets::default(),
         }
     }
@@ -76,9 +84,37 @@ impl TreeManager {
         else {
             return;
         };
-        let pass = Pass { view, filter: settings.filter, detail: self.detail };
-        for (forest, scatter) in self.forests.iter().zip(&landscape.scatters) {
-            self.buckets.draw(forest, scatter, &pass, list);
+        for (index, (forest, scatter)) in self.forests.iter().zip(&landscape.scatters).enumerate() {
+            let uprooted = self.edits.uprooted.get(index).map_or(&[][..], Vec::as_slice);
+            self.buckets.draw(
+                forest,
+                scatter,
+                &Pass { view, filter: settings.filter, detail: self.detail, uprooted },
+                list,
+            );
+        }
+    }
+
+    /// What the last frame did with a plant in its view.
+    pub(crate) fn fate(&self, plant: &Plant) -> Fate {
+        let (Some(forest), Some(view)) =
+            (scatter_of(plant.guid).and_then(|it| self.forests.get(it)), self.views.first())
+        else {
+            return Fate::Loading;
+        };
+        let foot = plant.transform.translation;
+        let distance_m = foot.distance(view.eye) as f32;
+        let rank = |grove: &Arc<Grove>| Some(grove.ranks.start + grove.rank_step() * (grove.find(foot)? as f32 + 0.5));
+        match forest.groves.iter().find_map(rank) {
+            Some(rank) if rank < forest.thinning.kept(distance_m * distance_m) => {
+                let mut sets = forest.sets.iter().filter(|set| *set.file() == plant.model_ref.set);
+                sets.next().map_or(Fate::Loading, |set| {
+                    set.best_lod(plant.model_ref.index, 0).map_or_else(Fate::from, |_| Fate::Listed)
+                })
+            }
+            None if forest.missing.iter().any(|plot| plot.distance(foot) == 0.0) => Fate::Loading,
+            None if distance_m >= forest.lost_from_m => Fate::Shed,
+            _ => Fate::TooSmall,
         }
     }
 }
@@ -91,7 +127,7 @@ impl ISceneParser for TreeManager {
     fn prepare_scene(&mut self, frame: &mut Frame<'_>) {
         self.views.clear();
         self.views.extend_from_slice(frame.views);
-        self.detail = frame.detail;
+        (self.detail, self.edits) = (frame.detail, self.client.world().overrides());
         let mut stream = self.client.stream(frame);
         if stream.is_stale() {
             stream.replan();
@@ -129,7 +165,11 @@ impl ISceneParser for TreeManager {
             let casts = |grove: &&Arc<Grove>| {
                 view.frustum.classify(&grove.feet.grown(forest.plant_reach_m)) != Containment::Outside
             };
-            forest.groves.iter().filter(casts).map(move |grove| (grove.instances, models, self.detail.lod))
+            forest
+                .groves
+                .iter()
+                .filter(casts)
+                .map(move |grove| (grove.instances, models, self.detail.lod, self.edits.hidden_version))
         })))
     }
 

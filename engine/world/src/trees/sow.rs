@@ -5,6 +5,7 @@
 //! of it comes from hashes of the cell, so any part can be grown alone, and gives the same plants every time.
 
 use std::ops::Range;
+use std::path::Path;
 
 use glam::{DAffine3, DQuat, DVec2, DVec3, IVec2, Vec2, Vec3};
 use timberline_format::landscape::{
@@ -14,6 +15,7 @@ use timberline_format::{Error, FileRef, ModelRef};
 use timberline_spatial::{Aabb, DAabb};
 
 use super::guid;
+use crate::Options;
 use crate::stream::Files;
 
 /// The least distance between two seeds, in cells, and the share of seeds that outlive that rule.
@@ -43,6 +45,13 @@ pub struct Plant {
     pub model_ref: ModelRef,
 }
 
+impl Plant {
+    /// The plant that a landscape grows with a GUID, for a compiler whose world has no index yet.
+    pub fn find(folder: &Path, landscape: &Landscape, guid: u64) -> Result<Option<Self>, Error> {
+        Sowing::find(landscape, &Files::new(folder, &Options::default()), guid)
+    }
+}
+
 /// A seed that has sprouted.
 #[derive(Clone, Copy)]
 pub(super) struct Sprout {
@@ -67,6 +76,7 @@ pub(super) struct Cells {
 pub(crate) struct Sowing<'a> {
     pub(super) scatter: &'a Scatter,
     terrain: &'a Terrain,
+    uprooted: &'a [u64],
     index: usize,
     pub(super) cell_m: f64,
     /// How far any plant reaches from its foot.
@@ -86,7 +96,14 @@ impl<'a> Sowing<'a> {
             Vec3::from(species.bounds[0]).abs().max(Vec3::from(species.bounds[1]).abs()).length() + species.margin_m
         });
         let reach_m = f64::from(reaches.fold(0.0, f32::max) * MAX_SCALE);
-        Some(Self { scatter, terrain, index, cell_m: (SURVIVAL / f64::from(scatter.peak_per_m2)).sqrt(), reach_m })
+        Some(Self {
+            scatter,
+            terrain,
+            uprooted: &landscape.uprooted,
+            index,
+            cell_m: (SURVIVAL / f64::from(scatter.peak_per_m2)).sqrt(),
+            reach_m,
+        })
     }
 
     pub fn all(landscape: &'a Landscape) -> impl Iterator<Item = Self> {
@@ -189,7 +206,7 @@ impl<'a> Sowing<'a> {
                 });
             }
         }
-        sprouts.extend(grown.into_iter().flatten());
+        sprouts.extend(grown.into_iter().flatten().filter(|sprout| self.uprooted.binary_search(&sprout.guid).is_err()));
     }
 
     fn crown_m(&self, sprout: &Sprout) -> f64 {

@@ -190,7 +190,7 @@ impl Fixture {
             settings: self.settings.clone(),
             layers: LAYERS.map(|name| Layer { name: name.to_owned(), enabled: name == "main" }).into(),
             sources: vec!["things".to_owned()],
-            models: Vec::new(),
+            ..Description::default()
         };
         let keep = |file: &EncodedFile| {
             store(self.path(), file);

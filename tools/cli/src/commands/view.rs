@@ -104,7 +104,11 @@ impl App for Viewer<'_> {
         if tick.input.was_pressed(Key::Escape) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 
-    fn scene(&mut self) -> &mut dyn ISceneParser {
-        self.scene
+    fn draw(
+        &mut self,
+        lighting: &mut timberline::render::LightingParser,
+        swapchain: &mut timberline::render::gpu::Swapchain,
+    ) -> timberline::render::Result<bool> {
+        lighting.draw_window(self.scene, swapchain)
     }
 }

@@ -10,14 +10,15 @@ pub(crate) struct Geometry {
     pub indices: Vec<u32>,
 }
 
-fn numbers(vertex: &Vertex) -> [f32; 18] {
-    let mut numbers = [0.0; 18];
+fn numbers(vertex: &Vertex) -> [f32; 19] {
+    let mut numbers = [0.0; 19];
     vertex.position.write_to_slice(&mut numbers);
     vertex.normal.write_to_slice(&mut numbers[3..]);
     vertex.tangent.write_to_slice(&mut numbers[6..]);
     vertex.color.write_to_slice(&mut numbers[10..]);
     vertex.uv[0].write_to_slice(&mut numbers[14..]);
     vertex.uv[1].write_to_slice(&mut numbers[16..]);
+    numbers[18] = vertex.tags[0];
     // Adding zero makes -0 and 0 the same bits.
     numbers.map(|number| number + 0.0)
 }

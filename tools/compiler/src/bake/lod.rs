@@ -152,13 +152,15 @@ pub(super) fn authored(mut all: Vec<Vec<Surface<BakedTexture>>>) -> Vec<Level> {
 /// As few triangles as the error allows, and the error that they have.
 fn simplify(geometry: &Geometry, allowed_m: f32, leafy: bool, keep_seams: bool) -> (Geometry, f32) {
     let normal_weight = if leafy || !keep_seams { 0.02 } else { 0.15 };
-    let weights = [[normal_weight; 3], [0.4; 3]];
+    let bend_weight = if geometry.vertices.iter().any(|vertex| vertex.tags[1] != 0.0) { 0.3 } else { 0.0 };
+    let weights = [[normal_weight; 3], [0.4; 3], [bend_weight, 0.0, 0.0]];
     if geometry.indices.is_empty() {
         return (Geometry::default(), 0.0);
     }
     let positions: Vec<[f32; 3]> = geometry.vertices.iter().map(|vertex| vertex.position.into()).collect();
-    let attributes: Vec<[[f32; 3]; 2]> = (geometry.vertices.iter())
-        .map(|vertex| [vertex.normal, vertex.color.truncate().clamp(Vec3::ZERO, Vec3::ONE)].map(Into::into))
+    let attributes: Vec<[[f32; 3]; 3]> = (geometry.vertices.iter())
+        .map(|vertex| [vertex.normal, vertex.color.truncate().clamp(Vec3::ZERO, Vec3::ONE), Vec3::X * vertex.tags[1]])
+        .map(|numbers| numbers.map(Into::into))
         .collect();
 
     // Creases may be crossed, or a flat-shaded model could not be simplified at all. Seams in the texture show sooner.

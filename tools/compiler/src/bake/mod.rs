@@ -9,6 +9,7 @@ mod mips;
 mod model;
 mod pack;
 mod picture;
+mod rig;
 mod scene;
 mod sky;
 mod specular;

@@ -2,7 +2,7 @@
 
 use glam::{DAffine3, DMat3, DVec3};
 use rkyv::{Archive, Deserialize, Serialize};
-use timberline_format::PaletteModel;
+use timberline_format::{FileRef, PaletteModel};
 use timberline_scene::{AlphaMode, Light, Sway};
 use timberline_spatial::DAabb;
 
@@ -19,6 +19,7 @@ use crate::{Error, Result, limits};
 
 pub(crate) struct BakedModel {
     pub palette: PaletteModel,
+    pub rig: Option<FileRef>,
     /// Those of its file, in model space.
     pub lights: Vec<Light>,
     /// That of `world.toml`.
@@ -29,6 +30,7 @@ pub(crate) struct BakedModel {
 #[derive(Archive, Serialize, Deserialize)]
 struct Cached {
     packed: Packed,
+    rig: Option<FileRef>,
     from_file: [f64; 12],
     warnings: Vec<String>,
 }
@@ -58,11 +60,16 @@ pub(crate) fn bake_model(store: &Store, inputs: &Inputs, config: &ModelConfig) -
             super::imposter::append(store, &sources[0], &mut levels)?;
         }
         let packed = pack(store, &[Shape { name: config.name.clone(), levels }])?[0];
-        Ok(Cached { packed, from_file: from_file.to_cols_array(), warnings: document.warnings() })
+        let rig = match document.is_animated() && !config.shape.tree {
+            true => super::rig::bake_rig(store, (&document, &scene), &config.name, &from_file)?,
+            false => None,
+        };
+        Ok(Cached { packed, rig, from_file: from_file.to_cols_array(), warnings: document.warnings() })
     })?;
     let from_file = DAffine3::from_cols_array(&cached.from_file);
     Ok(BakedModel {
         palette: cached.packed.into(),
+        rig: cached.rig,
         lights: scene.lights.iter().map(|light| crate::cells::moved_light(light, &from_file)).collect(),
         lamp: config.light,
         warnings: located(&document, &cached.warnings),

@@ -71,6 +71,15 @@ pub(crate) fn pack(store: &Store, shapes: &[Shape]) -> Result<Vec<Packed>> {
     Ok(packed.into_iter().map(|(_, packed)| packed).collect())
 }
 
+/// Stores one shape in a set of its own. Also gives, for each of the set's meshes, the first tag of every vertex.
+pub(super) fn pack_tagged(store: &Store, shape: &Shape) -> Result<(Packed, Vec<Vec<f32>>)> {
+    let mut set = SetBuilder::default();
+    set.add(shape);
+    let tags = |mesh: &MeshBuilder| mesh.geometry.vertices.iter().map(|vertex| vertex.tags[0]).collect();
+    let tags = set.meshes.iter().map(tags).collect();
+    Ok((set.finish(store)?[0], tags))
+}
+
 #[derive(Default)]
 struct SetBuilder {
     set: ModelSet,

@@ -9,6 +9,7 @@ use timberline_format::{Guids, PaletteModel};
 use timberline_scene::Light;
 
 use super::Footprint;
+use super::edits::Sieve;
 use crate::config::Config;
 use crate::error::bail;
 use crate::output::{Record, Scratch, Spill, Store};
@@ -74,6 +75,11 @@ impl Names {
         Ok(*numbers.entry(name.to_owned()).or_insert(next as u16))
     }
 
+    pub(super) fn by_number(&self) -> Vec<String> {
+        let (names, places) = self.sorted();
+        places.into_iter().map(|place| names[place as usize].clone()).collect()
+    }
+
     /// The names in order, and for each number the place of its name.
     pub fn sorted(&self) -> (Vec<String>, Vec<u32>) {
         let numbers = self.numbers.lock().unwrap();
@@ -101,6 +107,7 @@ pub(crate) struct Intake {
     pub tags: Names,
     /// For each source.
     pub repeats: Vec<Repeats>,
+    pub sieve: Sieve,
     pub(super) rows: Spill<Row>,
     pub(super) lights: Vec<Light>,
     cell_size_m: f64,
@@ -119,6 +126,7 @@ impl Intake {
             layers: Names::new("layers"),
             tags: Names::new("tags"),
             repeats: vec![Repeats::default(); config.sources.len()],
+            sieve: Sieve::default(),
             rows: Spill::new(store),
             lights: Vec::new(),
             cell_size_m: config.cell_size_m,
@@ -150,6 +158,7 @@ impl Intake {
 
     /// Empties `rows`.
     pub fn add(&self, rows: &mut Vec<Row>) -> Result<()> {
+        self.sieve.sift(rows);
         if self.shard.is_some() {
             rows.retain(|row| self.is_ours(row));
         }
@@ -173,7 +182,7 @@ impl Intake {
     /// The row as a building.
     pub fn footprint(&self, mut row: Row, footprint: &Footprint) -> Result<Row> {
         row.model = Row::FOOTPRINT;
-        if self.is_ours(&row) {
+        if self.is_ours(&row) || self.sieve.catches(&row) {
             let record = footprint.to_record();
             let mut bytes = [&(record.len() as u32).to_le_bytes()[..], &record].concat();
             bytes.resize(bytes.len().next_multiple_of(OUTLINE_ALIGNMENT), 0);
@@ -195,7 +204,7 @@ impl Intake {
 
     #[inline]
     pub(super) fn guid(&self, row: &Row) -> u64 {
-        let Repeats(repeats) = &self.repeats[usize::from(row.source)];
+        let Some(Repeats(repeats)) = self.repeats.get(usize::from(row.source)) else { return row.guid };
         let found = repeats.binary_search_by_key(&(row.row, row.part), |&(row, part, _)| (row, part));
         found.map_or(row.guid, |at| Guids::repeated(row.guid, repeats[at].2))
     }

@@ -2,25 +2,22 @@
 
 use std::borrow::Cow;
 
-use glam::{DAffine3, DVec3};
-use timberline_format::{CellKey, CellRecord, CellSource, Origin, Placement};
-use timberline_scene::Light;
+use timberline_format::{CellKey, CellRecord, CellSource, Lamps, Placement};
 
 use super::partition::Partition;
-use super::{Intake, Row, moved_light, store_cell};
+use super::{Intake, Row, store_cell};
 use crate::Result;
-use crate::bake::{BakedModel, pack};
+use crate::bake::pack;
 use crate::config::Config;
 use crate::output::{BUCKETS, Store};
 use crate::progress::Reporter;
-use crate::random::mix;
 
-/// Layers are numbered in the order of their names. `named` are the first of the intake's models.
+/// Layers are numbered in the order of their names. `lamps` are those of the first of the intake's models.
 pub(crate) fn write_cells(
     store: &Store,
     intake: &Intake,
     config: &Config,
-    named: &[BakedModel],
+    lamps: &[Lamps],
     reporter: Reporter,
 ) -> Result<Vec<CellRecord>> {
     let stage = reporter.stage("writing cells", (0..BUCKETS).map(|bucket| intake.rows.len(bucket) as u64).sum());
@@ -39,13 +36,13 @@ pub(crate) fn write_cells(
                 guid,
                 model: row.model,
                 transform: intake.transform(row),
-                origin: Origin { source: row.source.into(), row: row.row },
+                origin: row.origin(),
                 tag: tags.get(usize::from(row.tag)).copied(),
             };
             if row.model == Row::FOOTPRINT {
                 buildings.push((guid, placements.len(), row));
-            } else if let Some(model) = named.get(row.model as usize) {
-                carry_lights(model, row, &placement, &mut lights);
+            } else if let Some(lamps) = lamps.get(row.model as usize).filter(|lamps| lamps.count() > 0) {
+                lights.extend(lamps.placed(guid, placement.transform, row.rotation()));
             }
             placements.push(placement);
         }
@@ -77,19 +74,4 @@ pub(crate) fn write_cells(
         records
     };
     Partition { store, intake, each }.run()
-}
-
-#[inline]
-fn carry_lights(model: &BakedModel, row: &Row, placement: &Placement, lights: &mut Vec<Light>) {
-    let first = lights.len();
-    if let Some(lamp) = &model.lamp {
-        let mut light = Light::point(lamp.offset, lamp.color, lamp.lumens, lamp.range_m.unwrap_or(0.0));
-        light.spot = lamp.spot;
-        lights
-            .push(moved_light(&light, &DAffine3::from_rotation_translation(row.rotation(), DVec3::from(row.position))));
-    }
-    lights.extend(model.lights.iter().map(|light| moved_light(light, &placement.transform)));
-    for (number, light) in (0..).zip(&mut lights[first..]) {
-        light.id = if number == 0 { placement.guid } else { mix(placement.guid ^ mix(number)) };
-    }
 }

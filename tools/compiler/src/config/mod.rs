@@ -37,6 +37,8 @@ pub(crate) struct Config {
     pub layers: BTreeMap<String, bool>,
     /// The placements, then the footprints.
     pub sources: Vec<SourceConfig>,
+    /// It need not exist.
+    pub edits: PathBuf,
     pub forests: Vec<ScatterConfig>,
     pub cover: Vec<ScatterConfig>,
 }
@@ -53,6 +55,7 @@ impl Default for Config {
             terrain: None,
             layers: BTreeMap::new(),
             sources: Vec::new(),
+            edits: PathBuf::new(),
             forests: Vec::new(),
             cover: Vec::new(),
         }
@@ -65,15 +68,16 @@ impl Config {
         if path.is_dir() {
             return Self::load(&path.join("world.toml"), inputs);
         }
+        let unnamed = Self { edits: path.with_extension("edits.toml"), ..Self::default() };
         match SourceKind::of(path) {
             Ok(SourceKind::Scene) => {
-                Ok(Self { sources: vec![SourceConfig::new(path.to_owned(), SourceKind::Scene)], ..Self::default() })
+                Ok(Self { sources: vec![SourceConfig::new(path.to_owned(), SourceKind::Scene)], ..unnamed })
             }
             _ if inputs::extension(path) == "toml" => {
                 let bytes = inputs.read(path, limits::CONFIG_BYTES)?;
                 let folder = path.parent().unwrap_or(Path::new(""));
                 let text = inputs::decode_file(&bytes).replace("\r\n", "\n").replace('\r', "\n");
-                parse::config(&text, folder, inputs).map_err(|error| error.in_file(path))
+                parse::config(unnamed, &text, folder, inputs).map_err(|error| error.in_file(path))
             }
             other => {
                 crate::gltf::refuse_other_formats(path)?;

@@ -1,6 +1,6 @@
 //! The top level of `world.toml`, its environment and its models.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use glam::{DVec2, DVec3, Vec3};
 use timberline_format::StartCamera;
@@ -11,10 +11,10 @@ use toml::de::{DeTable, DeValue};
 use super::value::{self, Document, Value};
 use super::{Config, LightConfig, ModelConfig, ModelShape, Pivot, Up, landscape, sources};
 use crate::error::quoted;
-use crate::inputs::Inputs;
+use crate::inputs::{self, Inputs};
 use crate::{Error, Result, limits};
 
-pub(super) fn config(text: &str, folder: &Path, inputs: &Inputs) -> Result<Config> {
+pub(super) fn config(mut config: Config, text: &str, folder: &Path, inputs: &Inputs) -> Result<Config> {
     let root = DeTable::parse(text).map_err(|error| syntax_error(text, &error))?;
     let root = Spanned::new(root.span(), DeValue::Table(root.into_inner()));
     let document = Document { text, folder, files: Default::default() };
@@ -31,8 +31,8 @@ pub(super) fn config(text: &str, folder: &Path, inputs: &Inputs) -> Result<Confi
         "cover",
     ])?;
 
-    let mut config = Config::default();
-    if let Some(world) = root.optional("world", |world| world.table(&["cell_size", "origin"]))? {
+    if let Some(world) = root.optional("world", |world| world.table(&["cell_size", "origin", "edits"]))? {
+        config.edits = world.optional("edits", |edits| edits_path(edits, folder))?.unwrap_or(config.edits);
         config.cell_size_m = world.optional("cell_size", |size| size.within(1.0..=16_384.0))?.unwrap_or(512.0);
         config.origin = world.optional("origin", |origin| {
             let origin = origin.table(&["lon", "lat"])?;
@@ -70,6 +70,12 @@ pub(super) fn config(text: &str, folder: &Path, inputs: &Inputs) -> Result<Confi
         }
     }
     Ok(config)
+}
+
+/// The viewer writes to this file, so it must not be a table or a model.
+fn edits_path(value: Value, folder: &Path) -> Result<PathBuf> {
+    let path = inputs::resolve(folder, value.text()?);
+    if inputs::extension(&path) == "toml" { Ok(path) } else { Err(value.expected("the name of a .toml file")) }
 }
 
 fn missing_file(path: &Path, cause: &std::io::Error) -> Error {

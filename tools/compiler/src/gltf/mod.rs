@@ -5,6 +5,7 @@ mod compression;
 mod json;
 mod material;
 mod primitive;
+mod rig;
 mod scene;
 
 use std::collections::BTreeSet;
@@ -16,6 +17,7 @@ use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use xxhash_rust::xxh3::Xxh3;
 
 use self::json::Json;
+pub(crate) use self::rig::Rigged;
 pub(crate) use self::scene::{MeshNode, Scene};
 use crate::bake::ImageFile;
 use crate::error::{bail, quoted};
@@ -121,7 +123,7 @@ impl Document {
         Json::root(&self.json)
     }
 
-    fn warn(&self, warning: impl Into<String>) {
+    pub fn warn(&self, warning: impl Into<String>) {
         self.warnings.lock().unwrap().insert(warning.into());
     }
 

@@ -6,6 +6,7 @@ use timberline_scene::Vertex;
 use super::accessor::Elements;
 use super::compression::Draco;
 use super::json::Json;
+use super::rig::Binder;
 use super::{Document, MeshNode};
 use crate::bake::{Geometry, Surface};
 use crate::{Result, limits};
@@ -32,18 +33,56 @@ impl Attributes<'_> {
         }
         Ok(Some(elements))
     }
+
+    /// Calls `visit` with each vertex, and the joints that pull it with their weights. Without `joints` none does.
+    fn pulls(
+        &self,
+        joints: usize,
+        vertices: &mut [Vertex],
+        mut visit: impl FnMut(&mut Vertex, &mut Vec<(usize, f32)>) -> Result<()>,
+    ) -> Result<()> {
+        let (mut sets, mut pulls) = (Vec::new(), Vec::new());
+        while joints > 0
+            && let Some(ids) = self.get(&format!("JOINTS_{}", sets.len()), vertices.len())?
+            && let Some(weights) = self.get(&format!("WEIGHTS_{}", sets.len()), vertices.len())?
+        {
+            sets.push((ids, weights));
+        }
+        for (index, vertex) in vertices.iter_mut().enumerate() {
+            let all = sets
+                .iter()
+                .flat_map(|(ids, weights)| ids.get(index, [0.0; 4]).into_iter().zip(weights.get(index, [0.0; 4])));
+            pulls.clear();
+            pulls.extend(all.filter(|&(_, weight)| weight > 0.0).map(|(id, weight)| (id as usize, weight)));
+            if let Some((id, _)) = pulls.iter().find(|&&(id, _)| id >= joints) {
+                return Err(self.names.error(format!("joint {id} is outside the skin's {joints}")));
+            }
+            visit(vertex, &mut pulls)?;
+        }
+        Ok(())
+    }
 }
 
 impl Document {
     /// The surfaces of one of a node's LOD meshes, in the node's space.
     pub fn surfaces(&self, node: &MeshNode, lod: usize) -> Result<Vec<Surface>> {
+        self.bound_surfaces(node, lod, None)
+    }
+
+    /// With a binder, vertices stay unbent and are tagged with their influences.
+    pub(super) fn bound_surfaces(
+        &self,
+        node: &MeshNode,
+        lod: usize,
+        mut binder: Option<&mut Binder>,
+    ) -> Result<Vec<Surface>> {
         let (index, to_node) = node.lods[lod];
         let index = index.into();
-        let read = || {
+        let mut read = || {
             let mesh = self.root().item("meshes", &Json::root(&index))?;
             let (mut surfaces, mut triangles) = (Vec::new(), 0);
             for primitive in mesh.items("primitives")? {
-                let Some(mut surface) = self.primitive(&primitive, node)? else { continue };
+                let Some(mut surface) = self.primitive(&primitive, node, binder.as_deref_mut())? else { continue };
                 triangles += surface.geometry.triangles();
                 if triangles > limits::TRIANGLES {
                     return Err(mesh.error(format!("it has more than the limit of {} triangles", limits::TRIANGLES)));
@@ -56,7 +95,7 @@ impl Document {
         read().map_err(|error| error.in_file(&self.path))
     }
 
-    fn primitive(&self, primitive: &Json, node: &MeshNode) -> Result<Option<Surface>> {
+    fn primitive(&self, primitive: &Json, node: &MeshNode, binder: Option<&mut Binder>) -> Result<Option<Surface>> {
         let mode = primitive.index_or("mode", 4)?;
         if mode < 4 {
             self.warn("points and lines are not drawn, and are left out");
@@ -100,8 +139,13 @@ impl Document {
         });
         let mut geometry = Geometry { vertices: vertices.collect(), indices };
         self.morph(primitive, &node.weights, &mut geometry.vertices)?;
-        if let Some(joints) = &node.joints {
-            skin(&attributes, joints, &mut geometry.vertices)?;
+        match (binder, &node.joints) {
+            (Some(binder), joints) => {
+                let joints = joints.as_ref().map_or(0, |joints| joints.len());
+                attributes.pulls(joints, &mut geometry.vertices, |vertex, pulls| binder.bind(vertex, pulls))?;
+            }
+            (None, Some(joints)) => skin(&attributes, joints, &mut geometry.vertices)?,
+            (None, None) => {}
         }
         let beyond = |vertex: &&Vertex| !vertex.position.abs().cmple(Vec3::splat(limits::COORDINATE_M as f32)).all();
         if let Some(vertex) = geometry.indices.iter().map(|&index| &geometry.vertices[index as usize]).find(beyond) {
@@ -130,21 +174,9 @@ impl Document {
 }
 
 fn skin(attributes: &Attributes, joints: &[DAffine3], vertices: &mut [Vertex]) -> Result<()> {
-    let mut sets = Vec::new();
-    while let (Some(ids), Some(weights)) = (
-        attributes.get(&format!("JOINTS_{}", sets.len()), vertices.len())?,
-        attributes.get(&format!("WEIGHTS_{}", sets.len()), vertices.len())?,
-    ) {
-        sets.push((ids, weights));
-    }
-    for (index, vertex) in vertices.iter_mut().enumerate() {
+    attributes.pulls(joints.len(), vertices, |vertex, pulls| {
         let (mut matrix, mut position, mut total) = (DMat3::ZERO, glam::DVec3::ZERO, 0.0);
-        let pulls = sets
-            .iter()
-            .flat_map(|(ids, weights)| ids.get(index, [0.0; 4]).into_iter().zip(weights.get(index, [0.0; 4])));
-        for (id, weight) in pulls.filter(|&(_, weight)| weight > 0.0) {
-            let missing = || attributes.names.error(format!("joint {id} is outside the skin's {}", joints.len()));
-            let (joint, weight) = (joints.get(id as usize).ok_or_else(missing)?, f64::from(weight));
+        for (joint, weight) in pulls.iter().map(|&(id, weight)| (joints[id], f64::from(weight))) {
             matrix += joint.matrix3 * weight;
             position += joint.transform_point3(vertex.position.as_dvec3()) * weight;
             total += weight;
@@ -154,8 +186,8 @@ fn skin(attributes: &Attributes, joints: &[DAffine3], vertices: &mut [Vertex]) -
             vertex.normal = (Geometry::normal_matrix(matrix) * vertex.normal.as_dvec3()).normalize_or_zero().as_vec3();
             vertex.tangent = (matrix * vertex.tangent.truncate().as_dvec3()).as_vec3().extend(vertex.tangent.w);
         }
-    }
-    Ok(())
+        Ok(())
+    })
 }
 
 fn triangle_list(primitive: &Json, mode: usize, mut indices: Vec<u32>) -> Result<Vec<u32>> {

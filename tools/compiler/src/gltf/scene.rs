@@ -43,7 +43,7 @@ fn from_parts(scale: [f64; 3], rotation: [f64; 4], translation: [f64; 3]) -> DAf
     DAffine3::from_scale_rotation_translation(scale.into(), rotation, translation.into())
 }
 
-fn local_transform(node: &Json) -> Result<DAffine3> {
+pub(super) fn local_transform(node: &Json) -> Result<DAffine3> {
     let matrix = DMat4::from_cols_array(&node.numbers_or("matrix", DMat4::IDENTITY.to_cols_array())?);
     if matrix != DMat4::IDENTITY {
         return Ok(DAffine3::from_mat4(matrix));
@@ -53,16 +53,16 @@ fn local_transform(node: &Json) -> Result<DAffine3> {
 }
 
 /// The nodes of a file, with what ties them together.
-struct Hierarchy<'a> {
-    nodes: Vec<Json<'a>>,
-    children: Vec<Vec<usize>>,
-    is_root: Vec<bool>,
+pub(super) struct Hierarchy<'a> {
+    pub nodes: Vec<Json<'a>>,
+    pub children: Vec<Vec<usize>>,
+    pub is_root: Vec<bool>,
     /// Into the scene's space, by way of each node's first parent.
-    global: Vec<DAffine3>,
+    pub global: Vec<DAffine3>,
 }
 
 impl<'a> Hierarchy<'a> {
-    fn read(root: &Json<'a>) -> Result<Self> {
+    pub fn read(root: &Json<'a>) -> Result<Self> {
         let nodes = root.items("nodes")?;
         let mut parents = vec![None; nodes.len()];
         let mut children = vec![Vec::new(); nodes.len()];
@@ -204,6 +204,11 @@ impl Document {
 
     /// From a skin's bind pose to the pose that the nodes are saved in.
     fn joints(&self, reference: &Json, hierarchy: &Hierarchy) -> Result<Arc<[DAffine3]>> {
+        Ok(self.skin(reference)?.into_iter().map(|(node, inverse)| hierarchy.global[node] * inverse).collect())
+    }
+
+    /// The node and the inverse bind matrix of each of a skin's joints.
+    pub(super) fn skin(&self, reference: &Json) -> Result<Vec<(usize, DAffine3)>> {
         let skin = self.root().item("skins", reference)?;
         let inverses = skin.get("inverseBindMatrices").map(|accessor| self.floats(&accessor, false)).transpose()?;
         let joint = |(slot, joint): (usize, &Json)| {
@@ -211,7 +216,7 @@ impl Document {
             let identity = glam::Mat4::IDENTITY.to_cols_array();
             let inverse =
                 inverses.as_ref().filter(|all| slot < all.len()).map_or(identity, |all| all.get(slot, identity));
-            Ok(hierarchy.global[joint.index()?] * DAffine3::from_mat4(DMat4::from_cols_array(&inverse.map(f64::from))))
+            Ok((joint.index()?, DAffine3::from_mat4(DMat4::from_cols_array(&inverse.map(f64::from)))))
         };
         skin.items("joints")?.iter().enumerate().map(joint).collect()
     }

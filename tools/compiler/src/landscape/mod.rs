@@ -73,6 +73,7 @@ impl Land<'_> {
         reporter.stage("baking the terrain", 0);
         let level = (self.field.is_none() && (grows || terrain.imagery.is_some())).then(|| self.level_field());
         let mut landscape = Landscape {
+            uprooted: Vec::new(),
             flat: self.field.is_none(),
             terrain: None,
             materials: materials::bake(store, inputs, terrain)?,

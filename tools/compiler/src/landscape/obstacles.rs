@@ -5,7 +5,7 @@ use glam::DVec2;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use timberline_format::landscape::{Landscape, Node, Obstacle, PATCH_QUADS, TILE_QUADS, Terrain};
-use timberline_format::{Cell, CellRecord, CheckedFile, FileRef, ModelSet, ReadMode, Settings};
+use timberline_format::{Cell, CellRecord, CheckedFile, EditLog, FileRef, ModelSet, ReadMode, Settings};
 use timberline_spatial::DAabb;
 
 use crate::Result;
@@ -22,11 +22,15 @@ fn reach(bounds: &DAabb) -> [DVec2; 2] {
     [bounds.min.truncate() - Obstacle::MAX_CLEARANCE_M, bounds.max.truncate() + Obstacle::MAX_CLEARANCE_M]
 }
 
-/// Replaces the landscape that `settings` names with one that knows of the cells' objects.
+/// Replaces the landscape that `settings` names with one that knows of the cells' objects and of edited plants.
 pub(crate) fn add_obstacles(store: &Store, settings: &mut Settings, cells: &[CellRecord]) -> Result<()> {
     let Some(file) = settings.landscape else { return Ok(()) };
     let mut landscape = Landscape::read(&open(store, &file)?)?;
     let Some(terrain) = &mut landscape.terrain else { return Ok(()) };
+    if let Some(log) = settings.edits {
+        let log = EditLog::read(&open(store, &log)?)?;
+        landscape.uprooted = log.originals().filter(|(_, it)| it.layer.is_none()).map(|(guid, _)| guid).collect();
+    }
 
     let mut by_tile = vec![Vec::new(); terrain.obstacles.len()];
     for cell in cells.iter().filter(|cell| cell.key.level == 0 && cell.placements > 0) {
