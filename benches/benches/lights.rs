@@ -6,6 +6,7 @@
 use std::time::Instant;
 
 use glam::{DAffine3, DVec3, Vec3};
+use timberline_benches::median;
 use timberline_gpu::{Gpu, GpuOptions, PassTime};
 use timberline_lighting::{LightingParser, Quality, Result, Settings};
 use timberline_scene::*;
@@ -84,12 +85,6 @@ fn frame_ms(renderer: &mut LightingParser, town: &mut Town) -> Result<f64> {
     Ok(start.elapsed().as_secs_f64() * 1e3)
 }
 
-fn median(values: impl Iterator<Item = f64>) -> f64 {
-    let mut values: Vec<_> = values.collect();
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
-}
-
 fn lights(renderer: &mut LightingParser, town: &mut Town) -> Result<()> {
     let counts = [town.light_count, town.lights.len()];
     let mut rounds = Vec::new();
@@ -102,13 +97,14 @@ fn lights(renderer: &mut LightingParser, town: &mut Town) -> Result<()> {
         rounds.push(round);
     }
     for (index, count) in counts.into_iter().enumerate() {
-        let [frame_ms, cpu_ms] = [0, 1].map(|kind| median(rounds.iter().map(|round| round[index][kind])));
+        let [frame_ms, cpu_ms] =
+            [0, 1].map(|kind| median(&Vec::from_iter(rounds.iter().map(|round| round[index][kind]))));
         println!(
             "{count:6} lights, {} in view: frame {frame_ms:.1} ms, recording {cpu_ms:.2} ms",
             renderer.stats().lights
         );
     }
-    println!("ratio of frame times: {:.3}", median(rounds.iter().map(|[few, many]| many[0] / few[0])));
+    println!("ratio of frame times: {:.3}", median(&Vec::from_iter(rounds.iter().map(|[few, many]| many[0] / few[0]))));
     Ok(())
 }
 

@@ -1,4 +1,4 @@
-// OpenSceneGraph on the standard workload. It prints one JSON object, which the `compare` program reads.
+// OpenSceneGraph on the standard workload. It prints one JSON object, which the `compare` benchmark reads.
 //
 //   osg OBJECTS           Times the cull traversal and the sort of its bins, with no GL.
 //   osg OBJECTS PICTURE   Draws the first view, and writes its RGB bytes. It needs a display.

@@ -1,1 +1,20 @@
-//! Benchmarks.
+//! What the benchmarks share.
+
+pub mod contest;
+pub mod crowd;
+pub mod culling;
+pub mod workload;
+
+/// The middle one of some times.
+pub fn median(times: &[f64]) -> f64 {
+    let mut times = times.to_vec();
+    times.sort_by(f64::total_cmp);
+    times[times.len() / 2]
+}
+
+/// How long some work takes.
+pub fn time_us(work: impl FnOnce()) -> f64 {
+    let start = std::time::Instant::now();
+    work();
+    start.elapsed().as_secs_f64() * 1e6
+}

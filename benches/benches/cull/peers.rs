@@ -9,8 +9,8 @@ use rstar::{AABB, ParentNode, RTree, RTreeNode, RTreeObject};
 use timberline_scene::{Camera, View};
 use timberline_spatial::{Aabb, set_bits};
 
-use crate::Work;
-use crate::workload::SIZE_PX;
+use timberline_benches::contest::Work;
+use timberline_benches::workload::SIZE_PX;
 
 const ALL_PLANES: u64 = 0b11_1111;
 
@@ -38,7 +38,7 @@ fn cutting(planes: &[Vec4; 6], mut active: u64, min: Vec3A, max: Vec3A) -> Optio
 /// Eight boxes: x, y and z of their least corners, then of their greatest.
 type Eight = [[f32; 8]; 6];
 
-pub fn brute_force(boxes: &[Aabb]) -> Work<'static> {
+pub fn brute_force(boxes: &[Aabb]) -> Work {
     let pack = |eight: &[Aabb]| -> Eight {
         let value = |row: usize, aabb: &Aabb| if row < 3 { aabb.min[row] } else { aabb.max[row - 3] };
         std::array::from_fn(|row| std::array::from_fn(|lane| eight.get(lane).map_or(f32::NAN, |aabb| value(row, aabb))))
@@ -73,7 +73,7 @@ fn test_all<S: Simd>(simd: S, boxes: &[Eight], planes: &[Vec4; 6], indices: &mut
 
 type Entry = GeomWithData<Rectangle<[f32; 3]>, u32>;
 
-pub fn rstar(boxes: &[Aabb]) -> Work<'static> {
+pub fn rstar(boxes: &[Aabb]) -> Work {
     fn take(node: &ParentNode<Entry>, indices: &mut Vec<u32>) {
         for child in node.children() {
             match child {
@@ -105,7 +105,7 @@ pub fn rstar(boxes: &[Aabb]) -> Work<'static> {
     })
 }
 
-pub fn parry(boxes: &[Aabb]) -> Work<'static> {
+pub fn parry(boxes: &[Aabb]) -> Work {
     let leaf =
         |aabb: &Aabb| parry3d::bounding_volume::Aabb::new(aabb.min.to_array().into(), aabb.max.to_array().into());
     let (tree, mut indices) =

@@ -1,4 +1,4 @@
-//! Bevy on the standard workload. It prints one JSON object, which the `compare` program reads.
+//! Bevy on the standard workload. It prints one JSON object, which the `compare` benchmark reads.
 //!
 //! ```text
 //! timberline-peers visibility OBJECTS [MODE...]

@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::{BufReader, Read};
 
 use bevy::camera::visibility::{NoCpuCulling, VisibilityRange, VisibleEntities};
+use bevy::ecs::bundle::NoBundleEffect;
 use bevy::prelude::*;
 
 use crate::Modes;
@@ -22,7 +23,7 @@ fn floats<const N: usize>(file: &mut impl Read) -> Option<[f32; N]> {
 }
 
 /// The file has each model's colour, then each object's position, yaw, edge and model, in spatial order.
-pub fn spawn_objects(world: &mut World, path: &str, modes: Modes, extra: impl Bundle + Clone) {
+pub fn spawn_objects(world: &mut World, path: &str, modes: Modes, extra: impl Bundle<Effect: NoBundleEffect> + Clone) {
     let mut file = BufReader::new(File::open(path).expect("the objects' file"));
     let cube = |_| {
         let [red, green, blue] = floats(&mut file).expect("a colour for each model");

@@ -1,4 +1,4 @@
-//! The CPU time of Bevy's own threads, without the driver's. Names cannot tell them apart, since a thread inherits its
+//! The CPU time of an engine's own threads, without the driver's. Names cannot tell them apart, since a thread inherits its
 //! maker's.
 
 use std::collections::BTreeSet;
@@ -12,17 +12,17 @@ fn all() -> BTreeSet<String> {
     tasks.flatten().map(|task| task.file_name().to_string_lossy().into_owned()).collect()
 }
 
-/// Counts the calling thread as Bevy's.
+/// Counts the calling thread as the engine's.
 pub fn enrol() {
     let link = fs::read_link("/proc/thread-self").expect("Linux");
     OWN.lock().unwrap().extend(link.file_name().map(|id| id.to_string_lossy().into_owned()));
 }
 
-/// Counts the threads that `start` starts as Bevy's.
-pub fn enrol_started_by(start: impl FnOnce()) {
-    let before = all();
-    start();
+/// Counts the threads that `start` starts as the engine's.
+pub fn enrol_started_by<T>(start: impl FnOnce() -> T) -> T {
+    let (before, result) = (all(), start());
     OWN.lock().unwrap().extend(all().difference(&before).cloned());
+    result
 }
 
 pub fn own_cpu_ms() -> f64 {

@@ -104,11 +104,15 @@ struct Host<'a> {
     failure: Option<Error>,
 }
 
-/// Opens a window and draws `app` in it until either closes it. Call it once, on the main thread.
+/// Opens a window and draws `app` in it until either closes it. Call it once, and on the main thread unless
+/// the system is Linux.
 pub fn run(options: &WindowOptions, lighting: &mut LightingParser, app: &mut dyn App) -> Result<(), Error> {
     // winit's own message is about its source files.
     let no_display = |_| Error::NoWindow("no display can be reached; check DISPLAY or WAYLAND_DISPLAY".into());
-    let events = EventLoop::new().map_err(no_display)?;
+    let mut events = EventLoop::builder();
+    #[cfg(target_os = "linux")]
+    winit::platform::x11::EventLoopBuilderExtX11::with_any_thread(&mut events, true);
+    let events = events.build().map_err(no_display)?;
     let (input, last_frame) = (Input::default(), Instant::now());
     let mut host = Host { options, lighting, app, open: None, input, last_frame, drawn_px: None, failure: None };
     events.run_app(&mut host).map_err(|error| Error::NoWindow(error.to_string()))?;

@@ -32,13 +32,20 @@ impl Failure {
         Self::Error(format!("{}: {cause}", path.display()))
     }
 
+    pub fn message(self) -> String {
+        match self {
+            Self::Error(message) | Self::Usage(message) => message,
+            Self::PipeClosed => String::new(),
+        }
+    }
+
     pub fn report(self) -> ExitCode {
-        let (message, code) = match self {
-            Self::Error(message) => (message, 1),
-            Self::Usage(message) => (message, 2),
+        let code = match self {
+            Self::Error(_) => 1,
+            Self::Usage(_) => 2,
             Self::PipeClosed => return ExitCode::SUCCESS,
         };
-        error(message);
+        error(self.message());
         ExitCode::from(code)
     }
 }

@@ -1,12 +1,14 @@
 //! Writes a model as binary glTF. Its textures are files in a folder beside it, which all models share.
 
-use glam::Vec3;
+use glam::{Mat4, Vec3};
 use serde_json::{Value, json};
 
-use crate::model::{Material, Model};
+use crate::model::{Material, Model, Rig};
 
 const FLOAT: u32 = 5126;
+const UNSIGNED_BYTE: u32 = 5121;
 const UNSIGNED_INT: u32 = 5125;
+const KEYS: u32 = 16;
 
 #[derive(Default)]
 struct Writer {
@@ -31,6 +33,38 @@ impl Writer {
         index
     }
 
+    /// The bones become the nodes after the mesh's.
+    fn rig(&mut self, rig: &Rig, document: &mut Value) {
+        let mut nodes = vec![json!({ "name": document["nodes"][0]["name"], "mesh": 0, "skin": 0 })];
+        for (index, bone) in rig.bones.iter().enumerate() {
+            let offset = bone.at - bone.parent.map_or(Vec3::ZERO, |parent| rig.bones[parent].at);
+            nodes.push(json!({ "name": bone.name, "translation": y_up(offset).to_array() }));
+            let children: Vec<_> =
+                (1..).zip(&rig.bones).filter(|(_, it)| it.parent == Some(index)).map(|it| it.0).collect();
+            if !children.is_empty() {
+                nodes[index + 1]["children"] = json!(children);
+            }
+        }
+        let binds = rig.bones.iter().map(|bone| Mat4::from_translation(-y_up(bone.at)).to_cols_array());
+        let (binds, joints): (_, Vec<_>) = (self.accessor(binds, FLOAT, "MAT4"), (1..=rig.bones.len()).collect());
+        let phases = || (0..=KEYS).map(|key| key as f32 / KEYS as f32);
+        let animations = rig.clips.iter().map(|clip| {
+            let times = self.accessor(phases().map(|phase| phase * clip.duration_s), FLOAT, "SCALAR");
+            (self.accessors[times]["min"], self.accessors[times]["max"]) = (json!([0]), json!([clip.duration_s]));
+            let channel = |bone: usize| {
+                let keys =
+                    phases().map(|phase| (clip.rotation)(bone, phase)).map(|it| y_up(it.xyz()).extend(it.w).to_array());
+                let sampler = json!({ "input": times, "output": self.accessor(keys, FLOAT, "VEC4") });
+                (sampler, json!({ "sampler": bone, "target": { "node": bone + 1, "path": "rotation" } }))
+            };
+            let (samplers, channels): (Vec<_>, Vec<_>) = (0..rig.bones.len()).map(channel).unzip();
+            json!({ "name": clip.name, "samplers": samplers, "channels": channels })
+        });
+        document["animations"] = animations.collect();
+        document["skins"] = json!([{ "joints": joints, "inverseBindMatrices": binds }]);
+        (document["nodes"], document["scenes"][0]["nodes"]) = (nodes.into(), json!([0, 1]));
+    }
+
     fn texture(&mut self, name: &str) -> Value {
         self.images.push(json!({ "uri": format!("textures/{name}.png") }));
         json!({ "index": self.images.len() - 1 })
@@ -53,7 +87,7 @@ impl Writer {
     }
 }
 
-pub fn encode(name: &str, model: &Model) -> Vec<u8> {
+pub fn encode(name: &str, model: &Model, rig: Option<&Rig>) -> Vec<u8> {
     let mut writer = Writer::default();
     let (mut primitives, mut materials) = (Vec::new(), Vec::new());
     for part in model.iter().filter(|part| !part.indices.is_empty()) {
@@ -72,6 +106,13 @@ pub fn encode(name: &str, model: &Model) -> Vec<u8> {
             "indices": writer.accessor(part.indices.iter().copied(), UNSIGNED_INT, "SCALAR"),
             "material": materials.len(),
         }));
+        if let Some((rig, primitive)) = rig.zip(primitives.last_mut()) {
+            let pulls = || vertices().map(|vertex| (rig.pulls)(vertex.position));
+            let joints = pulls().map(|(first, second, _)| [first, second, 0, 0]);
+            primitive["attributes"]["JOINTS_0"] = writer.accessor(joints, UNSIGNED_BYTE, "VEC4").into();
+            let weights = pulls().map(|(.., share)| [1.0 - share, share, 0.0, 0.0]);
+            primitive["attributes"]["WEIGHTS_0"] = writer.accessor(weights, FLOAT, "VEC4").into();
+        }
         materials.push(writer.material(&part.material));
     }
     let mut document = json!({
@@ -81,10 +122,11 @@ pub fn encode(name: &str, model: &Model) -> Vec<u8> {
         "nodes": [{ "name": name, "mesh": 0 }],
         "meshes": [{ "name": name, "primitives": primitives }],
         "materials": materials,
-        "accessors": writer.accessors,
-        "bufferViews": writer.views,
-        "buffers": [{ "byteLength": writer.binary.len() }],
     });
+    rig.into_iter().for_each(|rig| writer.rig(rig, &mut document));
+    document["accessors"] = writer.accessors.into();
+    document["bufferViews"] = writer.views.into();
+    document["buffers"] = json!([{ "byteLength": writer.binary.len() }]);
     if !writer.images.is_empty() {
         document["textures"] = (0..writer.images.len()).map(|index| json!({ "source": index })).collect();
         document["images"] = writer.images.into();

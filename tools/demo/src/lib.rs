@@ -5,9 +5,11 @@
 #![forbid(unsafe_code)]
 
 mod buildings;
+mod cabin;
 mod canvas;
 mod erosion;
 mod glb;
+mod hiker;
 mod model;
 mod plants;
 mod random;
@@ -29,7 +31,7 @@ const WORLD_TOML: &str = include_str!("world.toml");
 
 type Maker = fn() -> Model;
 
-const MODELS: [(&str, Maker); 13] = [
+const MODELS: [(&str, Maker); 16] = [
     ("spruce", plants::spruce),
     ("birch", plants::birch),
     ("maple", plants::maple),
@@ -43,6 +45,9 @@ const MODELS: [(&str, Maker); 13] = [
     ("barn", buildings::barn),
     ("church", buildings::church),
     ("lamp", buildings::lamp),
+    ("cabin", cabin::shell),
+    ("door", cabin::door),
+    ("furniture", cabin::furniture),
 ];
 
 /// Writes the world's sources into `folder`, over any files of the same names, and gives the path of its `world.toml`.
@@ -53,6 +58,7 @@ pub fn write_sources(folder: &Path) -> io::Result<PathBuf> {
     save(valley.forest_mask(), &folder.join("forest.png"))?;
     write(&folder.join("village.csv"), village::buildings(&valley))?;
     write(&folder.join("grounds.csv"), village::grounds(&valley))?;
+    write(&folder.join("cabin.csv"), village::CABIN)?;
     // Last, so that a folder with a world.toml is whole.
     let manifest = folder.join("world.toml");
     write(&manifest, WORLD_TOML)?;
@@ -63,9 +69,10 @@ fn write_assets(folder: &Path) -> io::Result<()> {
     let textures = folder.join("textures");
     fs::create_dir_all(&textures).map_err(|error| named(&textures, error))?;
     textures::ALL.par_iter().try_for_each(|(name, draw)| save(draw(), &textures.join(format!("{name}.png"))))?;
+    write(&folder.join("hiker.glb"), glb::encode("hiker", &hiker::model(), Some(&hiker::rig())))?;
     MODELS
         .par_iter()
-        .try_for_each(|(name, make)| write(&folder.join(format!("{name}.glb")), glb::encode(name, &make())))
+        .try_for_each(|(name, make)| write(&folder.join(format!("{name}.glb")), glb::encode(name, &make(), None)))
 }
 
 fn named(path: &Path, error: impl std::fmt::Display) -> io::Error {

@@ -2,7 +2,7 @@
 
 use std::f32::consts::TAU;
 
-use glam::{Vec2, Vec3};
+use glam::{Quat, Vec2, Vec3};
 
 #[derive(Clone, Copy)]
 pub struct Vertex {
@@ -50,6 +50,30 @@ pub struct Part {
 }
 
 pub type Model = Vec<Part>;
+
+/// Parents come first. At rest no bone is turned.
+pub struct Bone {
+    pub name: &'static str,
+    pub parent: Option<usize>,
+    /// In the model's space.
+    pub at: Vec3,
+}
+
+/// A loop.
+pub struct Clip {
+    pub name: &'static str,
+    pub duration_s: f32,
+    /// Of a bone, at a share of the loop.
+    pub rotation: fn(usize, f32) -> Quat,
+}
+
+/// What bends a model.
+pub struct Rig {
+    pub bones: Vec<Bone>,
+    /// Two bones that move a point, and the second one's share.
+    pub pulls: fn(Vec3) -> (u8, u8, f32),
+    pub clips: Vec<Clip>,
+}
 
 /// Surfaces made of flat faces repeat their texture at this width.
 const FACE_REPEAT_M: f32 = 3.0;

@@ -7,6 +7,10 @@ use glam::{Vec2, vec2};
 use crate::random::Random;
 use crate::valley::{LAKE_M, LOOKOUT, VILLAGE, Valley};
 
+/// The cabin behind the lookout, with what is inside it in a layer of its own.
+pub const CABIN: &str =
+    "id,model,x,y,z,layer\nshell,cabin,338,-2368,628.75,default\ninside,furniture,338,-2368,628.75,indoors\n";
+
 struct Table<'a> {
     valley: &'a Valley,
     text: String,

@@ -24,3 +24,15 @@ pub fn number(text: &str) -> Result<f64, String> {
 pub fn positive(text: &str) -> Result<f64, String> {
     number(text).and_then(|number| if number > 0.0 { Ok(number) } else { Err("it must be above 0".into()) })
 }
+
+pub fn source_and_id(text: &str) -> Result<String, String> {
+    if text.contains(':') {
+        Ok(text.into())
+    } else {
+        Err("expected a source, a colon and an id, such as trees:17".into())
+    }
+}
+
+pub fn guid(text: &str) -> Result<u64, String> {
+    u64::from_str_radix(text.trim().trim_start_matches("0x"), 16).map_err(|_| "expected up to 16 hex digits".into())
+}

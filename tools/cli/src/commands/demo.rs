@@ -26,7 +26,7 @@ impl Demo {
         // Made anew each time, which takes seconds. The compiler then finds that nothing has changed.
         let manifest = write_sources(&cache::folder()?.join("demo"))?;
         let (mut stage, size_px) = (self.stage.open(&manifest, false)?, self.stage.camera.size);
-        match stage.view(size_px) {
+        match stage.view(super::view::host(&manifest, size_px).1) {
             Err(app::Error::NoWindow(_)) => {
                 note("There is no display, so here is a picture instead.");
                 // A software driver flies at low quality, but has the time to do better for one picture.

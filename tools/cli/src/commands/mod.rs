@@ -3,6 +3,7 @@
 pub mod bench;
 pub mod compile;
 pub mod demo;
+pub mod explain;
 pub mod info;
 pub mod query;
 pub mod render;

@@ -9,7 +9,7 @@ use timberline::glam::{DVec2, DVec3};
 use timberline::{Containment, DAabb, FileError, Found, Ground, Options, Plant, Query, ReadMode, World};
 use timberline_format::Index;
 
-use crate::args::{CameraArgs, LayerArgs, numbers};
+use crate::args::{CameraArgs, LayerArgs, guid, numbers, source_and_id};
 use crate::output::{Failure, Result, fail_on, print, write_failure};
 
 const PLANT_LAYER: &str = "procedural";
@@ -18,9 +18,6 @@ const PLANT_LAYER: &str = "procedural";
 #[command(group(ArgGroup::new("search").args(["all", "aabb", "sphere", "frustum", "ray", "id", "guid", "height"])))]
 #[command(group(ArgGroup::new("anything").required(true).multiple(true)
     .args(["all", "aabb", "sphere", "frustum", "ray", "id", "guid", "height", "model", "layer", "tag"])))]
-#[command(
-    after_help = "Prints one JSON object a line. --model, --layer and --tag narrow any search, or all of the world."
-)]
 pub struct Search {
     /// A compiled world
     world: PathBuf,
@@ -78,18 +75,6 @@ fn ray(text: &str) -> std::result::Result<(DVec3, DVec3), String> {
     let numbers = numbers::<6>(text)?;
     let direction = DVec3::from_slice(&numbers[3..]).try_normalize().ok_or("the direction has no length")?;
     Ok((DVec3::from_slice(&numbers), direction))
-}
-
-fn source_and_id(text: &str) -> std::result::Result<String, String> {
-    if text.contains(':') {
-        Ok(text.into())
-    } else {
-        Err("expected a source, a colon and an id, such as trees:17".into())
-    }
-}
-
-fn guid(text: &str) -> std::result::Result<u64, String> {
-    u64::from_str_radix(text.trim().trim_start_matches("0x"), 16).map_err(|_| "expected up to 16 hex digits".into())
 }
 
 #[derive(Serialize)]
@@ -263,7 +248,7 @@ impl Search {
 }
 
 /// Both the source's name and the id may have colons of their own.
-fn split_id<'a>(name: &'a str, sources: &[String]) -> Result<(&'a str, &'a str)> {
+pub fn split_id<'a>(name: &'a str, sources: &[String]) -> Result<(&'a str, &'a str)> {
     let mut splits = name.rmatch_indices(':').map(|(at, _)| (&name[..at], name[at + 1..].trim()));
     let known = splits.find(|(source, _)| sources.iter().any(|known| known == source));
     known.ok_or_else(|| {

@@ -5,12 +5,17 @@ use std::path::{Path, PathBuf};
 use clap::{Args, ValueEnum};
 use indicatif::{DecimalBytes, HumanCount};
 use serde_json::{Value, json};
+use timberline::ISceneParser;
 use timberline::render::{BufferKind, Settings};
+use timberline_viewer::CameraPath;
 
-use crate::output::{Result, fail_on, print, warn};
+use crate::args::positive;
+use crate::output::{Failure, Result, fail_on, print, warn};
 use crate::picture;
 use crate::progress::Progress;
 use crate::stage::{Stage, StageArgs};
+
+const MOST_FRAMES: f64 = 1e6;
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Buffer {
@@ -30,7 +35,7 @@ enum Buffer {
 pub struct Render {
     /// A compiled world, or a world.toml, .gltf or .glb
     world: PathBuf,
-    /// The file to write
+    /// The file to write. With --path, a run of # in its name stands for the frame's number, which else ends the name
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
     /// What to write for each pixel
@@ -39,6 +44,12 @@ pub struct Render {
     /// The samples of each pixel's colour [default: as the quality says]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(Settings::MAX_SAMPLES)))]
     samples: Option<u32>,
+    /// Draw numbered frames along the cameras in this file, as the viewer records them
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["eye", "target"])]
+    path: Option<PathBuf>,
+    /// The frames to each second of the path
+    #[arg(long, value_name = "N", default_value = "30", value_parser = positive, requires = "path")]
+    fps: f64,
     /// Print the result as one JSON object
     #[arg(long)]
     json: bool,
@@ -48,6 +59,7 @@ pub struct Render {
 
 impl Render {
     pub fn run(self) -> Result {
+        let path = self.path.as_deref().map(CameraPath::read).transpose()?;
         let mut stage = self.stage.open(&self.world, false)?;
         stage.lighting.settings.samples = self.samples.or(stage.lighting.settings.samples);
         let kind = match self.buffer {
@@ -57,8 +69,46 @@ impl Render {
             Buffer::Depth => BufferKind::Depth,
             Buffer::Id => BufferKind::Id,
         };
-        stage.render(self.stage.camera.size, kind, &self.output, self.json)
+        match path {
+            Some(path) => self.film(&mut stage, &path, kind),
+            None => stage.render(self.stage.camera.size, kind, &self.output, self.json),
+        }
     }
+
+    /// Each frame is a still, so it waits for all that it shows.
+    fn film(&self, Stage { scene, lighting }: &mut Stage, path: &CameraPath, kind: BufferKind) -> Result {
+        let last = (path.duration_s() * self.fps + 1e-6).floor();
+        if last >= MOST_FRAMES {
+            return Err(Failure::Usage(format!("the path would have over {MOST_FRAMES} frames at this --fps")));
+        }
+        let (frames, progress, camera, start_s) = (last as u64 + 1, Progress::new(), scene.camera(), scene.time_s());
+        for frame in 0..frames {
+            progress.show("drawing frames", frame, frames);
+            scene.set_camera(path.at(frame as f64 / self.fps, &camera));
+            scene.set_time_s(start_s + frame as f64 / self.fps);
+            picture::write(&lighting.still(scene, self.stage.camera.size, kind)?, &numbered(&self.output, frame))?;
+        }
+        progress.clear();
+        let [first, last] = [0, frames - 1].map(|frame| numbered(&self.output, frame).display().to_string());
+        if self.json {
+            print(json!({ "device": lighting.stats().device, "frames": frames, "first": first, "last": last }))?;
+        } else {
+            print(format_args!("{first} to {last}: {frames} frames, on {}", lighting.stats().device))?;
+        }
+        fail_on(&scene.world().take_faults(), "so the frames are incomplete")
+    }
+}
+
+fn numbered(pattern: &Path, frame: u64) -> PathBuf {
+    let name = pattern.file_name().unwrap_or_default().to_string_lossy();
+    let (start, end, digits) = match name.find('#') {
+        Some(start) => {
+            let digits = name[start..].bytes().take_while(|&byte| byte == b'#').count();
+            (&name[..start], &name[start + digits..], digits)
+        }
+        None => name.rfind('.').map_or((&*name, "", 5), |dot| (&name[..dot], &name[dot..], 5)),
+    };
+    pattern.with_file_name(format!("{start}{frame:0digits$}{end}"))
 }
 
 impl Stage {

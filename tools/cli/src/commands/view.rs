@@ -2,18 +2,16 @@
 
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::sync::mpsc::{Sender, channel};
 
 use clap::Args;
-use timberline::app::{self, App, FlyCamera, Key, Tick, WindowOptions};
-use timberline::{ISceneParser, WorldScene};
-use timberline_compiler::{CompileOptions, watch};
+use timberline::app;
+use timberline_compiler::{CompileOptions, edits_file, watch};
+use timberline_viewer::{Compiled, Host};
 
-use crate::cache;
-use crate::output::{Result, error, note, print};
+use crate::output::{Result, note, print};
 use crate::stage::{Stage, StageArgs};
-
-const TITLE_INTERVAL: Duration = Duration::from_millis(500);
+use crate::{cache, picture};
 
 #[derive(Args)]
 pub struct View {
@@ -26,89 +24,50 @@ pub struct View {
 impl View {
     pub fn run(self) -> Result {
         let mut stage = self.stage.open(&self.world, true)?;
+        let (sender, mut host) = host(&self.world, self.stage.camera.size);
         if cache::is_source(&self.world) {
-            follow(&self.world)?;
+            host.edits_file = Some(edits_file(&self.world)?);
+            follow(&self.world, sender)?;
         }
-        Ok(stage.view(self.stage.camera.size)?)
+        Ok(stage.view(host)?)
     }
 }
 
+/// For a world or a source, with no edits file. The sender is for the results of its compiles.
+pub fn host(path: &Path, size_px: [u32; 2]) -> (Sender<Compiled>, Host) {
+    let (sender, compiles) = channel();
+    let host = Host {
+        size_px,
+        edits_file: None,
+        bookmarks_file: if path.is_dir() {
+            path.join("world.bookmarks.toml")
+        } else {
+            path.with_extension("bookmarks.toml")
+        },
+        compiles,
+        save_picture: |picture, path| picture::write(picture, path).map_err(|failure| failure.message()),
+        // A closed pipe is no reason to close the window.
+        print: |line| _ = print(line),
+        note: |line| note(line),
+    };
+    (sender, host)
+}
+
 /// Compiles a source again whenever it is saved, for as long as the program runs. Being cut short does a compile no harm.
-fn follow(source: &Path) -> Result {
+fn follow(source: &Path, results: Sender<Compiled>) -> Result {
     let (source, world) = (source.to_owned(), cache::world_for(source)?);
     std::thread::Builder::new().name("compiler".into()).spawn(move || {
         watch(&source, &world, &CompileOptions::default(), &|_| {}, |result| {
-            result.err().into_iter().for_each(error);
-            ControlFlow::Continue(())
+            let sent = results.send(result.map(|report| report.warnings).map_err(|error| error.to_string()));
+            sent.map_or(ControlFlow::Break(()), ControlFlow::Continue)
         });
     })?;
     Ok(())
 }
 
 impl Stage {
-    /// Opens a window to fly in, until it is closed.
-    pub fn view(&mut self, size_px: [u32; 2]) -> std::result::Result<(), app::Error> {
-        let (camera, bounds) = (self.scene.camera(), self.scene.world().index().bounds());
-        // About ten seconds across a model, and a brisk flight over a landscape.
-        let speed_m_per_s = if bounds.is_empty() { 10.0 } else { (bounds.size().length() / 10.0).min(60.0) };
-        let fly = FlyCamera::new(camera, speed_m_per_s);
-        let mut viewer = Viewer { scene: &mut self.scene, fly, titled: None, frames: 0 };
-        let mut options = WindowOptions::default();
-        options.size_px = size_px;
-        app::run(&options, &mut self.lighting, &mut viewer)
-    }
-}
-
-struct Viewer<'a> {
-    scene: &'a mut WorldScene,
-    fly: FlyCamera,
-    /// When the title was last set, and the frames since.
-    titled: Option<Instant>,
-    frames: u32,
-}
-
-impl Viewer<'_> {
-    fn retitle(&mut self, tick: &Tick<'_>) {
-        let since = self.titled.get_or_insert_with(|| {
-            note(format_args!("{}, P prints the camera, Escape quits", FlyCamera::HELP));
-            Instant::now()
-        });
-        let (Some([width, height]), elapsed) = (tick.drawn_px, since.elapsed()) else { return };
-        self.frames += 1;
-        if elapsed > TITLE_INTERVAL {
-            let (eye, visible) = (self.fly.camera.eye, tick.lighting.stats().visible);
-            let frame_ms = elapsed.as_secs_f64() * 1e3 / f64::from(self.frames);
-            let state = if self.scene.is_settled() { "" } else { " | loading" };
-            let place = format!("{:.1},{:.1},{:.1}", eye.x, eye.y, eye.z);
-            tick.set_title(&format!(
-                "Timberline | {place} | {width}x{height} | {visible} objects | {frame_ms:.1} ms{state}"
-            ));
-            (*since, self.frames) = (Instant::now(), 0);
-        }
-    }
-}
-
-impl App for Viewer<'_> {
-    fn update(&mut self, tick: &mut Tick<'_>) -> ControlFlow<()> {
-        self.fly.steer(tick.input, tick.elapsed_s);
-        self.scene.set_camera(self.fly.camera);
-        self.scene.set_time_s(self.scene.time_s() + tick.elapsed_s);
-        self.scene.world().take_faults().iter().for_each(error);
-        self.retitle(tick);
-        if tick.input.was_pressed(Key::KeyP) {
-            let (eye, target) = (self.fly.camera.eye, self.fly.camera.eye + self.fly.camera.forward * 100.0);
-            let [eye, target] = [eye, target].map(|point| format!("{:.2},{:.2},{:.2}", point.x, point.y, point.z));
-            // A closed pipe is no reason to close the window.
-            let _ = print(format_args!("--eye {eye} --target {target}"));
-        }
-        if tick.input.was_pressed(Key::Escape) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-    }
-
-    fn draw(
-        &mut self,
-        lighting: &mut timberline::render::LightingParser,
-        swapchain: &mut timberline::render::gpu::Swapchain,
-    ) -> timberline::render::Result<bool> {
-        lighting.draw_window(self.scene, swapchain)
+    /// Opens the viewer, until it is closed.
+    pub fn view(&mut self, host: Host) -> std::result::Result<(), app::Error> {
+        timberline_viewer::run(&mut self.scene, &mut self.lighting, host)
     }
 }

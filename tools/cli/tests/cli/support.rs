@@ -1,10 +1,11 @@
 //! Runs the command in a folder of its own.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, Output};
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
+pub use timberline_testkit::corpus;
 
 /// A scratch folder that holds `cube.gltf`: a cube one metre wide, standing on its origin.
 pub struct Folder(TempDir);
@@ -98,11 +99,4 @@ impl Folder {
             .write("world.toml", format!("{toml}\n{sources}"))
             .json("compile world.toml -o W")
     }
-}
-
-/// A path in the corpus of real data.
-pub fn corpus(name: &str) -> PathBuf {
-    let folder =
-        std::env::var_os("TIMBERLINE_CORPUS").expect("TIMBERLINE_CORPUS names the folder with data/ and worlds/");
-    Path::new(&folder).join(name)
 }

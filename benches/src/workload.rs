@@ -3,14 +3,16 @@
 use std::cell::OnceCell;
 use std::path::Path;
 
-use glam::DVec3;
+use glam::{DAffine3, DVec3, Vec3};
 use tempfile::TempDir;
 use timberline_compiler::{CompileOptions, generate};
 use timberline_format::*;
 use timberline_scene::Camera;
 use timberline_spatial::Aabb;
 
+/// The views in one turn.
 pub const YAWS: usize = 64;
+/// Of the views that are only culled.
 pub const SIZE_PX: [u32; 2] = [1280, 720];
 
 /// Level, 30 m up, and turning once around.
@@ -24,10 +26,12 @@ pub fn cameras() -> impl Iterator<Item = Camera> {
     })
 }
 
+/// One file of a world that was just written.
 pub fn read<T>(folder: &Path, file: &FileRef, parse: impl FnOnce(&CheckedFile) -> Result<T, Error>) -> T {
     CheckedFile::open(folder, file, ReadMode::Map).and_then(|file| parse(&file)).expect("the workload is whole")
 }
 
+/// The workload, in a temporary folder.
 pub struct Workload {
     folder: TempDir,
     index: Index,
@@ -35,16 +39,19 @@ pub struct Workload {
 }
 
 impl Workload {
+    /// With so many placements.
     pub fn generate(placements: u64) -> Self {
         let folder = TempDir::new().expect("a temporary folder");
         generate(placements, 1, folder.path(), &CompileOptions::default(), &|_| {}).expect("room for the workload");
         Self { index: Index::open(folder.path()).expect("just written"), folder, with_lods: OnceCell::new() }
     }
 
+    /// Its world.
     pub fn folder(&self) -> &Path {
         self.folder.path()
     }
 
+    /// In its cell files.
     pub fn bytes_per_placement(&self) -> f64 {
         self.index.totals.cell_bytes as f64 / self.index.totals.placements as f64
     }
@@ -52,6 +59,26 @@ impl Workload {
     fn cells(&self) -> impl Iterator<Item = (CellKey, Cell)> {
         let records = Survey::new(self.folder(), &self.index).cells.into_iter().filter(|record| record.key.level == 0);
         records.map(|record| (record.key, read(self.folder(), &record.file, Cell::read)))
+    }
+
+    /// Every placement's model and transform, in spatial order.
+    pub fn objects(&self) -> Vec<(u32, DAffine3)> {
+        let objects = self
+            .cells()
+            .flat_map(|(_, cell)| (0..cell.len()).map(move |it| (cell.model(it).model.index, cell.transform(it))));
+        objects.collect()
+    }
+
+    /// Each model's colour.
+    pub fn colors(&self) -> Vec<Vec3> {
+        let set = read(self.folder(), &self.index.description.models[0].1.set, ModelSet::read);
+        let color = |model: &Model| {
+            let (lod, part) = (&model.lods[0], &model.lods[0].parts[0]);
+            let mesh = read(self.folder(), &set.meshes[lod.mesh as usize], read_mesh);
+            let vertex = mesh.vertices()[mesh.indices()[part.first_index as usize] as usize].unpack(mesh.uv_ranges());
+            (vertex.color * set.materials[part.material as usize].to_material().base_color).truncate()
+        };
+        set.models.iter().map(color).collect()
     }
 
     /// Every placement's world box, in spatial order, which suits the peers best.

@@ -1,4 +1,4 @@
-//! Timberline's two contenders.
+//! Timberline's ways of culling, as contenders.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -11,7 +11,7 @@ use timberline_scene::*;
 use timberline_spatial::{Containment, Culler, DAabb, Frustum, Run};
 use timberline_world::{Clock, Options, PlacementsManager, World};
 
-use crate::Work;
+use crate::contest::Work;
 use crate::workload::{SIZE_PX, YAWS, cameras, read};
 
 struct Node {
@@ -60,11 +60,13 @@ fn visit(nodes: &[Node], frustum: &Frustum, cell: &mut impl FnMut(u32, &Cell)) {
 }
 
 impl Indices {
+    /// For the world in a folder.
     pub fn new(folder: &Path) -> Self {
         Self { roots: Loader { folder, placements: 0 }.page(&Index::open(folder).expect("just written").top, None) }
     }
 
-    pub fn work(self) -> Work<'static> {
+    /// On one thread.
+    pub fn work(self) -> Work {
         let (culler, mut runs, mut indices) = (Culler::default(), Vec::<Run>::new(), Vec::new());
         Box::new(move |camera| {
             let (frustum, mut count) = (View::camera(camera, SIZE_PX).frustum, 0);
@@ -98,6 +100,7 @@ pub struct DrawLists {
 }
 
 impl DrawLists {
+    /// For the world in a folder.
     pub fn new(folder: &Path) -> Self {
         let (clock, mut options) = (Arc::<FrameClock>::default(), Options::default());
         options.clock = clock.clone();
@@ -106,13 +109,20 @@ impl DrawLists {
         Self { manager, clock, resources: Resources::default(), detail: Detail::default(), list: DrawList::default() }
     }
 
+    /// With cross-fades between LODs.
     pub fn fading(mut self) -> Self {
         self.detail.fade = true;
         self
     }
 
+    /// Hands over ranges, as for `culling=gpu`.
+    pub fn ranges(mut self) -> Self {
+        self.detail.ranges = true;
+        self
+    }
+
     /// As it turns once around, the camera goes east and comes back, `step_m` a frame.
-    pub fn work(mut self, step_m: f64) -> Work<'static> {
+    pub fn work(mut self, step_m: f64) -> Work {
         for camera in cameras().chain(cameras()) {
             self.frame(&camera, step_m);
             while !self.manager.is_settled() {
@@ -134,6 +144,7 @@ impl DrawLists {
         self.resources.accept_all();
         self.list.clear();
         self.manager.execute_scene(&SceneParseSettings::new(BatchFilter::Opaque, 0), &mut self.list);
-        std::hint::black_box(&self.list).visible() as usize
+        let list = std::hint::black_box(&self.list);
+        list.visible() as usize + list.cell_ranges().iter().map(|range| range.count as usize).sum::<usize>()
     }
 }
