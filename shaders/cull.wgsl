@@ -100,10 +100,8 @@ fn record_at(address: u32) -> Record {
 
 // One word of a block's table.
 fn table_word(table: u32, index: u32) -> u32 {
-    let record = record_at(table + (index >> 3u));
-    let half = select(record.first, record.second, (index & 4u) != 0u);
-    let pair = select(half.xy, half.zw, (index & 2u) != 0u);
-    return select(pair.x, pair.y, (index & 1u) != 0u);
+    let address = table + (index >> 3u);
+    return fetch_word(pages[address >> 8u].place, address, index & 7u);
 }
 
 // True if a box, grown by a radius, lies wholly behind one of the view's planes.

@@ -136,6 +136,10 @@ fn normal_at(uv: vec2f, wanted: f32) -> vec3f {
 
 @fragment
 fn fragment(in: Varyings) -> Output {
+#ifdef SHADOW
+    // It lies a little deeper, or its coarse depth would shade it with itself.
+    let sunk = 0.04 * material.imposter_radius_m + length(dpdx(in.point));
+#endif
     let frame = choose_frame(in.toward.xyz, pixel_noise(in.clip.yx));
     let taken_from = frame_direction(frame);
     let axes = axes_of(taken_from);
@@ -156,8 +160,7 @@ fn fragment(in: Varyings) -> Output {
         discard;
     }
 #ifdef SHADOW
-    // A solid crown lies a little deeper, or its coarse depth would shade it with itself. Leaves do shade each other.
-    let along = (shape.y - start.z) / ray.z - select(0.05, -0.004, material.translucency > 0.0) * material.imposter_radius_m;
+    let along = (shape.y - start.z) / ray.z - sunk;
     return write_surface(plain_surface(vec3f(0.0), taken_from), in.position + in.step * along, vec3f(0.0), vec2u(0u));
 #else
     let color = textureSampleLevel(base_color_map, base_color_sampler, uv, mip_of(base_color_map, in.toward.w));
@@ -165,7 +168,7 @@ fn fragment(in: Varyings) -> Output {
     let normal = normalize(mat3x3f(in.x_axis.xyz, in.y_axis.xyz, in.z_axis.xyz) * (axes * normal_at(uv, in.toward.w)) + 1e-12);
     var surface = plain_surface(color.rgb * vec3f(in.x_axis.w, in.y_axis.w, in.z_axis.w), normal);
     surface.roughness = material.roughness;
-    surface.translucency = material.translucency;
+    surface.translucency = material.translucency * color.a;
     surface.unlit = (material.flags & MATERIAL_UNLIT) != 0u;
     var moved = vec3f(0.0);
     var guid = vec2u(0u);

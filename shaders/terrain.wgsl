@@ -75,6 +75,9 @@ fn thinned_out(distance_m: f32, forest_m: vec2f) -> f32 {
     return 1.0 - kept * ease(forest_m.y * 1.3 + 1.0, forest_m.y, distance_m);
 }
 
+// Leaves that are seen edge on mirror the sky, which one surface that faces the viewer would not.
+const LEAF_SHEEN = vec3f(0.0, 0.012, 0.014);
+
 // Puts the crowns that are not drawn over the ground. They are scattered at random, so the chance of seeing past them
 // falls exponentially with the area of them that lies along the ray.
 fn add_canopy(bare: Surface, spot: Spot, canopy: vec4f, position: vec3f, forest_m: vec2f) -> Surface {
@@ -88,17 +91,19 @@ fn add_canopy(bare: Surface, spot: Spot, canopy: vec4f, position: vec3f, forest_
 
     // Crowns keep the sky off the forest floor. They keep the sun off too, and those that cast no shadow do it here.
     var surface = bare;
-    surface.occlusion *= 1.0 - 0.551 * spot.forest * (1.0 - cover);
+    surface.occlusion *= 1.0 - 0.55 * spot.forest * (1.0 - cover);
     if view.shadow_end_m > 0.0 {
         let beyond = beyond_shadow_maps(position);
         let sun_path = min(ground.tree_side_ratio / max(view.to_sun.z, 0.1), 6.0);
-        // Beyond the maps, lighting shades all leaves alike.
-        let on_leaves = mix(sunlit_leaves(to_eye), 1.0, beyond);
+        // The trees that are left shade the ground more than they would crowns, so only the rest is added. Beyond the maps,
+        // lighting shades all leaves alike.
+        let on_leaves = mix(1.0, sunlit_leaves(to_eye), square(square(gone)) * (1.0 - beyond));
         surface.sun_visibility = mix(exp(-depth * max(gone, beyond) * sun_path), on_leaves, cover);
     }
-    surface.albedo = mix(bare.albedo, canopy.rgb * (1.001 + 0.9 * crowns.w + 0.3 * spot.middling.x + 0.3 * spot.broad.w), cover);
+    let mottling = 0.9 + 0.9 * crowns.w + 0.3 * spot.middling.x + 0.3 * spot.broad.w;
+    surface.albedo = mix(bare.albedo, canopy.rgb * mottling + LEAF_SHEEN, cover);
     // The leaves that are seen face every way, but mostly the viewer and the sky.
-    let leaves = normalize(to_eye * 0.552 + spot.normal * 0.751 + crowns.yzx * 0.601);
+    let leaves = normalize(to_eye * 0.55 + spot.normal * 0.75 + crowns.yzx * 0.6);
     surface.normal = normalize(mix(bare.normal, leaves, cover));
     surface.translucency = 0.4 * cover;
     return surface;

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use glam::{DVec3, Vec3};
+use timberline_benches::median;
 use timberline_compiler::{CompileOptions, compile};
 use timberline_gpu::{Gpu, GpuOptions};
 use timberline_lighting::{BufferKind, Settings};
@@ -119,7 +120,7 @@ fn frame_ms(gpu: &Gpu, folder: &Path, area_km2: f64) -> Result<[f64; 2]> {
         times[0].push(start.elapsed().as_secs_f64() * 1e3);
         times[1].push(lighting.stats().cpu_ms);
     }
-    Ok(times.map(|mut times| *times.select_nth_unstable_by(4, f64::total_cmp).1))
+    Ok(times.map(|times| median(&times)))
 }
 
 fn main() -> Result {

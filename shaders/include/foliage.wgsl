@@ -10,5 +10,5 @@ fn beyond_shadow_maps(position: vec3f) -> f32 {
 // The share of the leaves seen that their own crown and its neighbours leave in the sun. With the sun at the viewer's
 // back, the leaves that are seen are the very ones that it reaches.
 fn sunlit_leaves(to_eye: vec3f) -> f32 {
-    return mix(0.361, 0.851, square(square(dot(to_eye, view.to_sun) * 0.5 + 0.5)));
+    return mix(0.36, 0.85, square(square(dot(to_eye, view.to_sun) * 0.5 + 0.5)));
 }

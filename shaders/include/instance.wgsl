@@ -26,10 +26,10 @@ struct Record {
 @group(0) @binding(3) var<storage> pages: array<Page>;
 @group(0) @binding(4) var<storage> draws: array<Draw>;
 // Four buffers, so that the pool can grow and shrink in steps without descriptor indexing.
-@group(0) @binding(5) var<storage> shelf0: array<Record>;
-@group(0) @binding(6) var<storage> shelf1: array<Record>;
-@group(0) @binding(7) var<storage> shelf2: array<Record>;
-@group(0) @binding(8) var<storage> shelf3: array<Record>;
+@group(0) @binding(5) var<storage> shelf0: array<vec4u>;
+@group(0) @binding(6) var<storage> shelf1: array<vec4u>;
+@group(0) @binding(7) var<storage> shelf2: array<vec4u>;
+@group(0) @binding(8) var<storage> shelf3: array<vec4u>;
 
 // Where this call's commands start in `draws`. Add `draw_index` to it.
 var<immediate> first_draw: u32;
@@ -56,13 +56,28 @@ fn word_f32(index: u32) -> f32 {
     return bitcast<f32>(words[index]);
 }
 
+fn shelf_index(place: u32, address: u32) -> u32 {
+    return ((place & 0x3fffffffu) + (address & 255u)) * 2u;
+}
+
 fn fetch_record(place: u32, address: u32) -> Record {
-    let index = (place & 0x3fffffffu) + (address & 255u);
+    let index = shelf_index(place, address);
     switch place >> 30u {
-        case 0u: { return shelf0[index]; }
-        case 1u: { return shelf1[index]; }
-        case 2u: { return shelf2[index]; }
-        default: { return shelf3[index]; }
+        case 0u: { return Record(shelf0[index], shelf0[index + 1u]); }
+        case 1u: { return Record(shelf1[index], shelf1[index + 1u]); }
+        case 2u: { return Record(shelf2[index], shelf2[index + 1u]); }
+        default: { return Record(shelf3[index], shelf3[index + 1u]); }
+    }
+}
+
+// One of a record's eight words.
+fn fetch_word(place: u32, address: u32, word: u32) -> u32 {
+    let index = shelf_index(place, address) + (word >> 2u);
+    switch place >> 30u {
+        case 0u: { return shelf0[index][word & 3u]; }
+        case 1u: { return shelf1[index][word & 3u]; }
+        case 2u: { return shelf2[index][word & 3u]; }
+        default: { return shelf3[index][word & 3u]; }
     }
 }
 

@@ -41,7 +41,11 @@ impl App for Windowed<'_> {
     fn event(&mut self, _: &Window, event: &WindowEvent) -> bool {
         // Keys that are down as a window gains the keyboard were pressed for another.
         let is_real = !matches!(event, WindowEvent::KeyboardInput { is_synthetic: true, .. });
-        let result = InputEvent::from_window(event).filter(|_| is_real).map_or(Ok(()), |event| self.game.input(event));
+        let result = match event {
+            // At once, since a click may follow before the next frame.
+            WindowEvent::Resized(size) => self.game.resize((*size).into()),
+            _ => InputEvent::from_window(event).filter(|_| is_real).map_or(Ok(()), |event| self.game.input(event)),
+        };
         self.check(result);
         false
     }

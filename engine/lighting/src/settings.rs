@@ -212,6 +212,7 @@ impl Settings {
         Preset {
             takes_ranges: self.culling.map_or(!device.is_cpu, |culling| culling == Culling::Gpu),
             occlusion_culling: if self.cull_camera.is_some() { Some(false) } else { self.occlusion },
+            shadows: self.shadows,
             cascades: [3, 4, 4][level],
             terrain_cascades: [1, 2, 2][level],
             shadow_size_px: [1024, 1536, 2048][level],
@@ -237,6 +238,7 @@ impl Settings {
 pub(crate) struct Preset {
     pub takes_ranges: bool,
     pub occlusion_culling: Option<bool>,
+    pub shadows: bool,
     pub cascades: u32,
     pub terrain_cascades: u32,
     pub shadow_size_px: u32,

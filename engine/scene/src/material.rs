@@ -72,7 +72,8 @@ impl Sway {
 
 /// The layout of an imposter's atlases: pictures of a model from directions on a hemi-octahedral grid.
 ///
-/// The base colour map holds albedo. The metallic-roughness map holds coverage in red and nearness in green. The normal
+/// The base colour map holds albedo, and in alpha the share of `translucency` that applies.
+/// The metallic-roughness map holds coverage in red and nearness in green. The normal
 /// map holds an octahedral normal, with X right, Y up and Z towards the picture's viewer.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]

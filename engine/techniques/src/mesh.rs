@@ -83,6 +83,10 @@ impl MeshTechnique {
             let cuts = features & CUTOUT != 0 && features & (BASE_MAP | ALL_MAPS) != 0;
             features = features & (CUTOUT | SWAY) | if cuts { BASE_MAP } else { 0 };
         }
+        // Lighting outweighs the maps that a blended surface could do without, and makes each variant slow to build.
+        if pass == PassKind::Blended {
+            features = features & SWAY | ALL_MAPS | CUTOUT;
+        }
         let features = features & self.offered;
         Ok(match self.built.entry((pass, features)) {
             Entry::Occupied(built) => Some(built.into_mut()),

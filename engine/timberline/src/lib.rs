@@ -43,3 +43,13 @@ pub mod render {
     pub use timberline_lighting::*;
     pub use timberline_techniques::*;
 }
+
+/// Runs the manual's examples as tests.
+#[cfg(all(doctest, feature = "app"))]
+#[doc = include_str!("../../../docs/editing.md")]
+#[doc = include_str!("../../../docs/games.md")]
+#[doc = include_str!("../../../docs/rendering.md")]
+#[doc = include_str!("../../../docs/scene-parser.md")]
+#[doc = include_str!("../../../docs/scene-trees.md")]
+#[doc = include_str!("../../../docs/streaming.md")]
+struct Manual;

@@ -15,6 +15,23 @@ pub fn frozen_world() -> PathBuf {
     root().join("data/worlds/version-1/world")
 }
 
+/// For the manual's examples: makes the current folder a scratch one, with a copy of that `world` and its `source`.
+pub fn sandbox() -> tempfile::TempDir {
+    fn copy(from: &Path, to: &Path) {
+        std::fs::create_dir_all(to).unwrap();
+        for entry in std::fs::read_dir(from).unwrap().map(Result::unwrap) {
+            match entry.path().is_dir() {
+                true => copy(&entry.path(), &to.join(entry.file_name())),
+                false => _ = std::fs::copy(entry.path(), to.join(entry.file_name())).unwrap(),
+            }
+        }
+    }
+    let folder = tempfile::tempdir().unwrap();
+    copy(frozen_world().parent().unwrap(), folder.path());
+    std::env::set_current_dir(folder.path()).unwrap();
+    folder
+}
+
 /// A path in the corpus of real data.
 pub fn corpus(name: &str) -> PathBuf {
     let folder =

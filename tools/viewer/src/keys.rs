@@ -96,7 +96,7 @@ impl Viewer<'_> {
             Action::ToggleWalking => self.steering.set_walking(!self.steering.is_walking()),
             Action::ToggleFrozen => lighting.settings.cull_camera = lighting.settings.cull_camera.xor(Some(camera)),
             Action::ToggleRecording if self.recording.is_none() => {
-                self.recording = Some((CameraPath::default(), f64::MAX))
+                self.recording.insert(Default::default()).0.push(None, 0.0, &camera)
             }
             Action::ToggleRecording => self.end_recording()?,
             Action::ToggleHidden => {

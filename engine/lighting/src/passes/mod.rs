@@ -70,6 +70,7 @@ impl Passes {
         for (_, technique) in &mut self.geometry.drawer.techniques {
             [opaque, PassKind::Shadow, PassKind::LightShadow, PassKind::Blended]
                 .into_iter()
+                .filter(|pass| preset.shadows || !pass.is_shadow())
                 .try_for_each(|pass| technique.build(pipelines, pass))?;
         }
         self.geometry.cull.build(pipelines.gpu(), preset.takes_ranges, preset.occlusion_culling.unwrap_or(true))?;

@@ -152,7 +152,7 @@ impl Scene for Walk {
             match overlap {
                 Overlap::Begin(Contact(_, Party::Trigger(_))) => {
                     self.outing.visits += 1;
-                    self.swing_door(-100.0)?;
+                    self.swing_door(100.0)?;
                 }
                 Overlap::End(Contact(_, Party::Trigger(_))) => self.swing_door(0.0)?,
                 _ => {}

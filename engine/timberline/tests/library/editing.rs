@@ -113,25 +113,16 @@ fn random_transactions_agree_with_a_plain_list() {
                             }
                             _ if count == 0 => {}
                             Change::Move(which, at) => {
-                                (
-                                    transaction.move_to(next[which % count].0, at.as_dvec3()).unwrap(),
-                                    next[which % count].1.1 = at,
-                                )
-                                    .1
+                                transaction.move_to(next[which % count].0, at.as_dvec3()).unwrap();
+                                next[which % count].1.1 = at;
                             }
                             Change::SetModel(which, model) => {
-                                (
-                                    transaction.set_model(next[which % count].0, model).unwrap(),
-                                    next[which % count].1.0 = model.into(),
-                                )
-                                    .1
+                                transaction.set_model(next[which % count].0, model).unwrap();
+                                next[which % count].1.0 = model.into();
                             }
                             Change::Hide(which, hidden) => {
-                                (
-                                    transaction.set_hidden(next[which % count].0, hidden).unwrap(),
-                                    next[which % count].2 = hidden,
-                                )
-                                    .1
+                                transaction.set_hidden(next[which % count].0, hidden).unwrap();
+                                next[which % count].2 = hidden;
                             }
                             Change::Delete(which) => {
                                 let guid = next.remove(which % count).0;
@@ -170,9 +161,8 @@ fn random_transactions_agree_with_a_plain_list() {
                     let mut fresh_scene = WorldScene::new(&fresh);
                     fresh_scene.set_camera(scene.camera());
                     assert_agrees(&fresh, &mut fresh_scene, &mut Resources::default(), &now);
-                    while world.index() != fresh.index() {
-                        assert_agrees(&world, &mut scene, &mut resources, &now);
-                    }
+                    assert_agrees(&world, &mut scene, &mut resources, &now);
+                    assert!(world.index() == fresh.index());
                     editor.refresh().unwrap();
                 }
             }

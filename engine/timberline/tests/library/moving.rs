@@ -76,6 +76,7 @@ fn a_moving_object_looks_like_a_placed_one_shadow_and_all() {
     let (mut still, mut ground, mut objects) =
         (WorldScene::new(&placed.open()), WorldScene::new(&world), MovingManager::new(&world));
     [&mut still, &mut ground].into_iter().for_each(|scene| scene.set_camera(camera));
+    (still.fits_shadows, ground.fits_shadows) = (false, false);
     let block = objects.load_model("block").unwrap();
     objects.add(block, Transform::at(dvec3(-2.0, 0.0, 0.0)).with_yaw(30.0).with_scale(Vec3::splat(2.0)));
     objects.add(block, Transform::at(dvec3(2.0, 1.0, 0.5)).with_yaw(-50.0).with_scale(Vec3::new(-1.0, 2.0, 3.0)));

@@ -216,14 +216,13 @@ fn a_mesh_follows_its_animated_node_out_of_its_bounds_at_rest() {
 #[test]
 #[ignore = "needs TIMBERLINE_CORPUS"]
 fn the_fox_walks_and_casts_its_shadow() {
-    let folder = timberline_testkit::corpus("data/gltf/Fox");
-    let mut files = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    let file = files.find(|path| path.extension().is_some_and(|it| it == "glb" || it == "gltf")).unwrap();
+    let file = timberline_testkit::corpus("data/gltf/Fox/glTF-Binary/Fox.glb");
     assert_skinned_like_the_plain_computation(&file, 130.0);
 
     let (_site, mut objects, fox) = stage(&file, "[terrain]\n[environment]\nsun = { azimuth = 290, elevation = 40 }");
     let mut scene = WorldScene::new(objects.world());
     scene.set_camera(look([1.5, -0.8, 1.3], [0.3, 0.0, 0.2]));
+    (scene.fits_shadows, scene.placements.shadow_projections_mut().distance_m) = (false, 200.0);
     objects.teleport(fox, Transform::IDENTITY.with_scale(Vec3::splat(0.01)));
     objects.animator(fox).unwrap().play("Walk", 0.0).unwrap();
     let mut lighting = renderer("");

@@ -48,6 +48,10 @@ impl Overrides {
         self.hidden.contains(&guid)
     }
 
+    pub fn has_cell(&self, file: &FileRef) -> bool {
+        self.cells.iter().any(|cell| cell.record.file == *file)
+    }
+
     pub fn file(&self, file: &FileRef) -> Option<CheckedFile> {
         self.cells.iter().flat_map(|it| [&it.cell, &it.side]).find(|it| it.file == *file).map(|it| it.checked())
     }

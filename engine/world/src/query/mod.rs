@@ -77,7 +77,8 @@ impl Region<'_> {
 
 impl<'a> Query<'a> {
     pub(crate) fn new(world: &World) -> Self {
-        let state = world.state();
+        let mut state = world.state();
+        state.follow_recompile();
         let index = state.index.clone();
         let layers = (0..index.description.layers.len() as u32).map(|layer| state.is_layer_enabled(layer)).collect();
         Self {

@@ -8,6 +8,7 @@ use timberline_format::{Cell, CellKey, CellRecord, CheckedFile, Error, FileRef, 
 use timberline_spatial::DAabb;
 
 use super::{Found, Query};
+use crate::edit::Overrides;
 
 /// The most bytes of model sets, and of meshes, that a query keeps for reuse.
 const CACHE_BYTES: u64 = 32 << 20;
@@ -42,17 +43,21 @@ impl<T> Cache<T> {
 pub(super) struct CellWalk {
     pub pages: Vec<(FileRef, Option<CellKey>)>,
     pub cells: Vec<CellRecord>,
+    edits: Arc<Overrides>,
 }
 
 impl CellWalk {
     pub fn new(query: &Query<'_>) -> Self {
-        Self { pages: vec![(query.index.top, None)], cells: query.edits.cells.iter().map(|cell| cell.record).collect() }
+        let cells = query.edits.cells.iter().map(|cell| cell.record).collect();
+        Self { pages: vec![(query.index.top, None)], cells, edits: query.edits.clone() }
     }
 
     pub fn add(&mut self, page: &Page, wanted: impl Fn(CellKey, &DAabb) -> bool) {
         let pages = page.pages().filter(|(_, node)| wanted(node.key, &node.reach.get()));
         self.pages.extend(pages.map(|(file, node)| (file, Some(node.key))));
-        self.cells.extend(page.cells.iter().filter(|cell| cell.key.level == 0 && wanted(cell.key, &cell.reach.get())));
+        let cells = page.cells.iter().filter(|cell| cell.key.level == 0 && wanted(cell.key, &cell.reach.get()));
+        // Just after a recompile, an edited cell may also be among the compiled ones.
+        self.cells.extend(cells.filter(|cell| !self.edits.has_cell(&cell.file)));
     }
 }
 
@@ -116,7 +121,7 @@ impl<'a> Reader<'a> {
     pub fn cell(&mut self, record: &CellRecord) -> Option<Rc<OpenCell>> {
         let side = if self.query.details { self.read(&record.side, SideFile::read) } else { None };
         let cell = self.read(&record.file, Cell::read)?;
-        let is_edited = self.query.edits.cells.iter().any(|edited| edited.record.file == record.file);
+        let is_edited = self.query.edits.has_cell(&record.file);
         Some(Rc::new(OpenCell { cell, key: record.key, side, is_edited }))
     }
 

@@ -137,13 +137,31 @@ impl State {
                     faults.for_each(|(bad, retry)| *retry |= *bad == path);
                     self.scheduler.restless = true;
                 }
-                News::Index(index) => reloaded |= self.reload(*index),
+                News::Index(index) => {
+                    reloaded |= index.is_ok();
+                    self.reload(*index);
+                }
             }
         }
         self.news = news;
     }
 
-    fn reload(&mut self, index: Result<Index, Error>) -> bool {
+    /// Reloads now, with no frame: a recompile removes files of the version before it. The next frame still gets the
+    /// news, which explain the loads that have failed.
+    pub fn follow_recompile(&mut self) {
+        self.scheduler.workers.poll_index();
+        let desk = lock(&self.scheduler.workers.desk);
+        let newest = desk.news.iter().rev().find_map(|item| match item {
+            News::Index(index) => index.as_ref().as_ref().ok(),
+            _ => None,
+        });
+        if let Some(index) = newest.filter(|&index| *index != *self.index).cloned() {
+            drop(desk);
+            self.reload(Ok(index));
+        }
+    }
+
+    fn reload(&mut self, index: Result<Index, Error>) {
         let was_bad = std::mem::replace(&mut self.index_is_bad, index.is_err());
         match index {
             Ok(index) if index != *self.index => {
@@ -151,12 +169,10 @@ impl State {
                 self.scheduler.stats.reloads += 1;
                 self.content_revision += 1;
                 self.touch();
-                return true;
             }
             Err(error) if !was_bad => self.faults.push(error),
             _ => {}
         }
-        false
     }
 
     /// Passes a fault on to the host, unless its file is known to be bad.

@@ -222,7 +222,7 @@ impl Workers {
         }
     }
 
-    fn poll_index(&self) {
+    pub(super) fn poll_index(&self) {
         if !self.options.hot_reload {
             return;
         }

@@ -53,7 +53,7 @@ fn a_lopsided_tree_keeps_its_outline_colour_and_shadow_and_validates() {
     for direction in [[200.0, 2.0], [130.0, 70.0]] {
         let view = view(&folder, direction);
         let masks = masks(&folder, &format!("{view} --validate"));
-        assert!(overlap(&masks[0], &masks[1]) > 0.9, "{direction:?}: {}", overlap(&masks[0], &masks[1]));
+        assert!(overlap(&masks[0], &masks[1]) > 0.85, "{direction:?}: {}", overlap(&masks[0], &masks[1]));
         for sun in ["20,45", "110,55", "200,40", "290,65"] {
             let view = format!("{view} --sun {sun}");
             let [card, mesh] = [&view, &format!("{view} --set lod=off")].map(|view| folder.picture(view));

@@ -152,8 +152,8 @@ fn every_page_shows_and_so_does_a_failed_compile_and_what_is_recorded_renders() 
     title(&mut desktop, |parts| numbers(parts[1])[2] == 1.7);
     quit(desktop);
     assert!(image::open(folder.path("screenshot-1.png")).is_ok());
-    assert!(
-        folder.json("render W --path path-1.toml --fps 4 --size 32x24 -o film.png")["frames"].as_u64().unwrap() > 1
-    );
+    // It has flown 25 m, at 60 m/s.
+    let film = folder.json("render W --path path-1.toml --fps 4 --size 32x24 -o film.png");
+    assert!(film["frames"].as_u64().unwrap() > 1, "{film}");
     assert_eq!(folder.json("render W --path world.bookmarks.toml --size 32x24 -o mark.png")["last"], "mark00000.png");
 }

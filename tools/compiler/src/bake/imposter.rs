@@ -72,7 +72,7 @@ pub(super) fn append(store: &Store, source: &[Surface], levels: &mut Vec<Level>)
     (material.sway, material.color_variation) = (main.sway, main.color_variation);
     (material.alpha, material.double_sided, material.unlit) = (AlphaMode::Mask(0.5), true, main.unlit);
     material.imposter = Some(atlases.layout);
-    material.base_color_map = map(&atlases.color, TextureFormat::Bc1Srgb, CompressionVariant::BC1)?;
+    material.base_color_map = map(&atlases.color, TextureFormat::Bc3Srgb, CompressionVariant::BC3)?;
     material.metallic_roughness_map = map(&atlases.shape, TextureFormat::Bc5, CompressionVariant::BC5)?;
     material.normal_map = map(&atlases.normal, TextureFormat::Bc5, CompressionVariant::BC5)?;
     levels.push(Level { error_m, surfaces: vec![Surface { geometry: card(&atlases.layout), material }] });

@@ -1,6 +1,6 @@
 //! Turns one frame's samples into its part of the atlases, at every mip.
 
-use glam::{IVec2, UVec2, Vec2, Vec2Swizzles, Vec3};
+use glam::{IVec2, UVec2, Vec2, Vec2Swizzles, Vec3, Vec4};
 
 use super::raster::Sample;
 use crate::noise::hash;
@@ -11,7 +11,7 @@ use crate::{Plane, srgb};
 pub(super) struct Texel {
     /// The share of it that is covered. Colour and nearness are multiplied by this.
     coverage: f32,
-    color: Vec3,
+    color: Vec4,
     nearness: f32,
     /// That of one sample. The mean of many leaves' normals would face the viewer and catch too even a light.
     normal: Vec3,
@@ -73,7 +73,7 @@ fn encode(levels: &[Plane<Texel>]) -> Pictures {
         let alpha = levels[0][at].coverage * 0.5 / cutoff;
         let flat = octahedral(normal) * 0.5 + 0.5;
         let [shape, normal] = [[alpha, nearness / coverage], flat.into()].map(|[x, y]| srgb::unorm([x, y, 0.0, 1.0]));
-        [srgb::encode(color / coverage, 1.0), shape, normal]
+        [srgb::encode(color.truncate() / coverage, color.w / coverage), shape, normal]
     });
     Plane::new(size, texels.collect())
 }

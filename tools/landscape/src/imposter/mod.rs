@@ -25,7 +25,7 @@ pub struct Surface<'a> {
     pub vertices: &'a [Vertex],
     /// Three for each triangle.
     pub indices: &'a [u32],
-    /// Only its base colour, alpha and sidedness count.
+    /// Only its base colour, alpha, sidedness and translucency count.
     pub material: Material<&'a RgbaImage>,
 }
 
@@ -33,7 +33,8 @@ pub struct Surface<'a> {
 pub struct Atlases {
     /// Where the frames look.
     pub layout: Imposter,
-    /// sRGB albedo. The largest mip first, down to one texel a frame; the others have the same mips.
+    /// sRGB albedo, and in alpha the share of leaves. The largest mip first, down to one texel a frame; the others have the
+    /// same mips.
     pub color: Vec<RgbaImage>,
     /// In red an alpha to be cut at one half, and in green the nearness to the viewer.
     pub shape: Vec<RgbaImage>,
@@ -78,7 +79,7 @@ pub fn crown(surfaces: &[Surface<'_>]) -> Crown {
     let look = |toward: Vec3| {
         let frame = Frame::new(&layout, toward);
         let samples = raster::render(surfaces, &frame, FRAME_PX as usize);
-        let seen: glam::Vec4 = samples.iter().flatten().map(|sample| sample.color.extend(1.0)).sum();
+        let seen: glam::Vec4 = samples.iter().flatten().map(|sample| sample.color.with_w(1.0)).sum();
         seen * frame.area_m2 / samples.len() as f32
     };
     let top = look(Vec3::Z);

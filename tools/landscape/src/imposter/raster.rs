@@ -10,7 +10,8 @@ use crate::srgb;
 /// What is seen at one point of a picture.
 #[derive(Clone, Copy)]
 pub(super) struct Sample {
-    pub(super) color: Vec3,
+    /// Alpha is 1 for a leaf, which light passes through.
+    pub(super) color: Vec4,
     pub(super) normal: Vec3,
     pub(super) nearness: f32,
 }
@@ -99,8 +100,9 @@ impl Surface<'_> {
         let [a, b, c] = corners.map(|corner| &self.vertices[corner]);
         let normal = a.normal * hit.weights.x + b.normal * hit.weights.y + c.normal * hit.weights.z;
         let facing = (b.position - a.position).cross(c.position - a.position).dot(frame.toward);
+        let color = self.color(corners, hit.weights, |texel| srgb::decode(texel).extend(1.0));
         Sample {
-            color: self.color(corners, hit.weights, |texel| srgb::decode(texel).extend(1.0)).truncate(),
+            color: color.with_w(f32::from(self.material.translucency > 0.0)),
             normal: frame.turn(normal.normalize_or(frame.toward) * facing.signum()),
             nearness: hit.nearness,
         }

@@ -15,6 +15,8 @@ const MOST_LISTED: usize = 200;
 /// True if it was changed.
 fn triple(ui: &mut Ui, name: &str, value: &mut DVec3, speed: f64) -> bool {
     ui.weak(name);
+    // This turns -0 into 0.
+    *value += 0.0;
     let fields = [0, 1, 2].map(|axis| ui.add(DragValue::new(&mut value[axis]).speed(speed).max_decimals(2)).changed());
     ui.end_row();
     fields.contains(&true)
