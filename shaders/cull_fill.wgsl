@@ -6,6 +6,9 @@
 #variants ALLOT | SCATTER | SORT | GATHER | COMMANDS
 #include "buckets.wgsl"
 
+// How many a thread compares in a step of the sort. Most threads have nothing to do, and starting them is not free.
+const PAIRS = 8u;
+
 struct Filling {
     // Of the buckets, or of the draws.
     count: u32,
@@ -53,14 +56,16 @@ fn compute(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) la
     }
 #endif
 #ifdef SORT
-    let low = index * 2u - (index & (filling.bit - 1u));
-    let high = low ^ filling.mask;
-    if high < found {
-        let a = entries[low];
-        let b = entries[high];
-        if a.bucket > b.bucket || (a.bucket == b.bucket && address_first(a.word) > address_first(b.word)) {
-            entries[low] = b;
-            entries[high] = a;
+    for (var pair = index * PAIRS; pair < (index + 1u) * PAIRS && pair < found; pair++) {
+        let low = pair * 2u - (pair & (filling.bit - 1u));
+        let high = low ^ filling.mask;
+        if high < found {
+            let a = entries[low];
+            let b = entries[high];
+            if a.bucket > b.bucket || (a.bucket == b.bucket && address_first(a.word) > address_first(b.word)) {
+                entries[low] = b;
+                entries[high] = a;
+            }
         }
     }
 #endif

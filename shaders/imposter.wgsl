@@ -137,8 +137,8 @@ fn normal_at(uv: vec2f, wanted: f32) -> vec3f {
 @fragment
 fn fragment(in: Varyings) -> Output {
 #ifdef SHADOW
-    // It lies a little deeper, or its coarse depth would shade it with itself.
-    let sunk = 0.04 * material.imposter_radius_m + length(dpdx(in.point));
+    // It lies a little deeper, or its coarse depth would shade it with itself. Leaves do shade each other.
+    let sunk = select(0.05, 0.01, material.translucency > 0.0) * material.imposter_radius_m + length(dpdx(in.point));
 #endif
     let frame = choose_frame(in.toward.xyz, pixel_noise(in.clip.yx));
     let taken_from = frame_direction(frame);
@@ -152,7 +152,12 @@ fn fragment(in: Varyings) -> Output {
     let middle = start.xy - slant * start.z;
 
     let shape_mip = mip_of(metallic_roughness_map, in.toward.w);
-    let guess = shape_at(atlas_uv(frame, middle), shape_mip + 1.0).y;
+    var guess = shape_at(atlas_uv(frame, middle), shape_mip + 1.0).y;
+    // What stands well before the middle lies elsewhere in the picture. On a small card that is under a pixel away.
+    if in.toward.w > log2(32.0 * material.imposter_frames) {
+        let front = shape_at(atlas_uv(frame, middle + slant * 0.6), shape_mip + 1.0);
+        guess = select(guess, front.y, front.x > 0.0 && front.y > 0.3);
+    }
     let place = middle + slant * guess;
     let uv = atlas_uv(frame, place);
     let shape = shape_at(uv, shape_mip);

@@ -63,7 +63,7 @@ pub fn measure(world: &str, picture: &str, choices: &[String], process_start: In
         for camera in cameras().take(FRAMES) {
             scene.set_camera(camera);
             lighting.draw(&mut scene, SIZE_PX)?;
-            visible += lighting.stats().visible + lighting.stats().occluded;
+            visible += lighting.stats().visible;
         }
         Ok(lighting.finish()?)
     })?;
@@ -74,7 +74,6 @@ pub fn measure(world: &str, picture: &str, choices: &[String], process_start: In
         "first_frame_ms": first_frame_ms,
         "peak_bytes": threads::peak_process_bytes(),
         "device": lighting.stats().device,
-        "passes": Value::from_iter(lighting.stats().passes.iter().map(|pass| (pass.name, pass.gpu_ms.round()))),
     });
 
     scene.set_camera(cameras().next().expect("there are cameras"));

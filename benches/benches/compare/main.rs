@@ -34,12 +34,12 @@ fn each(modes: &[&str], word: &str, run: impl Fn(&str) -> Result<Run>) -> Vec<Ru
 }
 
 fn compare(peers: &Path) -> Result {
-    let [small, standard, large] = [100_000, 1_000_000, 100_000_000].map(|placements| Stage::new(peers, placements));
-    small.write_objects()?;
-    standard.write_objects()?;
-    // Fills the driver's cache of shaders for both, so that neither's first mode pays for it.
-    small.bevy_draws("shadows")?;
-    small.we_draw("shadows=on")?;
+    let [tiny, small, standard, large] =
+        [1000, 100_000, 1_000_000, 100_000_000].map(|placements| Stage::new(peers, placements));
+    [&tiny, &small, &standard].into_iter().try_for_each(Stage::write_objects)?;
+    // Fills the driver's cache of shaders for both, so that no first frame pays for it.
+    each(&["", "direct", "occlusion", "gpu"], "shadows", |mode| tiny.bevy_draws(mode));
+    each(&OUR_MODES, "shadows=on", |mode| tiny.we_draw(mode));
 
     let osg = standard.osg_culls()?;
     let mut culls = [

@@ -126,6 +126,7 @@ impl LightingParser {
             }
             let gives_up = !waits || starved && last_progress.elapsed() > STARVED_PATIENCE;
             if gives_up || settled_rounds > if changed { MAX_SETTLED_ROUNDS } else { 0 } {
+                store.release_staging();
                 return self.finish();
             }
             if !changed {

@@ -328,12 +328,18 @@ impl MovingManager {
     }
 }
 
+/// Around the pivot, if that lies near the model: such a sphere is a little larger, and need not be turned.
 fn sphere(bounds: Aabb, margin_m: f32) -> (Vec3, f32) {
-    (bounds.center(), bounds.size().length() * 0.5 + margin_m)
+    let (radius_m, reach_m) = (bounds.size().length() * 0.5, bounds.min.abs().max(bounds.max.abs()).length());
+    if reach_m <= 2.0 * radius_m { (Vec3::ZERO, reach_m + margin_m) } else { (bounds.center(), radius_m + margin_m) }
 }
 
 #[inline]
 fn placed((center, radius_m): (Vec3, f32), transform: &Transform) -> (DVec3, f32) {
+    let radius_m = radius_m * transform.scale.abs().max_element();
+    if center == Vec3::ZERO {
+        return (transform.position, radius_m);
+    }
     let offset = transform.rotation.mul_vec3a((center * transform.scale).into());
-    (transform.position + offset.as_dvec3(), radius_m * transform.scale.abs().max_element())
+    (transform.position + offset.as_dvec3(), radius_m)
 }

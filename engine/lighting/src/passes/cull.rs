@@ -16,6 +16,8 @@ use crate::uniforms::{BucketRecord, Draw, Filling, ListedRange, Sifting, Tally};
 use crate::{Pipelines, Recorder, Result};
 
 const GROUP: u32 = 64;
+/// Twice the shader's `PAIRS`.
+const SORTED_BY_A_THREAD: u32 = 16;
 const GROUPS_IN_A_ROW: u32 = 32_768;
 const SOURCES: [&str; 3] = ["LISTED", "CELLS", "GROVES"];
 const TALLY_BYTES: u64 = size_of::<Tally>() as u64;
@@ -288,8 +290,10 @@ impl Cull {
         } else {
             let padded = candidates.capacity.next_power_of_two();
             for round in 0..padded.ilog2() {
-                step("SORT", padded / 2, [1 << round, (2 << round) - 1])?;
-                (0..round).rev().try_for_each(|bit| step("SORT", padded / 2, [1 << bit; 2]))?;
+                step("SORT", padded.div_ceil(SORTED_BY_A_THREAD), [1 << round, (2 << round) - 1])?;
+                (0..round)
+                    .rev()
+                    .try_for_each(|bit| step("SORT", padded.div_ceil(SORTED_BY_A_THREAD), [1 << bit; 2]))?;
             }
             step("GATHER", candidates.capacity, [0; 2])?;
         }

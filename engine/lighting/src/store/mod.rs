@@ -98,6 +98,11 @@ impl Store {
         self.meshes.get(&id.into())
     }
 
+    /// Frees what uploads pass through, until there are more.
+    pub fn release_staging(&mut self) {
+        self.staging.release();
+    }
+
     /// Carries out withdrawals, and as many offers as `cap_bytes` and the limit allow. True if any of that got on.
     pub fn update(&mut self, encoder: &mut Encoder<'_>, preset: &Preset, cap_bytes: u64) -> Result<bool> {
         self.heap.set_limit(self.resources.limit_bytes());

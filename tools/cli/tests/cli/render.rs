@@ -92,7 +92,8 @@ fn street_trees_cast_shadows_on_their_streets() {
     let folder = Folder::new();
     let report = folder.json(&format!("compile {} -o W", corpus("worlds/street-trees.toml").display()));
     assert_eq!([&report["placements"], &report["skipped_rows"]], [123_840, 22_771]);
-    let camera = "W --size 480x270 --samples 1 --set exposure=14.5 --validate";
+    let camera =
+        "W --eye 1700,-3640,45 --target 1745,-3580,0 --size 480x270 --samples 1 --set exposure=14.5 --validate";
     let (lit, shaded) = (folder.picture(&format!("{camera} --set shadows=off")), folder.picture(camera));
     let ids = folder.ids(camera).0;
     let darker =

@@ -74,7 +74,8 @@ pub(super) fn append(store: &Store, source: &[Surface], levels: &mut Vec<Level>)
     material.imposter = Some(atlases.layout);
     material.base_color_map = map(&atlases.color, TextureFormat::Bc3Srgb, CompressionVariant::BC3)?;
     material.metallic_roughness_map = map(&atlases.shape, TextureFormat::Bc5, CompressionVariant::BC5)?;
-    material.normal_map = map(&atlases.normal, TextureFormat::Bc5, CompressionVariant::BC5)?;
+    // Normals are not filtered, so their largest mip would add little but size.
+    material.normal_map = map(&atlases.normal[1..], TextureFormat::Bc5, CompressionVariant::BC5)?;
     levels.push(Level { error_m, surfaces: vec![Surface { geometry: card(&atlases.layout), material }] });
     Ok(())
 }

@@ -57,7 +57,7 @@ pub(crate) fn bake_model(store: &Store, inputs: &Inputs, config: &ModelConfig) -
             import(&document, &scene, config.shape).map_err(|error| error.in_file(&config.file))?;
         let mut levels = levels(store, &sources, config.shape.tree)?;
         if config.shape.tree {
-            super::imposter::append(store, &sources[0], &mut levels)?;
+            super::imposter::append(store, &with_leaves_marked(store, &sources[0])?, &mut levels)?;
         }
         let packed = pack(store, &[Shape { name: config.name.clone(), levels }])?[0];
         let rig = match document.is_animated() && !config.shape.tree {
@@ -133,8 +133,21 @@ pub(super) fn levels(store: &Store, sources: &[Vec<Surface>], tree: bool) -> Res
     Ok(if baked.len() > 1 { lod::authored(baked) } else { lod::generated(baked.remove(0), tree) })
 }
 
+fn is_leaves(surface: &Surface<BakedTexture>) -> bool {
+    surface.material.alpha != AlphaMode::Opaque || Cards::find(surface, true).is_some()
+}
+
+/// A tree's surfaces with their own pictures, and translucent where the baked ones are.
+fn with_leaves_marked(store: &Store, surfaces: &[Surface]) -> Result<Vec<Surface>> {
+    let mark = |mut surface: Surface| {
+        surface.material.translucency = bake_surfaces(store, vec![surface.clone()])?.iter().any(is_leaves).into();
+        Ok(surface)
+    };
+    surfaces.iter().cloned().map(mark).collect()
+}
+
 fn make_tree(surface: &mut Surface<BakedTexture>, top_m: f32) {
-    let leaves = surface.material.alpha != AlphaMode::Opaque || Cards::find(surface, true).is_some();
+    let leaves = is_leaves(surface);
     let material = &mut surface.material;
     material.sway = Some(Sway::new(top_m, top_m * 0.035, if leaves { (top_m * 0.006).min(0.08) } else { 0.0 }));
     material.color_variation = if leaves { 0.2 } else { 0.1 };
