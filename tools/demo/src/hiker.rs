@@ -51,7 +51,7 @@ fn pulls(point: Vec3) -> (u8, u8, f32) {
 
 /// Each leg and the other side's arm swing together, and a knee bends most as its leg comes forward.
 fn stride(bone: usize, phase: f32, vigour: f32) -> Quat {
-    let turn = (phase + if bone / 2 % 2 == 0 { 0.5 } else { 0.0 }) * TAU;
+    let turn = (phase + if (bone / 2).is_multiple_of(2) { 0.5 } else { 0.0 }) * TAU;
     match bone {
         0 => Quat::IDENTITY,
         1 => {
