@@ -57,7 +57,10 @@ fn fragment(in: Screen) -> @location(0) vec4f {
     var outward = reflect(-to_eye, normal);
     outward.z = max(abs(outward.z), 1e-3);
     var mirrored = (clouded_sky(outward) * haze.through + haze.added) * metering.exposure;
-    let hit = trace_picture(depths, surface, outward, water.trace_steps, 0.35, pixel_noise(in.pixel.xy));
+    var hit = trace_picture(depths, surface, outward, water.trace_steps, 0.35, pixel_noise(in.pixel.xy));
+    if hit.z == 0.0 {
+        hit = look_past(depths, surface, hit.xy);
+    }
     mirrored = mix(mirrored, textureLoad(picture, vec2i(hit.xy * (view.size_px - 0.01)), 0).rgb, hit.z);
 
     // The bed wavers, unless that would drag in something that stands in front of the water.

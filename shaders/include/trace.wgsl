@@ -43,3 +43,18 @@ fn trace_picture(depths: texture_depth_2d, origin: vec3f, direction: vec3f, step
     let uv = saturate(start.xy + line.xy * after);
     return vec3f(uv, f32(found) * saturate(min(uv.y, 1.0 - uv.y) * 25.0));
 }
+
+// For a ray that ended unseen at `uv`, behind something nearer than `origin`: what lies beside that thing. Else a tree
+// before a lake would be ringed with mirrored sky that the far mountains hide.
+fn look_past(depths: texture_depth_2d, origin: vec3f, uv: vec2f) -> vec3f {
+    let start = to_picture(origin).z;
+    var place = uv;
+    var depth = depth_at(depths, place);
+    var aside = 0.004;
+    while depth > start && abs(aside) < 1.0 {
+        place.x = saturate(uv.x + aside);
+        depth = depth_at(depths, place);
+        aside *= -1.5;
+    }
+    return vec3f(place, f32(depth > 0.0 && depth <= start) * saturate(min(uv.y, 1.0 - uv.y) * 25.0));
+}

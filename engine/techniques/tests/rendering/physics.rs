@@ -195,6 +195,19 @@ fn water_mirrors_the_shore_by_fresnel_and_hides_what_lies_deep() {
 }
 
 #[test]
+fn water_mirrors_a_dark_ridge_and_not_the_sky_where_something_near_hides_the_ridge() {
+    let mut stage = Stage::new([0.0, 0.0, 10.0], [0.0, 100.0, 10.0]).in_studio(100.0, 0.0);
+    let mut black = matt(Vec3::ZERO);
+    black.unlit = true;
+    stage.cuboid(black.clone(), [0.0, 1000.0, -50.0], [4000.0, 10.0, 350.0]);
+    stage.cuboid(black, [0.0, 20.0, 10.5], [6.0, 1.0, 3.5]).lighting.water = Some(Water::at(0.0));
+    let light = luminances(&mut renderer("wind=off"), &mut stage);
+    let [hidden, open, sky] =
+        [[0.0, 100.0, 0.0], [40.0, 100.0, 0.0], [0.0, 25.0, 0.0]].map(|point| light[pixel_of(&stage.camera, point)].y);
+    assert!(hidden < 2.0 && open < 2.0 && sky > 8.0, "{hidden} {open} {sky}");
+}
+
+#[test]
 fn corners_are_occluded_and_a_glossy_floor_mirrors_what_stands_on_it() {
     let mut stage = Stage::new([0.0, -8.0, 3.0], [0.0; 3]).in_studio(50.0, 0.0);
     stage.ground(0.5).cuboid(matt(Vec3::splat(0.5)), [0.0, 1.0, 0.0], [4.0, 2.0, 2.0]);
