@@ -67,9 +67,9 @@ pub(super) fn generated(full: Vec<Surface<BakedTexture>>, tree: bool) -> Vec<Lev
             }
             let visible = if leafy { VISIBLE_UNDER_LEAVES } else { 1.0 };
             let room_m = (allowed_m - error_m).max(0.0) / visible;
-            let (mut geometry, mut added_m) = simplify(&surface.geometry, room_m, leafy, true);
+            let (mut geometry, mut added_m) = simplify(surface, room_m, leafy, true);
             if allowed_m > size_m * FLAT_FROM && may_flatten(surface) && geometry.triangles() > FEWEST_TRIANGLES {
-                let (seamless, seamless_m) = simplify(&surface.geometry, room_m, leafy, false);
+                let (seamless, seamless_m) = simplify(surface, room_m, leafy, false);
                 if seamless.triangles() * 3 < geometry.triangles() * 2 {
                     (geometry, added_m) =
                         (flattened(&seamless, &surface.geometry, room_m), seamless_m.max(size_m * FLAT_FROM - error_m));
@@ -103,10 +103,13 @@ pub(super) fn generated(full: Vec<Surface<BakedTexture>>, tree: bool) -> Vec<Lev
     levels
 }
 
+fn is_textured(surface: &Surface<BakedTexture>) -> bool {
+    surface.material.maps().iter().any(|map| map.is_some())
+}
+
 fn may_flatten(surface: &Surface<BakedTexture>) -> bool {
     let Surface { geometry, material } = surface;
-    let textured = material.maps().iter().any(|map| map.is_some());
-    textured && material.alpha == AlphaMode::Opaque && geometry.triangles() <= MOST_TO_FLATTEN
+    is_textured(surface) && material.alpha == AlphaMode::Opaque && geometry.triangles() <= MOST_TO_FLATTEN
 }
 
 /// Gives each triangle the one texel in the middle of the source's triangle that lies most like it. Across a seam its own
@@ -150,17 +153,22 @@ pub(super) fn authored(mut all: Vec<Vec<Surface<BakedTexture>>>) -> Vec<Level> {
 }
 
 /// As few triangles as the error allows, and the error that they have.
-fn simplify(geometry: &Geometry, allowed_m: f32, leafy: bool, keep_seams: bool) -> (Geometry, f32) {
+fn simplify(surface: &Surface<BakedTexture>, allowed_m: f32, leafy: bool, keep_seams: bool) -> (Geometry, f32) {
+    let geometry = &surface.geometry;
+    // Bark is often mirrored from ring to ring of a straight trunk, and without those rings it smears into streaks.
+    let uv_weight = if keep_seams && is_textured(surface) { 0.5 } else { 0.0 };
     let normal_weight = if leafy || !keep_seams { 0.02 } else { 0.15 };
     let bend_weight = if geometry.vertices.iter().any(|vertex| vertex.tags[1] != 0.0) { 0.3 } else { 0.0 };
-    let weights = [[normal_weight; 3], [0.4; 3], [bend_weight, 0.0, 0.0]];
+    let weights = [[normal_weight; 3], [0.4; 3], [bend_weight, uv_weight, uv_weight]];
     if geometry.indices.is_empty() {
         return (Geometry::default(), 0.0);
     }
     let positions: Vec<[f32; 3]> = geometry.vertices.iter().map(|vertex| vertex.position.into()).collect();
     let attributes: Vec<[[f32; 3]; 3]> = (geometry.vertices.iter())
-        .map(|vertex| [vertex.normal, vertex.color.truncate().clamp(Vec3::ZERO, Vec3::ONE), Vec3::X * vertex.tags[1]])
-        .map(|numbers| numbers.map(Into::into))
+        .map(|vertex| {
+            let color = vertex.color.truncate().clamp(Vec3::ZERO, Vec3::ONE);
+            [vertex.normal.into(), color.into(), [vertex.tags[1], vertex.uv[0].x, vertex.uv[0].y]]
+        })
         .collect();
 
     // Creases may be crossed, or a flat-shaded model could not be simplified at all. Seams in the texture show sooner.

@@ -91,6 +91,30 @@ fn a_chain_gets_coarser_and_tells_its_error() {
     }
 }
 
+#[test]
+fn a_texture_that_is_mirrored_from_ring_to_ring_does_not_smear_at_the_near_levels() {
+    let (mut gltf, project) = (Gltf::new(), Project::new());
+    let (mut positions, mut uvs) = (Vec::new(), Vec::new());
+    for (ring, side) in (0..12).flat_map(|ring| (0..24).map(move |side| (ring, side))) {
+        for [across, up] in [[0, 0], [1, 1], [1, 0], [0, 0], [0, 1], [1, 1]] {
+            let turns = (side + across) as f32 / 24.0;
+            let (sine, cosine) = (turns.fract() * std::f32::consts::TAU).sin_cos();
+            positions.push([0.4 * cosine, (ring + up) as f32, 0.4 * sine]);
+            uvs.push([turns, ((ring + up) % 2) as f32]);
+        }
+    }
+    let attributes = json!({"POSITION": gltf.floats(&positions), "TEXCOORD_0": gltf.floats(&uvs)});
+    gltf.node_with(json!({"attributes": attributes}));
+    let bark = gltf.texture(&RgbaImage::from_fn(16, 16, |_, y| Rgba([y as u8 * 16, 80, 0, 255])));
+    gltf.paint(json!({"pbrMetallicRoughness": {"baseColorTexture": bark}}));
+    let world = project.write("scene.glb", gltf.glb()).compile("scene.glb");
+    let trunk = world.parts(world.placements()[0].model, 1).remove(0);
+    for corners in &trunk.triangles {
+        let rows = corners.map(|corner| corner.uv[0].y > 0.5);
+        assert!(rows.contains(&true) && rows.contains(&false), "{corners:?}");
+    }
+}
+
 /// A trunk in one node, and in another a crown of 3,000 cards in clumps.
 fn tree() -> Gltf {
     let (mut gltf, mut random) = (Gltf::block(), random(1));
