@@ -11,7 +11,7 @@ use crate::support::renderer;
 const PLACEMENTS: usize = 49;
 const GATE: u64 = 0x51a5_c065_20c2_588b;
 
-fn assert_is_whole(world: &World) {
+fn assert_is_whole(world: &World, reference: &str) {
     assert_eq!(world.query().in_all_layers().all().map(Result::unwrap).count(), PLACEMENTS);
     let moved = world.query().with_details().with_id("things", "gate").next().unwrap().unwrap();
     assert_eq!((moved.guid, moved.tag.as_deref(), moved.transform.translation.x.round()), (GATE, Some("north"), 9.0));
@@ -29,14 +29,14 @@ fn assert_is_whole(world: &World) {
     objects.advance(0.2);
     let both = &mut Composite::new([&mut scene, &mut objects]);
     let picture = renderer("samples=4").still(both, [320, 180], BufferKind::Color).unwrap();
-    assert_matches_reference("version-1", [320, 180], picture.rgba8().unwrap());
+    assert_matches_reference(reference, [320, 180], picture.rgba8().unwrap());
     assert!(world.take_faults().is_empty());
 }
 
 #[test]
 fn the_compiled_world_opens_and_draws() {
     assert_eq!(timberline_format::verify(&frozen_world()).len(), 0);
-    assert_is_whole(&World::open(frozen_world()).unwrap());
+    assert_is_whole(&World::open(frozen_world()).unwrap(), "version-1");
 }
 
 #[test]
@@ -44,5 +44,6 @@ fn its_sources_and_edits_compile_to_the_same_world() {
     let (folder, source) = (tempfile::tempdir().unwrap(), frozen_world().with_file_name("source/world.toml"));
     let report = timberline_compiler::compile(&source, folder.path(), &Default::default(), &|_| {}).unwrap();
     assert_eq!(report.warnings, [""; 0]);
-    assert_is_whole(&World::open(folder.path()).unwrap());
+    // It has a picture of its own, since a better baker may choose other levels of detail.
+    assert_is_whole(&World::open(folder.path()).unwrap(), "version-1-recompiled");
 }
