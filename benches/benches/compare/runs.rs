@@ -26,7 +26,7 @@ impl Run {
         let output = command.args(mode.split_whitespace()).output()?;
         if !output.status.success() {
             let errors = String::from_utf8_lossy(&output.stderr);
-            let cause = errors.lines().find(|line| line.contains("limit") || line.contains("rror"));
+            let cause = ["limit", "rror"].iter().find_map(|word| errors.lines().find(|line| line.contains(word)));
             return Err(format!("{}: {}", output.status, cause.unwrap_or(&errors).trim()).into());
         }
         let figures = serde_json::from_str(String::from_utf8_lossy(&output.stdout).lines().last().unwrap_or(""))?;
