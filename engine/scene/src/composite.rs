@@ -5,8 +5,8 @@ use std::hash::BuildHasher;
 use rustc_hash::FxBuildHasher;
 
 use crate::{
-    Camera, DrawList, Frame, GlobalLighting, ISceneParser, Light, SceneParseSettings, ShadowProjections, ToneMapping,
-    View,
+    BatchFilter, Camera, DrawList, Frame, GlobalLighting, ISceneParser, Light, SceneParseSettings, ShadowProjections,
+    ToneMapping, View,
 };
 
 /// Runs parsers in order. The first gives the camera, time, sun and tone mapping; all give lights and batches.
@@ -78,7 +78,11 @@ impl<const N: usize> ISceneParser for Composite<'_, N> {
     }
 
     fn shadow_version(&self, view: &View) -> Option<u64> {
-        self.parts.iter().try_fold(0, |all, part| Some(FxBuildHasher.hash_one((all, part.shadow_version(view)?))))
+        let casters = SceneParseSettings { content: view.content, ..SceneParseSettings::new(BatchFilter::Shadow, 0) };
+        let version = |part: &&mut dyn ISceneParser| {
+            part.shadow_version(view).or_else(|| (!part.has_content(&casters)).then_some(0))
+        };
+        self.parts.iter().try_fold(0, |all, part| Some(FxBuildHasher.hash_one((all, version(part)?))))
     }
 
     fn execute_shadow_scene(&mut self, settings: &SceneParseSettings, list: &mut DrawList) {

@@ -12,13 +12,16 @@ mod bytes;
 mod camera;
 mod composite;
 mod draw_list;
+mod ids;
 mod instance;
 mod lighting;
 mod material;
 mod mesh;
 pub mod motion;
 mod parser;
+mod payload;
 pub mod ranges;
+mod renderer_handle;
 mod resources;
 pub mod terrain;
 mod texture;
@@ -28,6 +31,7 @@ pub use bytes::Bytes;
 pub use camera::Camera;
 pub use composite::Composite;
 pub use draw_list::{Batch, BatchKind, BlockBase, BlockUse, Bucket, DrawList, Fade, InstanceRef};
+pub use ids::{InstancesId, MaterialId, MeshId, ResourceId, TextureId};
 pub use instance::{Instance, Instances, InstancesBuilder};
 pub use lighting::{
     Exposure, Fog, GlobalLighting, Light, ShadowProjections, Sky, SkyImage, Spot, ToneMapping, ToneOperator, Water,
@@ -35,9 +39,9 @@ pub use lighting::{
 };
 pub use material::{AlphaMode, CustomMaterial, Imposter, Map, Material, Sway};
 pub use mesh::{Mesh, MeshPart, PackedVertex, UvRange, Vertex};
-pub use parser::{BatchFilter, Content, Detail, Frame, ISceneParser, SceneParseSettings};
-pub use resources::{
-    Change, Costs, InstancesId, MaterialId, MeshId, Payload, ResourceId, ResourceUsage, Resources, Returns, TextureId,
-};
+pub use parser::{BatchFilter, Detail, Frame, FrameId, ISceneParser, SceneParseSettings};
+pub use payload::{Costs, Payload};
+pub use renderer_handle::{MemoryLimit, RendererHandle, ResourceUsage};
+pub use resources::{Change, Resources};
 pub use texture::{Sampler, Texture, TextureFormat, Wrap};
-pub use view::{View, ViewKind};
+pub use view::{Content, View, ViewKind};

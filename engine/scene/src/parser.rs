@@ -1,38 +1,19 @@
 //! The scene parser trait, and what steers it.
 
-use crate::{Camera, DrawList, GlobalLighting, Light, Resources, ShadowProjections, ToneMapping, View};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use crate::{Camera, Content, DrawList, GlobalLighting, Light, Resources, ShadowProjections, ToneMapping, View};
 
 /// Which surfaces a pass wants.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum BatchFilter {
-    /// Opaque and cut-out surfaces, for their depth alone.
-    Depth,
     /// Opaque and cut-out surfaces.
     Opaque,
     /// Surfaces that blend with what lies behind them.
     Blended,
     /// What casts shadows.
     Shadow,
-}
-
-/// Which parts of the scene a pass wants.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Content {
-    /// The ground.
-    pub terrain: bool,
-    /// Everything else.
-    pub non_terrain: bool,
-}
-
-impl Content {
-    /// Everything.
-    pub const ALL: Self = Self { terrain: true, non_terrain: true };
-    /// The ground alone.
-    pub const TERRAIN: Self = Self { terrain: true, non_terrain: false };
-    /// Everything but the ground.
-    pub const NON_TERRAIN: Self = Self { terrain: false, non_terrain: true };
 }
 
 /// What one call of an *execute* method is to emit.
@@ -74,13 +55,21 @@ impl Default for Detail {
     }
 }
 
-/// What a parser is told at the start of a frame.
+/// Names one [`Frame`]. Parsers that share something, as a world's managers share its streamer, tell by it that a new
+/// frame has begun.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct FrameId(u64);
+
+/// What a parser is told at the start of a frame, once for all its views.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Frame<'a> {
-    /// The camera that the views were made from.
+    /// Unlike that of any other frame.
+    pub id: FrameId,
+    /// The camera of the first view.
     pub camera: Camera,
-    /// Every view that the frame will draw. The first is the camera's.
+    /// Every view that the frame will draw: any number of cameras' views, each with the shadow views derived from it.
+    /// Give the cameras in the same order in each frame, since streaming follows each one's motion.
     pub views: &'a [View],
     /// The scene's time.
     pub time_s: f64,
@@ -91,9 +80,11 @@ pub struct Frame<'a> {
 }
 
 impl<'a> Frame<'a> {
-    /// A frame at time zero with default detail.
+    /// Begins a frame, at time zero and with default detail.
     pub fn new(camera: Camera, views: &'a [View], resources: &'a mut Resources) -> Self {
-        Self { camera, views, time_s: 0.0, detail: Detail::default(), resources }
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let id = FrameId(NEXT_ID.fetch_add(1, Ordering::Relaxed));
+        Self { id, camera, views, time_s: 0.0, detail: Detail::default(), resources }
     }
 }
 
@@ -111,7 +102,7 @@ pub trait ISceneParser {
         0.0
     }
 
-    /// How many point and spot lights may matter to the frame that was last prepared.
+    /// How many point and spot lights may matter to any camera of the frame that was last prepared.
     fn light_count(&self) -> usize {
         0
     }

@@ -4,84 +4,13 @@
 //! order, as far as its upload cap and the memory limit allow, and says which have arrived.
 
 use std::collections::VecDeque;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rustc_hash::FxHashMap;
 
-use crate::{CustomMaterial, DrawList, Instance, Instances, Material, Mesh, Texture};
-
-/// Any resource's id. No two are ever alike in one process, so parsers need not agree on anything.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct ResourceId(u64);
-
-macro_rules! typed_id {
-    ($(#[$doc:meta])* $name:ident) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-        pub struct $name(ResourceId);
-
-        impl $name {
-            /// An id that has never been used.
-            pub fn unique() -> Self {
-                Self(ResourceId(NEXT_ID.fetch_add(1, Ordering::Relaxed)))
-            }
-        }
-
-        impl From<$name> for ResourceId {
-            fn from(id: $name) -> Self {
-                id.0
-            }
-        }
-    };
-}
-
-static NEXT_ID: AtomicU64 = AtomicU64::new(1);
-
-typed_id!(
-    /// Names a [`Mesh`].
-    MeshId
-);
-typed_id!(
-    /// Names a [`Texture`].
-    TextureId
-);
-typed_id!(
-    /// Names a [`Material`] or a [`CustomMaterial`].
-    MaterialId
-);
-typed_id!(
-    /// Names a block of [`Instances`].
-    InstancesId
-);
-
-/// A resource with its id. A renderer drops it once it is uploaded, and with it any file that it maps.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub enum Payload {
-    /// A mesh.
-    Mesh(MeshId, Mesh),
-    /// A texture.
-    Texture(TextureId, Texture),
-    /// A material. Offer its textures first, and withdraw them after it has been withdrawn or replaced.
-    Material(MaterialId, Box<Material>),
-    /// A custom material, under the same rule.
-    CustomMaterial(MaterialId, CustomMaterial),
-    /// A block of instances.
-    Instances(InstancesId, Instances),
-}
-
-impl Payload {
-    /// Its id.
-    pub fn id(&self) -> ResourceId {
-        match *self {
-            Self::Mesh(id, _) => id.into(),
-            Self::Texture(id, _) => id.into(),
-            Self::Material(id, _) | Self::CustomMaterial(id, _) => id.into(),
-            Self::Instances(id, _) => id.into(),
-        }
-    }
-}
+use crate::{
+    Costs, CustomMaterial, Instances, InstancesId, Material, MaterialId, Mesh, MeshId, Payload, RendererHandle,
+    ResourceId, ResourceUsage, Texture, TextureId,
+};
 
 /// What a renderer is to do next.
 #[derive(Clone, Debug)]
@@ -93,80 +22,28 @@ pub enum Change {
     Withdraw(ResourceId),
 }
 
-/// How a renderer rounds up what it stores.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Costs {
-    /// Meshes and textures take a multiple of this; 0 for no rounding.
-    pub granule_bytes: u64,
-    /// Whether compressed textures are expanded to four bytes a texel.
-    pub decodes_textures: bool,
-}
-
-impl Costs {
-    /// The device memory that a payload will take.
-    pub fn of(&self, payload: &Payload) -> u64 {
-        let rounded = |bytes: usize| (bytes as u64).next_multiple_of(self.granule_bytes.max(1));
-        match payload {
-            Payload::Mesh(_, mesh) => rounded(size_of_val(mesh.vertices())) + rounded(size_of_val(mesh.indices())),
-            Payload::Texture(_, texture) if self.decodes_textures => {
-                let sizes = (0..texture.mips).map(|mip| texture.mip_size_px(mip));
-                rounded(sizes.map(|[width, height]| width as usize * height as usize * 4).sum())
-            }
-            Payload::Texture(_, texture) => rounded(texture.data.len()),
-            Payload::Material(..) | Payload::CustomMaterial(..) => CustomMaterial::MAX_CONSTANT_BYTES as u64,
-            Payload::Instances(_, instances) => {
-                let page_bytes = DrawList::PAGE_RECORDS as usize * size_of::<Instance>();
-                (size_of_val(instances.records()) + instances.table().len()).next_multiple_of(page_bytes) as u64
-            }
-        }
-    }
-}
-
-/// What the renderer holds, render targets aside.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct ResourceUsage {
-    /// All the device memory that it has reserved: resources, slack, staging, and what waits to be freed.
-    pub reserved_bytes: u64,
-    /// The cost of the resources that have arrived.
-    pub resident_bytes: u64,
-    /// The cost of those that are offered and have not.
-    pub pending_bytes: u64,
-    /// The next offer does not fit in the limit, even once all that was withdrawn is freed.
-    pub starved: bool,
-}
-
-/// A way to withdraw resources outside a frame, as their owner is dropped. It takes effect with the next upload.
-#[derive(Clone, Debug, Default)]
-pub struct Returns(Arc<Mutex<(Vec<ResourceId>, bool)>>);
-
-impl Returns {
-    /// As [`Resources::withdraw`].
-    pub fn withdraw(&self, id: impl Into<ResourceId>) {
-        self.lock().0.push(id.into());
-    }
-
-    /// Ends what [`Resources::set_limit`] has set.
-    pub fn lift_limit(&self) {
-        self.lock().1 = true;
-    }
-
-    fn lock(&self) -> MutexGuard<'_, (Vec<ResourceId>, bool)> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
 /// The exchange. A renderer owns it, and lends it to the parser in each [`Frame`](crate::Frame).
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Resources {
     offers: VecDeque<Payload>,
     withdrawals: Vec<ResourceId>,
     resident_costs: FxHashMap<ResourceId, u64>,
     costs: Costs,
     usage: ResourceUsage,
-    limit_bytes: Option<u64>,
-    returns: Returns,
+    upload_bytes_per_frame: u64,
+    handle: RendererHandle,
+}
+
+impl Default for Resources {
+    fn default() -> Self {
+        Self::new(Costs::default())
+    }
+}
+
+impl Drop for Resources {
+    fn drop(&mut self) {
+        self.handle.close();
+    }
 }
 
 /// The parser's side.
@@ -223,9 +100,9 @@ impl Resources {
         }
     }
 
-    /// A handle for withdrawing later.
-    pub fn returns(&self) -> Returns {
-        self.returns.clone()
+    /// Stands for this renderer outside its frames.
+    pub fn handle(&self) -> &RendererHandle {
+        &self.handle
     }
 
     /// True once a resource can be drawn with.
@@ -244,39 +121,71 @@ impl Resources {
         self.usage
     }
 
-    /// Forbids the renderer to raise [`ResourceUsage::reserved_bytes`] above a limit. Offers that do not fit wait.
+    /// The most that the renderer uploads in one frame. Offering more only lengthens its queue.
+    pub fn upload_bytes_per_frame(&self) -> u64 {
+        self.upload_bytes_per_frame
+    }
+
+    /// Forbids the renderer to raise [`ResourceUsage::reserved_bytes`] above a limit. Offers that do not fit wait, and
+    /// a world sheds detail to fit. A world's budget holds beside it.
     pub fn set_limit(&mut self, limit_bytes: Option<u64>) {
-        (self.limit_bytes, self.returns.lock().1) = (limit_bytes, false);
+        self.handle.lock().host_limit_bytes = limit_bytes;
     }
 }
 
 /// The renderer's side.
 impl Resources {
+    /// What [`upload_bytes_per_frame`](Self::upload_bytes_per_frame) is at first.
+    pub const UPLOAD_BYTES_PER_FRAME: u64 = 8 << 20;
+
     /// An empty exchange for a renderer with these costs.
     pub fn new(costs: Costs) -> Self {
-        Self { costs, ..Self::default() }
+        Self {
+            offers: VecDeque::new(),
+            withdrawals: Vec::new(),
+            resident_costs: FxHashMap::default(),
+            costs,
+            usage: ResourceUsage::default(),
+            upload_bytes_per_frame: Self::UPLOAD_BYTES_PER_FRAME,
+            handle: RendererHandle::new(),
+        }
     }
 
-    /// What the parser last passed to [`set_limit`](Self::set_limit).
+    /// Says how much of the device's memory resources may take at most. Worlds take their default budget from it.
+    pub fn set_device_bytes(&mut self, bytes: u64) {
+        self.handle.lock().device_bytes = Some(bytes);
+    }
+
+    /// Says how much the renderer uploads in one frame.
+    pub fn set_upload_bytes_per_frame(&mut self, bytes: u64) {
+        self.upload_bytes_per_frame = bytes;
+    }
+
+    /// The lower of what [`set_limit`](Self::set_limit) and the budgets of worlds allow.
     pub fn limit_bytes(&self) -> Option<u64> {
-        self.limit_bytes.filter(|_| !self.returns.lock().1)
+        self.handle.lock().limit_bytes()
     }
 
     /// True if no change is waiting.
     pub fn is_idle(&self) -> bool {
-        self.offers.is_empty() && self.withdrawals.is_empty() && self.returns.lock().0.is_empty()
+        self.offers.is_empty() && self.withdrawals.is_empty() && self.handle.lock().withdrawn.is_empty()
     }
 
     /// The next change: withdrawals first, then offers in the order made.
     pub fn next_change(&mut self) -> Option<Change> {
-        let returned = std::mem::take(&mut self.returns.lock().0);
-        returned.into_iter().rev().for_each(|id| self.withdraw(id));
+        self.collect_withdrawals();
         if let Some(id) = self.withdrawals.pop() {
             return Some(Change::Withdraw(id));
         }
         let payload = self.offers.pop_front()?;
         self.usage.pending_bytes -= self.costs.of(&payload);
         Some(Change::Offer(payload))
+    }
+
+    /// Applies what was withdrawn through the [`handle`](Self::handle). [`next_change`](Self::next_change) does so too.
+    pub fn collect_withdrawals(&mut self) {
+        let withdrawn = std::mem::take(&mut self.handle.lock().withdrawn);
+        withdrawn.into_iter().rev().for_each(|id| self.withdraw(id));
     }
 
     /// Puts an offer back at the head of the queue, for a later frame.
@@ -292,10 +201,17 @@ impl Resources {
         self.usage.resident_bytes -= self.resident_costs.insert(payload.id(), cost).unwrap_or(0);
     }
 
-    /// Sets the two parts of [`ResourceUsage`] that only the renderer knows.
+    /// Sets [`ResourceUsage::reserved_bytes`] and [`ResourceUsage::starved`].
     pub fn report(&mut self, reserved_bytes: u64, starved: bool) {
         self.usage.reserved_bytes = reserved_bytes;
         self.usage.starved = starved;
+        self.handle.lock().usage = self.usage;
+    }
+
+    /// Sets [`ResourceUsage::list_bytes`].
+    pub fn report_lists(&mut self, list_bytes: u64) {
+        self.usage.list_bytes = list_bytes;
+        self.handle.lock().usage = self.usage;
     }
 
     /// Stands in for a renderer that uploads at once and reserves nothing.

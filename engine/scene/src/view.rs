@@ -1,28 +1,45 @@
 //! The points of view from which a frame draws the scene.
 
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use glam::DVec3;
 use timberline_spatial::Frustum;
 
-use crate::{Camera, Content};
+use crate::Camera;
+
+/// Which parts of the scene a pass wants.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Content {
+    /// The ground.
+    pub terrain: bool,
+    /// Everything else.
+    pub non_terrain: bool,
+}
+
+impl Content {
+    /// Everything.
+    pub const ALL: Self = Self { terrain: true, non_terrain: true };
+    /// The ground alone.
+    pub const TERRAIN: Self = Self { terrain: true, non_terrain: false };
+}
 
 /// What a view is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ViewKind {
-    /// The picture itself. A frame's first view.
+    /// A picture.
     Camera,
     /// One cascade of the sun's shadow; 0 is the nearest.
     SunShadow(u32),
     /// The shadow of a spot light, or one face of a point light's.
     LightShadow,
-    /// The scene mirrored in water.
-    Reflection,
 }
 
 /// A volume to cull against, and how finely it is sampled.
 ///
-/// Every view measures distance for LOD from the camera's eye, so that a thing's shadow has the shape of what is seen.
-/// A view may ask for less detail than that through `focal_px` and `texel_m`.
+/// A shadow view is [derived](Self::derive) from a camera's, and measures distance for LOD from that camera's eye, so
+/// that a thing's shadow has the shape of what is seen. It may ask for less detail through `texel_m`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct View {
@@ -30,33 +47,59 @@ pub struct View {
     pub kind: ViewKind,
     /// What can appear in it. A sun view is open towards the sun.
     pub frustum: Frustum,
-    /// The camera's eye.
+    /// Its camera's eye, from which distances are measured.
     pub eye: DVec3,
-    /// The pixels that a metre covers, a metre from `eye`.
+    /// The point that positions on the device are relative to. That is `eye`, unless the picture is drawn from
+    /// elsewhere than it is culled for.
+    pub origin: DVec3,
+    /// The pixels that a metre covers, a metre from `eye`. Infinite if the camera's projection is parallel.
     pub focal_px: f32,
     /// The size of a texel in a parallel projection, below which detail is lost at any distance; else 0.
     pub texel_m: f32,
     /// Which parts of the scene will be asked for.
     pub content: Content,
+    /// How far the corners of its camera's far plane are from `eye`; infinite with no far plane.
+    pub range_m: f32,
+    /// Shared by a camera's view and all that are derived from it.
+    family: u64,
 }
 
 impl View {
-    /// The camera's own view, in a picture of this width and height.
+    /// A camera's own view, in a picture of this width and height.
     pub fn camera(camera: &Camera, [width_px, height_px]: [u32; 2]) -> Self {
+        static NEXT_FAMILY: AtomicU64 = AtomicU64::new(0);
+        let aspect = f64::from(width_px) / f64::from(height_px);
+        let far_m = camera.far_m.unwrap_or(f64::INFINITY);
+        let half_height_m = camera.ortho_height_m.map_or(far_m * camera.tan_half_fov(), |height_m| height_m * 0.5);
         Self {
             kind: ViewKind::Camera,
-            frustum: camera.frustum(f64::from(width_px) / f64::from(height_px)),
+            frustum: camera.frustum(aspect),
             eye: camera.eye,
-            focal_px: camera.focal_px(height_px) as f32,
-            texel_m: 0.0,
+            origin: camera.eye,
+            focal_px: if camera.ortho_height_m.is_some() { f32::INFINITY } else { camera.focal_px(height_px) as f32 },
+            texel_m: camera.ortho_height_m.map_or(0.0, |height_m| (height_m / f64::from(height_px)) as f32),
             content: Content::ALL,
+            range_m: DVec3::new(half_height_m * aspect, half_height_m, far_m).length() as f32,
+            family: NEXT_FAMILY.fetch_add(1, Ordering::Relaxed),
         }
     }
 
-    /// Another view of the same frame, which takes its detail from this one.
+    /// Another view of the same camera, which takes its detail from this one.
     #[must_use]
     pub fn derive(&self, kind: ViewKind, frustum: Frustum) -> Self {
         Self { kind, frustum, ..*self }
+    }
+
+    /// True if both are, or are derived from, the result of one call of [`View::camera`].
+    #[inline]
+    pub fn has_camera_of(&self, other: &Self) -> bool {
+        self.family == other.family
+    }
+
+    /// True if its camera's projection is parallel, so that detail does not depend on distance.
+    #[inline]
+    pub fn has_parallel_camera(&self) -> bool {
+        self.focal_px.is_infinite()
     }
 
     /// The length that one pixel or texel covers, this far from the eye.

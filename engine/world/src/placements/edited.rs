@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use glam::DVec3;
 use timberline_format::{CellRecord, EncodedCell};
-use timberline_scene::{Frame, Returns};
+use timberline_scene::{Frame, RendererHandle};
 
 use super::cells::{Cells, DrawnCell, HeldCell, LoadedCell};
 use crate::edit::Overrides;
@@ -18,7 +18,7 @@ pub(super) struct Edited {
     pub overrides: Arc<Overrides>,
     has_tables: bool,
     loaded: Vec<(CellRecord, Arc<LoadedCell>)>,
-    returns: Returns,
+    returns: Option<RendererHandle>,
 }
 
 impl Edited {
@@ -40,7 +40,7 @@ impl Edited {
             self.loaded.push((*record, loaded));
         }
         old.iter().for_each(|(_, loaded)| frame.resources.withdraw(loaded.id));
-        (self.overrides, self.has_tables, self.returns) = (latest, has_tables, frame.resources.returns());
+        (self.overrides, self.has_tables, self.returns) = (latest, has_tables, Some(frame.resources.handle().clone()));
         true
     }
 
@@ -65,6 +65,7 @@ impl Edited {
 
 impl Drop for Edited {
     fn drop(&mut self) {
-        self.loaded.iter().for_each(|(_, loaded)| self.returns.withdraw(loaded.id));
+        let Some(renderer) = &self.returns else { return };
+        self.loaded.iter().for_each(|(_, loaded)| renderer.withdraw(loaded.id));
     }
 }

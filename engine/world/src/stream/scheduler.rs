@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 use timberline_format::Error;
-use timberline_scene::{Payload, ResourceId, ResourceUsage, Resources, Returns};
+use timberline_scene::{MemoryLimit, Payload, RendererHandle, ResourceId, ResourceUsage, Resources};
 
 use super::ledger::{Held, Plan};
 use super::workers::{Queued, Value, Workers};
@@ -117,7 +117,8 @@ pub(super) struct Scheduler {
     held: Held,
     /// When the first item that nobody wants has lingered long enough.
     expiry: Option<Duration>,
-    returns: Option<Returns>,
+    returns: Option<RendererHandle>,
+    limit: Option<MemoryLimit>,
 }
 
 /// A renderer may outlive a world.
@@ -126,7 +127,6 @@ impl Drop for Scheduler {
         let Some(returns) = &self.returns else { return };
         let contents = self.slots.iter().flat_map(|slot| &slot.content).chain(self.dying.iter().map(|it| &it.0));
         contents.flat_map(|content| &content.resources).for_each(|&id| returns.withdraw(id));
-        returns.lift_limit();
     }
 }
 
@@ -152,6 +152,7 @@ impl Scheduler {
             held: Held::default(),
             expiry: None,
             returns: None,
+            limit: None,
         }
     }
 
@@ -199,7 +200,7 @@ impl Scheduler {
     }
 
     pub fn turn(&mut self, resources: &mut Resources, now: Duration, has_moved: bool) {
-        self.returns.get_or_insert_with(|| resources.returns());
+        self.returns.get_or_insert_with(|| resources.handle().clone());
         self.measure(resources.usage());
         if self.overhead > 0 && has_moved && now > self.squeezed_at + RELAX_AFTER {
             (self.overhead, self.squeezed_at) = (self.overhead.saturating_sub(self.overhead_step()), now);
@@ -217,7 +218,9 @@ impl Scheduler {
             self.count();
             self.measure(resources.usage());
         }
-        resources.set_limit(self.with_renderer(self.held, resources.usage()).gpu_limit(&self.budget));
+        if let Some(bytes) = self.with_renderer(self.held, resources.usage()).gpu_limit(&self.budget) {
+            self.limit.get_or_insert_with(|| resources.handle().add_limit(bytes)).set(bytes);
+        }
     }
 
     /// Hands over the jobs that a manager supplied.
