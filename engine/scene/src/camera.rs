@@ -1,6 +1,6 @@
 //! The camera.
 
-use glam::{DVec3, Mat3, Mat4, Vec4};
+use glam::{DMat3, DMat4, DVec3, DVec4, Mat3, Mat4};
 use timberline_spatial::{DAabb, Frustum};
 
 /// A camera with a perspective or a parallel projection.
@@ -23,12 +23,12 @@ pub struct Camera {
     pub near_m: f64,
     /// Objects that lie wholly beyond this, along the view axis, are not drawn.
     pub far_m: Option<f64>,
+    /// A plane between the eye and what it is to see, as a unit normal and an offset: `p` is drawn where
+    /// `xyz · p + w >= 0`. It takes the place of the near plane. See [`clipped`](Self::clipped).
+    pub clip_plane: Option<DVec4>,
 }
 
 impl Camera {
-    /// How deep a parallel projection with no far plane reaches. Its depth buffer is linear, so it needs an end.
-    pub const ORTHO_DEPTH_M: f64 = 200_000.0;
-
     /// An upright camera with a 60° view and no far plane. Looking straight down, north is up.
     pub fn look_at(eye: DVec3, target: DVec3) -> Self {
         let forward = (target - eye).try_normalize().unwrap_or(DVec3::Y);
@@ -43,6 +43,7 @@ impl Camera {
             mirrored: false,
             near_m: 0.1,
             far_m: None,
+            clip_plane: None,
         }
     }
 
@@ -53,7 +54,16 @@ impl Camera {
         Self { up: self.up * cosine + self.right() * sine, ..self }
     }
 
-    /// The camera whose picture is what this one sees in a flat mirror through `point`.
+    /// The same camera, which draws only what lies beyond a plane through `point`, such as the cut of a section.
+    #[must_use]
+    pub fn clipped(self, point: DVec3, normal: DVec3) -> Self {
+        let normal = normal.normalize_or(DVec3::Z);
+        let away = if normal.dot(point - self.eye) < 0.0 { -normal } else { normal };
+        Self { clip_plane: Some(away.extend(-away.dot(point))), ..self }
+    }
+
+    /// The camera whose picture is what this one sees in a flat mirror through `point`. What lies behind the mirror is
+    /// [clipped](Self::clipped).
     #[must_use]
     pub fn reflected(self, point: DVec3, normal: DVec3) -> Self {
         let normal = normal.normalize_or(DVec3::Z);
@@ -64,6 +74,7 @@ impl Camera {
             mirrored: !self.mirrored,
             ..self
         }
+        .clipped(point, normal)
     }
 
     /// A camera that looks at `target` from the south and a little above, from just so far that it sees all of `bounds`.
@@ -94,7 +105,25 @@ impl Camera {
         (self.fov_deg.to_radians() * 0.5).tan()
     }
 
-    /// The pixels that one metre covers at a distance of one metre, in a picture this tall.
+    /// Half the height of what it sees, this far along the view axis.
+    pub fn half_height_m(&self, distance_m: f64) -> f64 {
+        self.ortho_height_m.map_or(distance_m * self.tan_half_fov(), |height_m| height_m * 0.5)
+    }
+
+    /// How far along the view axis it can draw. A perspective has no end. A parallel projection has a linear depth
+    /// buffer, which ends at twice `far_m` or, without that, at a distance that suits the view's size and altitude.
+    pub fn depth_range_m(&self) -> f64 {
+        match (self.ortho_height_m, self.far_m) {
+            (None, _) => f64::INFINITY,
+            (Some(_), Some(far_m)) => 2.0 * far_m,
+            (Some(height_m), None) => {
+                let by_size_m = (2000.0 * height_m).min(20_000.0).max(100.0 * height_m);
+                self.near_m + by_size_m.max(4.0 * self.eye.z.abs())
+            }
+        }
+    }
+
+    /// The pixels that one metre covers at a distance of one metre, in a perspective picture this tall.
     pub fn focal_px(&self, height_px: u32) -> f64 {
         f64::from(height_px) * 0.5 / self.tan_half_fov()
     }
@@ -108,7 +137,10 @@ impl Camera {
                 None => frustum.with_plane(self.forward * (self.tan_half_fov() * stretch) - outward, self.eye),
             };
         }
-        let frustum = frustum.with_plane(self.forward, self.eye + self.forward * self.near_m);
+        frustum = frustum.with_plane(self.forward, self.eye + self.forward * self.near_m);
+        if let Some(plane) = self.clip_plane {
+            frustum = frustum.with_plane(plane.truncate(), plane.truncate() * -plane.w);
+        }
         match self.far_m {
             Some(far_m) => frustum.with_plane(-self.forward, self.eye + self.forward * far_m),
             None => frustum,
@@ -117,28 +149,43 @@ impl Camera {
 
     /// Turns positions relative to the eye into view space: X right, Y up, looking along -Z.
     pub fn view_rotation(&self) -> Mat3 {
-        Mat3::from_cols(self.right().as_vec3(), self.up.as_vec3(), -self.forward.as_vec3()).transpose()
+        self.axes().transpose().as_mat3()
     }
 
-    /// View space to Vulkan's clip space (Y down), with reversed depth: 1 at the near plane, and 0 at infinity or, in a
-    /// parallel projection, at [`ORTHO_DEPTH_M`](Self::ORTHO_DEPTH_M).
+    /// View space to Vulkan's clip space (Y down), with reversed depth: 1 at the near plane, and 0 at
+    /// [`depth_range_m`](Self::depth_range_m).
     pub fn projection(&self, aspect: f64) -> Mat4 {
-        if let Some(height_m) = self.ortho_height_m {
-            let depth_m = Self::ORTHO_DEPTH_M;
-            return Mat4::from_cols(
-                Vec4::new((2.0 / (height_m * aspect)) as f32, 0.0, 0.0, 0.0),
-                Vec4::new(0.0, (-2.0 / height_m) as f32, 0.0, 0.0),
-                Vec4::new(0.0, 0.0, (1.0 / depth_m) as f32, 0.0),
-                Vec4::new(0.0, 0.0, (1.0 + self.near_m / depth_m) as f32, 1.0),
-            );
-        }
-        let focal = 1.0 / self.tan_half_fov();
-        Mat4::from_cols(
-            Vec4::new((focal / aspect) as f32, 0.0, 0.0, 0.0),
-            Vec4::new(0.0, -focal as f32, 0.0, 0.0),
-            Vec4::new(0.0, 0.0, 0.0, -1.0),
-            Vec4::new(0.0, 0.0, self.near_m as f32, 0.0),
-        )
+        self.clip_from_view(aspect).as_mat4()
+    }
+
+    /// [`view_rotation`](Self::view_rotation) and then [`projection`](Self::projection), in full precision.
+    pub fn clip_from_eye_offset(&self, aspect: f64) -> DMat4 {
+        self.clip_from_view(aspect) * DMat4::from_mat3(self.axes().transpose())
+    }
+
+    fn axes(&self) -> DMat3 {
+        DMat3::from_cols(self.right(), self.up, -self.forward)
+    }
+
+    fn clip_from_view(&self, aspect: f64) -> DMat4 {
+        let half_height = self.half_height_m(1.0);
+        let clip_plane = self
+            .clip_plane
+            .map(|plane| (self.axes().transpose() * plane.truncate()).extend(plane.w + plane.truncate().dot(self.eye)));
+        let clip_plane = clip_plane.filter(|plane| plane.w < -self.near_m);
+        let (depth_row, w_row) = match (self.ortho_height_m, clip_plane) {
+            (None, None) => (DVec4::W * self.near_m, DVec4::NEG_Z),
+            (None, Some(plane)) => {
+                // An oblique near plane, scaled so that depth reaches 0 only at infinity in the steepest corner.
+                let steepest = (plane.x.abs() * aspect + plane.y.abs()) * half_height - plane.z;
+                (DVec4::NEG_Z - plane / steepest.max(1e-3), DVec4::NEG_Z)
+            }
+            (Some(_), plane) => {
+                let near = plane.filter(|plane| plane.z < -1e-3).unwrap_or(DVec4::new(0.0, 0.0, -1.0, -self.near_m));
+                (DVec4::W - near / (-near.z * (self.depth_range_m() - self.near_m)), DVec4::W)
+            }
+        };
+        DMat4::from_cols(DVec4::X / (half_height * aspect), DVec4::NEG_Y / half_height, depth_row, w_row).transpose()
     }
 }
 

@@ -55,6 +55,10 @@ impl<const N: usize> ISceneParser for Composite<'_, N> {
         self.parts[0].shadow_projections()
     }
 
+    fn shadow_projections_for(&self, camera: &Camera) -> ShadowProjections {
+        self.parts[0].shadow_projections_for(camera)
+    }
+
     fn tone_mapping(&self) -> ToneMapping {
         self.parts[0].tone_mapping()
     }
@@ -83,6 +87,17 @@ impl<const N: usize> ISceneParser for Composite<'_, N> {
             part.shadow_version(view).or_else(|| (!part.has_content(&casters)).then_some(0))
         };
         self.parts.iter().try_fold(0, |all, part| Some(FxBuildHasher.hash_one((all, version(part)?))))
+    }
+
+    fn probe_shadow_version(
+        &mut self,
+        view: &View,
+        settings: &SceneParseSettings,
+        scratch: &mut DrawList,
+    ) -> Option<u64> {
+        self.parts.iter_mut().try_fold(0, |all, part| {
+            Some(FxBuildHasher.hash_one((all, part.probe_shadow_version(view, settings, scratch)?)))
+        })
     }
 
     fn execute_shadow_scene(&mut self, settings: &SceneParseSettings, list: &mut DrawList) {

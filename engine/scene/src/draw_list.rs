@@ -213,6 +213,22 @@ impl DrawList {
         self.visible = 0;
     }
 
+    /// The memory that it holds, and how much of that its contents take.
+    pub fn capacity_and_used_bytes(&self) -> [u64; 2] {
+        fn sizes<T>(array: &Vec<T>, used: usize) -> [u64; 2] {
+            [array.capacity(), used].map(|count| (count * size_of::<T>()) as u64)
+        }
+        let arrays = [
+            sizes(&self.words, self.word_count),
+            sizes(&self.batches, self.batches.len()),
+            sizes(&self.blocks, self.blocks.len()),
+            sizes(&self.buckets, self.buckets.len()),
+            sizes(&self.cell_ranges, self.cell_ranges.len()),
+            sizes(&self.grove_ranges, self.grove_ranges.len()),
+        ];
+        [0, 1].map(|kind| arrays.iter().map(|sizes| sizes[kind]).sum())
+    }
+
     /// Gives addresses to a block of `records` records, matrices included, with its origin at `origin`.
     /// `None` once the list's 67 million addresses are taken.
     #[inline]

@@ -122,6 +122,12 @@ pub trait ISceneParser {
         ShadowProjections::default()
     }
 
+    /// As [`shadow_projections`](Self::shadow_projections), for one of a frame's cameras. Override it if the reach
+    /// depends on the camera.
+    fn shadow_projections_for(&self, _camera: &Camera) -> ShadowProjections {
+        self.shadow_projections()
+    }
+
     /// How light becomes a picture.
     fn tone_mapping(&self) -> ToneMapping {
         ToneMapping::default()
@@ -148,6 +154,24 @@ pub trait ISceneParser {
     /// cascade is then not drawn again. `None` promises nothing.
     fn shadow_version(&self, _view: &View) -> Option<u64> {
         None
+    }
+
+    /// What a renderer asks: [`shadow_version`](Self::shadow_version) or, if that promises nothing, a fixed number
+    /// provided that the parser emits no casters. To find that out it fills `scratch`. Only a parser made of others
+    /// needs to override it.
+    fn probe_shadow_version(
+        &mut self,
+        view: &View,
+        settings: &SceneParseSettings,
+        scratch: &mut DrawList,
+    ) -> Option<u64> {
+        self.shadow_version(view).or_else(|| {
+            scratch.clear();
+            if self.has_content(settings) {
+                self.execute_shadow_scene(settings, scratch);
+            }
+            scratch.batches().is_empty().then_some(0)
+        })
     }
 
     /// Appends what casts shadows in a shadow view.
