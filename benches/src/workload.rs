@@ -28,7 +28,7 @@ pub fn cameras() -> impl Iterator<Item = Camera> {
 
 /// One file of a world that was just written.
 pub fn read<T>(folder: &Path, file: &FileRef, parse: impl FnOnce(&CheckedFile) -> Result<T, Error>) -> T {
-    CheckedFile::open(folder, file, ReadMode::Map).and_then(|file| parse(&file)).expect("the workload is whole")
+    CheckedFile::open(folder, file).and_then(|file| parse(&file)).expect("the workload is whole")
 }
 
 /// The workload, in a temporary folder.

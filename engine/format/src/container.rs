@@ -2,8 +2,6 @@
 //!
 //! rkyv's own validation proves neither integrity nor version, so the header is checked first.
 
-use std::fs::File;
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use bytemuck::{Pod, Zeroable};
@@ -15,16 +13,10 @@ use rkyv::util::AlignedVec;
 use rkyv::{Archive, Deserialize, Portable, Serialize};
 use timberline_scene::Bytes;
 
-use crate::{Cause, Error, FileKind, FileRef};
-
-/// The version of the world format that this crate writes.
-pub const FORMAT_VERSION: u32 = 1;
+use crate::{Cause, Error, FileKind, FileRef, read_bytes};
 
 const MAGIC: [u8; 8] = *b"TIMBERLN";
 const HEADER_BYTES: usize = size_of::<Header>();
-
-/// rkyv's offsets are 32-bit and signed.
-const MAX_FILE_BYTES: u64 = i32::MAX as u64;
 
 const _: () = assert!(cfg!(target_endian = "little"), "files are mapped as they are, and they are little-endian");
 
@@ -39,8 +31,8 @@ struct Header {
     zeros: [u8; 24],
 }
 
-fn checksum(kind: FileKind, archive: &[u8]) -> [u8; 16] {
-    let seed = u64::from(FORMAT_VERSION) << 32 | kind as u64;
+fn checksum(kind: FileKind, version: u32, archive: &[u8]) -> [u8; 16] {
+    let seed = u64::from(version) << 32 | kind as u64;
     xxhash_rust::xxh3::xxh3_128_with_seed(archive, seed).to_be_bytes()
 }
 
@@ -74,10 +66,10 @@ impl EncodedFile {
     }
 
     fn seal(kind: FileKind, mut bytes: AlignedVec<64>) -> Self {
-        let checksum = checksum(kind, &bytes[HEADER_BYTES..]);
+        let version = kind.version();
+        let checksum = checksum(kind, version, &bytes[HEADER_BYTES..]);
         let file_bytes = bytes.len() as u64;
-        let header =
-            Header { magic: MAGIC, version: FORMAT_VERSION, kind: kind as u32, file_bytes, checksum, zeros: [0; 24] };
+        let header = Header { magic: MAGIC, version, kind: kind as u32, file_bytes, checksum, zeros: [0; 24] };
         bytes[..HEADER_BYTES].copy_from_slice(bytemuck::bytes_of(&header));
         Self { file: FileRef { checksum, bytes: file_bytes as u32, kind }, bytes: Bytes::from_owner(bytes) }
     }
@@ -93,39 +85,12 @@ impl EncodedFile {
     }
 }
 
-/// How files get into memory.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum ReadMode {
-    /// Mapped, and shared with the page cache.
-    #[default]
-    Map,
-    /// Copied. For network drives, where a mapped file that goes away takes the process with it.
-    Copy,
-}
+/// A type that is the whole content of a file. `layout` implements it.
+pub(crate) trait Content: Sized {
+    fn to_file(&self) -> EncodedFile;
 
-/// The bytes of the file at `path`, aligned for [`CheckedFile`].
-pub fn read_bytes(path: &Path, mode: ReadMode) -> io::Result<Bytes> {
-    // Opening a pipe would wait for ever.
-    if !std::fs::metadata(path)?.is_file() {
-        return Err(io::Error::other("it is not a plain file"));
-    }
-    let mut file = File::open(path)?;
-    let length = file.metadata()?.len();
-    if length > MAX_FILE_BYTES {
-        return Err(io::Error::other("it is over 2 GiB, and no file of a world is"));
-    }
-    if mode == ReadMode::Map && length > 0 {
-        #[allow(unsafe_code)]
-        // SAFETY: a world's files are never changed in place. The compiler writes each under another name and renames
-        // it, and removing a file leaves its mapping intact.
-        return Ok(Bytes::from_owner(unsafe { memmap2::Mmap::map(&file)? }));
-    }
-    let mut bytes = AlignedVec::<64>::new();
-    bytes.reserve_exact(length as usize);
-    bytes.resize(length as usize, 0);
-    file.read_exact(&mut bytes)?;
-    Ok(Bytes::from_owner(bytes))
+    /// Reads any version. The caller checks that the values make sense.
+    fn from_file(file: &CheckedFile) -> Result<Self, Error>;
 }
 
 /// A file whose header and checksum are right.
@@ -137,9 +102,9 @@ pub struct CheckedFile {
 
 impl CheckedFile {
     /// Reads and checks a file of the world at `folder`.
-    pub fn open(folder: &Path, file: &FileRef, mode: ReadMode) -> Result<Self, Error> {
+    pub fn open(folder: &Path, file: &FileRef) -> Result<Self, Error> {
         let path = file.path(folder);
-        let bytes = read_bytes(&path, mode).map_err(|error| Error::new(&path, error))?;
+        let bytes = read_bytes(&path).map_err(|error| Error::new(&path, error))?;
         Self::named(path, bytes, file)
     }
 
@@ -158,9 +123,22 @@ impl CheckedFile {
         }
     }
 
+    fn header(&self) -> Header {
+        bytemuck::pod_read_unaligned(&self.bytes[..HEADER_BYTES])
+    }
+
     fn file_ref(&self, kind: FileKind) -> FileRef {
-        let header: Header = bytemuck::pod_read_unaligned(&self.bytes[..HEADER_BYTES]);
-        FileRef { checksum: header.checksum, bytes: self.bytes.len() as u32, kind }
+        FileRef { checksum: self.header().checksum, bytes: self.bytes.len() as u32, kind }
+    }
+
+    /// The version of its layout, from 1 to [`FileKind::version`].
+    pub fn version(&self) -> u32 {
+        self.header().version
+    }
+
+    /// Its length, header included.
+    pub fn length_bytes(&self) -> u64 {
+        self.bytes.len() as u64
     }
 
     /// Where it came from.
@@ -214,15 +192,15 @@ fn check(bytes: &[u8], kind: FileKind) -> Result<(), Cause> {
         return Err(Cause::CutOff { expected: HEADER_BYTES as u64, actual });
     };
     let header: Header = bytemuck::pod_read_unaligned(header);
-    if header.version != FORMAT_VERSION {
-        Err(Cause::Version(header.version))
+    if header.kind == kind as u32 && header.version > kind.version() {
+        Err(Cause::Version { found: header.version, newest: kind.version() })
     } else if actual < header.file_bytes {
         Err(Cause::CutOff { expected: header.file_bytes, actual })
     } else if actual > header.file_bytes {
         Err(Cause::Invalid(format!("it has {actual} bytes, and its header says {}", header.file_bytes)))
-    } else if header.kind != kind as u32 || header.zeros != [0; 24] {
+    } else if header.kind != kind as u32 || header.version == 0 || header.zeros != [0; 24] {
         Err(Cause::Invalid(format!("its header is not that of a {} file", kind.folder_and_extension().1)))
-    } else if header.checksum != checksum(kind, archive) {
+    } else if header.checksum != checksum(kind, header.version, archive) {
         Err(Cause::Checksum)
     } else {
         Ok(())

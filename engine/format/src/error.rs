@@ -2,8 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::FORMAT_VERSION;
-
 /// A file that cannot be used, and why.
 #[derive(Debug, thiserror::Error)]
 #[error("{}: {cause}", path.display())]
@@ -32,9 +30,14 @@ pub enum Cause {
     /// It does not start as a Timberline file does.
     #[error("is damaged or is not a Timberline file: its first bytes are wrong")]
     Magic,
-    /// Another release wrote it.
-    #[error("has format version {0}, and this program reads version {FORMAT_VERSION}; use a newer Timberline")]
-    Version(u32),
+    /// A later release wrote it.
+    #[error("has format version {found}, and this program reads up to version {newest}; use a newer Timberline")]
+    Version {
+        /// The version in its header.
+        found: u32,
+        /// The newest version of its kind that this release reads.
+        newest: u32,
+    },
     /// It is shorter than it should be.
     #[error("is cut off: it has {actual} bytes of {expected}")]
     CutOff {

@@ -2,10 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use rkyv::{Archive, Deserialize, Serialize};
+/// The version of the worlds that this release writes. It is the version of their index, which rises whenever that of any
+/// other kind of file does.
+pub const FORMAT_VERSION: u32 = 2;
 
 /// What a file holds. The numbers stand in its header.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Archive, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub enum FileKind {
     /// The world's one file with a fixed name.
@@ -60,6 +62,14 @@ impl FileKind {
         Self::Rig,
     ];
 
+    /// The version that this release writes for files of this kind. It reads that one and all earlier ones.
+    pub fn version(self) -> u32 {
+        match self {
+            Self::Index => FORMAT_VERSION,
+            _ => 1,
+        }
+    }
+
     /// The folder, within the world's, for files of this kind, and their extension.
     pub fn folder_and_extension(self) -> (&'static str, &'static str) {
         match self {
@@ -83,7 +93,7 @@ impl FileKind {
 }
 
 /// Names a file by its content, and says how long it is, so that it can be budgeted for before it is opened.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Archive, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub struct FileRef {
     /// The checksum in its header.
     pub checksum: [u8; 16],

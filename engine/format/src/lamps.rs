@@ -1,17 +1,16 @@
 //! The lights that a model carries wherever it is placed.
 
 use glam::{DAffine3, DQuat};
-use rkyv::{Archive, Deserialize, Serialize};
 use timberline_scene::{Light, Spot};
 
 use crate::Guids;
-use crate::cell::StoredLight;
+use crate::light::StoredLight;
 
 /// One model's lights.
-#[derive(Clone, Debug, Default, PartialEq, Archive, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Lamps {
-    unscaled: Option<StoredLight>,
-    scaled: Vec<StoredLight>,
+    pub(crate) unscaled: Option<StoredLight>,
+    pub(crate) scaled: Vec<StoredLight>,
 }
 
 impl Lamps {

@@ -3,6 +3,8 @@
 //! A world is a folder of immutable files, each named after its checksum, and one index that is renamed into place.
 //! Whatever a `read` function returns has been checked whole: every index in it is in range.
 
+#![forbid(unsafe_code)]
+
 mod blob;
 mod cell;
 mod container;
@@ -13,6 +15,9 @@ mod guid;
 mod index;
 mod lamps;
 pub mod landscape;
+mod layout;
+mod light;
+mod mapping;
 mod material;
 mod mesh;
 mod model_set;
@@ -23,15 +28,16 @@ mod text;
 mod texture;
 
 pub use cell::{Cell, CellSource, EncodedCell, Origin, PaletteModel, Placement, SideFile, SizeClass};
-pub use container::{CheckedFile, EncodedFile, FORMAT_VERSION, ReadMode, read_bytes};
+pub use container::{CheckedFile, EncodedFile};
 pub use edits::{Edit, EditLog, Edits, Original, Pose, Presence, Stale, Was, read_edits, write_edits};
 pub use error::{Cause, Error};
-pub use file_ref::{FileKind, FileRef};
+pub use file_ref::{FORMAT_VERSION, FileKind, FileRef};
 pub use guid::Guids;
 pub use index::{
     Below, CellKey, CellRecord, Description, GuidFilters, Index, IndexNode, Layer, Page, StoredBox, Totals,
 };
 pub use lamps::{Lamps, moved_light};
+pub use mapping::read_bytes;
 pub use material::MaterialRecord;
 pub use mesh::{encode_mesh, read_mesh};
 pub use model_set::{Lod, Model, ModelRef, ModelSet, Part, TextureChain, TextureLevel};

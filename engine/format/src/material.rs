@@ -47,8 +47,11 @@ impl StoredMap {
 }
 
 /// A stored [`Material`], whose textures are indices into its [`ModelSet`](crate::ModelSet)'s.
+#[derive(Clone, Debug, PartialEq)]
+pub struct MaterialRecord(pub(crate) StoredMaterial);
+
 #[derive(Clone, Debug, PartialEq, Archive, Serialize, Deserialize)]
-pub struct MaterialRecord {
+pub(crate) struct StoredMaterial {
     base_color: [f32; 4],
     metallic: f32,
     roughness: f32,
@@ -73,7 +76,7 @@ pub struct MaterialRecord {
 impl MaterialRecord {
     /// The record of a material.
     pub fn new(material: &Material<u32>) -> Self {
-        Self {
+        Self(StoredMaterial {
             base_color: material.base_color.into(),
             metallic: material.metallic,
             roughness: material.roughness,
@@ -98,33 +101,33 @@ impl MaterialRecord {
                 .imposter
                 .map(|it| (it.frames, [it.center.x, it.center.y, it.center.z, it.half_height_m, it.radius_m])),
             maps: material.maps().map(|map| map.as_ref().map(StoredMap::new)),
-        }
+        })
     }
 
     /// The material.
     pub fn to_material(&self) -> Material<u32> {
         let mut material = Material::default();
-        material.base_color = self.base_color.into();
-        material.metallic = self.metallic;
-        material.roughness = self.roughness;
-        material.emissive = self.emissive.into();
-        material.normal_scale = self.normal_scale;
-        material.occlusion_strength = self.occlusion_strength;
-        material.translucency = self.translucency;
-        material.color_variation = self.color_variation;
-        material.alpha = match self.alpha {
+        material.base_color = self.0.base_color.into();
+        material.metallic = self.0.metallic;
+        material.roughness = self.0.roughness;
+        material.emissive = self.0.emissive.into();
+        material.normal_scale = self.0.normal_scale;
+        material.occlusion_strength = self.0.occlusion_strength;
+        material.translucency = self.0.translucency;
+        material.color_variation = self.0.color_variation;
+        material.alpha = match self.0.alpha {
             StoredAlpha::Opaque => AlphaMode::Opaque,
             StoredAlpha::Mask(cutoff) => AlphaMode::Mask(cutoff),
             StoredAlpha::Blend => AlphaMode::Blend,
             StoredAlpha::Premultiplied => AlphaMode::Premultiplied,
             StoredAlpha::Additive => AlphaMode::Additive,
         };
-        material.double_sided = self.double_sided;
-        material.unlit = self.unlit;
-        material.depth_test = self.depth_test;
-        material.depth_write = self.depth_write;
-        material.sway = self.sway.map(|[height_m, lean_m, flutter_m]| Sway::new(height_m, lean_m, flutter_m));
-        material.imposter = self.imposter.map(|(frames, [x, y, z, half_height_m, radius_m])| {
+        material.double_sided = self.0.double_sided;
+        material.unlit = self.0.unlit;
+        material.depth_test = self.0.depth_test;
+        material.depth_write = self.0.depth_write;
+        material.sway = self.0.sway.map(|[height_m, lean_m, flutter_m]| Sway::new(height_m, lean_m, flutter_m));
+        material.imposter = self.0.imposter.map(|(frames, [x, y, z, half_height_m, radius_m])| {
             Imposter::new(frames, [x, y, z].into(), half_height_m, radius_m)
         });
         [
@@ -133,18 +136,18 @@ impl MaterialRecord {
             material.normal_map,
             material.occlusion_map,
             material.emissive_map,
-        ] = self.maps.map(|map| map.map(StoredMap::to_map));
+        ] = self.0.maps.map(|map| map.map(StoredMap::to_map));
         material
     }
 
     /// The indices of the textures that it uses.
     pub fn textures(&self) -> impl Iterator<Item = u32> + '_ {
-        self.maps.iter().flatten().map(|map| map.texture)
+        self.0.maps.iter().flatten().map(|map| map.texture)
     }
 
     /// The same record with other texture indices.
-    pub(crate) fn renumbered(&self, mut number: impl FnMut(u32) -> u32) -> Self {
-        let maps = self.maps.map(|map| map.map(|map| StoredMap { texture: number(map.texture), ..map }));
-        Self { maps, ..self.clone() }
+    pub(crate) fn renumbered(&self, mut number: impl FnMut(u32) -> u32) -> StoredMaterial {
+        let maps = self.0.maps.map(|map| map.map(|map| StoredMap { texture: number(map.texture), ..map }));
+        StoredMaterial { maps, ..self.0.clone() }
     }
 }

@@ -2,13 +2,13 @@
 //!
 //! Lengths are in the model's own units, which a placement's scale turns into metres.
 
-use rkyv::{Archive, Deserialize, Serialize};
 use timberline_spatial::Aabb;
 
+use crate::container::Content;
 use crate::{CheckedFile, EncodedFile, Error, FileKind, FileRef, MaterialRecord};
 
 /// Names a model anywhere in a world.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Archive, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub struct ModelRef {
     /// Its set.
     pub set: FileRef,
@@ -17,7 +17,7 @@ pub struct ModelRef {
 }
 
 /// Triangles of one material.
-#[derive(Clone, Copy, Debug, PartialEq, Archive, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Part {
     /// An index into [`ModelSet::materials`].
     pub material: u32,
@@ -30,7 +30,7 @@ pub struct Part {
 }
 
 /// One level of detail.
-#[derive(Clone, Debug, PartialEq, Archive, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Lod {
     /// How far it strays from the full model. It may be drawn where that is under the error allowed on screen.
     pub error_m: f32,
@@ -41,7 +41,7 @@ pub struct Lod {
 }
 
 /// One model.
-#[derive(Clone, Debug, PartialEq, Archive, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Model {
     /// What `query` and `info` call it.
     pub name: String,
@@ -64,7 +64,7 @@ impl Model {
 }
 
 /// A texture at one size, with all its smaller mips.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Archive, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct TextureLevel {
     /// The texture file.
     pub file: FileRef,
@@ -73,14 +73,14 @@ pub struct TextureLevel {
 }
 
 /// One texture in a few sizes, so that it can stream coarse first.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Archive, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct TextureChain {
     /// At least one, the smallest first.
     pub levels: Vec<TextureLevel>,
 }
 
 /// Models that share meshes, materials and textures.
-#[derive(Clone, Debug, Default, PartialEq, Archive, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct ModelSet {
     /// The models.
     pub models: Vec<Model>,
@@ -95,12 +95,12 @@ pub struct ModelSet {
 impl ModelSet {
     /// Its file.
     pub fn encode(&self) -> EncodedFile {
-        EncodedFile::new(FileKind::Models, self)
+        self.to_file()
     }
 
     /// The set in a file.
     pub fn read(file: &CheckedFile) -> Result<Self, Error> {
-        let set: Self = file.deserialize()?;
+        let set = Self::from_file(file)?;
         for model in &set.models {
             let sized = model.aabb().size().is_finite() && !model.aabb().is_empty();
             file.require(sized && (0.0..f32::MAX).contains(&model.margin_m), "a model's bounds are not a box")?;
@@ -132,7 +132,8 @@ impl ModelSet {
     pub fn material_key(&self, material: u32) -> u128 {
         let mut textures = Vec::new();
         let record = self.materials[material as usize].renumbered(|index| {
-            textures.push(self.textures[index as usize].clone());
+            let levels = &self.textures[index as usize].levels;
+            textures.push(levels.iter().map(|level| level.file.checksum).collect::<Vec<_>>());
             0
         });
         u128::from_be_bytes(EncodedFile::new(FileKind::Models, &(record, textures)).file.checksum)

@@ -2,12 +2,11 @@
 //!
 //! All of it is in the model's own space, in the world's axes.
 
-use rkyv::{Archive, Deserialize, Serialize};
-
+use crate::container::Content;
 use crate::{CheckedFile, EncodedFile, Error, FileKind, ModelRef};
 
 /// A node of the model's file.
-#[derive(Clone, Debug, PartialEq, Archive, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Bone {
     /// It may be empty, and need not be unique.
     pub name: String,
@@ -22,7 +21,7 @@ pub struct Bone {
 }
 
 /// A bone as some vertices see it.
-#[derive(Clone, Debug, PartialEq, Archive, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Joint {
     /// An index into [`Rig::bones`].
     pub bone: u16,
@@ -33,7 +32,7 @@ pub struct Joint {
 }
 
 /// What a channel changes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Archive, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Property {
     /// The bone's translation.
     Translation,
@@ -44,7 +43,7 @@ pub enum Property {
 }
 
 /// What happens between two keys.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Archive, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Interpolation {
     /// The earlier holds.
     Step,
@@ -55,7 +54,7 @@ pub enum Interpolation {
 }
 
 /// One property of one bone, over time.
-#[derive(Clone, Debug, PartialEq, Archive, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Channel {
     /// An index into [`Rig::bones`].
     pub bone: u16,
@@ -70,7 +69,7 @@ pub struct Channel {
 }
 
 /// One animation.
-#[derive(Clone, Debug, PartialEq, Archive, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Clip {
     /// Its name.
     pub name: String,
@@ -86,7 +85,7 @@ impl Clip {
 }
 
 /// All that animates one model.
-#[derive(Clone, Debug, PartialEq, Archive, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Rig {
     /// The model as its joints expect it. The one that is placed is another, in the pose that its file was saved in.
     pub model: ModelRef,
@@ -107,12 +106,12 @@ impl Rig {
 
     /// Its file.
     pub fn encode(&self) -> EncodedFile {
-        EncodedFile::new(FileKind::Rig, self)
+        self.to_file()
     }
 
     /// The rig in a file.
     pub fn read(file: &CheckedFile) -> Result<Self, Error> {
-        let rig: Self = file.deserialize()?;
+        let rig = Self::from_file(file)?;
         let finite = |numbers: &[f32]| numbers.iter().all(|number| number.is_finite());
         file.require(rig.model.set.kind == FileKind::Models, "it names no model")?;
         file.require(rig.bones.len().max(rig.joints.len()) <= Self::MAX_BONES, "it has too many bones")?;

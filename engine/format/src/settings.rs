@@ -1,13 +1,12 @@
 //! What a world says beside its content: where to start, and its weather.
 
 use glam::DVec2;
-use rkyv::{Archive, Deserialize, Serialize};
 use timberline_scene::{Camera, Exposure, GlobalLighting, ToneMapping, ToneOperator, Water};
 
 use crate::FileRef;
 
 /// The camera that a world opens with.
-#[derive(Clone, Copy, Debug, PartialEq, Archive, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct StartCamera {
     /// Where it stands.
     pub eye: [f64; 3],
@@ -22,7 +21,7 @@ impl From<StartCamera> for Camera {
 }
 
 /// The settings in a world's index. What is `None` takes the engine's default.
-#[derive(Clone, Debug, Default, PartialEq, Archive, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Settings {
     /// The longitude and latitude of the point 0, 0.
     pub origin_deg: Option<[f64; 2]>,
@@ -30,6 +29,8 @@ pub struct Settings {
     pub camera: Option<StartCamera>,
     /// The sun's azimuth and elevation.
     pub sun_deg: Option<[f32; 2]>,
+    /// The illuminance of the sun above the atmosphere. At 0 only the sky lights the world.
+    pub sun_lux: Option<f32>,
     /// A panorama in place of the atmosphere.
     pub sky: Option<FileRef>,
     /// The fog's density per metre, its base and its falloff.
@@ -56,6 +57,9 @@ impl Settings {
         let mut lighting = GlobalLighting::default();
         if let Some([azimuth_deg, elevation_deg]) = self.sun_deg {
             lighting.set_sun(azimuth_deg, elevation_deg);
+        }
+        if let Some(sun_lux) = self.sun_lux {
+            lighting.sun_lux = sun_lux;
         }
         if let Some(fog) = self.fog {
             [lighting.fog.density_per_m, lighting.fog.base_m, lighting.fog.falloff_m] = fog;

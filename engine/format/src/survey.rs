@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use crate::container::Content;
 use crate::index::Catalog;
 use crate::landscape::{Landscape, Obstacle, Tile};
 use crate::{
     Cause, Cell, CellRecord, CheckedFile, EditLog, Error, FileKind, FileRef, GuidFilters, Index, ModelRef, ModelSet,
-    Page, ReadMode, Rig, SideFile, read_mesh, read_sky, read_texture,
+    Page, Rig, SideFile, read_mesh, read_sky, read_texture,
 };
 
 /// What one model costs a world.
@@ -82,8 +83,7 @@ impl Survey {
                 continue;
             }
             pages.extend(page.pages().map(|(file, node)| (file, Some(node.key))));
-            for (model, count) in survey.read(page.catalog, |file| file.deserialize()).map_or(vec![], |Catalog(it)| it)
-            {
+            for (model, count) in survey.read(page.catalog, Catalog::from_file).unwrap_or_default() {
                 let total = uses.entry(model).or_default();
                 *total = total.saturating_add(count);
             }
@@ -172,8 +172,7 @@ impl Survey {
     fn read<T>(&mut self, file: FileRef, parse: impl FnOnce(&CheckedFile) -> Result<T, Error>) -> Option<T> {
         self.files.insert(file);
         self.opened.insert(file);
-        // Copied, since a damaged world may be changing under us, and a mapping that is cut short ends the process.
-        let parsed = CheckedFile::open(&self.folder, &file, ReadMode::Copy).and_then(|file| parse(&file));
+        let parsed = CheckedFile::open(&self.folder, &file).and_then(|file| parse(&file));
         parsed.map_err(|error| self.report(error)).ok()
     }
 

@@ -26,7 +26,7 @@
 pub use glam;
 #[cfg(feature = "app")]
 pub use timberline_app as app;
-pub use timberline_format::{CellKey, CellRecord, Error as FileError, Origin, Pose, Presence, ReadMode, Stale};
+pub use timberline_format::{CellKey, CellRecord, Error as FileError, Origin, Pose, Presence, Stale};
 #[cfg(feature = "app")]
 pub use timberline_game as game;
 pub use timberline_moving as moving;

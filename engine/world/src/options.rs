@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
-use timberline_format::{ReadMode, read_bytes};
+use timberline_format::read_bytes;
 use timberline_scene::Bytes;
 
 /// Hard limits on what streaming holds, loads in flight and resources awaiting release included. `None` is no limit.
@@ -29,9 +29,9 @@ impl Budget {
 
 /// Where a world's files come from. It is never called from a frame.
 pub trait Disk: Send + Sync {
-    /// A whole file, aligned to 32 bytes.
-    fn read(&self, path: &Path, mode: ReadMode) -> io::Result<Bytes> {
-        read_bytes(path, mode)
+    /// A whole file, aligned to 32 bytes. The bytes must not change afterwards, whatever happens to the file.
+    fn read(&self, path: &Path) -> io::Result<Bytes> {
+        read_bytes(path)
     }
 
     /// A number that changes when the file does, or `None` if it is not there.
@@ -64,8 +64,6 @@ impl Clock for Instant {
 pub struct Options {
     /// None by default.
     pub budget: Budget,
-    /// Whether files are mapped or copied.
-    pub read_mode: ReadMode,
     /// The most that one frame offers to the renderer. One item is offered whatever its size.
     pub upload_bytes_per_frame: u64,
     /// Whether a recompile of the world is picked up.
@@ -82,7 +80,6 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             budget: Budget::default(),
-            read_mode: ReadMode::default(),
             upload_bytes_per_frame: 16 << 20,
             hot_reload: true,
             // Workers mostly wait for the disk, so even a small machine has use for four.

@@ -52,7 +52,7 @@ pub struct Report {
 }
 
 /// A world whose assets and cells of level 0 are stored.
-#[derive(Clone, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Draft {
     pub description: Description,
     pub cells: Vec<CellRecord>,

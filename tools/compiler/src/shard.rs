@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use rayon::prelude::*;
-use rkyv::{Archive, Deserialize, Serialize};
-use timberline_format::{CheckedFile, EncodedFile, ReadMode, read_bytes};
+use serde::{Deserialize, Serialize};
+use timberline_format::{CheckedFile, EncodedFile, read_bytes};
 
 use crate::compile::{Draft, build_world};
 use crate::error::{bail, quoted};
@@ -28,7 +28,7 @@ pub struct Shard {
     count: u32,
 }
 
-#[derive(Archive, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 struct List {
     number: u32,
     count: u32,
@@ -92,8 +92,7 @@ pub fn merge(
         for (folder, list) in &mut lists {
             list.kept.files.par_iter().try_for_each(|file| {
                 let path = file.path(folder);
-                let bytes =
-                    read_bytes(&path, ReadMode::Copy).map_err(|cause| Error::io("read the file", &path, cause))?;
+                let bytes = read_bytes(&path).map_err(|cause| Error::io("read the file", &path, cause))?;
                 CheckedFile::named(path, bytes.clone(), file)?;
                 store.put(&EncodedFile { file: *file, bytes }).map(|_| stage.advance(1))
             })?;

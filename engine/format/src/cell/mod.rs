@@ -1,27 +1,32 @@
 //! Cell files: the placements of one square, layer and level, as parallel arrays in the order of their quad-tree.
 
+mod origin;
 mod side;
 mod size_class;
 mod write;
 
 use bytemuck::{Pod, Zeroable};
 use glam::{DAffine3, DVec3};
-use rkyv::{Archive, Deserialize, Serialize};
-use timberline_scene::{Bytes, Instances, Light, Spot};
+use rkyv::{Archive, Serialize};
+use timberline_scene::{Bytes, Instances, Light};
 use timberline_spatial::{Aabb, DAabb, QuadTree};
 
-pub use side::{Origin, SideFile};
+pub use origin::Origin;
+pub use side::SideFile;
 pub use size_class::SizeClass;
 pub use write::{CellSource, EncodedCell, Placement};
 
 use crate::blob::Blob;
+use crate::layout::current;
+use crate::layout::mirror::Mirror;
+use crate::light::StoredLight;
 use crate::{CheckedFile, Error, FileRef, ModelRef};
 
 #[derive(Archive, Serialize)]
 struct CellFile<'a> {
     origin: [f64; 3],
     len: u32,
-    sets: Vec<FileRef>,
+    sets: Vec<current::FileRef>,
     palette: Blob<'a>,
     lights: Blob<'a>,
     node_boxes: Blob<'a>,
@@ -38,44 +43,6 @@ struct PaletteEntry {
     index: u32,
     bounds: [[f32; 3]; 2],
     margin_m: f32,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable, Archive, Serialize, Deserialize)]
-#[repr(C)]
-pub(crate) struct StoredLight {
-    id: u64,
-    position: [f64; 3],
-    intensity_cd: [f32; 3],
-    range_m: f32,
-    /// All zeros for a point light.
-    direction: [f32; 3],
-    cone_deg: [f32; 2],
-    padding: u32,
-}
-
-impl From<&Light> for StoredLight {
-    fn from(light: &Light) -> Self {
-        Self {
-            id: light.id,
-            position: light.position.into(),
-            intensity_cd: light.intensity_cd.into(),
-            range_m: light.range_m,
-            direction: light.spot.map_or([0.0; 3], |spot| spot.direction.into()),
-            cone_deg: light.spot.map_or([0.0; 2], |spot| [spot.inner_deg, spot.outer_deg]),
-            padding: 0,
-        }
-    }
-}
-
-impl From<&StoredLight> for Light {
-    fn from(stored: &StoredLight) -> Self {
-        let mut light = Self::default();
-        (light.id, light.position) = (stored.id, stored.position.into());
-        (light.intensity_cd, light.range_m) = (stored.intensity_cd.into(), stored.range_m);
-        let [inner_deg, outer_deg] = stored.cone_deg;
-        light.spot = (stored.direction != [0.0; 3]).then(|| Spot::new(stored.direction.into(), inner_deg, outer_deg));
-        light
-    }
 }
 
 /// What a cell knows of a model, so that it can be culled and queried without the model's set.
@@ -117,7 +84,7 @@ impl Cell {
         let len = u32::from(stored.len);
         let cell = Self {
             origin: stored.origin.map(f64::from).into(),
-            sets: file.unarchive(&stored.sets)?,
+            sets: file.unarchive::<Vec<current::FileRef>>(&stored.sets)?.load(),
             palette: file.share(&stored.palette),
             lights: file.share(&stored.lights),
             node_boxes: file.share(&stored.node_boxes),

@@ -1,37 +1,21 @@
 //! Side files: what no frame needs to know of a cell.
 
-use bytemuck::{Pod, Zeroable};
-use rkyv::{Archive, Deserialize, Serialize};
+use rkyv::{Archive, Serialize};
 use timberline_scene::Bytes;
 
 use crate::blob::Blob;
-use crate::{CheckedFile, Error, ModelRef};
+use crate::layout::current;
+use crate::layout::mirror::Mirror;
+use crate::{CheckedFile, Error, ModelRef, Origin};
 
 #[derive(Archive, Serialize)]
 pub(super) struct StoredSide<'a> {
-    pub uses: Vec<(ModelRef, u32)>,
+    pub uses: Vec<(current::ModelRef, u32)>,
     pub tag_names: Vec<String>,
     /// For each placement 0, or 1 plus an index into `tag_names`. Empty if there are no names.
     pub tags: Blob<'a>,
     pub origins: Blob<'a>,
     pub guid_filter: Blob<'a>,
-}
-
-/// Where a placement came from.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable, Archive, Serialize, Deserialize,
-)]
-#[repr(C)]
-pub struct Origin {
-    /// An index into [`Description::sources`](crate::Description::sources).
-    pub source: u32,
-    /// Its row, feature or node there, from 1.
-    pub row: u32,
-}
-
-impl Origin {
-    /// Of a placement that an edit created, or took out of a forest.
-    pub const NONE: Self = Self { source: u32::MAX, row: 0 };
 }
 
 /// A cell's tags and source rows, in the order of its placements.
@@ -50,7 +34,7 @@ impl SideFile {
     pub fn read(file: &CheckedFile) -> Result<Self, Error> {
         let stored = file.access::<ArchivedStoredSide>()?;
         let side = Self {
-            uses: file.unarchive(&stored.uses)?,
+            uses: file.unarchive::<Vec<(current::ModelRef, u32)>>(&stored.uses)?.load(),
             guid_filter: file.share(&stored.guid_filter),
             tag_names: file.unarchive(&stored.tag_names)?,
             tags: file.share(&stored.tags),

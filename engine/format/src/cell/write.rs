@@ -5,8 +5,10 @@ use timberline_scene::{InstancesBuilder, Light};
 use timberline_spatial::{Aabb, DAabb, QuadTreeBuf};
 
 use super::side::StoredSide;
-use super::{Cell, CellFile, Origin, PaletteEntry, PaletteModel, SizeClass, StoredLight};
+use super::{Cell, CellFile, Origin, PaletteEntry, PaletteModel, SizeClass};
 use crate::blob::Blob;
+use crate::layout::mirror::Mirror;
+use crate::light::StoredLight;
 use crate::{CellKey, CellRecord, EncodedFile, FileKind, FileRef, guid};
 
 /// Within half of this from its origin, an `f32` position is off by less than half a millimetre.
@@ -83,7 +85,8 @@ impl CellSource<'_> {
     }
 
     fn encode_part(&self, placements: &[&Placement], lights: &[Light], origin: DVec3) -> EncodedCell {
-        let (mut bounds, mut largest_m) = (DAabb::EMPTY, 0.0_f32);
+        let mut bounds = DAabb::EMPTY;
+        let mut largest_m = 0.0_f32;
         let (mut boxes, mut sizes) = (Vec::with_capacity(placements.len()), Vec::with_capacity(placements.len()));
         for placement in placements {
             let (model, axes) = (&self.models[placement.model as usize], placement.transform.matrix3);
@@ -128,7 +131,7 @@ impl CellSource<'_> {
         let file = CellFile {
             origin: origin.into(),
             len: instances.len(),
-            sets,
+            sets: Mirror::store(&sets),
             palette: Blob::of(&palette),
             lights: Blob::of(&lights),
             node_boxes: Blob::of(node_boxes),
@@ -162,7 +165,7 @@ impl CellSource<'_> {
         let findable = if self.key.level == 0 { placements } else { &[] };
         let guid_filter = guid::filter_of(findable.iter().map(|placement| placement.guid));
         let side = StoredSide {
-            uses: models.entries.iter().map(|&(model, count)| (model.model, count)).collect(),
+            uses: models.entries.iter().map(|&(model, count)| (Mirror::store(&model.model), count)).collect(),
             tag_names: tags.entries.iter().map(|&(tag, _)| tag.clone()).collect(),
             tags: Blob::of(&numbers),
             origins: Blob::of(&origins),

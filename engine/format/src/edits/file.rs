@@ -32,7 +32,7 @@ impl<'de> Deserialize<'de> for Three {
     }
 }
 
-pub(super) fn three<'de, D: Deserializer<'de>, T: Deserialize<'de>>(from: D) -> Result<[T; 3], D::Error> {
+fn three<'de, D: Deserializer<'de>, T: Deserialize<'de>>(from: D) -> Result<[T; 3], D::Error> {
     let wrong = |list: Vec<T>| D::Error::custom(format_args!("expected a list of 3, and found {}", list.len()));
     Vec::deserialize(from)?.try_into().map_err(wrong)
 }
@@ -41,9 +41,16 @@ pub(super) fn three<'de, D: Deserializer<'de>, T: Deserialize<'de>>(from: D) -> 
 struct Axes(#[serde(deserialize_with = "three")] [Three; 3]);
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table with `model` and `position`")]
+struct WrittenWas {
+    model: String,
+    position: Three,
+}
+
+#[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table under a GUID, such as [00c0ffee00c0ffee]")]
 struct Written {
-    was: Option<Was>,
+    was: Option<WrittenWas>,
     model: Option<String>,
     position: Option<Three>,
     rotation: Option<Three>,
@@ -59,7 +66,7 @@ struct Written {
 impl From<Written> for Edit {
     fn from(written: Written) -> Self {
         Self {
-            was: written.was,
+            was: written.was.map(|was| Was { model: was.model, position: was.position.0 }),
             model: written.model,
             position: written.position.map(|it| it.0),
             rotation_deg: written.rotation.map(|it| it.0),

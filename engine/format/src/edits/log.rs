@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use glam::DAffine3;
-use rkyv::{Archive, Deserialize, Serialize};
 
 use super::Edits;
-use crate::{CheckedFile, EncodedFile, Error, FileKind, Lamps, ModelRef, Origin};
+use crate::container::Content;
+use crate::{CheckedFile, EncodedFile, Error, Lamps, ModelRef, Origin};
 
 /// A placement or a procedural plant as its source gives it, before any edit.
-#[derive(Clone, Debug, PartialEq, Archive, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Original {
     /// Its model.
     pub model: ModelRef,
@@ -31,7 +31,7 @@ impl Original {
 }
 
 /// The content of a world's edits log. No frame needs it.
-#[derive(Clone, Debug, Default, PartialEq, Archive, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct EditLog {
     /// All that the edits file held, applied or not.
     pub edits: Edits,
@@ -44,12 +44,12 @@ pub struct EditLog {
 impl EditLog {
     /// Its file.
     pub fn encode(&self) -> EncodedFile {
-        EncodedFile::new(FileKind::Edits, self)
+        self.to_file()
     }
 
     /// The log in a file.
     pub fn read(file: &CheckedFile) -> Result<Self, Error> {
-        let log: Self = file.deserialize()?;
+        let log = Self::from_file(file)?;
         file.require(log.edits.values().all(|edit| edit.fault().is_none()), "an edit makes no sense")?;
         file.require(log.applied.keys().all(|guid| log.edits.contains_key(guid)), "an applied edit is not there")?;
         file.require(log.originals().all(|(_, it)| it.transform().is_finite()), "a transform is not finite")?;

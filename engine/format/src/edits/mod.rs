@@ -11,7 +11,6 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use glam::{DAffine3, DMat3, DVec3};
-use rkyv::{Archive, Deserialize, Serialize};
 
 pub use file::{read_edits, write_edits};
 pub use log::{EditLog, Original};
@@ -26,7 +25,7 @@ const TOLERANCE_M: f64 = 0.01;
 const LIMIT: f64 = 1e8;
 
 /// Whether a placement is in the world.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Archive, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Presence {
     /// It is.
@@ -39,18 +38,16 @@ pub enum Presence {
 }
 
 /// What an edit remembers of its target.
-#[derive(Clone, Debug, PartialEq, Archive, Serialize, Deserialize, serde::Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Was {
     /// The name of the model that its source gave it.
     pub model: String,
     /// Where its source put it.
-    #[serde(deserialize_with = "file::three")]
     pub position: [f64; 3],
 }
 
 /// What one placement is to be. A field that is `None` stays as the source has it.
-#[derive(Clone, Debug, Default, PartialEq, Archive, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Edit {
     /// `None` if the edit creates the placement. It then has a model and a position.

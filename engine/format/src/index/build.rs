@@ -6,7 +6,8 @@ use std::path::Path;
 use timberline_spatial::DAabb;
 
 use super::{Below, Catalog, CellKey, CellRecord, Description, GuidFilters, Index, IndexNode, Page, Totals};
-use crate::{CheckedFile, EncodedFile, Error, FileKind, FileRef, ReadMode, SideFile};
+use crate::container::Content;
+use crate::{CheckedFile, EncodedFile, Error, FileRef, SideFile};
 
 /// A page of three levels has at most 84 nodes under one parent, and about 25 KB.
 const PAGE_LEVELS: u32 = 3;
@@ -106,14 +107,14 @@ fn write_page<E: From<Error>>(
 
     let (mut uses, mut filters) = (BTreeMap::new(), Vec::new());
     for cell in &cells {
-        let side = SideFile::read(&CheckedFile::open(folder, &cell.side, ReadMode::Copy)?)?;
+        let side = SideFile::read(&CheckedFile::open(folder, &cell.side)?)?;
         for (model, count) in side.uses {
             *uses.entry(model).or_default() += if cell.key.level == 0 { u64::from(count) } else { 0 };
         }
         filters.push(side.guid_filter.to_vec().into());
     }
     let mut keep = |file: EncodedFile| store(&file).map(|()| file.file);
-    let catalog = keep(EncodedFile::new(FileKind::Catalog, &Catalog(uses.into_iter().collect())))?;
+    let catalog = keep(Catalog::from_iter(uses).to_file())?;
     let guids = keep(GuidFilters(filters).encode())?;
     keep(Page { parent, roots: roots.len() as u32, nodes, cells, catalog, guids }.encode())
 }

@@ -1,14 +1,13 @@
 //! Two summaries of a page's cells, which spare tools from opening each of them.
 
-use rkyv::{Archive, Deserialize, Serialize};
+use rkyv::{Archive, Serialize};
 use timberline_scene::Bytes;
 
 use crate::blob::Blob;
 use crate::{CheckedFile, EncodedFile, Error, FileKind, ModelRef, guid};
 
 /// The models in a page's cells, each with its placements. Those in far cells are listed and not counted.
-#[derive(Archive, Serialize, Deserialize)]
-pub(crate) struct Catalog(pub Vec<(ModelRef, u64)>);
+pub(crate) type Catalog = Vec<(ModelRef, u64)>;
 
 #[derive(Archive, Serialize)]
 struct GuidsFile<'a> {

@@ -9,7 +9,6 @@ mod record;
 
 use std::path::{Path, PathBuf};
 
-use rkyv::{Archive, Deserialize, Serialize};
 use timberline_spatial::DAabb;
 
 pub(crate) use catalog::Catalog;
@@ -17,10 +16,11 @@ pub use catalog::GuidFilters;
 pub use page::{Below, IndexNode, Page};
 pub use record::{CellKey, CellRecord, StoredBox};
 
-use crate::{CheckedFile, EncodedFile, Error, FileKind, FileRef, ModelRef, ReadMode, Settings, read_bytes};
+use crate::container::Content;
+use crate::{CheckedFile, EncodedFile, Error, FileKind, FileRef, ModelRef, Settings, read_bytes};
 
 /// Cells that are switched on and off together.
-#[derive(Clone, Debug, PartialEq, Eq, Archive, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Layer {
     /// Its name.
     pub name: String,
@@ -29,7 +29,7 @@ pub struct Layer {
 }
 
 /// What a world says of itself, apart from its cells.
-#[derive(Clone, Debug, Default, PartialEq, Archive, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Description {
     /// The edge of a square of level 0.
     pub cell_size_m: f64,
@@ -46,7 +46,7 @@ pub struct Description {
 }
 
 /// Sums over a world's cells. Only `far_cells` counts far cells.
-#[derive(Clone, Copy, Debug, PartialEq, Archive, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Totals {
     /// Placements.
     pub placements: u64,
@@ -63,7 +63,7 @@ pub struct Totals {
 }
 
 /// The content of a world's index file.
-#[derive(Clone, Debug, PartialEq, Archive, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Index {
     /// What it was built from.
     pub description: Description,
@@ -74,24 +74,26 @@ pub struct Index {
 }
 
 impl Index {
-    /// Its file's name within a world's folder.
-    pub const FILE_NAME: &str = "world.index";
-
     /// Where the index of the world at `folder` lies.
     pub fn path(folder: &Path) -> PathBuf {
-        folder.join(Self::FILE_NAME)
+        folder.join("world.index")
     }
 
     /// Reads the index of the world at `folder`.
     pub fn open(folder: &Path) -> Result<Self, Error> {
+        Self::read(&Self::open_file(folder)?)
+    }
+
+    /// Reads and checks the index's file. Its [`version`](CheckedFile::version) is the world's format version.
+    pub fn open_file(folder: &Path) -> Result<CheckedFile, Error> {
         let path = Self::path(folder);
-        let bytes = read_bytes(&path, ReadMode::Copy).map_err(|error| Error::new(&path, error))?;
-        Self::read(&CheckedFile::of_kind(path, bytes, FileKind::Index)?)
+        let bytes = read_bytes(&path).map_err(|error| Error::new(&path, error))?;
+        CheckedFile::of_kind(path, bytes, FileKind::Index)
     }
 
     /// The index in a file.
     pub fn read(file: &CheckedFile) -> Result<Self, Error> {
-        let index: Self = file.deserialize()?;
+        let index = Self::from_file(file)?;
         file.require(index.top.kind == FileKind::Page, "it names no page")?;
         file.require((f64::MIN_POSITIVE..f64::MAX).contains(&index.description.cell_size_m), "its cells have no size")?;
         Ok(index)
@@ -99,7 +101,7 @@ impl Index {
 
     /// Its file, which belongs at [`path`](Self::path). Put it there last, by renaming.
     pub fn encode(&self) -> EncodedFile {
-        EncodedFile::new(FileKind::Index, self)
+        self.to_file()
     }
 
     /// The box around placements and terrain.

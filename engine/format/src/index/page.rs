@@ -2,12 +2,11 @@
 
 use std::ops::Range;
 
-use rkyv::{Archive, Deserialize, Serialize};
-
+use crate::container::Content;
 use crate::{CellKey, CellRecord, CheckedFile, EncodedFile, Error, FileKind, FileRef, StoredBox};
 
 /// Where a node's children are.
-#[derive(Clone, Debug, PartialEq, Archive, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Below {
     /// In the same page, at these nodes. It may have none.
     Nodes(Range<u32>),
@@ -16,7 +15,7 @@ pub enum Below {
 }
 
 /// A square that holds cells, at its own level or beneath.
-#[derive(Clone, Debug, PartialEq, Archive, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct IndexNode {
     /// Which square.
     pub key: CellKey,
@@ -33,7 +32,7 @@ pub struct IndexNode {
 }
 
 /// Up to three levels of the tree.
-#[derive(Clone, Debug, PartialEq, Archive, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Page {
     /// The node whose children are this page's roots; `None` in the top page.
     pub parent: Option<CellKey>,
@@ -52,12 +51,12 @@ pub struct Page {
 impl Page {
     /// Its file.
     pub fn encode(&self) -> EncodedFile {
-        EncodedFile::new(FileKind::Page, self)
+        self.to_file()
     }
 
     /// The page in a file, which the node `parent` names.
     pub fn read(file: &CheckedFile, parent: Option<CellKey>) -> Result<Self, Error> {
-        let page: Self = file.deserialize()?;
+        let page = Self::from_file(file)?;
         file.require(page.parent == parent && page.is_tree(), "its nodes are not a tree")?;
         let kinds = [(page.catalog.kind, FileKind::Catalog), (page.guids.kind, FileKind::Guids)].into_iter();
         let cells =

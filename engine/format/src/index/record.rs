@@ -1,12 +1,11 @@
 //! What the index knows of one cell.
 
-use rkyv::{Archive, Deserialize, Serialize};
 use timberline_spatial::DAabb;
 
 use crate::FileRef;
 
 /// A box in world space as files hold it: the least corner, then the greatest.
-#[derive(Clone, Copy, Debug, PartialEq, Archive, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct StoredBox(pub [[f64; 3]; 2]);
 
 impl StoredBox {
@@ -24,7 +23,7 @@ impl From<DAabb> for StoredBox {
 }
 
 /// A square of one layer and level.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Archive, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub struct CellKey {
     /// An index into [`Description::layers`](crate::Description::layers).
     pub layer: u32,
@@ -46,7 +45,7 @@ impl CellKey {
 }
 
 /// One cell file. A square that was written in parts has a record for each.
-#[derive(Clone, Copy, Debug, PartialEq, Archive, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct CellRecord {
     /// Its square, layer and level.
     pub key: CellKey,

@@ -4,7 +4,6 @@
 //! streaming and a *patch* the unit of drawing. Samples past the north and east edges repeat the last one.
 
 use glam::{DVec2, UVec2};
-use rkyv::{Archive, Deserialize, Serialize};
 
 /// The quads along a tile's edge.
 pub const TILE_QUADS: u32 = 128;
@@ -41,7 +40,7 @@ impl Node {
 }
 
 /// Where a terrain's samples lie.
-#[derive(Clone, Copy, Debug, PartialEq, Archive, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Grid {
     /// The south-west sample.
     pub origin: [f64; 2],

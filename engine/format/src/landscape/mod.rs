@@ -6,7 +6,6 @@ mod scatter;
 mod tile;
 
 use glam::{DVec2, UVec2};
-use rkyv::{Archive, Deserialize, Serialize};
 use timberline_spatial::DAabb;
 
 pub use grid::{Grid, Node, PATCH_QUADS, TILE_QUADS, TILE_SAMPLES};
@@ -14,10 +13,11 @@ pub use obstacle::Obstacle;
 pub use scatter::{Growth, Scatter, Species};
 pub use tile::{MAX_CANOPY_DEPTH, Tile};
 
-use crate::{CheckedFile, EncodedFile, Error, FileKind, FileRef, ModelRef, TextureChain};
+use crate::container::Content;
+use crate::{CheckedFile, EncodedFile, Error, FileRef, ModelRef, TextureChain};
 
 /// One of the four surfaces that the ground is blended from.
-#[derive(Clone, Debug, PartialEq, Archive, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct GroundMaterial {
     /// Its colour.
     pub color: TextureChain,
@@ -28,7 +28,7 @@ pub struct GroundMaterial {
 }
 
 /// What is known of a patch before its tile is loaded.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Archive, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Patch {
     /// The least and the greatest height within it, at full detail.
     pub heights_m: [f32; 2],
@@ -45,7 +45,7 @@ impl Patch {
 }
 
 /// Ground with a heightmap.
-#[derive(Clone, Debug, PartialEq, Archive, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Terrain {
     /// Where its samples lie.
     pub grid: Grid,
@@ -99,7 +99,7 @@ impl Terrain {
 }
 
 /// The content of a landscape file.
-#[derive(Clone, Debug, PartialEq, Archive, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Landscape {
     /// Level ground at z = 0, to the horizon. If there is a `terrain` as well, it is level too, and carries forests.
     pub flat: bool,
@@ -127,12 +127,12 @@ impl Landscape {
 
     /// Its file.
     pub fn encode(&self) -> EncodedFile {
-        EncodedFile::new(FileKind::Landscape, self)
+        self.to_file()
     }
 
     /// The landscape in a file.
     pub fn read(file: &CheckedFile) -> Result<Self, Error> {
-        let landscape: Self = file.deserialize()?;
+        let landscape = Self::from_file(file)?;
         file.require(landscape.terrain.as_ref().is_none_or(Terrain::is_whole), "its tiles do not fill its grid")?;
         file.require(landscape.chains().all(|chain| !chain.levels.is_empty()), "a texture has no sizes")?;
         file.require(landscape.scatters.iter().all(Scatter::is_sound), "a forest's rules are out of range")?;

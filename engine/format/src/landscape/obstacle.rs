@@ -1,11 +1,10 @@
 //! What forests keep clear of. It lies apart from the tiles, so that moving an object does not bake them again.
 
-use rkyv::{Archive, Deserialize, Serialize};
-
-use crate::{CheckedFile, EncodedFile, Error, FileKind};
+use crate::container::Content;
+use crate::{CheckedFile, EncodedFile, Error};
 
 /// The ground that a placed object takes.
-#[derive(Clone, Copy, Debug, PartialEq, Archive, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Obstacle {
     /// West, south, east and north, in metres from the grid's origin.
     pub rectangle: [f32; 4],
@@ -19,11 +18,11 @@ impl Obstacle {
 
     /// The file for one tile's obstacles.
     pub fn encode(obstacles: Vec<Self>) -> EncodedFile {
-        EncodedFile::new(FileKind::Obstacles, &obstacles)
+        obstacles.to_file()
     }
 
     /// The obstacles in a file.
     pub fn read(file: &CheckedFile) -> Result<Vec<Self>, Error> {
-        file.deserialize()
+        Vec::from_file(file)
     }
 }

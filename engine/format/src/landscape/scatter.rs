@@ -1,12 +1,11 @@
 //! The rules by which forests and ground cover grow.
 
 use bytemuck::{Pod, Zeroable};
-use rkyv::{Archive, Deserialize, Serialize};
 
 use crate::ModelRef;
 
 /// One model that a [`Scatter`] plants.
-#[derive(Clone, Debug, PartialEq, Archive, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Species {
     /// Its name in `world.toml`.
     pub name: String,
@@ -21,7 +20,7 @@ pub struct Species {
 }
 
 /// A forest, or ground cover.
-#[derive(Clone, Debug, PartialEq, Archive, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Scatter {
     /// What grows.
     pub species: Vec<Species>,

@@ -110,7 +110,7 @@ fn damage_with_the_checksum_mended_is_an_error_and_parsing_it_anyway_is_safe() {
 #[test]
 fn a_survey_ends_whatever_the_top_page_and_its_catalog_say() {
     let (folder, mut index) = super::index::world(3, 0.0);
-    let open = |file| CheckedFile::open(folder.path(), &file, ReadMode::Copy).unwrap();
+    let open = |file| CheckedFile::open(folder.path(), &file).unwrap();
     let mut page = Page::read(&open(index.top), None).unwrap();
     let good = std::fs::read(page.catalog.path(folder.path())).unwrap();
     let mut refused = 0;
@@ -126,4 +126,24 @@ fn a_survey_ends_whatever_the_top_page_and_its_catalog_say() {
         refused += usize::from(!survey.errors.is_empty());
     }
     assert!(refused > 20, "{refused}");
+}
+
+#[test]
+fn a_file_that_was_read_stays_as_it_was_checked_whatever_happens_on_disk() {
+    // One is small enough for the heap, and one is mapped.
+    for count in [10, 5000] {
+        let folder = tempfile::tempdir().unwrap();
+        let models = models(ModelSet::default().encode().file, 1, 1.0);
+        let placements: Vec<_> = (0..count).map(|row| placement(row, 1, DVec3::ZERO, 100.0)).collect();
+        let file =
+            CellSource { placements: &placements, models: &models, ..Default::default() }.encode().remove(0).cell;
+        store(folder.path(), &file).unwrap();
+        let path = file.file.path(folder.path());
+        let read = read_bytes(&path).unwrap();
+        for content in [vec![0xff; file.bytes.len()], Vec::new()] {
+            std::fs::write(&path, content).unwrap();
+            assert!(*read == *file.bytes);
+            assert!(CheckedFile::open(folder.path(), &file.file).is_err());
+        }
+    }
 }

@@ -3,6 +3,7 @@
 mod cells;
 mod damage;
 mod index;
+mod versions;
 
 use std::path::Path;
 

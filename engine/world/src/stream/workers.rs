@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
-use timberline_format::{Cause, CheckedFile, Error, FileKind, FileRef, Index, ReadMode};
+use timberline_format::{Cause, CheckedFile, Error, FileKind, FileRef, Index};
 
 use super::{Loaded, Priority};
 use crate::{Disk, Options, lock};
@@ -25,18 +25,17 @@ pub(super) type Job = Box<dyn FnOnce(&Files) -> Result<Loaded<Value>, Error> + S
 pub struct Files {
     folder: PathBuf,
     disk: Arc<dyn Disk>,
-    mode: ReadMode,
 }
 
 impl Files {
     pub(crate) fn new(folder: &Path, options: &Options) -> Self {
-        Self { folder: folder.to_owned(), disk: options.disk.clone(), mode: options.read_mode }
+        Self { folder: folder.to_owned(), disk: options.disk.clone() }
     }
 
     /// Reads a file, and checks its header and checksum.
     pub fn open(&self, file: &FileRef) -> Result<CheckedFile, Error> {
         let path = file.path(&self.folder);
-        let bytes = self.disk.read(&path, self.mode).map_err(|error| Error::new(&path, error))?;
+        let bytes = self.disk.read(&path).map_err(|error| Error::new(&path, error))?;
         CheckedFile::named(path, bytes, file)
     }
 
@@ -51,7 +50,7 @@ impl Files {
 
     pub(crate) fn index(&self) -> Result<Index, Error> {
         let path = Index::path(&self.folder);
-        let bytes = self.disk.read(&path, ReadMode::Copy).map_err(|error| Error::new(&path, error))?;
+        let bytes = self.disk.read(&path).map_err(|error| Error::new(&path, error))?;
         Index::read(&CheckedFile::of_kind(path, bytes, FileKind::Index)?)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use timberline_format::{CheckedFile, EncodedFile, FileKind, Index, ModelSet, ReadMode, Survey, verify};
+use timberline_format::{CheckedFile, EncodedFile, FileKind, Index, ModelSet, Survey, verify};
 use timberline_scene::BatchFilter;
 use timberline_world::World;
 
@@ -106,7 +106,7 @@ fn losing_any_one_file_is_reported_and_hangs_nothing() {
 #[test]
 fn nonsense_in_a_model_set_never_reaches_the_renderer() {
     let (mut fixture, mut random) = (Fixture::scattered(5, 40, 200.0), Random(6));
-    let set = CheckedFile::open(fixture.path(), &fixture.models[DETAILED as usize].model.set, ReadMode::Copy);
+    let set = CheckedFile::open(fixture.path(), &fixture.models[DETAILED as usize].model.set);
     let good = ModelSet::read(&set.unwrap()).unwrap().encode();
     let mut refused = 0;
     for _ in 0..300 {

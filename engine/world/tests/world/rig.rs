@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use glam::DVec3;
-use timberline_format::{ReadMode, read_bytes};
+use timberline_format::read_bytes;
 use timberline_scene::*;
 use timberline_world::{Budget, Clock, Disk, Options, PlacementsManager, World};
 
@@ -41,12 +41,12 @@ impl Drop for Counted {
 }
 
 impl Disk for Machine {
-    fn read(&self, path: &Path, mode: ReadMode) -> io::Result<Bytes> {
+    fn read(&self, path: &Path) -> io::Result<Bytes> {
         self.reads.lock().unwrap().push(path.to_owned());
         if self.failures.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_ok() {
             return Err(io::ErrorKind::TimedOut.into());
         }
-        let bytes = read_bytes(path, mode)?;
+        let bytes = read_bytes(path)?;
         self.live_bytes.fetch_add(bytes.len() as u64, Relaxed);
         Ok(Bytes::from_owner(Counted(bytes, self.live_bytes.clone())))
     }

@@ -6,7 +6,7 @@ use std::sync::{Arc, RwLock};
 use std::time::Duration;
 
 use glam::DVec3;
-use timberline_format::{ReadMode, read_bytes};
+use timberline_format::read_bytes;
 use timberline_scene::*;
 use timberline_world::{Budget, CellEvent, Disk, Options, PlacementsManager, World};
 
@@ -26,16 +26,16 @@ fn plain(far_levels: u32) -> Fixture {
 struct Gate(RwLock<()>);
 
 impl Disk for Gate {
-    fn read(&self, path: &Path, mode: ReadMode) -> io::Result<Bytes> {
+    fn read(&self, path: &Path) -> io::Result<Bytes> {
         drop(self.0.read());
-        read_bytes(path, mode)
+        read_bytes(path)
     }
 }
 
 #[test]
 fn frames_go_on_while_every_read_hangs() {
     let (fixture, gate, mut options) = (plain(0), Arc::new(Gate(RwLock::new(()))), Options::default());
-    (options.disk, options.read_mode) = (gate.clone(), ReadMode::Copy);
+    options.disk = gate.clone();
     let world = World::open_with(fixture.path(), options).unwrap();
     let (mut manager, mut resources) = (PlacementsManager::new(&world), Resources::default());
     let mut frame = |x: f64| {

@@ -1,7 +1,7 @@
 //! The flags that say how a world is opened.
 
 use clap::Args;
-use timberline::{Budget, Options, ReadMode, World};
+use timberline::{Budget, Options, World};
 
 use super::positive;
 use crate::output::Result;
@@ -32,9 +32,6 @@ pub struct StreamingArgs {
     /// Cap mapped files and reserved GPU memory together, render targets aside
     #[arg(long, value_name = "N", value_parser = positive)]
     budget_mb: Option<f64>,
-    /// Copy files into memory instead of mapping them, as network drives need
-    #[arg(long)]
-    copy_files: bool,
 }
 
 impl StreamingArgs {
@@ -43,7 +40,6 @@ impl StreamingArgs {
         // A million bytes, which keeps within the figure whichever megabyte is meant.
         options.budget =
             self.budget_mb.map_or_else(Budget::default, |megabytes| Budget::total((megabytes * 1e6) as u64));
-        options.read_mode = if self.copy_files { ReadMode::Copy } else { ReadMode::Map };
         options
     }
 }

@@ -7,7 +7,7 @@ use clap::Args;
 use indicatif::{DecimalBytes, HumanCount};
 use serde_json::{Value, json};
 use timberline_format::landscape::Landscape;
-use timberline_format::{CellRecord, CheckedFile, FORMAT_VERSION, Index, ModelCost, ReadMode, Survey};
+use timberline_format::{CellRecord, CheckedFile, Index, ModelCost, Survey};
 
 use crate::output::{Result, bounds_json, escaped, fail_on, print};
 
@@ -25,6 +25,7 @@ pub struct Info {
 
 struct Facts<'a> {
     index: &'a Index,
+    format_version: u32,
     total_bytes: u64,
     /// The costliest first, as are the models.
     cells: Vec<CellRecord>,
@@ -34,13 +35,15 @@ struct Facts<'a> {
 
 impl Info {
     pub fn run(self) -> Result {
-        let index = Index::open(&self.world)?;
+        let index_file = Index::open_file(&self.world)?;
+        let index = Index::read(&index_file)?;
         let survey = Survey::new(&self.world, &index);
         fail_on(&survey.errors, "so the world cannot be described")?;
-        let read = |file| Landscape::read(&CheckedFile::open(&self.world, &file, ReadMode::Copy)?);
+        let read = |file| Landscape::read(&CheckedFile::open(&self.world, &file)?);
         let mut facts = Facts {
             index: &index,
-            total_bytes: survey.bytes() + u64::from(index.encode().file.bytes),
+            format_version: index_file.version(),
+            total_bytes: survey.bytes() + index_file.length_bytes(),
             cells: survey.cells,
             models: survey.models,
             landscape: index.description.settings.landscape.map(read).transpose()?,
@@ -68,7 +71,7 @@ impl Facts<'_> {
         let model = |it: &ModelCost| json!({ "name": it.name, "placements": it.placements, "triangles": it.triangles, "lods": it.lods, "bytes": it.bytes });
         let terrain = self.landscape.as_ref().filter(|it| !it.flat).and_then(|it| it.terrain.as_ref());
         json!({
-            "format_version": FORMAT_VERSION,
+            "format_version": self.format_version,
             "placements": totals.placements,
             "cells": totals.cells,
             "far_cells": totals.far_cells,
@@ -89,7 +92,7 @@ impl Facts<'_> {
         let Index { totals, description, .. } = self.index;
         let mut lines = Vec::new();
         let mut row = |name: &str, value: String| lines.push(format!("{name:<12}{value}"));
-        row("format", format!("version {FORMAT_VERSION}"));
+        row("format", format!("version {}", self.format_version));
         row(
             "placements",
             format!("{} of {} models", HumanCount(totals.placements), HumanCount(self.models.len() as u64)),

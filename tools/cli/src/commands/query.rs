@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::{ArgGroup, Args};
 use serde::Serialize;
 use timberline::glam::{DVec2, DVec3};
-use timberline::{Containment, DAabb, FileError, Found, Ground, Options, Plant, Query, ReadMode, World};
+use timberline::{Containment, DAabb, FileError, Found, Ground, Options, Plant, Query, World};
 use timberline_format::Index;
 
 use crate::args::{CameraArgs, LayerArgs, guid, numbers, source_and_id};
@@ -150,8 +150,8 @@ impl Answer {
 impl Search {
     pub fn run(self) -> Result {
         let mut options = Options::default();
-        // A query reads each file once, so mapping gains nothing, and a copy is safe on any drive.
-        (options.workers, options.read_mode) = (0, ReadMode::Copy);
+        // A query reads its files on this thread.
+        options.workers = 0;
         let world = World::open_with(&self.world, options)?;
         self.layers.apply(&world)?;
         if let Some(place) = self.height {

@@ -95,7 +95,7 @@ fn a_fast_flight_keeps_its_budget_and_nothing_is_late() {
 fn damage_behind_a_right_checksum_never_panics() {
     let folder = forested(40);
     let world = folder.path("W");
-    let open = |file: &FileRef| CheckedFile::open(&world, file, ReadMode::Copy).unwrap();
+    let open = |file: &FileRef| CheckedFile::open(&world, file).unwrap();
     let store = |encoded: EncodedFile| {
         std::fs::write(encoded.file.path(&world), &*encoded.bytes).map(|()| encoded.file).unwrap()
     };

@@ -1,7 +1,7 @@
 //! A model under `[models]`: a whole glTF file as one object.
 
 use glam::{DAffine3, DMat3, DVec3};
-use rkyv::{Archive, Deserialize, Serialize};
+use serde::{Deserialize, Serialize};
 use timberline_format::{FileRef, PaletteModel};
 use timberline_scene::{AlphaMode, Light, Sway};
 use timberline_spatial::DAabb;
@@ -27,7 +27,7 @@ pub(crate) struct BakedModel {
     pub warnings: Vec<String>,
 }
 
-#[derive(Archive, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 struct Cached {
     packed: Packed,
     rig: Option<FileRef>,

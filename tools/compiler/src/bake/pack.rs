@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use glam::Vec2;
-use rkyv::{Archive, Deserialize, Serialize};
+use serde::{Deserialize, Serialize};
 use timberline_format::{Lod, MaterialRecord, Model, ModelRef, ModelSet, PaletteModel, Part, encode_mesh};
 use timberline_scene::{Material, Mesh};
 use timberline_spatial::Aabb;
@@ -23,7 +23,7 @@ pub(crate) struct Shape {
 }
 
 /// What cells need to know of a stored model.
-#[derive(Clone, Copy, Debug, Archive, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Packed {
     model: ModelRef,
     bounds: [[f32; 3]; 2],

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use glam::DAffine3;
 use rayon::prelude::*;
-use rkyv::{Archive, Deserialize, Serialize};
+use serde::{Deserialize, Serialize};
 use timberline_format::PaletteModel;
 
 use super::pack::Packed;
@@ -22,7 +22,7 @@ pub(crate) struct BakedScene {
     pub warnings: Vec<String>,
 }
 
-#[derive(Archive, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 struct Cached {
     models: Vec<Packed>,
     node_models: Vec<Option<u32>>,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use block_compression::CompressionVariant;
 use image::RgbaImage;
 use rayon::prelude::*;
-use rkyv::{Archive, Deserialize, Serialize};
+use serde::{Deserialize, Serialize};
 use timberline_format::{TextureChain, TextureLevel, encode_texture};
 use timberline_scene::{AlphaMode, Map, Material, Texture, TextureFormat};
 
@@ -34,7 +34,7 @@ pub(crate) enum Usage {
     Data,
 }
 
-#[derive(Clone, Debug, PartialEq, Archive, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct BakedTexture {
     pub chain: TextureChain,
     /// The share of it that its alpha lets show.

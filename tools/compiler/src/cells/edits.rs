@@ -11,7 +11,7 @@ use glam::{DAffine3, DVec3};
 use rustc_hash::{FxHashMap, FxHashSet};
 use timberline_format::landscape::Landscape;
 use timberline_format::{
-    CheckedFile, Edit, EditLog, Edits, FileRef, ModelSet, Origin, Original, Pose, Presence, ReadMode, Stale, read_edits,
+    CheckedFile, Edit, EditLog, Edits, FileRef, ModelSet, Origin, Original, Pose, Presence, Stale, read_edits,
 };
 use timberline_world::Plant;
 
@@ -98,7 +98,7 @@ impl<'a> Editing<'a> {
         intake: &'a mut Intake,
         landscape: Option<FileRef>,
     ) -> Result<Self> {
-        let landscape = landscape.map(|file| Landscape::read(&CheckedFile::open(store.path(), &file, ReadMode::Copy)?));
+        let landscape = landscape.map(|file| Landscape::read(&CheckedFile::open(store.path(), &file)?));
         Ok(Self { store, config, intake, model_names: FxHashMap::default(), landscape: landscape.transpose()? })
     }
 
@@ -153,7 +153,7 @@ impl<'a> Editing<'a> {
         }
         let model = self.intake.models[row.model as usize].model;
         if !self.model_names.contains_key(&model.set) {
-            let set = ModelSet::read(&CheckedFile::open(self.store.path(), &model.set, ReadMode::Copy)?)?;
+            let set = ModelSet::read(&CheckedFile::open(self.store.path(), &model.set)?)?;
             self.model_names.insert(model.set, set.models.into_iter().map(|model| model.name).collect());
         }
         Ok(Target { row, model_name: self.model_names[&model.set][model.index as usize].clone(), is_plant: false })

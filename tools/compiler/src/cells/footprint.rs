@@ -1,7 +1,7 @@
 //! Raises a footprint into a building with walls and a flat roof.
 
 use glam::{DVec2, Vec2, Vec3};
-use rkyv::{Archive, Deserialize, Serialize};
+use serde::{Deserialize, Serialize};
 use timberline_scene::{Material, Vertex};
 
 use crate::bake::{Geometry, Shape};
@@ -17,7 +17,7 @@ const WALLS: [[f32; 3]; 6] = [
     [0.52, 0.38, 0.26],
 ];
 
-#[derive(Archive, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Footprint {
     /// Around the middle. Each is an outer ring, counter-clockwise, and then its holes, clockwise.
     polygons: Vec<Vec<Vec<[f32; 2]>>>,

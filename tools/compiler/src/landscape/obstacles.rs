@@ -5,7 +5,7 @@ use glam::DVec2;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use timberline_format::landscape::{Landscape, Node, Obstacle, PATCH_QUADS, TILE_QUADS, Terrain};
-use timberline_format::{Cell, CellRecord, CheckedFile, EditLog, FileRef, ModelSet, ReadMode, Settings};
+use timberline_format::{Cell, CellRecord, CheckedFile, EditLog, FileRef, ModelSet, Settings};
 use timberline_spatial::DAabb;
 
 use crate::Result;
@@ -15,7 +15,7 @@ use crate::output::Store;
 const TREE_CORE: f64 = 0.7;
 
 fn open(store: &Store, file: &FileRef) -> Result<CheckedFile> {
-    Ok(CheckedFile::open(store.path(), file, ReadMode::Copy)?)
+    Ok(CheckedFile::open(store.path(), file)?)
 }
 
 fn reach(bounds: &DAabb) -> [DVec2; 2] {

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::Ordering;
 
-use rkyv::{Archive, Deserialize, Serialize};
-use timberline_format::{CheckedFile, FORMAT_VERSION, ReadMode};
+use serde::{Deserialize, Serialize};
+use timberline_format::{CheckedFile, FORMAT_VERSION};
 
 use super::{Kept, Record, Store};
 use crate::Result;
@@ -32,7 +32,7 @@ impl Recipe {
     }
 }
 
-#[derive(Archive, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 struct Entry {
     kept: Kept,
     result: Vec<u8>,
@@ -44,7 +44,7 @@ impl Store {
     pub fn cached<T: Record>(&self, recipe: Recipe, bake: impl FnOnce(&Store) -> Result<T>) -> Result<T> {
         let path = recipe.path(self.path());
         let whole = |entry: &Entry| {
-            entry.kept.files.iter().all(|file| CheckedFile::open(self.path(), file, ReadMode::Copy).is_ok())
+            entry.kept.files.iter().all(|file| CheckedFile::open(self.path(), file).is_ok())
                 && entry.kept.recipes.iter().all(|&inner| Recipe(inner).path(self.path()).is_file())
         };
         let found = Entry::read_record(&path).filter(whole);

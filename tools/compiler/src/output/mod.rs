@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
-use rkyv::{Archive, Deserialize, Serialize};
+use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 use timberline_format::{EncodedFile, FileKind, FileRef, Index};
 
@@ -30,7 +30,7 @@ const SCRATCH_PREFIX: &str = ".timberline-tmp-";
 const WORLD_MAGIC: &[u8] = b"TIMBERLN";
 
 /// Files and cache entries that must outlive the clean-up.
-#[derive(Clone, Debug, Default, Archive, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Kept {
     pub files: Vec<FileRef>,
     pub recipes: Vec<[u8; 16]>,

@@ -2,17 +2,13 @@
 
 use std::path::Path;
 
-use rkyv::api::high::{HighDeserializer, HighSerializer, HighValidator};
-use rkyv::bytecheck::CheckBytes;
-use rkyv::rancor::{BoxedError, Failure};
-use rkyv::ser::allocator::ArenaHandle;
-use rkyv::util::AlignedVec;
-use rkyv::{Archive, Deserialize, Serialize};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use xxhash_rust::xxh3::xxh3_64;
 
 pub(super) const MAGIC: &[u8] = b"TIMBERBK";
 
-/// Anything that rkyv can write and check.
+/// Anything that serde can write and read, behind a checksum.
 pub(crate) trait Record: Sized {
     fn to_record(&self) -> Vec<u8>;
 
@@ -25,20 +21,14 @@ pub(crate) trait Record: Sized {
     }
 }
 
-impl<T> Record for T
-where
-    T: Archive + for<'a> Serialize<HighSerializer<AlignedVec, ArenaHandle<'a>, BoxedError>>,
-    T::Archived: for<'a> CheckBytes<HighValidator<'a, Failure>> + Deserialize<T, HighDeserializer<Failure>>,
-{
+impl<T: Serialize + DeserializeOwned> Record for T {
     fn to_record(&self) -> Vec<u8> {
-        let archive = rkyv::to_bytes(self).expect("plain data can always be archived");
-        [MAGIC, &xxh3_64(&archive).to_le_bytes(), &archive].concat()
+        let content = postcard::to_allocvec(self).expect("plain data can always be serialised");
+        [MAGIC, &xxh3_64(&content).to_le_bytes(), &content].concat()
     }
 
     fn from_record(bytes: &[u8]) -> Option<Self> {
-        let (checksum, archive) = bytes.strip_prefix(MAGIC)?.split_first_chunk()?;
-        let mut aligned = AlignedVec::<16>::new();
-        aligned.extend_from_slice(archive);
-        (u64::from_le_bytes(*checksum) == xxh3_64(archive)).then(|| rkyv::from_bytes(&aligned).ok())?
+        let (checksum, content) = bytes.strip_prefix(MAGIC)?.split_first_chunk()?;
+        (u64::from_le_bytes(*checksum) == xxh3_64(content)).then(|| postcard::from_bytes(content).ok())?
     }
 }

@@ -7,8 +7,7 @@ use std::path::{Path, PathBuf};
 use glam::{DAffine3, DVec3};
 use timberline_compiler::{CompileOptions, Report, Result, compile};
 use timberline_format::{
-    Cell, CellRecord, CheckedFile, FileRef, Guids, Index, ModelRef, ModelSet, ReadMode, SideFile, Survey, read_mesh,
-    read_texture,
+    Cell, CellRecord, CheckedFile, FileRef, Guids, Index, ModelRef, ModelSet, SideFile, Survey, read_mesh, read_texture,
 };
 use timberline_scene::{Light, Material, Texture, Vertex};
 use timberline_spatial::DAabb;
@@ -98,7 +97,7 @@ impl World {
     }
 
     pub fn file(&self, file: &FileRef) -> CheckedFile {
-        CheckedFile::open(&self.folder, file, ReadMode::Copy).unwrap()
+        CheckedFile::open(&self.folder, file).unwrap()
     }
 
     /// In the order of their GUIDs.

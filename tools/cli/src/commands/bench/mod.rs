@@ -15,14 +15,14 @@ use clap::Args;
 use cpu_time::ThreadTime;
 use timberline::render::{BufferKind, LightingParser};
 use timberline::{
-    BatchFilter, Bytes, Detail, Disk, DrawList, Frame, ISceneParser, ReadMode, Resources, SceneParseSettings, View,
-    World, WorldScene,
+    BatchFilter, Bytes, Detail, Disk, DrawList, Frame, ISceneParser, Resources, SceneParseSettings, View, World,
+    WorldScene,
 };
 use timberline_format::{FileKind, read_bytes};
 use tracing_subscriber::layer::SubscriberExt;
 
 use crate::args::{CameraArgs, DrawingArgs, LayerArgs, StreamingArgs, number};
-use crate::output::{Failure, Result, fail_on, print};
+use crate::output::{Failure, Result, fail_on, note, print};
 use crate::progress::Progress;
 use flight::{Flight, Route};
 use report::{Report, Sample};
@@ -87,9 +87,9 @@ struct MeteredDisk {
 }
 
 impl Disk for MeteredDisk {
-    fn read(&self, path: &Path, mode: ReadMode) -> io::Result<Bytes> {
+    fn read(&self, path: &Path) -> io::Result<Bytes> {
         std::thread::sleep(self.delay);
-        let bytes = read_bytes(path, mode)?;
+        let bytes = read_bytes(path)?;
         self.cells
             .fetch_add((path.extension() == Some(FileKind::Cell.folder_and_extension().1.as_ref())).into(), Relaxed);
         self.bytes.fetch_add(bytes.len() as u64, Relaxed);
@@ -179,6 +179,7 @@ impl Bench {
         let first_load = renderer.load(&mut scene, self.camera.size)?;
         let (first_cell_loads, first_bytes, start) =
             (disk.cells.load(Relaxed), disk.bytes.load(Relaxed), Instant::now());
+        note(format_args!("loaded; timing {} frames", self.frames));
         let samples = self.fly(&flight, &mut scene, &mut renderer)?;
 
         let mut report = Report {

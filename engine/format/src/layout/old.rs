@@ -1,0 +1,66 @@
+//! The layouts that earlier releases wrote, each with its conversion to the current one.
+
+use rkyv::{Archive, Deserialize};
+
+use super::current::{Description, FileRef, Index, Layer, ModelRef, Settings, StartCamera, Totals};
+
+#[derive(Archive, Deserialize)]
+pub(super) struct IndexV1 {
+    description: DescriptionV1,
+    totals: Totals,
+    top: FileRef,
+}
+
+#[derive(Archive, Deserialize)]
+struct DescriptionV1 {
+    cell_size_m: f64,
+    settings: SettingsV1,
+    layers: Vec<Layer>,
+    sources: Vec<String>,
+    models: Vec<(String, ModelRef)>,
+    rigs: Vec<(String, FileRef)>,
+}
+
+#[derive(Archive, Deserialize)]
+struct SettingsV1 {
+    origin_deg: Option<[f64; 2]>,
+    camera: Option<StartCamera>,
+    sun_deg: Option<[f32; 2]>,
+    sky: Option<FileRef>,
+    fog: Option<[f32; 3]>,
+    wind: Option<f32>,
+    ev100: Option<f32>,
+    neutral_tone_mapping: bool,
+    landscape: Option<FileRef>,
+    terrain_bounds: Option<[[f64; 3]; 2]>,
+    sea_level_m: Option<f64>,
+    edits: Option<FileRef>,
+}
+
+impl From<IndexV1> for Index {
+    fn from(IndexV1 { description, totals, top }: IndexV1) -> Self {
+        let DescriptionV1 { cell_size_m, settings, layers, sources, models, rigs } = description;
+        let settings = settings.into();
+        Self { description: Description { cell_size_m, settings, layers, sources, models, rigs }, totals, top }
+    }
+}
+
+impl From<SettingsV1> for Settings {
+    fn from(old: SettingsV1) -> Self {
+        Self {
+            origin_deg: old.origin_deg,
+            camera: old.camera,
+            sun_deg: old.sun_deg,
+            sun_lux: None,
+            sky: old.sky,
+            fog: old.fog,
+            wind: old.wind,
+            ev100: old.ev100,
+            neutral_tone_mapping: old.neutral_tone_mapping,
+            landscape: old.landscape,
+            terrain_bounds: old.terrain_bounds,
+            sea_level_m: old.sea_level_m,
+            edits: old.edits,
+        }
+    }
+}
