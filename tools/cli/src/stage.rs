@@ -7,7 +7,7 @@ use timberline::render::LightingParser;
 use timberline::{World, WorldScene};
 
 use crate::args::{CameraArgs, DrawingArgs, LayerArgs, StreamingArgs, number, numbers};
-use crate::cache;
+use crate::cache::SourceArgs;
 use crate::output::Result;
 
 #[derive(Args)]
@@ -26,6 +26,8 @@ pub struct StageArgs {
     streaming: StreamingArgs,
     #[command(flatten)]
     drawing: DrawingArgs,
+    #[command(flatten)]
+    pub sources: SourceArgs,
 }
 
 pub struct Stage {
@@ -40,7 +42,7 @@ impl StageArgs {
         let settings = self.drawing.settings()?;
         let mut options = self.streaming.options();
         options.hot_reload = follow;
-        let world = World::open_with(cache::compiled(path)?, options)?;
+        let world = World::open_with(self.sources.compiled(path)?, options)?;
         self.layers.apply(&world)?;
         let mut scene = WorldScene::new(&world);
         scene.set_camera(self.camera.camera(&world)?);

@@ -7,17 +7,19 @@ use rayon::prelude::*;
 use timberline_format::{
     CellKey, CellSource, Description, Guids, Layer, Origin, PaletteModel, Placement, Settings, StartCamera,
 };
+use timberline_import::model::Geometry;
 use timberline_scene::{Material, Mesh};
 
-use crate::bake::{Geometry, Shape, pack};
+use crate::bake::{Shape, pack};
+use crate::build::{Draft, build_world};
 use crate::cells::store_cell;
-use crate::compile::{Draft, build_world};
 use crate::config::DEFAULT_LAYER;
 use crate::error::bail;
+use crate::options::{CompileOptions, Report};
 use crate::output::Store;
 use crate::progress::{Progress, Reporter};
 use crate::random::{fraction, mix};
-use crate::{CompileOptions, Report, Result, limits};
+use crate::{Result, limits};
 
 const SOURCE: &str = "cubes";
 const MODELS: u32 = 64;
@@ -52,7 +54,9 @@ fn draft(store: &Store, placements: u64, seed: u64, reporter: Reporter) -> Resul
         (DVec2::from(square.map(f64::from)) * CELL_SIZE_M).clamp(DVec2::splat(-half_m), DVec2::splat(half_m))
     };
     // Each square takes the rows that its area adds to the area of those before it.
-    let (mut squares, mut area, mut taken) = (Vec::new(), 0.0, 0);
+    let mut squares = Vec::new();
+    let mut area = 0.0;
+    let mut taken = 0;
     for [x, y] in (-reach..reach).flat_map(|y| (-reach..reach).map(move |x| [x, y])) {
         area += (corner([x + 1, y + 1]) - corner([x, y])).element_product();
         let end = if [x, y] == [reach - 1; 2] {
@@ -93,7 +97,14 @@ fn draft(store: &Store, placements: u64, seed: u64, reporter: Reporter) -> Resul
         models: shapes.into_iter().zip(&models).map(|(shape, model)| (shape.name, model.model)).collect(),
         rigs: Vec::new(),
     };
-    Ok(Draft { description, cells, skipped_rows: 0, warnings: Vec::new() })
+    Ok(Draft {
+        description,
+        cells,
+        skipped_rows: 0,
+        default_origin: None,
+        sources: Default::default(),
+        warnings: Vec::new(),
+    })
 }
 
 /// Each has vertices of its own, in one of 16 hues at one of 4 strengths.

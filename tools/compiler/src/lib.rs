@@ -14,26 +14,33 @@
 #![forbid(unsafe_code)]
 
 mod bake;
+mod build;
+mod camera;
 mod cells;
 mod compile;
 mod config;
-mod error;
 mod generate;
-mod gltf;
-mod inputs;
 mod landscape;
 pub mod limits;
+mod merge;
+mod options;
+mod origin;
 mod output;
 mod progress;
-mod projection;
 mod random;
 mod shard;
+mod shard_list;
+mod source_list;
 mod sources;
 mod watch;
 
-pub use compile::{CompileOptions, Report, compile, edits_file};
-pub use error::{Error, Result};
+pub use compile::{compile, edits_file, source_files};
 pub use generate::generate;
+pub use merge::merge;
+pub use options::{CompileOptions, Report};
 pub use progress::Progress;
-pub use shard::{Shard, merge};
+pub use shard::Shard;
+pub use source_list::is_source_of;
+use timberline_import::error;
+pub use timberline_import::{Error, Result};
 pub use watch::watch;

@@ -2,7 +2,8 @@
 
 use glam::{UVec2, Vec2, Vec3, Vec4};
 use image::RgbaImage;
-use timberline_landscape::{Plane, srgb};
+use timberline_import::raster::Plane;
+use timberline_landscape::srgb;
 
 const EDGE_PX: u32 = 512;
 

@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use glam::{IVec2, UVec2};
-use timberline_landscape::Plane;
+use timberline_import::raster::Plane;
 use timberline_landscape::noise::{halves, hash};
 
 /// What erosion must respect at one place.

@@ -2,7 +2,7 @@
 
 use glam::{UVec2, Vec2, vec2};
 use image::{GrayImage, ImageBuffer, Luma};
-use timberline_landscape::Plane;
+use timberline_import::raster::Plane;
 use timberline_landscape::noise::{Noise, smoothstep};
 
 use crate::erosion::{Bedrock, erode};

@@ -2,7 +2,7 @@
 
 use glam::{IVec2, UVec2};
 
-use crate::Plane;
+use timberline_import::raster::Plane;
 
 const SMOOTHING_ROUNDS: usize = 24;
 

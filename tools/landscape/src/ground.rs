@@ -4,8 +4,10 @@ use glam::{IVec2, UVec2, Vec2, Vec3};
 use image::RgbaImage;
 use timberline_scene::{Texture, TextureFormat};
 
+use timberline_import::raster::Plane;
+
 use crate::noise::{Noise, smoothstep};
-use crate::{Plane, srgb};
+use crate::srgb;
 
 /// The four surfaces, in the order in which a landscape lists them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

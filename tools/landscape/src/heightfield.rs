@@ -2,11 +2,11 @@
 
 use glam::{DAffine2, DVec2, UVec2};
 use timberline_format::landscape::Grid;
+use timberline_import::raster::{Plane, Raster, checked_size};
+use timberline_import::{Error, Projection};
 
 use crate::fill::fill_voids;
-use crate::raster::checked_size;
 use crate::warp::{Warp, to_world};
-use crate::{Crs, Error, Plane, Projection, Raster};
 
 /// The most samples in a terrain. Baking takes about 25 bytes for each.
 const MAX_SAMPLES: f64 = 68e6;
@@ -32,7 +32,7 @@ struct Footprint {
 }
 
 impl Footprint {
-    fn of(raster: &Raster, projection: &dyn Projection) -> Result<Self, Error> {
+    fn of(raster: &Raster, projection: Option<&Projection>) -> Result<Self, Error> {
         let last = (raster.values.size() - 1).as_dvec2();
         let mut points = vec![last * 0.5, last * 0.5 + DVec2::X, last * 0.5 + DVec2::Y];
         points.extend((0..81).map(|i| DVec2::new(f64::from(i % 9), f64::from(i / 9)) / 8.0 * last));
@@ -41,26 +41,25 @@ impl Footprint {
         let square = across.y == 0.0 && down.x == 0.0 && (across.x.abs() / down.y.abs() - 1.0).abs() < 1e-9;
         let spacing_m = across.length().min(down.length());
         if !(2e-3..5e5).contains(&spacing_m) {
-            return Err(Error::new(
-                &raster.path,
-                format!("its samples are {spacing_m} m apart, which cannot be right"),
-            ));
+            return Err(
+                Error::new(format!("its samples are {spacing_m} m apart, which cannot be right")).in_file(&raster.path)
+            );
         }
         Ok(Self {
             min: points[3..].iter().fold(DVec2::INFINITY, |min, &point| min.min(point)),
             max: points[3..].iter().fold(DVec2::NEG_INFINITY, |max, &point| max.max(point)),
             spacing_m,
-            aligned: square && raster.place.crs == Crs::Local,
+            aligned: square && raster.georeference.crs.is_none(),
         })
     }
 }
 
 /// Where `tile`'s first sample lies among `first`'s, if the two are cut from one lattice.
 fn offset_within(first: &Raster, tile: &Raster) -> Option<DVec2> {
-    let relative = first.place.to_map.inverse() * tile.place.to_map;
+    let relative = first.georeference.to_map.inverse() * tile.georeference.to_map;
     let (offset, reach) = (relative.translation.round(), tile.values.size().as_dvec2());
     let fits = |point: DVec2| relative.transform_point2(point).abs_diff_eq(offset + point, 0.05);
-    (first.place.crs == tile.place.crs && [DVec2::ZERO, reach, reach * DVec2::X].into_iter().all(fits))
+    (first.georeference.crs == tile.georeference.crs && [DVec2::ZERO, reach, reach * DVec2::X].into_iter().all(fits))
         .then_some(offset)
 }
 
@@ -72,7 +71,7 @@ fn mosaic(mut tiles: Vec<(DVec2, Raster)>) -> Result<Raster, Error> {
     let min = tiles.iter().fold(DVec2::INFINITY, |min, (offset, _)| min.min(*offset));
     let max = tiles.iter().fold(min, |max, (offset, tile)| max.max(offset + tile.values.size().as_dvec2()));
     let size = checked_size((max - min).x as u64, (max - min).y as u64)
-        .map_err(|cause| Error::new(&tiles[0].1.path, format!("joined with the other tiles, {cause}")))?;
+        .map_err(|cause| Error::new(format!("joined with the other tiles, {cause}")).in_file(&tiles[0].1.path))?;
     let mut values = Plane::filled(size, f32::NAN);
     for (offset, tile) in &tiles {
         let (first, columns) = ((offset - min).as_uvec2(), tile.values.size().x);
@@ -80,9 +79,9 @@ fn mosaic(mut tiles: Vec<(DVec2, Raster)>) -> Result<Raster, Error> {
             values[first + UVec2::new(index % columns, index / columns)] = height;
         }
     }
-    let Raster { path, mut place, .. } = tiles.swap_remove(0).1;
-    place.to_map *= DAffine2::from_translation(min);
-    Ok(Raster { path, values, place })
+    let Raster { path, mut georeference, .. } = tiles.swap_remove(0).1;
+    georeference.to_map *= DAffine2::from_translation(min);
+    Ok(Raster { path, values, georeference })
 }
 
 impl Heightfield {
@@ -96,7 +95,11 @@ impl Heightfield {
     }
 
     /// Joins at least one heightmap. Voids and missing tiles are filled; where two overlap, the finer wins.
-    pub fn join(rasters: Vec<Raster>, projection: &dyn Projection, warnings: &mut Vec<String>) -> Result<Self, Error> {
+    pub fn join(
+        rasters: Vec<Raster>,
+        projection: Option<&Projection>,
+        warnings: &mut Vec<String>,
+    ) -> Result<Self, Error> {
         let mut lattices: Vec<Vec<(DVec2, Raster)>> = Vec::new();
         for raster in rasters {
             let found = lattices.iter_mut().find_map(|tiles| Some((offset_within(&tiles[0].1, &raster)?, tiles)));
@@ -109,7 +112,7 @@ impl Heightfield {
         for tiles in lattices {
             let mut raster = mosaic(tiles)?;
             if !fill_voids(&mut raster.values) {
-                return Err(Error::new(&raster.path, "it holds no heights, only voids"));
+                return Err(Error::new("it holds no heights, only voids").in_file(&raster.path));
             }
             sources.push((Footprint::of(&raster, projection)?, raster));
         }
@@ -128,7 +131,7 @@ impl Heightfield {
             inside.unwrap_or(f32::NAN)
         });
         if !fill_voids(&mut heights) {
-            return Err(Error::new(&sources[0].1.path, "the heightmaps lie too far apart to make one terrain"));
+            return Err(Error::new("the heightmaps lie too far apart to make one terrain").in_file(&sources[0].1.path));
         }
         Ok(Self { grid, heights })
     }

@@ -9,6 +9,7 @@ use indicatif::HumanCount;
 use serde_json::json;
 use timberline_compiler::{CompileOptions, Report, Shard, compile, generate, merge, watch};
 
+use crate::cache::{SourceArgs, remember_origin};
 use crate::output::{Result, error, note, print, warn};
 use crate::progress::Progress;
 
@@ -26,8 +27,7 @@ struct Output {
 }
 
 impl Output {
-    fn options(&self) -> CompileOptions {
-        let mut options = CompileOptions::default();
+    fn with_jobs(&self, mut options: CompileOptions) -> CompileOptions {
         options.jobs = self.jobs.map(NonZero::get);
         options
     }
@@ -70,26 +70,34 @@ pub struct Compile {
     /// Write only the Kth of N shares of the cells, for `merge` to join
     #[arg(long, value_name = "K/N")]
     shard: Option<Shard>,
+    #[command(flatten)]
+    sources: SourceArgs,
 }
 
 impl Compile {
     pub fn run(self) -> Result {
-        let mut options = self.to.options();
-        (options.skip_bad_rows, options.shard) = (self.skip_bad_rows, self.shard);
+        let mut options = self.to.with_jobs(self.sources.options(&self.source));
+        options.skip_bad_rows = self.skip_bad_rows;
+        options.shard = self.shard;
+        let finish = |report: Report| {
+            remember_origin(&self.source, &report);
+            self.to.report(&report)
+        };
         if !self.watch {
             let report = compile(&self.source, &self.to.output, &options, &Progress::new().of_compiler())?;
-            return self.to.report(&report);
+            return finish(report);
         }
-        let (progress, mut outcome) = (Progress::new(), Ok(()));
+        let progress = Progress::new();
+        let mut outcome = Ok(());
         watch(&self.source, &self.to.output, &options, &progress.of_compiler(), |result| {
             progress.clear();
             match result {
-                Ok(report) => outcome = self.to.report(&report),
+                Ok(report) => outcome = finish(report),
                 Err(failure) => error(failure),
             }
             note("watching for changes; press Ctrl-C to stop");
             if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-        });
+        })?;
         outcome
     }
 }
@@ -105,7 +113,12 @@ pub struct Merge {
 
 impl Merge {
     pub fn run(self) -> Result {
-        let report = merge(&self.shards, &self.to.output, &self.to.options(), &Progress::new().of_compiler())?;
+        let report = merge(
+            &self.shards,
+            &self.to.output,
+            &self.to.with_jobs(CompileOptions::default()),
+            &Progress::new().of_compiler(),
+        )?;
         self.to.report(&report)
     }
 }
@@ -124,8 +137,13 @@ pub struct Generate {
 
 impl Generate {
     pub fn run(self) -> Result {
-        let report =
-            generate(self.placements, self.seed, &self.to.output, &self.to.options(), &Progress::new().of_compiler())?;
+        let report = generate(
+            self.placements,
+            self.seed,
+            &self.to.output,
+            &self.to.with_jobs(CompileOptions::default()),
+            &Progress::new().of_compiler(),
+        )?;
         self.to.report(&report)
     }
 }

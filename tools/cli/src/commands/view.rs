@@ -27,7 +27,7 @@ impl View {
         let (sender, mut host) = host(&self.world, self.stage.camera.size);
         if cache::is_source(&self.world) {
             host.edits_file = Some(edits_file(&self.world)?);
-            follow(&self.world, sender)?;
+            follow(&self.world, self.stage.sources.options(&self.world), sender)?;
         }
         Ok(stage.view(host)?)
     }
@@ -54,13 +54,16 @@ pub fn host(path: &Path, size_px: [u32; 2]) -> (Sender<Compiled>, Host) {
 }
 
 /// Compiles a source again whenever it is saved, for as long as the program runs. Being cut short does a compile no harm.
-fn follow(source: &Path, results: Sender<Compiled>) -> Result {
+fn follow(source: &Path, options: CompileOptions, results: Sender<Compiled>) -> Result {
     let (source, world) = (source.to_owned(), cache::world_for(source)?);
     std::thread::Builder::new().name("compiler".into()).spawn(move || {
-        watch(&source, &world, &CompileOptions::default(), &|_| {}, |result| {
+        let watched = watch(&source, &world, &options, &|_| {}, |result| {
             let sent = results.send(result.map(|report| report.warnings).map_err(|error| error.to_string()));
             sent.map_or(ControlFlow::Break(()), ControlFlow::Continue)
         });
+        if let Err(error) = watched {
+            let _ = results.send(Err(error.to_string()));
+        }
     })?;
     Ok(())
 }

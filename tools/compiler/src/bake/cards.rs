@@ -5,10 +5,12 @@
 
 use glam::Vec3;
 use rustc_hash::FxHashMap;
+use timberline_import::model::{Geometry, Surface};
 use timberline_scene::AlphaMode;
 use timberline_spatial::Aabb;
 
-use super::{BakedTexture, Geometry, Surface, measure};
+use super::measure;
+use super::texture::BakedTexture;
 use crate::random::mix;
 
 /// Fewer no longer fill a crown.

@@ -6,15 +6,13 @@ use block_compression::CompressionVariant;
 use glam::{Vec2, Vec3};
 use image::RgbaImage;
 use rayon::prelude::*;
+use timberline_import::model::{Geometry, Picture, Surface, bounds};
 use timberline_landscape::{Crown, imposter};
 use timberline_scene::{AlphaMode, Imposter, Map, Material, Sampler, Texture, TextureFormat, Vertex};
 
-use super::texture::{compress, store_sizes};
-use super::{BakedTexture, Geometry, Level, Surface, bounds};
+use super::level::Level;
+use super::texture::{BakedTexture, compress, store_sizes};
 use crate::Result;
-use crate::config::ModelConfig;
-use crate::gltf::Document;
-use crate::inputs::Inputs;
 use crate::output::{Recipe, Store};
 
 /// The imposter takes over when the tree spans this share of a frame's pixels, at an allowed error of one pixel.
@@ -22,7 +20,7 @@ const SWITCH_SHARE: f32 = 0.8;
 
 /// Calls `look` with the surfaces as the rasteriser takes them.
 fn with_pictures<T>(surfaces: &[Surface], look: impl FnOnce(&[imposter::Surface<'_>]) -> T) -> Result<T> {
-    let name = |picture: &super::Picture| Recipe::new("", picture);
+    let name = |picture: &Picture| Recipe::new("", picture);
     let maps = surfaces.iter().flat_map(|surface| &surface.material.base_color_map);
     let wanted: BTreeMap<_, _> = maps.map(|map| (name(&map.texture), &map.texture)).collect();
     let pictures = wanted.into_iter().map(|(key, picture)| Ok((key, picture.decode()?)));
@@ -35,16 +33,9 @@ fn with_pictures<T>(surfaces: &[Surface], look: impl FnOnce(&[imposter::Surface<
     Ok(look(&surfaces.collect::<Vec<_>>()))
 }
 
-/// How a named model looks from afar.
-pub(crate) fn measure_crown(store: &Store, inputs: &Inputs, config: &ModelConfig) -> Result<Crown> {
-    let document = Document::open(&config.file, inputs)?;
-    let [red, green, blue, top_m2, side_m2] =
-        store.cached(Recipe::new("crown", (config.shape, document.hash)), |_| {
-            let (sources, _) = super::model::import(&document, &document.scene()?, config.shape)?;
-            let Crown { color, top_m2, side_m2 } = with_pictures(&sources[0], imposter::crown)?;
-            Ok([color.x, color.y, color.z, top_m2, side_m2])
-        })?;
-    Ok(Crown { color: Vec3::new(red, green, blue), top_m2, side_m2 })
+/// How a model looks from afar.
+pub(super) fn crown(surfaces: &[Surface]) -> Result<Crown> {
+    with_pictures(surfaces, imposter::crown)
 }
 
 /// Ends `levels` with the imposter of `source`, in place of the meshes that would be drawn only further away.

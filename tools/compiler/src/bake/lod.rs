@@ -6,10 +6,13 @@ use glam::Vec3;
 use meshopt::{SimplifyOptions, SimplifyVertex, VertexDataAdapter};
 use rustc_hash::FxHashMap;
 use timberline_format::Model;
+use timberline_import::model::{Geometry, Surface, bounds};
 use timberline_scene::{AlphaMode, Vertex};
 
 use super::cards::Cards;
-use super::{BakedTexture, Geometry, Level, Surface, bounds, measure};
+use super::level::Level;
+use super::measure;
+use super::texture::BakedTexture;
 
 /// One place is left for an imposter.
 const MOST_LEVELS: usize = Model::MAX_LODS - 1;

@@ -1,9 +1,8 @@
 //! Measures how a coarse level differs from the full model.
 
 use glam::{Mat3, Vec2, Vec3, Vec3Swizzles};
+use timberline_import::model::{Geometry, Surface};
 use timberline_spatial::Aabb;
-
-use super::{Geometry, Surface};
 
 pub(super) fn distance_squared(point: Vec3, [a, b, c]: [Vec3; 3]) -> f32 {
     let (normal, edges) = ((b - a).cross(c - a), [(a, b - a), (b, c - b), (c, a - c)]);

@@ -1,35 +1,24 @@
 //! Mip chains that keep brightness and alpha coverage, and take no colour from what is transparent.
 
-use std::sync::LazyLock;
-
 use glam::{Vec3, Vec4};
 use image::{Rgba, RgbaImage};
+use timberline_import::srgb::{from_srgb, to_byte, to_srgb};
 
-use super::texture::Usage;
 use crate::random::mix;
 
-static LINEAR: LazyLock<[f32; 256]> = LazyLock::new(|| {
-    std::array::from_fn(|byte| match byte as f64 / 255.0 {
-        dark @ ..=0.04045 => dark / 12.92,
-        light => ((light + 0.055) / 1.055).powf(2.4),
-    } as f32)
-});
-
-pub(super) fn from_srgb(byte: u8) -> f32 {
-    LINEAR[usize::from(byte)]
-}
-
-pub(super) fn to_srgb(linear: f32) -> u8 {
-    // Indexed by the square root, which is close enough to the curve for 4,096 steps to hit every byte.
-    static BYTES: LazyLock<[u8; 4096]> = LazyLock::new(|| {
-        let edges: Vec<f32> = LINEAR.windows(2).map(|pair| (pair[0] + pair[1]) / 2.0).collect();
-        std::array::from_fn(|root| edges.partition_point(|&edge| edge < (root as f32 / 4095.0).powi(2)) as u8)
-    });
-    BYTES[(linear.clamp(0.0, 1.0).sqrt() * 4095.0 + 0.5) as usize]
-}
-
-pub(super) fn to_byte(fraction: f32) -> u8 {
-    (fraction * 255.0 + 0.5) as u8
+/// What an image means, which decides how it is filtered and compressed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Usage {
+    /// sRGB; alpha is ignored.
+    Color,
+    /// sRGB, cut away where alpha is below this.
+    Masked(u8),
+    /// sRGB and opacity.
+    Blended,
+    /// A tangent-space normal.
+    Normal,
+    /// Three linear channels.
+    Data,
 }
 
 /// Linear values times how much they show, and that weight in `w`. For an image with alpha, the weight is also the
@@ -67,7 +56,7 @@ fn halve(size: [u32; 2], texel: impl Fn(usize) -> Vec4) -> Weighted {
 
 /// Every mip, the largest first.
 pub(super) fn chain(mut image: RgbaImage, usage: Usage) -> Vec<RgbaImage> {
-    let linear = &*LINEAR;
+    let linear: [f32; 256] = std::array::from_fn(|byte| from_srgb(byte as u8));
     let weighted = |[r, g, b, a]: [u8; 4]| {
         let color = || Vec3::from([r, g, b].map(|byte| linear[usize::from(byte)])).extend(1.0);
         match usage {

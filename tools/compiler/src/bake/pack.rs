@@ -5,10 +5,13 @@ use std::collections::HashMap;
 use glam::Vec2;
 use serde::{Deserialize, Serialize};
 use timberline_format::{Lod, MaterialRecord, Model, ModelRef, ModelSet, PaletteModel, Part, encode_mesh};
+use timberline_import::model::{Geometry, Surface, bounds};
 use timberline_scene::{Material, Mesh};
 use timberline_spatial::Aabb;
 
-use super::{BakedTexture, Geometry, Level, Surface, bounds, lod};
+use super::level::Level;
+use super::lod;
+use super::texture::BakedTexture;
 use crate::Result;
 use crate::output::Store;
 
@@ -93,7 +96,7 @@ struct MeshBuilder {
     first_indices: HashMap<u128, u32>,
 }
 
-fn place_in<T: PartialEq>(list: &mut Vec<T>, item: T) -> u32 {
+fn index_in<T: PartialEq>(list: &mut Vec<T>, item: T) -> u32 {
     list.iter().position(|other| *other == item).unwrap_or_else(|| {
         list.push(item);
         list.len() - 1
@@ -129,14 +132,14 @@ impl SetBuilder {
     }
 
     fn part(&mut self, mesh: usize, Surface { geometry, material }: &Surface<BakedTexture>) -> Part {
-        let numbered = material.with_textures(|texture| Some(place_in(&mut self.set.textures, texture.chain.clone())));
+        let numbered = material.with_textures(|texture| Some(index_in(&mut self.set.textures, texture.chain.clone())));
         let (mesh, ordered) = (&mut self.meshes[mesh], geometry.optimized(material.alpha.is_blended()));
         let first_index = *mesh.first_indices.entry(ordered.hash()).or_insert_with(|| {
             mesh.geometry.append(&ordered);
             (mesh.geometry.indices.len() - ordered.indices.len()) as u32
         });
         Part {
-            material: place_in(&mut self.set.materials, MaterialRecord::new(&numbered)),
+            material: index_in(&mut self.set.materials, MaterialRecord::new(&numbered)),
             first_index,
             index_count: ordered.indices.len() as u32,
             uv_per_m: uv_per_m(geometry, material),

@@ -6,18 +6,18 @@ use glam::DAffine3;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use timberline_format::PaletteModel;
+use timberline_import::Up;
+use timberline_import::model::{Document, MeshNode};
 
-use super::pack::Packed;
-use super::{Shape, model, pack};
-use crate::config::Up;
-use crate::gltf::{Document, MeshNode, Scene};
+use super::levels::levels;
+use super::pack::{Packed, Shape, pack};
 use crate::output::{Recipe, Store};
 use crate::{Error, Result, limits};
 
 pub(crate) struct BakedScene {
     /// In the world's axes.
     pub models: Vec<PaletteModel>,
-    /// For each of the scene's mesh nodes its place in `models`, unless it has no triangles.
+    /// For each of the scene's mesh nodes its index in `models`, unless it has no triangles.
     pub node_models: Vec<Option<u32>>,
     pub warnings: Vec<String>,
 }
@@ -29,11 +29,12 @@ struct Cached {
     warnings: Vec<String>,
 }
 
-pub(crate) fn bake_scene(store: &Store, document: &Document, scene: &Scene, up: Up) -> Result<BakedScene> {
-    let cached = store.cached(Recipe::new("scene", (up, document.hash)), |store| {
-        let (mut distinct, mut places) = (Vec::new(), HashMap::new());
+pub(crate) fn bake_scene(store: &Store, document: &Document, up: Up) -> Result<BakedScene> {
+    let scene = document.scene();
+    let cached = store.cached(Recipe::new("scene", (up, document.hash())), |store| {
+        let (mut distinct, mut indices) = (Vec::new(), HashMap::new());
         for node in &scene.nodes {
-            places.entry(node.shape()).or_insert_with(|| {
+            indices.entry(node.geometry_key()).or_insert_with(|| {
                 distinct.push(node);
                 distinct.len() - 1
             });
@@ -54,13 +55,13 @@ pub(crate) fn bake_scene(store: &Store, document: &Document, scene: &Scene, up: 
                 triangles = 0;
             }
         }
-        let node_models = scene.nodes.iter().map(|node| numbers[places[&node.shape()]]).collect();
+        let node_models = scene.nodes.iter().map(|node| numbers[indices[&node.geometry_key()]]).collect();
         Ok(Cached { models, node_models, warnings: document.warnings() })
     })?;
     Ok(BakedScene {
         models: cached.models.into_iter().map(Into::into).collect(),
         node_models: cached.node_models,
-        warnings: model::located(document, &cached.warnings),
+        warnings: cached.warnings.iter().map(|it| Error::new(it).in_file(document.path()).to_warning()).collect(),
     })
 }
 
@@ -75,8 +76,8 @@ fn shape(store: &Store, document: &Document, node: &MeshNode, to_world: &DAffine
         if f64::from(surface.geometry.bounds().size().max_element()) > 2.0 * limits::COORDINATE_M {
             let error =
                 Error::new(format!("a level of detail is larger than the limit of {:e} m", limits::COORDINATE_M));
-            return Err(error.at(format!("nodes[{}]", node.index)).in_file(&document.path));
+            return Err(error.at(format!("nodes[{}]", node.index)).in_file(document.path()));
         }
     }
-    Ok(Some(Shape { name: node.mesh_name.clone(), levels: model::levels(store, &sources, false)? }))
+    Ok(Some(Shape { name: node.mesh_name.clone(), levels: levels(store, &sources, false)? }))
 }

@@ -5,11 +5,11 @@ use std::path::Path;
 use glam::{DVec3, Vec3};
 use image::DynamicImage;
 use timberline_format::{FileRef, encode_sky};
+use timberline_import::Inputs;
+use timberline_import::model::ImageFile;
+use timberline_import::srgb::from_srgb;
 use timberline_scene::SkyImage;
 
-use super::ImageFile;
-use super::mips::from_srgb;
-use crate::inputs::Inputs;
 use crate::output::{Recipe, Store};
 use crate::{Error, Result};
 

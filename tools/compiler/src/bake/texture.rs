@@ -1,15 +1,17 @@
 //! Block-compressed textures, each stored in a few sizes.
 
 use std::collections::BTreeMap;
+use std::sync::Mutex;
 
 use block_compression::CompressionVariant;
 use image::RgbaImage;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use timberline_format::{TextureChain, TextureLevel, encode_texture};
+use timberline_import::model::{Picture, Surface};
 use timberline_scene::{AlphaMode, Map, Material, Texture, TextureFormat};
 
-use super::{Picture, Surface, mips};
+use super::mips::{self, Usage};
 use crate::Result;
 use crate::output::{Recipe, Store};
 
@@ -18,21 +20,6 @@ const UNCOMPRESSED_TEXELS: u32 = 64 * 64;
 
 /// The longest edge of the size that streams first.
 const SMALLEST_EDGE_PX: u32 = 64;
-
-/// What an image means, which decides how it is filtered and compressed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Usage {
-    /// sRGB; alpha is ignored.
-    Color,
-    /// sRGB, cut away where alpha is below this.
-    Masked(u8),
-    /// sRGB and opacity.
-    Blended,
-    /// A tangent-space normal.
-    Normal,
-    /// Three linear channels.
-    Data,
-}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct BakedTexture {
@@ -43,9 +30,12 @@ pub(crate) struct BakedTexture {
 
 /// Bakes through the cache.
 pub(crate) fn bake_picture(store: &Store, picture: &Picture, usage: Usage) -> Result<BakedTexture> {
-    // Nothing under this lock may use rayon: a thread that waited there could take up a job that wants the same lock.
-    let _turn = picture.file().turn().lock().unwrap_or_else(|poisoned| poisoned.into_inner());
-    store.cached(Recipe::new("texture", (picture, usage)), |store| bake_pixels(store, picture.decode()?, usage))
+    // Models that share a texture wait for one another, so that it is baked once. Nothing under the lock may use rayon: a
+    // thread that waited there could take up a job that wants the same lock.
+    static LOCKS: [Mutex<()>; 256] = [const { Mutex::new(()) }; 256];
+    let recipe = Recipe::new("texture", (picture, usage));
+    let _lock = LOCKS[usize::from(recipe.0[0])].lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+    store.cached(recipe, |store| bake_pixels(store, picture.decode()?, usage))
 }
 
 pub(crate) fn bake_pixels(store: &Store, image: RgbaImage, mut usage: Usage) -> Result<BakedTexture> {

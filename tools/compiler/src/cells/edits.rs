@@ -11,15 +11,15 @@ use glam::{DAffine3, DVec3};
 use rustc_hash::{FxHashMap, FxHashSet};
 use timberline_format::landscape::Landscape;
 use timberline_format::{
-    CheckedFile, Edit, EditLog, Edits, FileRef, ModelSet, Origin, Original, Pose, Presence, Stale, read_edits,
+    CheckedFile, Edit, EditLog, Edits, FileRef, ModelSet, Original, Pose, Presence, Stale, read_edits,
 };
+use timberline_import::Inputs;
 use timberline_world::Plant;
 
 use super::{Intake, Row};
 use crate::bake::pack;
 use crate::config::{Config, DEFAULT_LAYER};
 use crate::error::counted;
-use crate::inputs::Inputs;
 use crate::output::Store;
 use crate::{Error, Result};
 
@@ -198,19 +198,5 @@ impl<'a> Editing<'a> {
         let transform = edit.transform(&self.intake.transform(&row), self.intake.models[row.model as usize].bounds)?;
         row.position = transform.translation.into();
         Ok(if edit.reshapes() { self.posed(row, &transform) } else { row })
-    }
-}
-
-impl Row {
-    /// Sources are numbered below [`limits::NAMES`](crate::limits::NAMES).
-    const NO_SOURCE: u16 = u16::MAX;
-
-    fn sourceless(guid: u64) -> Self {
-        Self::new(guid, Self::NO_SOURCE, 0)
-    }
-
-    #[inline]
-    pub(super) fn origin(&self) -> Origin {
-        if self.source == Self::NO_SOURCE { Origin::NONE } else { Origin { source: self.source.into(), row: self.row } }
     }
 }

@@ -2,9 +2,10 @@
 
 use glam::{DVec2, Vec2, Vec3};
 use serde::{Deserialize, Serialize};
+use timberline_import::model::Geometry;
 use timberline_scene::{Material, Vertex};
 
-use crate::bake::{Geometry, Shape};
+use crate::bake::Shape;
 use crate::random::{fraction, mix};
 
 /// Linear colours of render, stone, concrete and brick.

@@ -3,57 +3,19 @@
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
-use bytemuck::{Pod, Zeroable};
-use glam::{DAffine3, DMat3, DQuat, DVec3, Quat, Vec3};
+use glam::{DAffine3, DMat3, DVec3, Vec3};
 use timberline_format::{Guids, PaletteModel};
 use timberline_scene::Light;
 
-use super::Footprint;
 use super::edits::Sieve;
+use super::footprint::Footprint;
+use super::row::Row;
 use crate::config::Config;
 use crate::error::bail;
 use crate::output::{Record, Scratch, Spill, Store};
 use crate::random::mix;
-use crate::{Result, Shard, limits};
-
-/// A placement, a footprint or a light, as it waits in the spill.
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(C)]
-pub(crate) struct Row {
-    pub position: [f64; 3],
-    /// That of the first row with its id.
-    pub guid: u64,
-    pub rotation: [f32; 4],
-    pub scale: [f32; 3],
-    /// An index into [`Intake::models`], or one of the constants.
-    pub model: u32,
-    /// Where the rest is kept: a footprint's outline, a light, or 1 more than the place of a matrix.
-    pub extra: u32,
-    pub row: u32,
-    /// Which of a feature's points it is.
-    pub part: u16,
-    pub source: u16,
-    pub layer: u16,
-    pub tag: u16,
-}
-
-impl Row {
-    pub const NO_TAG: u16 = u16::MAX;
-    pub(super) const FOOTPRINT: u32 = u32::MAX;
-    pub(super) const LIGHT: u32 = u32::MAX - 1;
-
-    #[inline]
-    pub fn new(guid: u64, source: u16, row: u32) -> Self {
-        Self { guid, source, row, rotation: [0.0, 0.0, 0.0, 1.0], scale: [1.0; 3], tag: Self::NO_TAG, ..Self::zeroed() }
-    }
-
-    #[inline]
-    pub(super) fn rotation(&self) -> DQuat {
-        // It is of length 1 to single precision, and one step of Newton's method makes that double.
-        let rotation = Quat::from_array(self.rotation).as_dquat();
-        rotation * (1.5 - 0.5 * rotation.length_squared())
-    }
-}
+use crate::shard::Shard;
+use crate::{Result, limits};
 
 /// Numbers names in the order that threads happen to meet them, so no such number may reach a file.
 pub(crate) struct Names {
@@ -67,25 +29,26 @@ impl Names {
     }
 
     pub fn number(&self, name: &str) -> Result<u16> {
+        let name = timberline_import::text::composed(name);
         let mut numbers = self.numbers.lock().unwrap();
         let next = numbers.len();
-        if next >= limits::NAMES && !numbers.contains_key(name) {
+        if next >= limits::NAMES && !numbers.contains_key(&name) {
             bail!("the world has more than the limit of {} different {}", limits::NAMES, self.noun);
         }
-        Ok(*numbers.entry(name.to_owned()).or_insert(next as u16))
+        Ok(*numbers.entry(name).or_insert(next as u16))
     }
 
     pub(super) fn by_number(&self) -> Vec<String> {
-        let (names, places) = self.sorted();
-        places.into_iter().map(|place| names[place as usize].clone()).collect()
+        let (names, ranks) = self.sorted();
+        ranks.into_iter().map(|rank| names[rank as usize].clone()).collect()
     }
 
-    /// The names in order, and for each number the place of its name.
+    /// The names in order, and for each number the index of its name.
     pub fn sorted(&self) -> (Vec<String>, Vec<u32>) {
         let numbers = self.numbers.lock().unwrap();
-        let mut places = vec![0; numbers.len()];
-        numbers.values().zip(0..).for_each(|(&number, place)| places[usize::from(number)] = place);
-        (numbers.keys().cloned().collect(), places)
+        let mut ranks = vec![0; numbers.len()];
+        numbers.values().zip(0..).for_each(|(&number, rank)| ranks[usize::from(number)] = rank);
+        (numbers.keys().cloned().collect(), ranks)
     }
 }
 
@@ -139,9 +102,9 @@ impl Intake {
     #[inline]
     pub(super) fn square(&self, row: &Row) -> [i32; 2] {
         [0, 1].map(|axis| {
-            let place = row.position[axis] / self.cell_size_m;
+            let squares = row.position[axis] / self.cell_size_m;
             // `floor` is a call into the C library on most x86 builds.
-            place as i32 - i32::from(place < f64::from(place as i32))
+            squares as i32 - i32::from(squares < f64::from(squares as i32))
         })
     }
 

@@ -3,19 +3,22 @@
 use std::path::Path;
 
 use timberline_format::landscape::{Landscape, Scatter, Species};
-use timberline_landscape::{Forest, Heightfield};
+use timberline_landscape::{Forest, Heightfield, Imagery};
 
-use super::Draped;
 use crate::Result;
-use crate::bake::{BakedModel, measure_crown};
+use crate::bake::BakedModel;
 use crate::config::{Config, ScatterConfig};
 use crate::error::bail;
-use crate::inputs::Inputs;
-use crate::output::Store;
 
 const DEFAULT_RANGE_M: f64 = 80.0;
 /// Nothing grows this close above the water, where waves would reach it.
 const SHORE_M: f64 = 0.3;
+
+/// A picture that lies on the terrain, and a hash of all that decides how.
+pub(super) struct Draped {
+    pub imagery: Imagery,
+    pub hash: u128,
+}
 
 /// Forests first, each with its table's name and whether it is a cover. Those of no density are left out.
 fn listed(config: &Config) -> impl Iterator<Item = (String, &ScatterConfig, bool)> {
@@ -28,8 +31,6 @@ fn listed(config: &Config) -> impl Iterator<Item = (String, &ScatterConfig, bool
 
 /// The forests, and the hash of each one's mask.
 pub(super) fn prepare(
-    store: &Store,
-    inputs: &Inputs,
     config: &Config,
     models: &[BakedModel],
     drape: &mut dyn FnMut(&Path) -> Result<Draped>,
@@ -45,13 +46,13 @@ pub(super) fn prepare(
         if scatter.species.iter().any(|species| species.bounds.as_flattened().iter().any(|x| x.abs() >= 1e4)) {
             bail!("{name}: one of its models is over 10 km wide; give that model a `scale` or a `height`");
         }
-        // With one seed, two of them would plant on the very same spots.
+        // Two forests with one seed would put their plants on the same spots.
         while forests.iter().any(|other| other.scatter.seed == scatter.seed) {
             scatter.seed = crate::random::mix(scatter.seed.wrapping_add(1));
         }
         let crowns = given.species.iter().filter(|_| !is_cover);
         let crowns =
-            crowns.map(|&(model, _)| measure_crown(store, inputs, &config.models[model])).collect::<Result<_>>()?;
+            crowns.map(|&(model, _)| models[model].crown.expect("measured for every species of a forest")).collect();
         let mask = given.mask.as_deref().map(&mut *drape).transpose()?;
         hashes.push(mask.as_ref().map(|mask| mask.hash));
         forests.push(Forest { scatter, crowns, mask: mask.map(|mask| mask.imagery) });

@@ -1,28 +1,28 @@
 //! The ground's four materials: the user's pictures where there are any, else the built-in ones.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use image::RgbaImage;
 use timberline_format::TextureChain;
 use timberline_format::landscape::GroundMaterial;
+use timberline_import::Inputs;
+use timberline_import::model::{ImageFile, Picture};
 use timberline_landscape::ground::Surface;
 
 use crate::Result;
-use crate::bake::{ImageFile, Picture, Usage, bake_picture, bake_pixels};
+use crate::bake::{Usage, bake_picture, bake_pixels};
 use crate::config::TerrainConfig;
-use crate::inputs::Inputs;
 use crate::output::{Recipe, Store};
 
 const USERS_REPEAT_M: f32 = 4.0;
 
 pub(super) fn bake(store: &Store, inputs: &Inputs, terrain: &TerrainConfig) -> Result<[GroundMaterial; 4]> {
     let users = |path: &Path, usage| -> Result<_> {
-        Ok(bake_picture(store, &Picture::File(Arc::new(ImageFile::open(path, inputs)?)), usage)?.chain)
+        Ok(bake_picture(store, &Picture::File(ImageFile::open(path, inputs)?), usage)?.chain)
     };
     let material = |surface: Surface| -> Result<GroundMaterial> {
-        let given = terrain.materials[surface as usize].as_ref();
-        let (color, mut normal, mut repeat_m) = match given.and_then(|given| given.color.as_deref()) {
+        let given = &terrain.materials[surface as usize];
+        let (color, mut normal, mut repeat_m) = match given.color.as_deref() {
             // The built-in relief would not match a picture of something else.
             Some(path) => (users(path, Usage::Color)?, smooth(store)?, USERS_REPEAT_M),
             None => {
@@ -30,10 +30,8 @@ pub(super) fn bake(store: &Store, inputs: &Inputs, terrain: &TerrainConfig) -> R
                 (color, normal, surface.repeat_m())
             }
         };
-        if let Some(given) = given {
-            normal = given.normal.as_deref().map_or(Ok(normal), |path| users(path, Usage::Normal))?;
-            repeat_m = given.tile_m.map_or(repeat_m, |tile_m| tile_m as f32);
-        }
+        normal = given.normal.as_deref().map_or(Ok(normal), |path| users(path, Usage::Normal))?;
+        repeat_m = given.tile_m.map_or(repeat_m, |tile_m| tile_m as f32);
         Ok(GroundMaterial { color, normal, repeat_m })
     };
     let [grass, rock, soil, snow] = Surface::ALL.map(material);

@@ -12,7 +12,7 @@ use super::{Kept, Record, Store};
 use crate::Result;
 
 /// Raise it whenever the same sources would bake to other bytes.
-const BAKER_VERSION: u32 = 6;
+const BAKER_VERSION: u32 = 7;
 
 pub(super) const FOLDER: &str = "baked";
 

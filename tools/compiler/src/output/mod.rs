@@ -20,7 +20,7 @@ use tempfile::TempDir;
 use timberline_format::{EncodedFile, FileKind, FileRef, Index};
 
 pub(crate) use self::cache::Recipe;
-pub(crate) use self::record::Record;
+pub(crate) use self::record::{Record, is_record};
 pub(crate) use self::spill::{BUCKETS, Scratch, Spill};
 use crate::progress::Reporter;
 use crate::{Error, Result};

@@ -8,6 +8,11 @@ use xxhash_rust::xxh3::xxh3_64;
 
 pub(super) const MAGIC: &[u8] = b"TIMBERBK";
 
+/// Whether the file starts as a record does.
+pub(crate) fn is_record(path: &Path) -> bool {
+    path.is_file() && std::fs::read(path).is_ok_and(|bytes| bytes.starts_with(MAGIC))
+}
+
 /// Anything that serde can write and read, behind a checksum.
 pub(crate) trait Record: Sized {
     fn to_record(&self) -> Vec<u8>;

@@ -1,8 +1,8 @@
 //! From the coordinates in a file to the world's.
 
 use glam::{DVec2, Vec2Swizzles};
+use timberline_import::{Crs, Projection};
 
-use crate::projection::{Crs, Projection};
 use crate::{Error, Result, limits};
 
 /// Beyond this from the origin the projection stretches lengths by more than 0.3%.
@@ -12,8 +12,8 @@ pub(super) enum Locator<'a> {
     /// The file is in the world's metres.
     Local,
     Projected(Crs, &'a Projection),
-    /// While the origin is still being looked for, the result is longitude and latitude, the second system.
-    Scouting(Crs, Crs),
+    /// From the first system to the second, which is WGS84: for the pass that looks for the origin.
+    ToLonLat(Crs, Crs),
 }
 
 impl<'a> Locator<'a> {
@@ -21,7 +21,7 @@ impl<'a> Locator<'a> {
         match (crs, projection) {
             (None, _) => Self::Local,
             (Some(crs), Some(projection)) => Self::Projected(crs, projection),
-            (Some(crs), None) => Self::Scouting(crs, Crs::lon_lat()),
+            (Some(crs), None) => Self::ToLonLat(crs, Crs::lon_lat()),
         }
     }
 
@@ -31,7 +31,7 @@ impl<'a> Locator<'a> {
         let world = match self {
             Self::Local => Some(point),
             Self::Projected(crs, projection) => projection.to_world(crs, point).filter(|_| is_possible(crs)),
-            Self::Scouting(crs, lon_lat) => crs.convert(point, lon_lat).filter(|_| is_possible(crs)),
+            Self::ToLonLat(crs, lon_lat) => crs.convert(point, lon_lat).filter(|_| is_possible(crs)),
         };
         world.filter(|world| world.abs().max_element() <= limits::COORDINATE_M).ok_or_else(|| self.refusal(point))
     }
@@ -39,7 +39,7 @@ impl<'a> Locator<'a> {
     #[cold]
     fn refusal(&self, point: DVec2) -> Error {
         let DVec2 { x, y } = point;
-        let (Self::Projected(crs, _) | Self::Scouting(crs, _)) = self else {
+        let (Self::Projected(crs, _) | Self::ToLonLat(crs, _)) = self else {
             return Error::new(format!(
                 "the position {x:?}, {y:?} is beyond the limit of ±{:e} m",
                 limits::COORDINATE_M
@@ -58,7 +58,7 @@ impl<'a> Locator<'a> {
     }
 
     /// A warning if data with this middle and these extremes, as written, has probably been misunderstood.
-    pub fn doubt(&self, middle: DVec2, extremes: &[DVec2]) -> Option<Error> {
+    pub fn suspicion(&self, middle: DVec2, extremes: &[DVec2]) -> Option<Error> {
         let Self::Projected(crs, projection) = self else {
             let spread = extremes.iter().map(|point| point.distance(middle)).fold(0.0, f64::max);
             let like_degrees = spread > 0.0 && spread < 0.5 && (5.0..=180.0).contains(&middle.abs().max_element());

@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 
 use glam::{DAffine3, DVec3};
-use timberline_format::Guids;
+use timberline_format::{Guids, moved_light};
+use timberline_import::model::Document;
 
-use super::Sources;
+use super::context::Sources;
 use crate::bake::bake_scene;
-use crate::cells::{Intake, Row, moved_light};
-use crate::gltf::Document;
+use crate::cells::{Intake, Row};
 use crate::{Error, Result, limits};
 
 /// Returns its warnings.
@@ -16,14 +16,14 @@ pub(super) fn read(sources: &Sources, index: usize, intake: &mut Intake) -> Resu
     let source = &sources.config.sources[index];
     sources.reporter.stage("baking a scene", 0);
     let document = Document::open(&source.file, sources.inputs)?;
-    let scene = document.scene()?;
-    let mut baked = bake_scene(sources.store, &document, &scene, source.up)?;
+    let scene = document.scene();
+    let mut baked = bake_scene(sources.store, &document, source.options.up)?;
 
     let (guids, layer) = (Guids::new(&source.name), intake.layers.number(&source.layer)?);
     let row = |guid, node: usize| Row { layer, ..Row::new(guid, index as u16, node as u32 + 1) };
-    let to_world = DAffine3::from_translation(DVec3::Z * source.z_offset_m) * source.up.to_world();
+    let to_world = DAffine3::from_translation(DVec3::Z * source.z_offset_m) * source.options.up.to_world();
     // The meshes have been turned into the world's axes too.
-    let to_file = source.up.to_world().inverse();
+    let to_file = source.options.up.to_world().inverse();
     let first_model = intake.models.len() as u32;
     intake.models.extend(&baked.models);
 

@@ -1,8 +1,7 @@
-//! What is noticed while a source is read. Tallies of its pieces merge to the same result in any order.
-
-use std::fmt;
+//! What is noticed while a source is read. Tallies of its chunks merge to the same result in any order.
 
 use glam::DVec2;
+use timberline_import::features::Location;
 
 use super::locate::Locator;
 use crate::Error;
@@ -11,43 +10,27 @@ use crate::random::mix;
 
 const SAMPLED: usize = 256;
 
-/// Where a row is in its file.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Place {
-    /// From 1, leaving out the header and blank rows.
-    pub row: u32,
-    pub line: u64,
-    pub is_feature: bool,
-}
-
-impl fmt::Display for Place {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "line {}", self.line)?;
-        if self.is_feature { write!(f, ", features[{}]", self.row - 1) } else { Ok(()) }
-    }
-}
-
 /// How often something happened, and the first time.
 #[derive(Default)]
 pub(super) struct Count<T = ()> {
     pub times: u64,
-    pub first: Option<(Place, T)>,
+    pub first: Option<(Location, T)>,
 }
 
 impl<T> Count<T> {
-    pub fn add(&mut self, place: Place, detail: T) {
-        self.merge(Self { times: 1, first: Some((place, detail)) });
+    pub fn add(&mut self, location: Location, detail: T) {
+        self.merge(Self { times: 1, first: Some((location, detail)) });
     }
 
     fn merge(&mut self, other: Self) {
         self.times += other.times;
-        self.first = self.first.take().into_iter().chain(other.first).min_by_key(|(place, _)| *place);
+        self.first = self.first.take().into_iter().chain(other.first).min_by_key(|(location, _)| *location);
     }
 }
 
 #[derive(Clone, Copy)]
 struct Point {
-    place: Place,
+    location: Location,
     written: DVec2,
     world: DVec2,
 }
@@ -58,20 +41,19 @@ pub(super) struct Tally {
     pub bad: Count<Option<Error>>,
     pub short: Count,
     pub wrong_geometry: Count,
-    /// A bit for each field that some feature has a property for.
-    pub fields_seen: u32,
-    /// Those whose rows hash lowest.
+    /// The positions whose row numbers hash lowest.
     sample: Vec<(u64, Point)>,
-    sample_bar: Option<u64>,
+    /// The greatest hash in a full sample.
+    sample_threshold: Option<u64>,
     /// West, south, east and north.
     extremes: Option<[Point; 4]>,
 }
 
 impl Tally {
     #[inline]
-    pub fn note_position(&mut self, place: Place, written: DVec2, world: DVec2) {
-        let (point, hash) = (Point { place, written, world }, mix(place.row.into()));
-        if self.sample_bar.is_none_or(|bar| hash <= bar) {
+    pub fn note_position(&mut self, location: Location, written: DVec2, world: DVec2) {
+        let (point, hash) = (Point { location, written, world }, mix(location.row.into()));
+        if self.sample_threshold.is_none_or(|threshold| hash <= threshold) {
             self.sample.push((hash, point));
             if self.sample.len() >= 2 * SAMPLED {
                 self.trim_sample();
@@ -88,7 +70,7 @@ impl Tally {
     fn note_extreme(&mut self, point: Point) {
         let extremes = self.extremes.get_or_insert([point; 4]);
         for (extreme, inwards) in extremes.iter_mut().zip([DVec2::X, DVec2::Y, DVec2::NEG_X, DVec2::NEG_Y]) {
-            if (point.world.dot(inwards), point.place) < (extreme.world.dot(inwards), extreme.place) {
+            if (point.world.dot(inwards), point.location) < (extreme.world.dot(inwards), extreme.location) {
                 *extreme = point;
             }
         }
@@ -97,7 +79,7 @@ impl Tally {
     fn trim_sample(&mut self) {
         self.sample.sort_by_key(|&(hash, _)| hash);
         self.sample.truncate(SAMPLED);
-        self.sample_bar = self.sample.get(SAMPLED - 1).map(|&(hash, _)| hash);
+        self.sample_threshold = self.sample.get(SAMPLED - 1).map(|&(hash, _)| hash);
     }
 
     pub fn merge(&mut self, other: Self) {
@@ -105,7 +87,6 @@ impl Tally {
         self.bad.merge(other.bad);
         self.short.merge(other.short);
         self.wrong_geometry.merge(other.wrong_geometry);
-        self.fields_seen |= other.fields_seen;
         self.sample.extend(other.sample);
         self.trim_sample();
         other.extremes.into_iter().flatten().for_each(|point| self.note_extreme(point));
@@ -139,15 +120,16 @@ impl Tally {
     pub fn warnings(&self, locator: &Locator, noun: &str, geometry: &str) -> Vec<Error> {
         let mut warnings = Vec::new();
         let mut tell = |count: &Count, before: &str, after: &str| {
-            let text = |place| format!("{before}{} {after} (the first: {place})", counted(count.times, noun));
-            warnings.extend(count.first.map(|(place, ())| Error::new(text(place))));
+            let text = |location| format!("{before}{} {after} (the first: {location})", counted(count.times, noun));
+            warnings.extend(count.first.map(|(location, ())| Error::new(text(location))));
         };
         tell(&self.empty, "skipped ", "with an empty position");
         tell(&self.wrong_geometry, "skipped ", &format!("with a geometry other than {geometry}"));
         tell(&self.short, "", "with fewer cells than the header; the missing ones count as empty");
         if let Some((_, Some(error))) = &self.bad.first {
-            let (count, place) = (counted(self.bad.times, &format!("bad {noun}")), error.place().unwrap_or_default());
-            warnings.push(Error::new(format!("skipped {count} (the first: {place}: {})", error.cause())));
+            let (count, location) =
+                (counted(self.bad.times, &format!("bad {noun}")), error.place().unwrap_or_default());
+            warnings.push(Error::new(format!("skipped {count} (the first: {location}: {})", error.cause())));
         }
         if self.sample.is_empty() {
             warnings.push(Error::new("nothing in the file has a position"));
@@ -161,10 +143,10 @@ impl Tally {
             let (at, km) = (point.written, distance / 1000.0);
             let cause =
                 format!("the position {}, {} is an outlier, {km:.0} km from the middle of the rest", at.x, at.y);
-            warnings.push(Error::new(cause).at(point.place));
+            warnings.push(Error::new(cause).at(point.location));
         }
         let written = self.extremes.iter().flatten().map(|point| point.written);
-        warnings.extend(locator.doubt(self.median(|point| point.written), &written.collect::<Vec<_>>()));
+        warnings.extend(locator.suspicion(self.median(|point| point.written), &written.collect::<Vec<_>>()));
         warnings
     }
 }

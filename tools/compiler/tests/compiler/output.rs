@@ -164,7 +164,8 @@ fn shards_merge_to_the_bytes_of_one_compile() {
     let shares = [shard(1, "a"), shard(2, "a"), shard(3, "b")];
     assert!(shares.iter().sum::<u64>() == whole.placements && shares.iter().all(|&share| share > 2000), "{shares:?}");
     assert!(join(&["a"], "merged").unwrap_err().to_string().contains("shard 3/3 is missing"));
-    assert_eq!(join(&["a", "b"], "merged").unwrap().warnings, whole.warnings);
+    let relative = |warning: &String| warning.replace(project.path("").to_str().unwrap(), "");
+    assert_eq!(join(&["a", "b"], "merged").unwrap().warnings, whole.warnings.iter().map(relative).collect::<Vec<_>>());
     assert!(contents(&project.path("merged")) == contents(&project.path("out")));
 
     edit(&project, "rows.csv", |table| table.replacen("oak", "pine", 1));
@@ -185,6 +186,7 @@ fn watching_follows_saves_through_errors() {
             _ => return ControlFlow::Break(()),
         }
         ControlFlow::Continue(())
-    });
+    })
+    .unwrap();
     assert_eq!(seen, [Some(31), Some(32), None, Some(32)]);
 }

@@ -3,9 +3,11 @@
 use glam::{DVec2, Vec2, Vec3, Vec4};
 use timberline_format::landscape::{Growth, MAX_CANOPY_DEPTH, Scatter};
 
-use super::{Imagery, TerrainSource};
+use timberline_import::raster::Plane;
+
+use super::imagery::Imagery;
 use crate::noise::{Noise, smoothstep};
-use crate::{Heightfield, Plane, srgb};
+use crate::{Heightfield, srgb};
 
 /// How a model looks from afar.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -106,13 +108,13 @@ fn encode(sum: Vec4) -> [u8; 4] {
 const TRACE: f32 = 1e-6;
 
 /// The map that [`Tile::canopy`](timberline_format::landscape::Tile::canopy) describes, if there is any forest.
-pub(super) fn canopy(source: &TerrainSource<'_>, growth: &[Plane<Growth>]) -> Option<Plane<[u8; 4]>> {
-    let forests = source.forests.iter().zip(growth).filter(|(forest, _)| forest.scatter.range_m.is_none());
+pub(super) fn canopy(field: &Heightfield, forests: &[Forest], growth: &[Plane<Growth>]) -> Option<Plane<[u8; 4]>> {
+    let forests = forests.iter().zip(growth).filter(|(forest, _)| forest.scatter.range_m.is_none());
     let forests: Vec<_> = forests.map(|(forest, growth)| (&forest.scatter, forest.stand_canopies(), growth)).collect();
     let usual: Vec4 = forests.first()?.1.iter().sum();
-    let grid = source.field.grid;
+    let grid = field.grid;
     let spread = 1.0 + Growth::SIZE_SPREAD.powi(2) / 3.0;
-    Some(Plane::from_fn(source.field.heights.size(), |at| {
+    Some(Plane::from_fn(field.heights.size(), |at| {
         let sums = forests.iter().filter(|(.., growth)| growth[at].density > 0).map(|(scatter, stands, growth)| {
             let (growth, place) = (growth[at], grid.position(at));
             let cleared: f64 = scatter.clear.iter().map(|&area| share_within(place, grid.spacing_m, area)).sum();

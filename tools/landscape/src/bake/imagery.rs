@@ -5,8 +5,11 @@ use glam::{DVec2, UVec2, Vec4};
 use timberline_format::landscape::{Grid, Node, TILE_QUADS};
 use timberline_scene::{Texture, TextureFormat};
 
+use timberline_import::raster::{Plane, Raster};
+use timberline_import::{Error, Projection};
+
+use crate::srgb;
 use crate::warp::Warp;
-use crate::{Error, Plane, Projection, Raster, srgb};
 
 /// Above level 0 a finer picture would not be seen before the next level takes over.
 const COARSE_EDGE_PX: u32 = 256;
@@ -31,13 +34,13 @@ fn straight(color: Vec4) -> [u8; 4] {
 
 impl Imagery {
     /// Fails if the picture lies wholly outside the grid.
-    pub fn new(picture: Raster<[u8; 4]>, grid: &Grid, projection: &dyn Projection) -> Result<Self, Error> {
+    pub fn new(picture: Raster<[u8; 4]>, grid: &Grid, projection: Option<&Projection>) -> Result<Self, Error> {
         let warp = Warp::new(grid, &picture, projection)?;
         let last = grid.last().as_dvec2();
         let corners = [DVec2::ZERO, DVec2::X, DVec2::Y, DVec2::ONE].map(|corner| warp.at(corner * last));
         let (min, max) = corners.iter().fold((corners[0], corners[0]), |(min, max), &at| (min.min(at), max.max(at)));
         if max.min_element() < 0.0 || min.cmpgt(picture.values.size().as_dvec2()).any() {
-            return Err(Error::new(&picture.path, "it lies outside the terrain; check its coordinate system"));
+            return Err(Error::new("it lies outside the terrain; check its coordinate system").in_file(&picture.path));
         }
         let pixels_per_quad = (corners[0].distance(corners[1]) / last.x).max(corners[0].distance(corners[2]) / last.y);
         let mut mips = vec![picture.values];

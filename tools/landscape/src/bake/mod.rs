@@ -14,7 +14,9 @@ use timberline_scene::Bytes;
 pub use forest::{Crown, Forest};
 pub use imagery::Imagery;
 
-use crate::{Heightfield, Plane, srgb};
+use timberline_import::raster::Plane;
+
+use crate::{Heightfield, srgb};
 
 /// All that goes into a terrain's tiles.
 pub struct TerrainSource<'a> {
@@ -42,7 +44,7 @@ pub fn bake_terrain<E: Send>(
     let mut surface = surface::bake(source.field);
     let growth: Vec<Plane<Growth>> =
         source.forests.iter().map(|forest| forest.growth(source.field, source.forests)).collect();
-    let mut canopy = forest::canopy(source, &growth);
+    let mut canopy = forest::canopy(source.field, source.forests, &growth);
 
     let mut tiles = Vec::new();
     for level in 0..=grid.top_tile_level() {

@@ -4,7 +4,9 @@ use glam::UVec2;
 use rayon::prelude::*;
 use timberline_format::landscape::{Grid, Growth, Node, PATCH_QUADS, Patch};
 
-use crate::{Heightfield, Plane};
+use timberline_import::raster::Plane;
+
+use crate::Heightfield;
 
 /// The patches of every level, from the finest.
 pub(super) fn measure(field: &Heightfield, growth: &[Plane<Growth>]) -> Vec<Vec<Patch>> {

@@ -2,8 +2,10 @@
 
 use glam::{IVec2, UVec2, Vec2};
 
+use timberline_import::raster::Plane;
+
 use crate::noise::smoothstep;
-use crate::{Heightfield, Plane, srgb};
+use crate::{Heightfield, srgb};
 
 const DIRECTIONS: [IVec2; 4] = [IVec2::X, IVec2::Y, IVec2::ONE, IVec2::new(1, -1)];
 const HORIZON_STEPS: [i32; 4] = [2, 6, 18, 54];

@@ -2,9 +2,11 @@
 
 use glam::{IVec2, UVec2, Vec2, Vec2Swizzles, Vec3, Vec4};
 
+use timberline_import::raster::Plane;
+
 use super::raster::Sample;
 use crate::noise::hash;
-use crate::{Plane, srgb};
+use crate::srgb;
 
 /// The sums over the samples within one texel.
 #[derive(Clone, Copy, Default)]

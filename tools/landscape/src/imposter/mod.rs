@@ -8,26 +8,17 @@ mod raster;
 use glam::{UVec2, Vec3};
 use image::RgbaImage;
 use rayon::prelude::*;
-use timberline_scene::{Imposter, Material, Vertex};
+use timberline_scene::Imposter;
 
 use crate::Crown;
 use frame::Frame;
+pub use raster::Surface;
 
 /// The frames along an atlas's edge. That puts 44 around the horizon, 8° apart.
 const FRAMES: u32 = 12;
 /// The edge of a frame.
 pub const FRAME_PX: u32 = 128;
 const SUPERSAMPLING: u32 = 2;
-
-/// Triangles of one material.
-pub struct Surface<'a> {
-    /// In the model's space, Z up.
-    pub vertices: &'a [Vertex],
-    /// Three for each triangle.
-    pub indices: &'a [u32],
-    /// Only its base colour, alpha, sidedness and translucency count.
-    pub material: Material<&'a RgbaImage>,
-}
 
 /// An imposter's pictures.
 pub struct Atlases {

@@ -1,11 +1,21 @@
 //! A small software rasteriser, so that baking needs no GPU and gives the same bytes everywhere.
 
 use glam::{Vec2, Vec3, Vec3Swizzles, Vec4};
-use timberline_scene::{AlphaMode, Map, Wrap};
+use image::RgbaImage;
+use timberline_scene::{AlphaMode, Map, Material, Vertex, Wrap};
 
-use super::Surface;
 use super::frame::Frame;
 use crate::srgb;
+
+/// Triangles of one material.
+pub struct Surface<'a> {
+    /// In the model's space, Z up.
+    pub vertices: &'a [Vertex],
+    /// Three for each triangle.
+    pub indices: &'a [u32],
+    /// Only its base colour, alpha, sidedness and translucency count.
+    pub material: Material<&'a RgbaImage>,
+}
 
 /// What is seen at one point of a picture.
 #[derive(Clone, Copy)]
@@ -18,7 +28,7 @@ pub(super) struct Sample {
 
 /// The nearest texel. Many samples to a texel of the atlas do the filtering.
 #[inline]
-fn texel<'a>(map: &Map<&'a image::RgbaImage>, uv: Vec2) -> &'a [u8; 4] {
+fn texel<'a>(map: &Map<&'a RgbaImage>, uv: Vec2) -> &'a [u8; 4] {
     let uv = map.uv_transform.transform_point2(uv);
     let [x, y] = [(uv.x, map.texture.width(), map.sampler.wrap[0]), (uv.y, map.texture.height(), map.sampler.wrap[1])]
         .map(|(along, edge, wrap)| {

@@ -6,9 +6,11 @@ use glam::{DVec2, IVec2, dvec2};
 use tiff::encoder::colortype::{ColorType, Gray32Float, GrayI16};
 use tiff::encoder::{Compression, DeflateLevel, TiffEncoder, TiffValue};
 use tiff::tags::Tag;
-use timberline_landscape::{Crs, Heightfield, PlainLayout, noise, read_heightmap, read_picture};
+use timberline_import::raster::{PlainLayout, read_heightmap, read_picture};
+use timberline_import::{Crs, Inputs};
+use timberline_landscape::{Heightfield, noise};
 
-use crate::{Folder, Simple, ascii, join, read};
+use crate::{Folder, ascii, join, projection, read};
 
 fn png<P: image::PixelWithColorType>(image: image::ImageBuffer<P, Vec<P::Subpixel>>) -> Vec<u8>
 where
@@ -71,8 +73,14 @@ fn a_ramp_has_the_same_heights_as_png_and_as_raw_in_both_byte_orders() {
     ] {
         let mut warnings = Vec::new();
         let field = join(vec![
-            read_heightmap(&folder.write(name, bytes), &PlainLayout { big_endian, ..PLAIN }, None, &mut warnings)
-                .unwrap(),
+            read_heightmap(
+                &folder.write(name, bytes),
+                &PlainLayout { big_endian, ..PLAIN },
+                None,
+                &Inputs::default(),
+                &mut warnings,
+            )
+            .unwrap(),
         ]);
         for column in (0..17).map(f64::from) {
             let [north, south] = [240.0, -240.0].map(|y| field.height(dvec2(column * 30.0 - 240.0, y)) - column * 40.0);
@@ -86,11 +94,15 @@ fn a_ramp_has_the_same_heights_as_png_and_as_raw_in_both_byte_orders() {
 fn eight_bits_give_a_warning_and_missing_keys_an_error() {
     let (folder, mut warnings) = (Folder::new(), Vec::new());
     let path = folder.write("dem.png", png(image::GrayImage::from_pixel(4, 4, [255].into())));
-    assert_eq!(read_heightmap(&path, &PLAIN, None, &mut warnings).unwrap().values.values()[0], 755.35);
+    assert_eq!(
+        read_heightmap(&path, &PLAIN, None, &Inputs::default(), &mut warnings).unwrap().values.values()[0],
+        755.35
+    );
     assert!(warnings[0].contains("dem.png") && warnings[0].contains("8 bits"));
-    assert!(read(&path).unwrap_err().cause.contains("spacing"));
-    let error = read_heightmap(&folder.write("dem.raw", [0; 30]), &PLAIN, None, &mut warnings).unwrap_err();
-    assert!(error.cause.contains("size = [columns, rows]"));
+    assert!(read(&path).unwrap_err().cause().contains("spacing"));
+    let error =
+        read_heightmap(&folder.write("dem.raw", [0; 30]), &PLAIN, None, &Inputs::default(), &mut warnings).unwrap_err();
+    assert!(error.cause().contains("size = [columns, rows]"));
 }
 
 #[test]
@@ -109,16 +121,21 @@ fn a_geotiff_lies_where_its_tags_say() {
                 geotiff::<Gray32Float>(&floats, compression, tie, 30.0, &keys),
             ] {
                 let raster = read(&folder.write("dem.tif", bytes)).unwrap();
-                assert_eq!((raster.place.crs, raster.place.to_map.translation), (Crs::Epsg(32632), first));
+                assert_eq!(
+                    (raster.georeference.crs, raster.georeference.to_map.translation),
+                    (Crs::from_epsg(32632).ok(), first)
+                );
                 assert!(raster.values.values()[5].is_nan() && raster.values.values()[15] == 120.0);
             }
         }
     }
     let degrees = geotiff::<GrayI16>(&samples, Compression::Lzw, dvec2(10.0, 45.0), 0.001, &[[1024, 2], [1025, 2]]);
     let field = join(vec![read(&folder.write("dem.tif", degrees)).unwrap()]);
-    assert!((field.height(dvec2(0.0, -300.0)) - 90.0).abs() < 1e-3);
+    // The third row of samples lies two thousandths of a degree to the south.
+    let sample = projection().to_world(&Crs::lon_lat(), dvec2(10.002, 44.998)).unwrap();
+    assert!((field.height(sample) - 70.0).abs() < 2.0, "{}", field.height(sample));
     let custom = geotiff::<GrayI16>(&samples, Compression::Lzw, tie, 30.0, &[[1024, 1], [3072, 32767]]);
-    assert!(read(&folder.write("dem.tif", custom)).unwrap_err().cause.contains("crs = "));
+    assert!(read(&folder.write("dem.tif", custom)).unwrap_err().cause().contains("crs = "));
 }
 
 #[test]
@@ -127,11 +144,11 @@ fn an_srtm_tile_lies_where_its_name_says_zipped_or_not() {
     for path in [folder.write("s33w071.HGT", hgt()), folder.write("download.zip", zipped("tiles/S33W071.hgt", &hgt()))]
     {
         let raster = read(&path).unwrap();
-        assert_eq!((raster.place.crs, raster.middle()), (Crs::Geographic, dvec2(-70.5, -32.5)));
+        assert_eq!((raster.georeference.crs.clone(), raster.middle()), (Some(Crs::lon_lat()), dvec2(-70.5, -32.5)));
         assert!(raster.values.values()[12].is_nan() && raster.values.values()[24] == 240.0);
     }
-    assert!(read(&folder.write("tile.hgt", hgt())).unwrap_err().cause.contains("N42E001"));
-    assert!(read(&folder.write("N01E001.hgt", &hgt()[2..])).unwrap_err().cause.contains("cut off"));
+    assert!(read(&folder.write("tile.hgt", hgt())).unwrap_err().cause().contains("N42E001"));
+    assert!(read(&folder.write("N01E001.hgt", &hgt()[2..])).unwrap_err().cause().contains("cut off"));
 }
 
 #[test]
@@ -146,7 +163,7 @@ fn an_ascii_grid_reads_alike_however_it_was_saved() {
         wide,
     ] {
         let raster = read(&folder.write("other.txt", variant)).unwrap();
-        assert_eq!((&raster.values, raster.place), (&expected.values, expected.place));
+        assert_eq!((&raster.values, &raster.georeference), (&expected.values, &expected.georeference));
     }
     for (from, to, cause) in [
         ("17.5 22.5", "17.5 2x.5", "line 7: \"2x.5\""),
@@ -156,13 +173,70 @@ fn an_ascii_grid_reads_alike_however_it_was_saved() {
         let error = read(&folder.write("bad.asc", text.replace(from, to))).unwrap_err().to_string();
         assert!(error.contains("bad.asc") && error.contains(cause), "{error}");
     }
-    for (prj, crs) in [
-        ("PROJCS[\"NAD_1983_UTM_Zone_11N\",GEOGCS[\"GCS\"]]", Crs::Epsg(26911)),
-        ("PROJCS[\"x\",GEOGCS[\"y\",AUTHORITY[\"EPSG\",\"4265\"]],AUTHORITY[\"EPSG\",\"3003\"]]", Crs::Epsg(3003)),
-        ("GEOGCS[\"GCS_WGS_1984\"]", Crs::Geographic),
+}
+
+#[test]
+fn a_prj_gives_the_system_by_its_code_or_by_its_parameters() {
+    let geographic = |datum: &str| {
+        format!(
+            r#"GEOGCS["GCS",DATUM["{datum}",SPHEROID["S",6378137.0,298.257222101]],PRIMEM["Greenwich",0.0],UNIT["Degree",0.0174532925199433]]"#
+        )
+    };
+    let utm = |datum: &str| {
+        format!(
+            r#"PROJCS["UTM_Zone_11N",{},PROJECTION["Transverse_Mercator"],PARAMETER["False_Easting",500000.0],
+            PARAMETER["False_Northing",0.0],PARAMETER["Central_Meridian",-117.0],PARAMETER["Scale_Factor",0.9996],
+            PARAMETER["Latitude_Of_Origin",0.0],UNIT["Meter",1.0]]"#,
+            geographic(datum)
+        )
+    };
+    let coded = r#"PROJCS["x",GEOGCS["y",AUTHORITY["EPSG","4265"]],AUTHORITY["EPSG","3003"],AXIS["X",EAST]]"#;
+    let folder = Folder::new();
+    let grid = folder.write("dem.asc", ascii([5.0, 5.0], 3, |_, _| 1.0));
+    for (prj, code, point, warning) in [
+        (utm("D_North_American_1983"), Some(26911), dvec2(400_000.0, 4e6), None),
+        (coded.to_owned(), Some(3003), dvec2(1_400_000.0, 5e6), None),
+        (
+            format!(r#"COMPD_CS["z",{coded},VERT_CS["h",AUTHORITY["EPSG","5214"]]]"#),
+            Some(3003),
+            dvec2(1.4e6, 5e6),
+            None,
+        ),
+        (geographic("D_WGS_1984"), Some(4326), dvec2(10.0, 45.0), None),
+        (geographic("D_Tokyo"), Some(4326), dvec2(10.0, 45.0), Some("another datum")),
+        (utm("D_Tokyo"), None, DVec2::ZERO, Some("no EPSG code")),
+        ("A[".repeat(50_000), None, DVec2::ZERO, Some("no EPSG code")),
     ] {
-        folder.write("dem.prj", prj);
-        assert_eq!(read(&folder.write("dem.asc", &text)).unwrap().place.crs, crs);
+        folder.write("dem.prj", &prj);
+        let mut warnings = Vec::new();
+        let crs = read_heightmap(&grid, &PLAIN, None, &Inputs::default(), &mut warnings).unwrap().georeference.crs;
+        assert_eq!(crs.is_some(), code.is_some(), "{prj:.200}");
+        if let Some((crs, code)) = crs.zip(code) {
+            let same = crs.convert(point, &Crs::from_epsg(code).unwrap()).unwrap();
+            assert!(same.distance(point) < 1e-3, "{prj}: {same}");
+        }
+        assert!(warning.map_or(warnings.is_empty(), |words| warnings[0].contains(words)), "{warnings:?}");
+    }
+}
+
+#[test]
+fn a_png_heightmap_has_voids_a_world_file_and_packed_heights() {
+    let folder = Folder::new();
+    let holed =
+        image::ImageBuffer::from_fn(5, 5, |x, y| image::LumaA(if (x, y) == (2, 2) { [0, 0] } else { [u16::MAX; 2] }));
+    let path = folder.write("holed.png", png(holed));
+    let field = join(vec![read_heightmap(&path, &PLAIN, None, &Inputs::default(), &mut Vec::new()).unwrap()]);
+    assert!((field.height(DVec2::ZERO) - 755.35).abs() < 1e-3);
+
+    folder.write("tile.pgw", "10\n0\n0\n-10\n1000\n2000\n");
+    for (zero_m, step_m) in [(-10_000.0, 0.1), (-32_768.0, 1.0 / 256.0)] {
+        let tile = image::RgbImage::from_fn(4, 4, |x, _| {
+            let [_, red, green, blue] =
+                (((500.5 + f64::from(x) * 40.0 - zero_m) / step_m).round() as u32).to_be_bytes();
+            image::Rgb([red, green, blue])
+        });
+        let field = join(vec![read(&folder.write("tile.png", png(tile))).unwrap()]);
+        assert_eq!([1000.0, 1020.0].map(|x| field.height(dvec2(x, 1990.0))), [500.5, 580.5]);
     }
 }
 
@@ -171,7 +245,7 @@ fn a_small_file_that_declares_a_huge_size_is_refused() {
     let folder = Folder::new();
     for (edge, cause) in [("16000", "9 heights"), ("4000000000", "limit")] {
         let text = ascii([0.0; 2], 3, |_, _| 1.0).replace("s 3", &format!("s {edge}"));
-        assert!(read(&folder.write("dem.asc", text)).unwrap_err().cause.contains(cause));
+        assert!(read(&folder.write("dem.asc", text)).unwrap_err().cause().contains(cause));
     }
 }
 
@@ -194,14 +268,14 @@ fn damaged_files_give_errors_and_never_panics() {
                 _ => bytes[bits % whole.len()] = (bits >> 24) as u8,
             }
             let path = folder.write(name, bytes);
-            let field = read_heightmap(&path, &PLAIN, None, &mut Vec::new())
-                .and_then(|it| Heightfield::join(vec![it], &Simple, &mut Vec::new()));
+            let field = read_heightmap(&path, &PLAIN, None, &Inputs::default(), &mut Vec::new())
+                .and_then(|it| Heightfield::join(vec![it], Some(&projection()), &mut Vec::new()));
             refused += u32::from(field.is_err());
             assert!(
                 field.is_err()
                     || field.is_ok_and(|field| field.heights().values().iter().all(|height| height.is_finite()))
             );
-            let _ = read_picture(&path, [[0.0; 3], [1.0; 3]], None, &mut Vec::new());
+            let _ = read_picture(&path, [[0.0; 3], [1.0; 3]], &Inputs::default(), &mut Vec::new());
         }
         assert!(refused > 100, "{name}: {refused}");
     }

@@ -3,7 +3,7 @@
 use glam::dvec2;
 use timberline_landscape::Heightfield;
 
-use crate::{Folder, Simple, ascii, join, read};
+use crate::{Folder, ascii, join, read};
 
 fn slope(x: f64, y: f64) -> f64 {
     1000.0 + x * 0.25 - y * 0.5
@@ -39,5 +39,5 @@ fn an_undeclared_void_is_filled_with_the_slope_around_it() {
         assert!((field.height(dvec2(x, y)) - slope(x, y)).abs() < 1.5, "{x},{y}");
     }
     let empty = read(&folder.write("void.asc", ascii([0.0; 2], 5, |_, _| -9999.0))).unwrap();
-    assert!(Heightfield::join(vec![empty], &Simple, &mut Vec::new()).unwrap_err().to_string().contains("void.asc"));
+    assert!(Heightfield::join(vec![empty], None, &mut Vec::new()).unwrap_err().to_string().contains("void.asc"));
 }

@@ -6,27 +6,13 @@ mod joining;
 use std::path::{Path, PathBuf};
 
 use glam::DVec2;
-use timberline_landscape::{Crs, Error, Heightfield, PlainLayout, Projection, Raster, read_heightmap};
+use timberline_import::raster::{PlainLayout, Raster, read_heightmap};
+use timberline_import::{Error, Inputs, Projection};
+use timberline_landscape::Heightfield;
 
-/// 100 km to a degree, centred on 10°E 45°N. Other systems are shifted by a false easting.
-struct Simple;
-
-impl Projection for Simple {
-    fn to_world(&self, crs: Crs, points: &mut [DVec2]) -> Result<(), String> {
-        let one = |point: DVec2| {
-            if crs == Crs::Geographic { (point - DVec2::new(10.0, 45.0)) * 1e5 } else { point - DVec2::X * 5e5 }
-        };
-        points.iter_mut().for_each(|point| *point = one(*point));
-        Ok(())
-    }
-
-    fn to_map(&self, crs: Crs, points: &mut [DVec2]) -> Result<(), String> {
-        let one = |point: DVec2| {
-            if crs == Crs::Geographic { point / 1e5 + DVec2::new(10.0, 45.0) } else { point + DVec2::X * 5e5 }
-        };
-        points.iter_mut().for_each(|point| *point = one(*point));
-        Ok(())
-    }
+/// Centred on 10°E 45°N.
+fn projection() -> Projection {
+    Projection::new(DVec2::new(10.0, 45.0))
 }
 
 struct Folder(tempfile::TempDir);
@@ -44,11 +30,11 @@ impl Folder {
 }
 
 fn read(path: &Path) -> Result<Raster, Error> {
-    read_heightmap(path, &PlainLayout::default(), None, &mut Vec::new())
+    read_heightmap(path, &PlainLayout::default(), None, &Inputs::default(), &mut Vec::new())
 }
 
 fn join(rasters: Vec<Raster>) -> Heightfield {
-    Heightfield::join(rasters, &Simple, &mut Vec::new()).unwrap()
+    Heightfield::join(rasters, Some(&projection()), &mut Vec::new()).unwrap()
 }
 
 /// An ESRI grid of 10 m cells whose south-west sample lies at `first`.

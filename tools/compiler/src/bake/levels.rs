@@ -1,0 +1,43 @@
+//! A model's textures and levels of detail, and what makes it a tree.
+
+use timberline_import::model::{Surface, bounds};
+use timberline_scene::{AlphaMode, Sway};
+
+use super::cards::Cards;
+use super::level::Level;
+use super::lod;
+use super::texture::{BakedTexture, bake_surfaces};
+use crate::Result;
+use crate::output::Store;
+
+/// All the levels of a model. `sources[0]` is the full one, and any others are its author's.
+pub(super) fn levels(store: &Store, sources: &[Vec<Surface>], tree: bool) -> Result<Vec<Level>> {
+    let mut baked =
+        sources.iter().map(|surfaces| bake_surfaces(store, surfaces.clone())).collect::<Result<Vec<_>>>()?;
+    if tree {
+        let top_m = bounds(&baked[0]).max.z.max(1e-3);
+        baked.iter_mut().flatten().for_each(|surface| make_tree(surface, top_m));
+    }
+    Ok(if baked.len() > 1 { lod::authored(baked) } else { lod::generated(baked.remove(0), tree) })
+}
+
+fn is_leaves(surface: &Surface<BakedTexture>) -> bool {
+    surface.material.alpha != AlphaMode::Opaque || Cards::find(surface, true).is_some()
+}
+
+/// A tree's surfaces with their own pictures, and translucent where the baked ones are.
+pub(super) fn with_leaves_marked(store: &Store, surfaces: &[Surface]) -> Result<Vec<Surface>> {
+    let mark = |mut surface: Surface| {
+        surface.material.translucency = bake_surfaces(store, vec![surface.clone()])?.iter().any(is_leaves).into();
+        Ok(surface)
+    };
+    surfaces.iter().cloned().map(mark).collect()
+}
+
+fn make_tree(surface: &mut Surface<BakedTexture>, top_m: f32) {
+    let leaves = is_leaves(surface);
+    let material = &mut surface.material;
+    material.sway = Some(Sway::new(top_m, top_m * 0.035, if leaves { (top_m * 0.006).min(0.08) } else { 0.0 }));
+    material.color_variation = if leaves { 0.2 } else { 0.1 };
+    material.translucency = if leaves { 0.4 } else { 0.0 };
+}

@@ -1,0 +1,138 @@
+//! `world.toml`, checked and as plain data. Paths are already joined to the file's folder.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use glam::{DVec2, DVec3, Vec3};
+use timberline_format::Settings;
+use timberline_import::features::{FeatureOptions, Field, Format};
+use timberline_import::raster::PlainLayout;
+use timberline_import::{Crs, Up};
+
+/// The layer of placements that name none.
+pub(crate) const DEFAULT_LAYER: &str = "default";
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Config {
+    pub cell_size_m: f64,
+    /// Longitude and latitude.
+    pub origin: Option<DVec2>,
+    /// Camera and weather. The settings that name baked files are still unset.
+    pub settings: Settings,
+    pub sky: Option<PathBuf>,
+    /// The panorama's mean, in cd/m².
+    pub sky_luminance: Option<f64>,
+    /// Sorted by name.
+    pub models: Vec<ModelConfig>,
+    pub terrain: Option<TerrainConfig>,
+    /// Whether each layer starts enabled.
+    pub layers: BTreeMap<String, bool>,
+    /// The placements, then the footprints.
+    pub sources: Vec<SourceConfig>,
+    /// The edits file, which need not exist.
+    pub edits: PathBuf,
+    pub forests: Vec<ScatterConfig>,
+    pub cover: Vec<ScatterConfig>,
+}
+
+/// The point of a model that stands at a placement's position.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Pivot {
+    Origin,
+    Base,
+    Center,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct ModelConfig {
+    pub name: String,
+    pub file: PathBuf,
+    pub shape: ModelShape,
+    pub light: Option<LightConfig>,
+}
+
+/// Everything beside its file that a baked model depends on.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ModelShape {
+    pub scale: f64,
+    pub height_m: Option<f64>,
+    pub up: Up,
+    pub pivot: Pivot,
+    pub tree: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct LightConfig {
+    pub offset: DVec3,
+    pub lumens: f32,
+    pub range_m: Option<f32>,
+    pub color: Vec3,
+    pub spot: Option<timberline_scene::Spot>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum SourceKind {
+    Features(Format),
+    Scene,
+}
+
+/// What a field is in a row that leaves it empty.
+#[derive(Clone, Debug)]
+pub(crate) enum Fallback {
+    Number(f64),
+    /// Evenly between two values, chosen by the placement's GUID.
+    Random(f64, f64),
+    Text(String),
+}
+
+/// One `[[placements]]` or `[[footprints]]` table.
+#[derive(Clone, Debug)]
+pub(crate) struct SourceConfig {
+    pub name: String,
+    pub file: PathBuf,
+    pub kind: SourceKind,
+    pub layer: String,
+    pub z_offset_m: f64,
+    /// Of these, only `up` applies to a scene.
+    pub options: FeatureOptions,
+    /// Patterns, and the models that they stand for as indices into [`Config::models`].
+    pub models: Vec<(String, usize)>,
+    pub defaults: BTreeMap<Field, Fallback>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct TerrainConfig {
+    /// With none the ground is flat.
+    pub heightmaps: Vec<PathBuf>,
+    /// Overrides what the heightmaps say.
+    pub crs: Option<Crs>,
+    pub layout: PlainLayout,
+    pub imagery: Option<PathBuf>,
+    /// Grass, rock, soil and snow.
+    pub materials: [GroundMaterialConfig; 4],
+    pub sea_level_m: Option<f64>,
+    pub snow_line_m: Option<f64>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct GroundMaterialConfig {
+    pub color: Option<PathBuf>,
+    pub normal: Option<PathBuf>,
+    pub tile_m: Option<f64>,
+}
+
+/// A forest or a ground cover.
+#[derive(Clone, Debug)]
+pub(crate) struct ScatterConfig {
+    /// Indices into the models, with their weights.
+    pub species: Vec<(usize, f64)>,
+    pub density_per_ha: f64,
+    pub altitude_m: Option<[f64; 2]>,
+    pub max_slope_deg: Option<f64>,
+    pub mask: Option<PathBuf>,
+    /// West, south, east and north.
+    pub clear: Vec<[f64; 4]>,
+    pub seed: Option<u64>,
+    /// Only a cover may have one.
+    pub range_m: Option<f64>,
+}

@@ -1,0 +1,76 @@
+//! The two passes over a table or a vector file: one that finds where it lies, and one that places its rows.
+
+use std::sync::Mutex;
+
+use glam::DVec2;
+use timberline_import::features::{Features, Format};
+use timberline_import::{Inputs, Projection};
+
+use super::batch::{Batch, Pass, Target};
+use super::context::Sources;
+use super::locate::Locator;
+use super::repeats::Ids;
+use super::rules::Rules;
+use super::tally::Tally;
+use crate::cells::Intake;
+use crate::config::{Config, SourceConfig, SourceKind};
+use crate::progress::{Reporter, Stage};
+use crate::{Error, Result};
+
+fn length(source: &SourceConfig) -> u64 {
+    source.file.metadata().map_or(0, |file| file.len())
+}
+
+/// Reads all the features. Returns their tally and the warnings.
+fn run(
+    features: Features,
+    config: &Config,
+    index: usize,
+    projection: Option<&Projection>,
+    target: Option<Target>,
+    stage: Stage,
+) -> Result<(Tally, Vec<Error>)> {
+    let schema = features.schema().clone();
+    let locator = Locator::new(schema.crs.clone(), projection);
+    let pass = Pass { rules: Rules::new(config, index, &schema), locator, target, stage, tally: Mutex::default() };
+    let mut warnings = features.read(|rows| Batch::new(&pass, rows))?;
+    let tally = pass.tally.into_inner().unwrap();
+    let wanted = if config.sources[index].options.polygons { "polygons" } else { "points" };
+    warnings.extend(tally.warnings(&pass.locator, schema.noun(), wanted));
+    Ok((tally, warnings))
+}
+
+/// Longitudes and latitudes that span the geographic sources, outliers aside.
+pub(crate) fn lon_lats(config: &Config, inputs: &Inputs, reporter: Reporter) -> Result<Vec<DVec2>> {
+    let mut lon_lats = Vec::new();
+    for (index, source) in config.sources.iter().enumerate().filter(|(_, source)| !source.options.local) {
+        let SourceKind::Features(format) = source.kind else { continue };
+        let features = Features::open(&source.file, format, &source.options, inputs)?;
+        if features.schema().crs.is_some() {
+            let stage = reporter.stage("finding the origin", length(source));
+            lon_lats.extend(run(features, config, index, None, None, stage)?.0.lon_lats());
+        }
+    }
+    Ok(lon_lats)
+}
+
+/// Places the rows of one source, and returns how many were skipped.
+pub(super) fn read(
+    sources: &Sources,
+    index: usize,
+    format: Format,
+    intake: &mut Intake,
+    warnings: &mut Vec<String>,
+) -> Result<u64> {
+    let source = &sources.config.sources[index];
+    let stage = sources.reporter.stage("reading placements", length(source));
+    let features = Features::open(&source.file, format, &source.options, sources.inputs)?;
+    let noun = features.schema().noun();
+    let ids = Ids::new(sources.store);
+    let target = Target { sources, intake, ids: &ids };
+    let (tally, found) = run(features, sources.config, index, sources.projection, Some(target), stage)?;
+    let (repeats, repeated) = ids.repeats(noun)?;
+    intake.repeats[index] = repeats;
+    warnings.extend(found.into_iter().chain(repeated).map(|warning| warning.in_file(&source.file).to_warning()));
+    Ok(tally.skipped())
+}

@@ -1,0 +1,108 @@
+//! Tables: CSV in its many dialects.
+
+mod header;
+mod split;
+
+use std::borrow::Cow;
+use std::io::{Chain, Cursor, Read};
+
+use glam::DVec2;
+
+use self::header::{Header, Position};
+use self::split::{Chunk, Chunks};
+use super::chunks::in_parallel;
+use super::feature::{Cells, Feature, Irregularity, Location, Point, Shape, Sink};
+use super::field::{Field, PerField};
+use super::number;
+use super::options::FeatureOptions;
+use super::schema::Schema;
+use crate::crs::Crs;
+use crate::error::{Error, Result, quoted};
+use crate::limits;
+
+type Text = Box<dyn Read + Send>;
+
+pub(super) struct Table {
+    header: Header,
+    chunks: Chunks<Chain<Cursor<Vec<u8>>, Text>>,
+}
+
+impl Table {
+    pub fn open(mut text: Text, options: &FeatureOptions) -> Result<(Self, Schema)> {
+        let mut start = Vec::new();
+        let read = (&mut text).take(limits::ROW_BYTES as u64).read_to_end(&mut start);
+        let whole = read.map_err(|cause| Error::new(format!("cannot read the file: {cause}")))? < limits::ROW_BYTES;
+        let header = Header::find(&start, whole, options)?;
+        let crs = options.crs.clone().or_else(|| (!matches!(header.position, Position::Grid(_))).then(Crs::lon_lat));
+        let label = |column: Option<usize>| {
+            column.map_or_else(String::new, |at| format!("column {}", quoted(&header.names[at])))
+        };
+        let schema = Schema::new(options, crs, true, PerField(header.columns.0.map(label)), header.decimal);
+        let body = Cursor::new(start.split_off(header.body.bytes.start)).chain(text);
+        Ok((Self { chunks: Chunks::new(body, header.dialect, header.body.line), header }, schema))
+    }
+
+    pub fn read<S: Sink>(mut self, schema: &Schema, sink: impl Fn(usize) -> S + Sync) -> Result<Vec<Error>> {
+        in_parallel(|| self.chunks.next(), |chunk| parse(schema, &self.header, &chunk, sink(chunk.records.len())))?;
+        Ok(self.header.warnings)
+    }
+}
+
+fn parse(schema: &Schema, header: &Header, chunk: &Chunk, mut sink: impl Sink) -> Result<()> {
+    let used: Vec<_> = Field::ALL.into_iter().filter_map(|field| Some((field, header.columns[field]?))).collect();
+    let width = header.names.len();
+    let last_used = used.iter().map(|&(_, column)| column).max().unwrap_or(0);
+    let mut split = Vec::<Cow<[u8]>>::new();
+    for (record, row) in chunk.records.iter().zip(chunk.first_row..) {
+        let location = Location { row: row as u32, line: record.line, is_feature: false };
+        split.clear();
+        header.dialect.split(&chunk.text[record.bytes.clone()], &mut split);
+        let mut cells = Cells::default();
+        for &(field, column) in &used {
+            cells[field] = split.get(column).map_or(&[], |cell| cell);
+        }
+        let added = if split.len() > width && split[width..].iter().any(|cell| !cell.is_empty()) {
+            let error = Error::new(format!("the row has {} cells, and the header has {width}", split.len()));
+            let delimiter = char::from(header.dialect.delimiter);
+            Err(error.with_hint(format!("a value that holds {delimiter:?} must be in quotes")))
+        } else {
+            add_row(&mut sink, schema, header.position, location, &cells)
+        };
+        match added {
+            Ok(true) if split.len() <= last_used => sink.note(location, Irregularity::ShortRow),
+            Ok(true) => {}
+            // A comment, or the header again where two exports were joined. Neither is a row.
+            _ if split[0].starts_with(b"#") && split.len() != width => {}
+            Err(_) if split.iter().map(|cell| &**cell).eq(header.names.iter().map(String::as_bytes)) => {}
+            Ok(false) => sink.note(location, Irregularity::NoPosition),
+            Err(error) => sink.reject(location, error)?,
+        }
+    }
+    sink.finish(chunk.text.len() as u64)
+}
+
+/// False if the row has no position.
+#[inline]
+fn add_row(
+    sink: &mut impl Sink,
+    schema: &Schema,
+    position: Position,
+    location: Location,
+    cells: &Cells,
+) -> Result<bool> {
+    let [east, north, up] = match position {
+        Position::Grid(fields) => fields,
+        Position::LonLat => [Field::Lon, Field::Lat, Field::Z],
+        Position::OneCell => [Field::LatLon, Field::LatLon, Field::Z],
+    };
+    let xy = if position == Position::OneCell && !cells[east].is_empty() {
+        let [lat, lon] = number::lat_lon(cells[east]).map_err(|error| schema.blame(east, error))?;
+        DVec2::new(lon, lat)
+    } else if let (Some(x), Some(y)) = (schema.number(cells, east)?, schema.number(cells, north)?) {
+        DVec2::new(x, if north == Field::Z { 0.0 - y } else { y })
+    } else {
+        return Ok(false);
+    };
+    let point = Point { xy, z: schema.number(cells, up)? };
+    sink.add(Feature { location, cells, shape: Shape::Points(&[point]) }).map(|()| true)
+}

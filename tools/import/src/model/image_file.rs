@@ -1,0 +1,102 @@
+//! Source images. They stay encoded until their pixels are needed.
+
+use std::fmt;
+use std::io::{Cursor, Read};
+use std::path::{Path, PathBuf};
+
+use image::codecs::hdr::HdrDecoder;
+use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, RgbaImage};
+
+use crate::error::{Error, Result, bail};
+use crate::inputs::{Blob, Inputs};
+use crate::limits;
+
+/// An encoded image: PNG, JPEG, WebP, Radiance or Basis Universal.
+#[derive(Clone)]
+pub struct ImageFile {
+    bytes: Blob,
+    hash: u128,
+    file: PathBuf,
+    location: Option<String>,
+}
+
+/// Only the content shows, since this goes into the keys of cached results.
+impl fmt::Debug for ImageFile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:032x}", self.hash)
+    }
+}
+
+impl ImageFile {
+    /// `file` and `location` are for errors.
+    pub(crate) fn new(bytes: Blob, file: &Path, location: Option<String>) -> Self {
+        Self { hash: bytes.hash(), bytes, file: file.to_owned(), location }
+    }
+
+    /// Reads a file, and decodes nothing yet.
+    pub fn open(path: &Path, inputs: &Inputs) -> Result<Self> {
+        Ok(Self::new(inputs.read(path, limits::ASSET_BYTES)?, path, None))
+    }
+
+    /// Of its encoded bytes.
+    pub fn hash(&self) -> u128 {
+        self.hash
+    }
+
+    /// Its pixels.
+    pub fn decode(&self) -> Result<DynamicImage> {
+        let decoded = match &self.bytes[..] {
+            bytes if bytes.starts_with(b"\xabKTX 20") => self.transcode(),
+            bytes if bytes.starts_with(b"#?") => self.decode_radiance(),
+            _ => self.decompress(),
+        };
+        decoded.map_err(|error| self.location.iter().fold(error, Error::at).in_file(&self.file))
+    }
+
+    fn decompress(&self) -> Result<DynamicImage> {
+        let failed = |cause| Error::new(format!("cannot decode the image: {cause}"));
+        let format = image::guess_format(&self.bytes).ok().filter(ImageFormat::reading_enabled);
+        let Some(format) = format else { bail!("this is not a PNG, JPEG, WebP, KTX2 or Radiance image") };
+        let mut reader = ImageReader::with_format(Cursor::new(&self.bytes[..]), format);
+        let mut allowed = image::Limits::default();
+        allowed.max_alloc = Some(limits::ASSET_BYTES);
+        reader.limits(allowed);
+        let decoder = reader.into_decoder().map_err(failed)?;
+        // PNG's best is 1,032 bytes for one, or eight times as many pixels; JPEG's is two bits for a block of 64. Only
+        // WebP can say any size in a few bytes.
+        self.check_size(decoder.dimensions(), if format == ImageFormat::WebP { 1 << 19 } else { 8400 })?;
+        DynamicImage::from_decoder(decoder).map_err(failed)
+    }
+
+    /// The decoder takes only rows that run downwards, so a file whose rows run upwards is relabelled and then flipped.
+    fn decode_radiance(&self) -> Result<DynamicImage> {
+        let failed = |cause| Error::new(format!("cannot decode the image: {cause}"));
+        let resolution = memchr::memmem::find(&self.bytes, b"\n\n").map_or(0, |end| end + 2);
+        let (header, rest) = self.bytes.split_at(resolution);
+        let upwards = rest.strip_prefix(b"+Y");
+        let relabelled = header.chain(if upwards.is_some() { &b"-Y"[..] } else { &[] }).chain(upwards.unwrap_or(rest));
+        let decoder = HdrDecoder::new_nonstrict(relabelled).map_err(failed)?;
+        self.check_size(decoder.dimensions(), 8400)?;
+        let image = DynamicImage::from_decoder(decoder).map_err(failed)?;
+        Ok(if upwards.is_some() { image.flipv() } else { image })
+    }
+
+    fn transcode(&self) -> Result<DynamicImage> {
+        let failed = |cause| Error::new(format!("cannot decode the KTX2 image as Basis Universal: {cause:?}"));
+        let transcoder = basisu::Transcoder::new(&self.bytes).map_err(failed)?;
+        let (width, height) = transcoder.base_dimensions();
+        self.check_size((width, height), 1 << 16)?;
+        let texels =
+            transcoder.transcode(0, basisu::TargetFormat::Rgba32, basisu::DecodeFlags::NONE).map_err(failed)?;
+        RgbaImage::from_raw(width, height, texels).map(Into::into).ok_or_else(|| failed(basisu::Error::Truncated))
+    }
+
+    fn check_size(&self, (width, height): (u32, u32), pixels_per_byte: u64) -> Result<()> {
+        if width.min(height) == 0 || width.max(height) > limits::TEXTURE_EDGE_PX {
+            bail!("the image is {width} by {height} pixels, and an edge may have 1 to {}", limits::TEXTURE_EDGE_PX);
+        } else if u64::from(width) * u64::from(height) > self.bytes.len() as u64 * pixels_per_byte {
+            bail!("the image is cut off: {} bytes cannot hold {width} by {height} pixels", self.bytes.len());
+        }
+        Ok(())
+    }
+}
