@@ -68,12 +68,12 @@ fn fragment(in: Screen) -> @location(0) vec4f {
         let depth = textureLoad(depths, other, 0);
         nearest = select(nearest, vec3f(vec2f(other), depth), depth > nearest.z);
     }
-    let clip = view.previous_clip_from_world * vec4f(ray_through(in.uv + 0.5 * view.jitter), nearest.z / view.near_m);
+    let clip = view.previous_clip_from_world * unproject(in.uv + 0.5 * view.jitter, nearest.z);
     let uv = clip.xy / clip.w * 0.5 + 0.5 + textureLoad(motions, vec2i(nearest.xy), 0).xy;
     if clip.w <= 0.0 || any(uv != saturate(uv)) {
         return expand(now);
     }
-    // What moves fast forgets fast.
+    // The faster a pixel moves, the less of its history is kept.
     let speed_px = length((uv - in.uv) * view.size_px);
     return expand(mix(clamp(sample_history(uv), low, high), now, max(share, min(0.25, 0.04 * speed_px))));
 #else

@@ -1,4 +1,4 @@
-// What lies behind everything.
+// The sky, wherever no surface covers it.
 
 #variants _ | CLOUDS
 
@@ -17,7 +17,7 @@ fn stars(direction: vec3f) -> vec3f {
 // The sky behind its fog, with stars and the disc of the sun or moon.
 fn backdrop(direction: vec3f) -> vec3f {
     var color = clouded_sky(direction);
-    if environment.sky_kind == SKY_ATMOSPHERE {
+    if environment.has_sun_disc != 0u {
         let radius = 0.006;
         let edge = saturate((radius - distance(direction, environment.to_light)) * view.focal_px + 0.5);
         color += direct_lux(vec3f(0.0)) * (edge * step(0.0, direction.z) / (PI * radius * radius));

@@ -27,7 +27,8 @@ fn main() {
     let files: Vec<_> = sources.iter().map(|(path, text)| (path.as_str(), text.as_str())).collect();
 
     // Many variants differ in one stage only, so each distinct stage is stored once.
-    let (mut words, mut places) = (Vec::<u32>::new(), HashMap::new());
+    let mut words = Vec::<u32>::new();
+    let mut ranges = HashMap::new();
     let mut table = String::from("static BUILT: &[Built] = &[\n");
     for &(path, text) in files.iter().filter(|(path, _)| !path.starts_with("include/")) {
         for defines in compiler::variants(text) {
@@ -37,11 +38,11 @@ fn main() {
                 std::process::exit(1)
             });
             let stages = stages.map(|code| {
-                let place = places.entry(code).or_insert_with_key(|code| {
+                let range = ranges.entry(code).or_insert_with_key(|code| {
                     words.extend(code);
                     words.len() - code.len()..words.len()
                 });
-                place.clone()
+                range.clone()
             });
             let name = path.trim_end_matches(".wgsl");
             writeln!(table, "Built {{ name: {name:?}, defines: &{defines:?}, stages: {stages:?} }},").unwrap();

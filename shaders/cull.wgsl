@@ -1,23 +1,23 @@
-// Tests instances, and notes the bucket of each that is to be drawn. They come as the words of LISTED buckets, which the
+// Tests instances, and records the bucket of each that is to be drawn. They come as the words of LISTED buckets, which the
 // CPU has culled, or as ranges of CELLS or GROVES. Those two follow the managers' own rules, step for step.
 //
 // With occlusion a list is culled twice: EARLY for what is likely to be seen, and LATE for what that does not hide.
 #variants LISTED | CELLS | GROVES
 #variants _ | EARLY | LATE
 #include "buckets.wgsl"
-#include "hiding.wgsl"
+#include "occlusion_test.wgsl"
 
 const NO_BUCKET = 0xffffffffu;
 const ADDRESS = 0x3ffffffu;
 // With no last frame to go by, what is this many pixels across is drawn early.
 const LARGE_PX = 8.0;
 
-struct Sifting {
+struct CullParams {
     // Relative to the view's eye.
     planes: array<vec4f, 12>,
     plane_count: u32,
     range_count: u32,
-    // This dispatch's first place in `drawn_early`.
+    // This dispatch's first index in `drawn_early`.
     first_candidate: u32,
     // EARLY: 1 if the pyramid is the last frame's. LATE: 1 if what was drawn early is to be drawn again.
     option: u32,
@@ -72,7 +72,7 @@ alias Range = CellRange;
 alias Range = GroveRange;
 #endif
 
-@group(2) @binding(3) var<uniform> sifting: Sifting;
+@group(2) @binding(3) var<uniform> params: CullParams;
 @group(2) @binding(4) var<storage> ranges: array<Range>;
 // For each range, its first workgroup.
 @group(2) @binding(5) var<storage> starts: array<u32>;
@@ -95,20 +95,20 @@ fn vanishing(progress: f32) -> u32 {
 }
 
 fn record_at(address: u32) -> Record {
-    return fetch_record(pages[address >> 8u].place, address);
+    return fetch_record(pages[address >> 8u].location, address);
 }
 
 // One word of a block's table.
 fn table_word(table: u32, index: u32) -> u32 {
     let address = table + (index >> 3u);
-    return fetch_word(pages[address >> 8u].place, address, index & 7u);
+    return fetch_word(pages[address >> 8u].location, address, index & 7u);
 }
 
 // True if a box, grown by a radius, lies wholly behind one of the view's planes.
 fn is_outside(center: vec3f, half: vec3f, radius_m: f32) -> bool {
     var nearest_m = 0.0;
-    for (var i = 0u; i < sifting.plane_count; i++) {
-        let plane = sifting.planes[i];
+    for (var i = 0u; i < params.plane_count; i++) {
+        let plane = params.planes[i];
         nearest_m = min(nearest_m, dot(plane.xyz, center) + plane.w + dot(abs(plane.xyz), half) + radius_m);
     }
     return nearest_m < 0.0;
@@ -230,28 +230,35 @@ fn choose(range: Range, offset: u32) -> Choice {
 #endif
 
 #ifdef EARLY | LATE
-fn is_due(entry: Entry) -> bool {
+// True if an instance is to be drawn in this phase.
+fn passes_occlusion(entry: Entry) -> bool {
     let bucket = buckets[entry.bucket];
     let instance = instance_of(entry.word);
 #ifdef EARLY
-    // Any guess gives the same picture, and a good one gives it sooner.
-    let print = footprint(instance, bucket, view.previous_clip_from_world);
-    let was_in_view = sifting.option != 0u && all(print.last >= vec2f(0.0)) && all(print.first < view.size_px);
-    var is_likely = any(print.last - print.first >= vec2f(LARGE_PX));
+    // The early test affects only speed: the late phase draws whatever it wrongly leaves out.
+    let rect = screen_rect(instance, bucket, view.previous_clip_from_world);
+    let was_in_view = params.option != 0u && all(rect.last >= vec2f(0.0)) && all(rect.first < view.size_px);
+    var is_likely = any(rect.last - rect.first >= vec2f(LARGE_PX));
     if was_in_view {
-        is_likely = !is_hidden(print);
+        is_likely = !is_hidden(rect);
     }
     return is_likely && bucket.is_on_top == 0u;
 #else
-    return bucket.is_on_top != 0u || !is_hidden(footprint(instance, bucket, view.clip_from_world));
+    return bucket.is_on_top != 0u || !is_hidden(screen_rect(instance, bucket, view.clip_from_world));
 #endif
 }
 #endif
 
-fn note(entry: Entry) {
-    if entry.bucket != NO_BUCKET {
-        entries[atomicAdd(&counts.entries, 1u)] = entry;
+fn append(entry: Entry) {
+    if entry.bucket == NO_BUCKET {
+        return;
+    }
+    let index = atomicAdd(&counts.entries, 1u);
+    if index < arrayLength(&entries) {
+        entries[index] = entry;
         atomicAdd(&counts.buckets[entry.bucket].count, 1u);
+    } else {
+        atomicAdd(&counters.dropped, 1u);
     }
 }
 
@@ -259,8 +266,8 @@ fn note(entry: Entry) {
 fn compute(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) lane: u32) {
     let group = group_number(id);
     var found = 0u;
-    for (var step = 1u << firstLeadingBit(sifting.range_count); step != 0u; step >>= 1u) {
-        let next = min(found + step, sifting.range_count - 1u);
+    for (var step = 1u << firstLeadingBit(params.range_count); step != 0u; step >>= 1u) {
+        let next = min(found + step, params.range_count - 1u);
         found = select(found, next, starts[next] <= group);
     }
     let range = ranges[found];
@@ -269,13 +276,13 @@ fn compute(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) la
         return;
     }
 #ifndef LISTED
-    if pages[(range.base & ADDRESS) >> 8u].place == 0xffffffffu {
+    if pages[(range.base & ADDRESS) >> 8u].location == NOT_RESIDENT {
         return;
     }
 #endif
-    let candidate = sifting.first_candidate + group * GROUP + lane;
+    let candidate = params.first_candidate + group * GROUP + lane;
 #ifdef LATE
-    if sifting.option == 0u && drawn_early[candidate] != 0u {
+    if params.option == 0u && drawn_early[candidate] != 0u {
         return;
     }
 #endif
@@ -284,24 +291,24 @@ fn compute(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) la
         return;
     }
 #ifndef LISTED | LATE
-    if sifting.counts_visible != 0u {
-        atomicAdd(&tally.visible, 1u);
+    if params.counts_visible != 0u {
+        atomicAdd(&counters.visible, 1u);
     }
 #endif
 #ifdef EARLY | LATE
-    let due = is_due(choice.first);
+    let is_drawn = passes_occlusion(choice.first);
 #ifdef EARLY
-    drawn_early[candidate] = u32(due);
+    drawn_early[candidate] = u32(is_drawn);
 #else
     // An object that fades is listed twice, and counts where it appears.
-    if !due && choice.first.word >> 31u == 0u {
-        atomicAdd(&tally.hidden, 1u);
+    if !is_drawn && choice.first.word >> 31u == 0u {
+        atomicAdd(&counters.hidden, 1u);
     }
 #endif
-    if !due {
+    if !is_drawn {
         return;
     }
 #endif
-    note(choice.first);
-    note(choice.second);
+    append(choice.first);
+    append(choice.second);
 }

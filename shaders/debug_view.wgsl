@@ -17,9 +17,9 @@ var<immediate> tints: Tints;
 @fragment
 fn fragment(in: Screen) -> @location(0) vec4f {
 #ifdef CASCADE
-    let index = cascade_at(distance_of(textureLoad(depths, vec2i(in.pixel.xy), 0)));
-    let places = vec4u(0u, 1u, 2u, 3u);
-    let tint = tints.first * vec4f(places == vec4u(index)) + tints.rest * vec4f(places + 4u == vec4u(index));
+    let index = cascade_at(distance_at(in.uv, textureLoad(depths, vec2i(in.pixel.xy), 0)));
+    let indices = vec4u(0u, 1u, 2u, 3u);
+    let tint = tints.first * vec4f(indices == vec4u(index)) + tints.rest * vec4f(indices + 4u == vec4u(index));
     return tint * f32(index < environment.cascade_count) * 0.5;
 #else
     return vec4f(0.0, 0.0, 0.0, 1.0);

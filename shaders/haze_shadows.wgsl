@@ -10,20 +10,22 @@ var<immediate> steps: vec2u;
 
 fn is_sunlit(position: vec3f, distance_m: f32) -> f32 {
     let index = cascade_at(distance_m);
-    let place = cascade_place(min(index, environment.cascade_count - 1u), position);
-    let lit = textureSampleCompareLevel(sun_shadows, shadow_sampler, place.xy, index, place.z);
-    return select(lit, 1.0, index == environment.cascade_count);
+    let coords = cascade_coords(min(index, environment.cascade_count - 1u), position);
+    let lit = textureSampleCompareLevel(sun_shadows, shadow_sampler, coords.xy, index, coords.z);
+    return select(lit, 1.0, index == environment.cascade_count || any(coords.xy != saturate(coords.xy)));
 }
 
 @fragment
 fn fragment(in: Screen) -> @location(0) vec2f {
     let slice = floor(in.uv.y * HAZE_SLICES);
-    let ray = ray_through(vec2f(in.uv.x, in.uv.y * HAZE_SLICES - slice));
+    let uv = vec2f(in.uv.x, in.uv.y * HAZE_SLICES - slice);
+    let origin = ray_origin(uv);
+    let ray = ray_through(uv);
     let reach_m = HAZE_NEAREST_M * exp2(slice * 0.5);
     var sum = vec2f(0.0);
     for (var i = 0u; i < steps.y; i++) {
         let distance_m = reach_m * (f32(i) + 0.5) / f32(steps.x);
-        sum += vec2f(f32(i < steps.x), 1.0) * is_sunlit(ray * distance_m, distance_m);
+        sum += vec2f(f32(i < steps.x), 1.0) * is_sunlit(origin + ray * distance_m, distance_m);
     }
     return sum / vec2f(steps);
 }

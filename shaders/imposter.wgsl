@@ -113,8 +113,8 @@ fn frame_direction(frame: vec2f) -> vec3f {
     return normalize(vec3f(level, 1.0 - abs(level.x) - abs(level.y)));
 }
 
-fn atlas_uv(frame: vec2f, place: vec2f) -> vec2f {
-    return (frame + clamp(place * vec2f(0.5, -0.5) + 0.5, vec2f(0.01), vec2f(0.99))) / material.imposter_frames;
+fn atlas_uv(frame: vec2f, in_frame: vec2f) -> vec2f {
+    return (frame + clamp(in_frame * vec2f(0.5, -0.5) + 0.5, vec2f(0.01), vec2f(0.99))) / material.imposter_frames;
 }
 
 // The atlases stream apart, so they may differ in size.
@@ -158,10 +158,10 @@ fn fragment(in: Varyings) -> Output {
         let front = shape_at(atlas_uv(frame, middle + slant * 0.6), shape_mip + 1.0);
         guess = select(guess, front.y, front.x > 0.0 && front.y > 0.3);
     }
-    let place = middle + slant * guess;
-    let uv = atlas_uv(frame, place);
+    let in_frame = middle + slant * guess;
+    let uv = atlas_uv(frame, in_frame);
     let shape = shape_at(uv, shape_mip);
-    if shape.x < 0.0 || max(abs(place.x), abs(place.y)) > 1.0 || !fade_keeps(in.fade, in.clip.xy) {
+    if shape.x < 0.0 || max(abs(in_frame.x), abs(in_frame.y)) > 1.0 || !fade_keeps(in.fade, in.clip.xy) {
         discard;
     }
 #ifdef SHADOW

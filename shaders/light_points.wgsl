@@ -16,16 +16,16 @@ const LAMP_M = 1.0;
 @vertex
 fn vertex(@builtin(vertex_index) corner: u32, @builtin(instance_index) index: u32) -> Point {
     let light = lights[index];
-    let distance_m = length(light.position);
+    let distance_m = ray_length(light.position);
+    let to_eye = to_viewer(light.position);
     let offset = array(vec2f(-1.74, -1.0), vec2f(1.74, -1.0), vec2f(0.0, 2.0))[corner];
-    var clip = project(light.position * max(0.995 - LAMP_M / distance_m, 0.5));
+    var clip = project(light.position + to_eye * min(0.005 * distance_m + LAMP_M, 0.5 * distance_m));
     clip += vec4f(offset * (2.0 * RADIUS_PX * clip.w) / view.size_px, 0.0, 0.0);
 
-    // Its illuminance at the eye, spread over the solid angle of the spot.
-    let lux = light.intensity_cd * (cone(light, -light.position / distance_m) / square(distance_m));
-    let spread = square(view.focal_px / RADIUS_PX) * 4.0 / PI;
-    let color = lux * haze_at(light.position).through * (spread * metering.exposure);
-    let shown = smoothstep(12.0, 50.0, distance_m);
+    // Its intensity, spread over the area that the dot covers at its distance.
+    let per_m2 = 4.0 / (PI * square(RADIUS_PX * pixel_m(distance_m)));
+    let color = light.intensity_cd * haze_at(light.position).through * (cone(light, to_eye) * per_m2 * metering.exposure);
+    let shown = smoothstep(12.0, 50.0, pixel_m(distance_m) * view.focal_px);
     // Compressed, so that bright points stay small and still dim with distance.
     return Point(clip, offset, limit(color * (shown * pow(1.0 + peak(color), -0.7))));
 }

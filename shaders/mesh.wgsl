@@ -56,7 +56,7 @@ struct Varyings {
 fn vertex(
     in: MeshVertex, @builtin(instance_index) word: u32, @builtin(draw_index) draw: u32, @builtin(vertex_index) index: u32,
 ) -> Varyings {
-    let in_mesh = index - draws[first_draw + draw].command[3];
+    let in_mesh = index - draws[first_draw + draw].first_vertex;
     let instance = fetch_moving(words[word], in_mesh);
 #else
 fn vertex(in: MeshVertex, @builtin(instance_index) word: u32, @builtin(draw_index) draw: u32) -> Varyings {

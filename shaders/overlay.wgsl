@@ -34,8 +34,7 @@ fn vertex(@location(0) position_px: vec2f, @location(1) uv: vec2f, @location(2) 
 fn fragment(in: Varying) -> @location(0) vec4f {
 #ifdef LINES
     let scene = textureLoad(depths, vec2i(in.pixel.xy / screen.size_px * vec2f(textureDimensions(depths))), 0);
-    // The margin keeps a line that lies on a surface whole.
-    let color = in.color * saturate(in.uv.y + 0.5 - abs(in.uv.x)) * select(in.line.y, 1.0, in.line.x * 1.01 >= scene);
+    let color = in.color * saturate(in.uv.y + 0.5 - abs(in.uv.x)) * select(in.line.y, 1.0, in.line.x >= scene);
 #else
     let color = in.color * textureSample(sprite, sprite_sampler, in.uv);
 #endif

@@ -21,13 +21,13 @@ fn fragment(in: Screen) -> @location(0) vec4f {
     if surface.roughness >= ROUGHEST || surface.unlit {
         return color;
     }
-    let position = ray_through(in.uv) * distance_of(depth);
-    let brdf = brdf_of(surface, -normalize(position));
+    let position = position_at(in.uv, depth);
+    let brdf = brdf_of(surface, to_viewer(position));
     let noise = pixel_noise(in.pixel.xy);
     // One ray a sample, spread over the lobe.
     let spread = on_sphere(vec2f(noise, pixel_noise(in.pixel.yx * 3.0) + noise * 7.0)) * (brdf.alpha * 0.6);
     let direction = reflect(-brdf.to_eye, normalize(surface.normal + spread));
-    let origin = position + surface.normal * (2.0 * distance_of(depth) / view.focal_px);
+    let origin = position + surface.normal * (2.0 * pixel_m(dot(position, view.forward)));
     let hit = trace_picture(depths, origin, direction, steps, 0.02, noise);
     let there = vec2i(hit.xy * (view.size_px - 0.01));
     let faces_ray = dot(unpack_surface(textureLoad(surfaces, there, 0)).normal, direction) < 0.1;

@@ -1,4 +1,4 @@
-// Light that the air has scattered more than once, by the sun's height (u) and the place's (v), as its logarithm.
+// Light that the air has scattered more than once, by the sun's height (u) and the altitude (v), as its logarithm.
 // After Hillaire, "A Scalable and Production Ready Sky and Atmosphere Rendering Technique" (2020).
 
 #include "screen.wgsl"

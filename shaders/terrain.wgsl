@@ -10,7 +10,20 @@ enable draw_index;
 #include "foliage.wgsl"
 #include "ground.wgsl"
 
+// The size of a `Patch` record in words, and the offsets of its fields. A test compares them with the host's.
 const PATCH_WORDS = 20u;
+const PATCH_ORIGIN = 0u;
+const PATCH_QUAD_M = 3u;
+const PATCH_FIRST_TEXEL = 4u;
+const PATCH_STRIDE = 6u;
+const PATCH_MORPH = 7u;
+const PATCH_LIMIT = 8u;
+const PATCH_SKIRT_M = 10u;
+const PATCH_THIN_M = 11u;
+const PATCH_DETAIL_ANCHOR = 12u;
+const PATCH_NOISE_ANCHOR = 14u;
+const PATCH_TREES_END_M = 16u;
+
 const TILE_QUADS = 128.0;
 
 struct Varyings {
@@ -18,15 +31,11 @@ struct Varyings {
 #ifndef SHADOW
     @location(0) position: vec3f,
     @location(1) texel: vec2f,
-    // The eye's place modulo the two periods.
+    // The eye's position modulo the two periods.
     @location(2) @interpolate(flat) anchors: vec4f,
     // Where forests start to thin, and where no trees can be counted on.
     @location(3) @interpolate(flat) forest_m: vec2f,
 #endif
-}
-
-fn words2(at: u32) -> vec2f {
-    return vec2f(word_f32(at), word_f32(at + 1u));
 }
 
 fn height_at(texel: vec2f) -> f32 {
@@ -36,13 +45,13 @@ fn height_at(texel: vec2f) -> f32 {
 @vertex
 fn vertex(in: MeshVertex, @builtin(instance_index) instance: u32, @builtin(draw_index) draw: u32) -> Varyings {
     let at = record_start(draw, instance, PATCH_WORDS);
-    let origin = vec3f(words2(at), word_f32(at + 2u));
-    let quad_m = word_f32(at + 3u);
-    let first_texel = words2(at + 4u);
-    let stride = word_f32(at + 6u);
-    let morph = word_f32(at + 7u);
-    let quads = min(in.position.xy, words2(at + 8u));
-    let skirt_m = word_f32(at + 10u);
+    let origin = word_vec3(at + PATCH_ORIGIN);
+    let quad_m = word_f32(at + PATCH_QUAD_M);
+    let first_texel = word_vec2(at + PATCH_FIRST_TEXEL);
+    let stride = word_f32(at + PATCH_STRIDE);
+    let morph = word_f32(at + PATCH_MORPH);
+    let quads = min(in.position.xy, word_vec2(at + PATCH_LIMIT));
+    let skirt_m = word_f32(at + PATCH_SKIRT_M);
 
     // The parent has only the even vertices. Each other one lies halfway along one of its edges or diagonals.
     let texel = first_texel + in.position.xy * stride;
@@ -52,13 +61,16 @@ fn vertex(in: MeshVertex, @builtin(instance_index) instance: u32, @builtin(draw_
     let position = origin + vec3f(quads * quad_m, height - in.position.z * skirt_m);
 
     var out: Varyings;
+#ifdef SHADOW
     out.clip = project(position);
-#ifndef SHADOW
+#else
+    // The ground gives way by a hundredth of a pixel, so that whatever lies flat on it is drawn whole.
+    out.clip = project(position - vec3f(0.0, 0.0, height_error_m(dot(position, view.forward))));
     out.position = position;
     out.texel = first_texel + quads * stride;
-    let anchors = vec4f(words2(at + 12u), words2(at + 14u)) - origin.xyxy;
+    let anchors = vec4f(word_vec2(at + PATCH_DETAIL_ANCHOR), word_vec2(at + PATCH_NOISE_ANCHOR)) - origin.xyxy;
     out.anchors = anchors - floor(anchors / vec4f(1e3, 1e3, 1e5, 1e5)) * vec4f(1e3, 1e3, 1e5, 1e5);
-    out.forest_m = vec2f(word_f32(at + 11u), word_f32(at + 16u));
+    out.forest_m = vec2f(word_f32(at + PATCH_THIN_M), word_f32(at + PATCH_TREES_END_M));
 #endif
     return out;
 }
@@ -80,18 +92,19 @@ const LEAF_SHEEN = vec3f(0.0, 0.012, 0.014);
 
 // Puts the crowns that are not drawn over the ground. They are scattered at random, so the chance of seeing past them
 // falls exponentially with the area of them that lies along the ray.
-fn add_canopy(bare: Surface, spot: Spot, canopy: vec4f, position: vec3f, forest_m: vec2f) -> Surface {
-    let to_eye = -normalize(position);
+fn add_canopy(bare: Surface, point: GroundPoint, canopy: vec4f, position: vec3f, forest_m: vec2f) -> Surface {
+    let to_eye = to_viewer(position);
     let area = abs(to_eye.z) + ground.tree_side_ratio * (1.0 - to_eye.z * to_eye.z);
-    let path = spot.normal.z / max(dot(spot.normal, to_eye), 0.06);
-    let gone = thinned_out(length(position), forest_m);
+    let path = point.normal.z / max(dot(point.normal, to_eye), 0.06);
+    // A parallel projection thins the forest evenly, and gives its distances for one metre.
+    let gone = thinned_out(select(length(position), 1.0, view.is_parallel != 0u), forest_m);
     let depth = square(canopy.a) * ground.max_canopy_depth;
-    let crowns = noise_at(spot, spot.far, 0.0025);
+    let crowns = noise_at(point, point.far, 0.0025);
     let cover = 1.0 - exp(-depth * gone * area * path * (1.0 + 0.6 * crowns.x));
 
     // Crowns keep the sky off the forest floor. They keep the sun off too, and those that cast no shadow do it here.
     var surface = bare;
-    surface.occlusion *= 1.0 - 0.55 * spot.forest * (1.0 - cover);
+    surface.occlusion *= 1.0 - 0.55 * point.forest * (1.0 - cover);
     if view.shadow_end_m > 0.0 {
         let beyond = beyond_shadow_maps(position);
         let sun_path = min(ground.tree_side_ratio / max(view.to_sun.z, 0.1), 6.0);
@@ -100,10 +113,10 @@ fn add_canopy(bare: Surface, spot: Spot, canopy: vec4f, position: vec3f, forest_
         let on_leaves = mix(1.0, sunlit_leaves(to_eye), square(square(gone)) * (1.0 - beyond));
         surface.sun_visibility = mix(exp(-depth * max(gone, beyond) * sun_path), on_leaves, cover);
     }
-    let mottling = 0.9 + 0.9 * crowns.w + 0.3 * spot.middling.x + 0.3 * spot.broad.w;
+    let mottling = 0.9 + 0.9 * crowns.w + 0.3 * point.middling.x + 0.3 * point.broad.w;
     surface.albedo = mix(bare.albedo, canopy.rgb * mottling + LEAF_SHEEN, cover);
     // The leaves that are seen face every way, but mostly the viewer and the sky.
-    let leaves = normalize(to_eye * 0.55 + spot.normal * 0.75 + crowns.yzx * 0.6);
+    let leaves = normalize(to_eye * 0.55 + point.normal * 0.75 + crowns.yzx * 0.6);
     surface.normal = normalize(mix(bare.normal, leaves, cover));
     surface.translucency = 0.4 * cover;
     return surface;
@@ -117,31 +130,31 @@ fn fragment(in: Varyings) -> Output {
     let picture_uv = tile_uv(in.texel, textureDimensions(imagery).x);
     let picture_steps = mat2x2f(dpdx(picture_uv), dpdy(picture_uv));
 
-    var spot: Spot;
-    spot.near = in.position + vec3f(in.anchors.xy, view.eye_height_m);
-    spot.far = in.position.xy + in.anchors.zw;
-    spot.across = dpdx(in.position) * exp2(view.mip_bias);
-    spot.down = dpdy(in.position) * exp2(view.mip_bias);
+    var point: GroundPoint;
+    point.near = in.position + vec3f(in.anchors.xy, view.eye_height_m);
+    point.far = in.position.xy + in.anchors.zw;
+    point.across = dpdx(in.position) * exp2(view.mip_bias);
+    point.down = dpdy(in.position) * exp2(view.mip_bias);
     // A byte cannot hold one half, so the steps on both sides of it count as level.
     let lean = sign(shape.xy - 0.5) * max(abs(shape.xy * 2.0 - 1.0) - 1.0 / 255.0, vec2f(0.0));
-    spot.normal = normalize(vec3f(lean, sqrt(max(1.0 - dot(lean, lean), 0.01))));
-    spot.rockiness = shape.a;
-    spot.forest = 1.0 - exp(-square(canopy.a) * ground.max_canopy_depth * 2.0);
-    spot.broad = noise_at(spot, spot.far, 0.00037);
-    spot.middling = noise_at(spot, spot.far.yx + spot.broad.xy * 30.0, 0.0047);
-    spot.fine = noise_at(spot, spot.near.xy + spot.middling.xy * 3.0, 0.061);
+    point.normal = normalize(vec3f(lean, sqrt(max(1.0 - dot(lean, lean), 0.01))));
+    point.rockiness = shape.a;
+    point.forest = 1.0 - exp(-square(canopy.a) * ground.max_canopy_depth * 2.0);
+    point.broad = noise_at(point, point.far, 0.00037);
+    point.middling = noise_at(point, point.far.yx + point.broad.xy * 30.0, 0.0047);
+    point.fine = noise_at(point, point.near.xy + point.middling.xy * 3.0, 0.061);
 
-    let bare = bare_ground(spot);
-    var surface = plain_surface(bare.layer.color, normalize(spot.normal + bare.layer.tilt));
+    let bare = bare_ground(point);
+    var surface = plain_surface(bare.layer.color, normalize(point.normal + bare.layer.tilt));
     surface.roughness = bare.roughness;
     surface.occlusion = shape.b;
     if ground.has_imagery != 0u {
         let picture = textureSampleGrad(imagery, clamping, picture_uv, picture_steps[0], picture_steps[1]);
         surface.albedo = mix(surface.albedo, picture.rgb, picture.a);
-        surface.normal = normalize(mix(surface.normal, spot.normal, picture.a * 0.6));
+        surface.normal = normalize(mix(surface.normal, point.normal, picture.a * 0.6));
     }
     if canopy.a > 0.0 {
-        surface = add_canopy(surface, spot, canopy, in.position, in.forest_m);
+        surface = add_canopy(surface, point, canopy, in.position, in.forest_m);
     }
     return write_surface(surface, in.position, vec3f(0.0), vec2u(0u));
 }

@@ -23,8 +23,8 @@ fn agx(color: vec3f) -> vec3f {
     let outset = mat3x3f(1.1969, -0.0529, -0.0530, -0.0980, 1.1519, -0.0980, -0.0990, -0.0990, 1.1511);
     let stops = log2(max(inset * color, vec3f(1e-6)) / 0.18);
     let rise = stops * (0.172 + 0.003 * clamp(stops, vec3f(-4.0), vec3f(4.0)));
-    let room = select(vec3f(0.50), vec3f(0.63), rise > vec3f(0.0));
-    let curve = 0.47 + rise * inverseSqrt(1.0 + (rise / room) * (rise / room));
+    let headroom = select(vec3f(0.50), vec3f(0.63), rise > vec3f(0.0));
+    let curve = 0.47 + rise * inverseSqrt(1.0 + (rise / headroom) * (rise / headroom));
     let grey = luminance(curve);
     return saturate(outset * (grey + (curve - grey) * 1.17));
 }

@@ -16,36 +16,62 @@
 const EXTINCTION_PER_M = vec3f(0.42, 0.13, 0.12);
 // The albedo of deep water.
 const DEEP = vec3f(0.003, 0.016, 0.022);
+// The depth of water whose bed is given at its own level.
+const OPEN_SEA_M = 50.0;
 
 // A plane's depth is linear across the picture, so the depth test can skip all that is dry. From below nothing is.
 // The margin covers the rasteriser's rounding.
 fn screen_depth(uv: vec2f) -> f32 {
-    let is_above = -water.level_m > 8.0 * view.near_m;
-    return select(1.0, ray_through(uv).z * view.near_m * 1.004 / water.level_m, is_above);
+    return select(1.0, ray_through(uv).z * view.near_m * 1.004 / water.level_m, water.is_far_below != 0u);
+}
+
+// True if what a pixel shows lies at the water's level.
+fn is_at_level(pixel: vec2f) -> bool {
+    let uv = clamp(pixel, vec2f(0.5), view.size_px - 0.5) / view.size_px;
+    let bed = position_at(uv, depth_at(depths, uv));
+    return abs(bed.z - water.level_m) <= 2.0 * height_error_m(dot(bed, view.forward));
+}
+
+// True in an area that is level with the water, as opposed to a line where a slope crosses it. Heightmaps give the sea
+// as such an area.
+fn is_in_level_area(pixel: vec2f, direction: vec3f) -> bool {
+    // The length of level ground that a step across and down the picture covers, in pixels' sizes.
+    let slant = vec2f(view.right.z, view.up.z) / direction.z;
+    let foreshortening = sqrt(1.0 + slant * slant);
+    let step = ceil(2.9 / foreshortening);
+    let across = is_at_level(pixel - vec2f(step.x, 0.0)) || is_at_level(pixel + vec2f(step.x, 0.0));
+    let down = is_at_level(pixel - vec2f(0.0, step.y)) || is_at_level(pixel + vec2f(0.0, step.y));
+    // At a grazing angle the whole sea may lie in one row.
+    return (across || foreshortening.x > 8.0) && (down || foreshortening.y > 8.0);
 }
 
 @fragment
 fn fragment(in: Screen) -> @location(0) vec4f {
     let ray = ray_through(in.uv);
-    let distance_m = water_distance(ray);
-    let bed_m = distance_of(depth_at(depths, in.uv));
+    let water_at = water_hit(in.uv);
+    let distance_m = water_at.distance_m;
+    let bed_m = distance_at(in.uv, depth_at(depths, in.uv));
     let dry = textureLoad(picture, vec2i(in.pixel.xy), 0);
-    let surface = ray * max(distance_m, 0.0);
+    let surface = select(vec3f(0.0), water_at.position, distance_m > 0.0);
     let light = direct_lux(surface);
     let glow = DEEP * metering.exposure;
     let from_sky = ambient_light(vec3f(0.0, 0.0, 1.0));
     let from_sun = light * (saturate(environment.to_light.z) / PI);
-    if water.level_m > 0.0 {
-        let inside = all(water.extent.xy < vec2f(0.0)) && all(water.extent.zw > vec2f(0.0));
-        let submerged_m = select(bed_m, min(bed_m, distance_m), distance_m > 0.0) * length(ray) * f32(inside);
+    if water_at.is_submerged {
+        let submerged_m = (select(bed_m, min(bed_m, distance_m), distance_m > 0.0) - distance_at(in.uv, 1.0)) * length(ray);
         return vec4f(mix(glow * (from_sky + from_sun), dry.rgb, exp(-EXTINCTION_PER_M * submerged_m)), 0.0);
     }
-    if distance_m < 0.0 || bed_m <= distance_m {
+    var depth_m = (bed_m - distance_m) * -ray.z;
+    let error_m = height_error_m(distance_m);
+    if distance_m < 0.0 || ray.z >= 0.0 || depth_m < -error_m {
         return dry;
     }
+    if depth_m <= 2.0 * error_m && is_in_level_area(in.pixel.xy, ray) {
+        depth_m = OPEN_SEA_M;
+    }
+    depth_m = max(depth_m, 0.0);
 
     let to_eye = -normalize(ray);
-    let depth_m = (bed_m - distance_m) * -ray.z;
     let wave = waves(surface);
     // At a grazing angle the facets that face away are hidden.
     let normal = normalize(wave.xyz + vec3f(to_eye.xy * (0.25 * wave.w / (to_eye.z + sqrt(wave.w) + 1e-4)), 0.0));
@@ -61,11 +87,14 @@ fn fragment(in: Screen) -> @location(0) vec4f {
     if hit.z == 0.0 {
         hit = look_past(depths, surface, hit.xy);
     }
+    // The water cannot mirror its own bed.
+    let seen = position_at(hit.xy, depth_at(depths, hit.xy));
+    hit.z *= f32(seen.z > water.level_m + height_error_m(dot(seen, view.forward)) || !is_over_water(seen));
     mirrored = mix(mirrored, textureLoad(picture, vec2i(hit.xy * (view.size_px - 0.01)), 0).rgb, hit.z);
 
     // The bed wavers, unless that would drag in something that stands in front of the water.
-    var bent = in.uv + vec2f(dot(wave.xyz, view.right), dot(wave.xy, view.forward.xy)) * (min(depth_m, 2.0) / (distance_m + 2.0));
-    bent = select(bent, in.uv, distance_of(depth_at(depths, bent)) <= distance_m);
+    var bent = in.uv + vec2f(dot(wave.xyz, view.right), dot(wave.xy, view.forward.xy)) * (min(depth_m, 2.0) / (pixel_m(distance_m) * view.focal_px + 2.0));
+    bent = select(bent, in.uv, distance_at(bent, depth_at(depths, bent)) <= distance_m);
     // Light goes down, and comes back along the refracted ray.
     let through = exp(-EXTINCTION_PER_M * depth_m * (1.1 + inverseSqrt(1.0 - 0.56 * (1.0 - to_eye.z * to_eye.z))));
     let deep = glow * (from_sky + from_sun * shadow) * haze.through + haze.added * metering.exposure;

@@ -9,12 +9,14 @@
 
 @fragment
 fn fragment(in: Screen) -> Output {
-    let ray = ray_through(in.uv);
-    let distance_m = water_distance(ray);
-    if distance_m < 0.0 {
+    let hit = water_hit(in.uv);
+    if hit.distance_m < 0.0 {
         discard;
     }
     var surface = plain_surface(vec3f(0.01, 0.04, 0.06), vec3f(0.0, 0.0, 1.0));
     surface.roughness = 0.0;
-    return write_surface(surface, ray * distance_m, vec3f(0.0), vec2u(0u));
+    // Ground at the water's own level is flooded, so the water must win that tie.
+    let ray = ray_through(in.uv);
+    let nearer_m = min(height_error_m(hit.distance_m) / max(abs(ray.z), 1e-9), 0.004 * hit.distance_m);
+    return write_surface(surface, hit.position - ray * nearer_m, vec3f(0.0), vec2u(0u));
 }

@@ -22,9 +22,8 @@ const HAZE_NEAREST_M = 50.0;
 
 // The share of the air between the eye and a position that the sun reaches.
 fn sunlit_air(position: vec3f) -> f32 {
-    let clip = project(position);
-    let uv = clip.xy / clip.w * 0.5 + 0.5;
-    let slice = clamp(2.0 * log2(clip.w / HAZE_NEAREST_M), 0.0, HAZE_SLICES - 0.001);
+    let uv = to_picture(position).xy;
+    let slice = clamp(2.0 * log2(dot(position, view.forward) / HAZE_NEAREST_M), 0.0, HAZE_SLICES - 0.001);
     let v = (floor(slice) + clamp(uv.y, 0.5 / HAZE_ROWS, 1.0 - 0.5 / HAZE_ROWS)) / HAZE_SLICES;
     let pair = textureSampleLevel(haze_shadows, linear_clamp, vec2f(uv.x, v), 0.0);
     return mix(pair.x, pair.y, fract(slice));
@@ -63,16 +62,17 @@ fn fog_light(direction: vec3f, sunlit: f32) -> vec3f {
 
 // Air of any depth tends to the colour of the horizon, which is air of all but endless depth.
 fn haze_at(position: vec3f) -> Haze {
-    let direction = normalize(position);
+    let direction = -to_viewer(position);
+    let length_m = ray_length(position);
     let horizon = sky_texel(vec3f(direction.xy, 0.0), 0.0) * environment.sky_scale;
     let base = vec3f(0.0, 0.0, environment.fog.y);
     let per_m = 1.0 / vec3f(RAYLEIGH_HEIGHT_KM * 1000.0, MIE_HEIGHT_KM * 1000.0, environment.fog.z);
-    let start = view.eye_height_m - base;
-    let columns_m = mean_density(start * per_m, (start + position.z) * per_m) * dot(position, direction);
+    let end = view.eye_height_m + position.z - base;
+    let columns_m = mean_density((end - direction.z * length_m) * per_m, end * per_m) * length_m;
     let has_air = f32(environment.sky_kind == SKY_ATMOSPHERE);
     let air = exp((RAYLEIGH_PER_KM * columns_m.x + MIE_PER_KM * columns_m.y) * (-0.001 * has_air));
     // Air in shadow is lit by the sky alone. And the horizon glows with light scattered over hundreds of kilometres,
-    // of which a short stretch has less.
+    // of which a short path has less.
     let sunlit = sunlit_air(position);
     let risen = saturate(environment.to_sun.z * 25.0 + 0.25);
     let glow = mix(min(horizon, ambient[0].rgb), horizon, sunlit * risen) * (1.0 - 0.2 * air.g);

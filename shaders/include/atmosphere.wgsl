@@ -24,7 +24,7 @@ fn air_column(height: f32, cos_zenith: f32, scale_height: f32) -> f32 {
     return scale_height * select(upward, 2.0 * level * exp(-lowest / scale_height) - upward, cos_zenith < 0.0);
 }
 
-// The share of a light in space that reaches a height. The host has a twin of this.
+// The share of a light in space that reaches a height. `daylight.rs` has the same function for the host.
 fn transmittance(height: f32, cos_zenith: f32) -> vec3f {
     let radius = EARTH_KM + height;
     let grazing = square(radius / (EARTH_KM + OZONE_KM)) * (1.0 - cos_zenith * cos_zenith);
@@ -44,11 +44,11 @@ fn path_km(height: f32, cos_zenith: f32) -> f32 {
     return select(space, -along - sqrt(max(ground, 0.0)), ground > 0.0 && along < 0.0);
 }
 
-// One stretch of a ray.
+// One segment of a ray.
 struct AirStep {
     height: f32,
     up: vec3f,
-    // The shares of light that the stretch scatters towards the ray's start, before phase functions.
+    // The shares of light that the segment scatters towards the ray's start, before phase functions.
     rayleigh: vec3f,
     mie: vec3f,
     // The share that passes through it.
@@ -59,12 +59,12 @@ struct AirStep {
 fn air_step(height: f32, direction: vec3f, length_km: f32, index: u32, count: u32) -> AirStep {
     let start = length_km * square(f32(index) / f32(count));
     let end = length_km * square(f32(index + 1u) / f32(count));
-    let place = vec3f(0.0, 0.0, EARTH_KM + height) + direction * mix(start, end, 0.45);
-    let here = max(length(place) - EARTH_KM, 0.0);
+    let point = vec3f(0.0, 0.0, EARTH_KM + height) + direction * mix(start, end, 0.45);
+    let here = max(length(point) - EARTH_KM, 0.0);
     let rayleigh = RAYLEIGH_PER_KM * exp(-here / RAYLEIGH_HEIGHT_KM);
     let mie = MIE_PER_KM * exp(-here / MIE_HEIGHT_KM);
     let extinction = rayleigh + mie + OZONE / 15.0 * saturate(1.0 - abs(here - OZONE_KM) / 15.0);
     let through = exp(-extinction * (end - start));
     let lost = (1.0 - through) / extinction;
-    return AirStep(here, normalize(place), rayleigh * lost, mie * MIE_ALBEDO * lost, through);
+    return AirStep(here, normalize(point), rayleigh * lost, mie * MIE_ALBEDO * lost, through);
 }

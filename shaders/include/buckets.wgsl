@@ -6,29 +6,31 @@ struct Entry {
     word: u32,
 }
 
-struct Fill {
+struct BucketCount {
     count: atomic<u32>,
-    // Where its words end, once they are written.
+    // Where the bucket's words end, once they are written.
     end: atomic<u32>,
 }
 
 struct Counts {
     entries: atomic<u32>,
-    allotted: atomic<u32>,
-    buckets: array<Fill>,
+    allocated_words: atomic<u32>,
+    buckets: array<BucketCount>,
 }
 
-// For the statistics.
-struct Tally {
+// The frame's statistics.
+struct Counters {
     visible: atomic<u32>,
     hidden: atomic<u32>,
     // The low and the high word: for the camera, then for shadows.
     triangles: array<atomic<u32>, 4>,
+    // Instances that did not fit in `entries`.
+    dropped: atomic<u32>,
 }
 
 @group(1) @binding(0) var<storage, read_write> entries: array<Entry>;
 @group(1) @binding(1) var<storage, read_write> counts: Counts;
-@group(1) @binding(2) var<storage, read_write> tally: Tally;
+@group(1) @binding(2) var<storage, read_write> counters: Counters;
 
 const GROUP = 64u;
 

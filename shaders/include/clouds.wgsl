@@ -4,10 +4,10 @@
 
 const CLOUD_KM = 8.0;
 
-fn cloud_noise(place: vec2f) -> f32 {
+fn cloud_noise(point_km: vec2f) -> f32 {
     // Long fibres, bent by the coarsest octave.
-    let bend = lattice_noise(place * 0.06 + 40.0, 255u);
-    var p = vec2f(0.1 * place.x + 0.05 * place.y, 0.19 * place.y - 0.1 * place.x) + bend * 1.4 + 90.0;
+    let bend = lattice_noise(point_km * 0.06 + 40.0, 255u);
+    var p = vec2f(0.1 * point_km.x + 0.05 * point_km.y, 0.19 * point_km.y - 0.1 * point_km.x) + bend * 1.4 + 90.0;
     var sum = 0.3 * bend;
     var weight = 0.33;
     for (var octave = 0; octave < 6; octave++) {
@@ -25,12 +25,12 @@ fn clouded_sky(direction: vec3f) -> vec3f {
     let clearance_km = CLOUD_KM - view.eye_height_m * 0.001;
     let rise = max(direction.z, 0.0);
     let distance_km = max(clearance_km, 1.0) / (rise + 0.06);
-    let place = direction.xy * distance_km;
+    let point_km = direction.xy * distance_km;
     let edge = mix(0.75, 0.2, environment.cloud_cover);
-    let density = square(saturate((cloud_noise(place) - edge) * 3.2));
+    let density = square(saturate((cloud_noise(point_km) - edge) * 3.2));
 
     // The far side of the sheet sees the sun higher, and keeps it longer.
-    let cos_sun = environment.to_sun.z + dot(place, environment.to_sun.xy) / EARTH_KM;
+    let cos_sun = environment.to_sun.z + dot(point_km, environment.to_sun.xy) / EARTH_KM;
     let sun = environment.sun_lux * transmittance(CLOUD_KM, cos_sun) + environment.moon_lux;
     let toward = select(environment.to_sun, environment.to_light, environment.night > 0.5);
     let phase = 0.115 + 0.02 * pow(1.12 - dot(direction, toward), -1.2);

@@ -45,11 +45,12 @@ struct Environment {
     // 0 without lights. The slice at a distance is log2(distance) times this.
     slices_per_octave: f32,
     cloud_cover: f32,
+    // Set if the backdrop draws the disc of the sun or moon.
+    has_sun_disc: u32,
     // Along u, along v and towards the light.
     light_axes: mat3x3f,
-    // Those past the count never end.
+    // Those past `cascade_count` have an endless `end_m`.
     cascades: array<Cascade, 6>,
-    light_views: array<mat4x4f, 24>,
 }
 
 @group(2) @binding(0) var<uniform> environment: Environment;

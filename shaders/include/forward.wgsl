@@ -6,7 +6,7 @@
 // Adds `share` of the surface's light, and hides `cover` of what lies behind it.
 fn blend_surface(surface: Surface, position: vec3f, share: f32, cover: f32) -> vec4f {
     let haze = haze_at(position);
-    let lit = light_surface(surface, position, -normalize(position));
+    let lit = light_surface(surface, position, to_viewer(position));
     // The haze in front replaces only as much of the background's as is hidden.
     let color = expose(surface, lit, Haze(haze.through * share, haze.added * cover));
     return vec4f(color.rgb, cover);

@@ -1,21 +1,17 @@
 // The draw list's words, and the instances that they refer to.
 
 #include "view.wgsl"
+#include "draw.wgsl"
 
 // Where one page of the list's addresses lies in the pool.
 struct Page {
-    // Of the page's block.
+    // The origin of the page's block.
     origin: vec3f,
-    // The shelf in the top two bits, then the index of its first record there. All ones if it has not arrived.
-    place: u32,
+    // The instance buffer in the top two bits, then the index of the page's first record there; or NOT_RESIDENT.
+    location: u32,
 }
 
-// One batch that has a mesh.
-struct Draw {
-    command: array<u32, 8>,
-    // For each UV set, what 0 stands for and what 1 adds.
-    uv_ranges: array<vec4f, 2>,
-}
+const NOT_RESIDENT = 0xffffffffu;
 
 struct Record {
     first: vec4u,
@@ -26,10 +22,10 @@ struct Record {
 @group(0) @binding(3) var<storage> pages: array<Page>;
 @group(0) @binding(4) var<storage> draws: array<Draw>;
 // Four buffers, so that the pool can grow and shrink in steps without descriptor indexing.
-@group(0) @binding(5) var<storage> shelf0: array<vec4u>;
-@group(0) @binding(6) var<storage> shelf1: array<vec4u>;
-@group(0) @binding(7) var<storage> shelf2: array<vec4u>;
-@group(0) @binding(8) var<storage> shelf3: array<vec4u>;
+@group(0) @binding(5) var<storage> instances0: array<vec4u>;
+@group(0) @binding(6) var<storage> instances1: array<vec4u>;
+@group(0) @binding(7) var<storage> instances2: array<vec4u>;
+@group(0) @binding(8) var<storage> instances3: array<vec4u>;
 
 // Where this call's commands start in `draws`. Add `draw_index` to it.
 var<immediate> first_draw: u32;
@@ -48,7 +44,7 @@ struct Instance {
 
 // The first word of an instance's record, in a batch whose records are `length` words long.
 fn record_start(draw_index: u32, instance_index: u32, length: u32) -> u32 {
-    let first = draws[first_draw + draw_index].command[4];
+    let first = draws[first_draw + draw_index].first_instance;
     return first + (instance_index - first) * length;
 }
 
@@ -56,28 +52,36 @@ fn word_f32(index: u32) -> f32 {
     return bitcast<f32>(words[index]);
 }
 
-fn shelf_index(place: u32, address: u32) -> u32 {
-    return ((place & 0x3fffffffu) + (address & 255u)) * 2u;
+fn word_vec2(index: u32) -> vec2f {
+    return bitcast<vec2f>(vec2u(words[index], words[index + 1u]));
 }
 
-fn fetch_record(place: u32, address: u32) -> Record {
-    let index = shelf_index(place, address);
-    switch place >> 30u {
-        case 0u: { return Record(shelf0[index], shelf0[index + 1u]); }
-        case 1u: { return Record(shelf1[index], shelf1[index + 1u]); }
-        case 2u: { return Record(shelf2[index], shelf2[index + 1u]); }
-        default: { return Record(shelf3[index], shelf3[index + 1u]); }
+fn word_vec3(index: u32) -> vec3f {
+    return bitcast<vec3f>(vec3u(words[index], words[index + 1u], words[index + 2u]));
+}
+
+fn buffer_index(location: u32, address: u32) -> u32 {
+    return ((location & 0x3fffffffu) + (address & 255u)) * 2u;
+}
+
+fn fetch_record(location: u32, address: u32) -> Record {
+    let index = buffer_index(location, address);
+    switch location >> 30u {
+        case 0u: { return Record(instances0[index], instances0[index + 1u]); }
+        case 1u: { return Record(instances1[index], instances1[index + 1u]); }
+        case 2u: { return Record(instances2[index], instances2[index + 1u]); }
+        default: { return Record(instances3[index], instances3[index + 1u]); }
     }
 }
 
 // One of a record's eight words.
-fn fetch_word(place: u32, address: u32, word: u32) -> u32 {
-    let index = shelf_index(place, address) + (word >> 2u);
-    switch place >> 30u {
-        case 0u: { return shelf0[index][word & 3u]; }
-        case 1u: { return shelf1[index][word & 3u]; }
-        case 2u: { return shelf2[index][word & 3u]; }
-        default: { return shelf3[index][word & 3u]; }
+fn fetch_word(location: u32, address: u32, word: u32) -> u32 {
+    let index = buffer_index(location, address) + (word >> 2u);
+    switch location >> 30u {
+        case 0u: { return instances0[index][word & 3u]; }
+        case 1u: { return instances1[index][word & 3u]; }
+        case 2u: { return instances2[index][word & 3u]; }
+        default: { return instances3[index][word & 3u]; }
     }
 }
 
@@ -100,15 +104,15 @@ fn fetch_instance(word_index: u32) -> Instance {
     return instance_of(words[word_index]);
 }
 
-// One whose block has not arrived has no size, and so draws nothing.
+// Decodes an `InstanceRef`. If its block is not resident, the instance has no size and so draws nothing.
 fn instance_of(word: u32) -> Instance {
     let address = word & 0x3ffffffu;
     let page = pages[address >> 8u];
     var instance: Instance;
-    if page.place == 0xffffffffu {
+    if page.location == NOT_RESIDENT {
         return instance;
     }
-    let record = fetch_record(page.place, address);
+    let record = fetch_record(page.location, address);
     let placement = bitcast<vec4f>(record.first);
     instance.position = page.origin + placement.xyz;
     instance.scale = placement.w;
@@ -117,8 +121,8 @@ fn instance_of(word: u32) -> Instance {
     instance.matrix = unpack_rotation(record.second.xy) * placement.w;
     if record.second.y >> 31u != 0u {
         let at = address + record.second.x;
-        let xy = fetch_record(pages[at >> 8u].place, at);
-        let z = fetch_record(pages[(at + 1u) >> 8u].place, at + 1u);
+        let xy = fetch_record(pages[at >> 8u].location, at);
+        let z = fetch_record(pages[(at + 1u) >> 8u].location, at + 1u);
         instance.matrix = mat3x3f(bitcast<vec3f>(xy.first.xyz), bitcast<vec3f>(xy.second.xyz), bitcast<vec3f>(z.first.xyz));
     }
     return instance;

@@ -45,16 +45,16 @@ fn specular_occlusion(brdf: Brdf, occlusion: f32) -> f32 {
 
 fn local_light(brdf: Brdf, position: vec3f) -> vec3f {
     var sum = vec3f(0.0);
-    let stretch = lights_around(position);
-    for (var i = stretch.x; i < stretch.y; i++) {
+    let entries = lights_around(position);
+    for (var i = entries.x; i < entries.y; i++) {
         let light = lights[clusters[i]];
         let offset = light.position - position;
         let distance2 = max(dot(offset, offset), 1e-4);
         let to_light = offset * inverseSqrt(distance2);
         var share = square(saturate(1.0 - square(distance2 / square(light.range_m)))) * cone(light, -to_light);
         if share > 0.0 {
-            if light.first_view != 0 {
-                share *= light_shadow(light.first_view, position, brdf.normal, to_light, sqrt(distance2));
+            if light.shadow != 0u {
+                share *= light_shadow(light.shadow - 1u, position, brdf.normal);
             }
             sum += reflect_light(brdf, to_light) * light.intensity_cd * (share / distance2);
         }

@@ -6,8 +6,8 @@ struct Light {
     position: vec3f,
     range_m: f32,
     intensity_cd: vec3f,
-    // For `light_shadow`; 0 if it casts none.
-    first_view: i32,
+    // Its index for `light_shadow`, plus 1; 0 if it casts no shadow.
+    shadow: u32,
     // A spot's axis and cosine, scaled so that `cone` is one multiply-add. 0 and 1 for a point light.
     cone_axis: vec3f,
     cone_offset: f32,
@@ -21,13 +21,13 @@ fn cone(light: Light, outward: vec3f) -> f32 {
     return square(saturate(dot(light.cone_axis, outward) + light.cone_offset));
 }
 
-// The stretch of `clusters` that lists the lights around a position.
+// The range of `clusters` that lists the lights around a position.
 fn lights_around(position: vec3f) -> vec2u {
     let grid = environment.cluster_grid;
     let distance_m = dot(position, view.forward);
-    let ndc = vec2f(dot(position, view.right), -dot(position, view.up)) / (distance_m * view.tan_half_fov);
-    let place = vec3f((ndc * 0.5 + 0.5) * vec2f(grid.xy), log2(distance_m) * environment.slices_per_octave);
-    let cell = vec3u(clamp(place, vec3f(0.0), vec3f(grid - 1u)));
+    let uv = to_picture(position).xy - 0.5 * view.jitter;
+    let coords = vec3f(uv * vec2f(grid.xy), log2(distance_m) * environment.slices_per_octave);
+    let cell = vec3u(clamp(coords, vec3f(0.0), vec3f(grid - 1u)));
     let index = (cell.z * grid.y + cell.y) * grid.x + cell.x;
     return vec2u(clusters[index], clusters[index + 1u]);
 }

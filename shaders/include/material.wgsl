@@ -12,7 +12,7 @@ struct MapTransform {
 struct Material {
     base_color: vec4f,
     emissive: vec3f,
-    // Alpha below this is cut away. It is negative unless the material is a mask.
+    // Alpha below this is cut away. It is negative if nothing is.
     cutoff: f32,
     metallic: f32,
     roughness: f32,

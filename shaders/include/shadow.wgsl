@@ -6,9 +6,27 @@
 @group(2) @binding(6) var light_shadows: texture_depth_2d_array;
 @group(2) @binding(7) var shadow_sampler: sampler_comparison;
 
+// Where one light's shadow lies in `light_shadows`, and how it was projected.
+struct LightShadowMap {
+    // Where the light was when the map was drawn.
+    position: vec3f,
+    near_m: f32,
+    // A spot light's axes. A cube map has a tile for each of +X, -X, +Y, -Y, +Z and -Z.
+    forward: vec3f,
+    // One over the tangent of half the field of view.
+    focal: f32,
+    right: vec3f,
+    is_cube: u32,
+    // Tiles of its size are counted row by row, and layer by layer.
+    first_tile: u32,
+    tiles_per_edge: u32,
+}
+
+@group(2) @binding(13) var<storage> light_shadow_maps: array<LightShadowMap>;
+
 // A tent filter. Each bilinear sample weighs two texels a side, so `taps` of them span 2 * taps - 1.
-fn filter_shadow(map: texture_depth_2d_array, size_px: f32, layer: u32, place: vec3f, taps: u32) -> f32 {
-    let center = place.xy * size_px - 0.5;
+fn filter_shadow(map: texture_depth_2d_array, size_px: f32, layer: u32, coords: vec3f, taps: u32) -> f32 {
+    let center = coords.xy * size_px - 0.5;
     let first = floor(center) - f32(taps - 1u);
     var sum = vec2f(0.0);
     var tap = vec2u(0u);
@@ -18,7 +36,7 @@ fn filter_shadow(map: texture_depth_2d_array, size_px: f32, layer: u32, place: v
         let far = max(f32(taps) - abs(texel + 1.0 - center), vec2f(1e-5));
         let uv = (texel + 0.5 + far / (near + far)) / size_px;
         let weight = (near.x + far.x) * (near.y + far.y);
-        sum += vec2f(textureSampleCompareLevel(map, shadow_sampler, uv, layer, place.z), 1.0) * weight;
+        sum += vec2f(textureSampleCompareLevel(map, shadow_sampler, uv, layer, coords.z), 1.0) * weight;
         continuing {
             tap = select(vec2u(tap.x + 1u, tap.y), vec2u(0u, tap.y + 1u), tap.x + 1u == taps);
             break if tap.y == taps;
@@ -33,7 +51,7 @@ fn normal_offset(normal: vec3f, to_light: vec3f, taps: u32) -> vec3f {
     return normal * (select(1.0, -1.0, cosine < 0.0) * sqrt(max(1.0 - cosine * cosine, 0.0)) * 0.7 * f32(taps));
 }
 
-// The count of cascades, beyond the last.
+// The cascade that shades a distance along the view axis; `cascade_count` beyond the last.
 fn cascade_at(distance_m: f32) -> u32 {
     let all = &environment.cascades;
     let near = vec3u(vec3f(distance_m) > vec3f(all[0].end_m, all[1].end_m, all[2].end_m));
@@ -41,7 +59,7 @@ fn cascade_at(distance_m: f32) -> u32 {
     return dot(near + far, vec3u(1u));
 }
 
-fn cascade_place(index: u32, position: vec3f) -> vec3f {
+fn cascade_coords(index: u32, position: vec3f) -> vec3f {
     return environment.cascades[index].offset + environment.cascades[index].scale * (position * environment.light_axes);
 }
 
@@ -55,25 +73,45 @@ fn sun_shadow(position: vec3f, normal: vec3f) -> f32 {
     // Once, or twice where two cascades blend.
     while index < environment.cascade_count && rest > 0.0 {
         let cascade = environment.cascades[index];
-        let place = cascade_place(index, position + offset * cascade.texel_m + environment.to_light * cascade.bias_m);
+        let coords = cascade_coords(index, position + offset * cascade.texel_m + environment.to_light * cascade.bias_m);
         let share = rest * saturate((cascade.end_m - distance_m) / (cascade.end_m - cascade.blend_m));
-        lit += share * filter_shadow(sun_shadows, environment.shadow_size_px, index, place, environment.shadow_taps);
+        let filtered = filter_shadow(sun_shadows, environment.shadow_size_px, index, coords, environment.shadow_taps);
+        // Cascades that were fitted to an earlier frame's depths may miss what has just come into view.
+        lit += share * select(1.0, filtered, all(coords.xy == saturate(coords.xy)));
         rest -= share;
         index++;
     }
     return lit + rest;
 }
 
-// `first_view` counts from 1, and is negative for a light with a view along each axis.
-fn light_shadow(first_view: i32, position: vec3f, normal: vec3f, to_light: vec3f, distance_m: f32) -> f32 {
-    var layer = u32(abs(first_view)) - 1u;
-    if first_view < 0 {
-        let size = abs(to_light);
+// The share of a point or spot light that reaches a position.
+fn light_shadow(index: u32, position: vec3f, normal: vec3f) -> f32 {
+    let map = light_shadow_maps[index];
+    let atlas_px = f32(textureDimensions(light_shadows).x);
+    let tile_px = atlas_px / f32(map.tiles_per_edge);
+    let distance_m = distance(map.position, position);
+    let to_light = (map.position - position) / max(distance_m, 1e-6);
+    // All the bias is along the normal. Towards the light it would carry the ground beside a wall through that wall.
+    let bias = normal_offset(normal, to_light, 2u) + normal * dot(normal, to_light);
+    let from_light = position + bias * (2.5 * distance_m / tile_px) - map.position;
+
+    var forward = map.forward;
+    var right = map.right;
+    var tile = map.first_tile;
+    if map.is_cube != 0u {
+        let size = abs(from_light);
         let axis = select(select(2u, 1u, size.y >= size.z), 0u, size.x >= max(size.y, size.z));
-        layer += axis * 2u + u32(to_light[axis] > 0.0);
+        let is_negative = from_light[axis] < 0.0;
+        forward = vec3f(vec3u(axis) == vec3u(0u, 1u, 2u)) * select(1.0, -1.0, is_negative);
+        right = select(vec3f(forward.y, -forward.x, 0.0), vec3f(1.0, 0.0, 0.0), axis == 2u);
+        tile += axis * 2u + u32(is_negative);
     }
-    let size_px = f32(textureDimensions(light_shadows).x);
-    let offset = (normal_offset(normal, to_light, 2u) + to_light) * (2.5 * distance_m / size_px);
-    let clip = environment.light_views[layer] * vec4f(position + offset, 1.0);
-    return filter_shadow(light_shadows, size_px, layer, vec3f(clip.xy * 0.5 + 0.5 * clip.w, clip.z) / clip.w, 2u);
+    let along_m = max(dot(from_light, forward), 1e-6);
+    let ndc = vec2f(dot(from_light, right), dot(from_light, cross(forward, right))) * (map.focal / along_m);
+    // The filter must not reach into the neighbouring tiles.
+    let in_tile = clamp((ndc * 0.5 + 0.5) * tile_px, vec2f(1.5), vec2f(tile_px - 1.5));
+    let row = tile / map.tiles_per_edge;
+    let corner = vec2f(vec2u(tile, row) % map.tiles_per_edge) * tile_px;
+    let coords = vec3f((corner + in_tile) / atlas_px, map.near_m / along_m);
+    return filter_shadow(light_shadows, atlas_px, row / map.tiles_per_edge, coords, 2u);
 }

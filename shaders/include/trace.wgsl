@@ -2,26 +2,31 @@
 
 #include "view.wgsl"
 
-fn to_picture(position: vec3f) -> vec3f {
-    let clip = project(position);
-    return vec3f(clip.xy * 0.5 + 0.5 * clip.w, clip.z) / clip.w;
-}
-
 fn depth_at(depths: texture_depth_2d, uv: vec2f) -> f32 {
     return textureLoad(depths, vec2i(clamp(uv * view.size_px, vec2f(0.0), view.size_px - 1.0)), 0);
 }
 
+// In a perspective, the depth at infinity through a point of the picture: 0, unless the camera has a clip plane. In a
+// parallel projection, the change of depth over a metre.
+fn horizon_depth(uv: vec2f) -> f32 {
+    return (view.clip_from_world * vec4f(ray_through(uv), 0.0)).z;
+}
+
 // Where in the picture a ray ends, and how far to trust that, from 0 to 1. A surface counts as `thickness` times as
-// thick as it is far.
+// thick as it is far or, in a parallel projection, as the picture is tall.
 fn trace_picture(depths: texture_depth_2d, origin: vec3f, direction: vec3f, steps: u32, thickness: f32, noise: f32) -> vec3f {
     // Depth changes linearly across the picture, so the whole ray is a line, up to its vanishing point.
     let distance_m = dot(origin, view.forward);
-    let reach_m = min(distance_m * 1e4, 0.8 * distance_m / max(-dot(direction, view.forward), 1e-9));
+    // A parallel projection has no such point, so there the ray is as long as the picture is wide and tall.
+    let longest_m = select(distance_m * 1e4, view.parallel_pixel_m * (view.size_px.x + view.size_px.y), view.is_parallel != 0u);
+    let reach_m = min(longest_m, 0.8 * distance_m / max(-dot(direction, view.forward), 1e-9));
     let start = to_picture(origin);
     var line = to_picture(origin + direction * reach_m) - start;
     // Past the sides the outermost column stands in, which is nearer the truth than the sky is.
     line *= min(1.0, select(start.y, 1.0 - start.y, line.y > 0.0) / max(abs(line.y), 1e-9));
 
+    let horizon = vec2f(horizon_depth(start.xy), horizon_depth(start.xy + line.xy));
+    let parallel_span = -horizon.x * view.parallel_pixel_m * view.size_px.y;
     var before = 0.0;
     var after = 0.0;
     var found = false;
@@ -32,8 +37,9 @@ fn trace_picture(depths: texture_depth_2d, origin: vec3f, direction: vec3f, step
         after = stride * (0.25 + 0.75 * stride);
         let p = start + line * after;
         let scene = depth_at(depths, p.xy);
-        // The surface must also lie beyond the ray's last place, or the ray merely passes behind it.
-        found = scene > p.z && scene * (1.0 - thickness) < max(p.z, start.z + line.z * before);
+        let back = scene - thickness * select(scene - mix(horizon.x, horizon.y, after), parallel_span, view.is_parallel != 0u);
+        // The surface must also lie beyond the ray's last step, or the ray merely passes behind it.
+        found = scene > p.z && back < max(p.z, start.z + line.z * before);
     }
     for (var halving = 0u; halving < 4u && found; halving++) {
         let middle = 0.5 * (before + after);
@@ -48,13 +54,13 @@ fn trace_picture(depths: texture_depth_2d, origin: vec3f, direction: vec3f, step
 // before a lake would be ringed with mirrored sky that the far mountains hide.
 fn look_past(depths: texture_depth_2d, origin: vec3f, uv: vec2f) -> vec3f {
     let start = to_picture(origin).z;
-    var place = uv;
-    var depth = depth_at(depths, place);
+    var probe = uv;
+    var depth = depth_at(depths, probe);
     var aside = 0.004;
     while depth > start && abs(aside) < 1.0 {
-        place.x = saturate(uv.x + aside);
-        depth = depth_at(depths, place);
+        probe.x = saturate(uv.x + aside);
+        depth = depth_at(depths, probe);
         aside *= -1.5;
     }
-    return vec3f(place, f32(depth > 0.0 && depth <= start) * saturate(min(uv.y, 1.0 - uv.y) * 25.0));
+    return vec3f(probe, f32(depth > 0.0 && depth <= start) * saturate(min(uv.y, 1.0 - uv.y) * 25.0));
 }

@@ -5,18 +5,20 @@
 struct View {
     // With the jitter.
     clip_from_world: mat4x4f,
+    // The inverse of the camera's matrix, without the jitter.
+    world_from_clip: mat4x4f,
     // The last frame's view of this frame's positions, without jitter.
     previous_clip_from_world: mat4x4f,
     // Where a perspective view looks from: 0, except in a light's shadow view.
     origin: vec3f,
     is_shadow: u32,
-    // The way that it looks. In the sun's shadow views, the way that the light travels.
+    // The view axis. In the sun's shadow views, the direction in which the light travels.
     forward: vec3f,
     is_parallel: u32,
     right: vec3f,
     near_m: f32,
     up: vec3f,
-    // The pixels that a metre covers a metre from the camera, in the camera's picture.
+    // The pixels that a metre covers a metre from a perspective camera. See `pixel_m`.
     focal_px: f32,
     // The eye's position modulo 4096 m. Add a position to it for noise that stays put and repeats in that period.
     eye_wrapped: vec3f,
@@ -24,8 +26,11 @@ struct View {
     size_px: vec2f,
     // In normalised device coordinates.
     jitter: vec2f,
-    tan_half_fov: vec2f,
-    // Its direction times its strength, which is at most 1.
+    // The size of a pixel if the camera's projection is parallel; else 0.
+    parallel_pixel_m: f32,
+    // Set if the near plane is the camera's clip plane, so that depth does not follow distance alone.
+    is_clipped: u32,
+    // The wind's direction times its strength, which is at most 1.
     wind: vec2f,
     // Modulo 1000 s, so frequencies must be multiples of 0.001 Hz.
     time_s: f32,
@@ -58,15 +63,60 @@ fn to_viewer(position: vec3f) -> vec3f {
     return select(normalize(view.origin - position), -view.forward, view.is_parallel != 0u);
 }
 
-// From the eye through a point of the picture, one metre long along the view axis.
-fn ray_through(uv: vec2f) -> vec3f {
-    let p = (uv * 2.0 - 1.0 - view.jitter) * view.tan_half_fov;
-    return view.forward + view.right * p.x - view.up * p.y;
+// How far a position is from the camera, along the ray on which it is seen.
+fn ray_length(position: vec3f) -> f32 {
+    return select(length(position), dot(position, view.forward), view.is_parallel != 0u);
 }
 
-// Metres along the camera's axis. The sky is very far, but not infinitely.
+// The size of one of the camera's pixels, at a distance.
+fn pixel_m(distance_m: f32) -> f32 {
+    return select(distance_m / view.focal_px, view.parallel_pixel_m, view.parallel_pixel_m > 0.0);
+}
+
+// How far the height of a surface in the depth buffer may be off: rasterisers snap vertices to a grid, and floats round.
+// It is linear in `distance_m`, along the view axis, so that moving vertices by it keeps a plane flat.
+fn height_error_m(distance_m: f32) -> f32 {
+    let depth_step_m = f32(view.is_parallel) * 2e-7 * abs(view.world_from_clip[2].z);
+    return pixel_m(distance_m) / 128.0 + 2e-6 * distance_m + 2e-7 * abs(view.eye_height_m) + depth_step_m;
+}
+
+// A point of the picture with its depth, as a homogeneous position. In a perspective, the sky has a w of 0.
+fn unproject(uv: vec2f, depth: f32) -> vec4f {
+    let position = view.world_from_clip * vec4f(uv * 2.0 - 1.0 - view.jitter, depth, 1.0);
+    return vec4f(position.xyz, max(position.w, 0.0));
+}
+
+// The position at a point of the picture with this depth. The sky is very far, but not infinitely.
+fn position_at(uv: vec2f, depth: f32) -> vec3f {
+    let position = unproject(uv, depth);
+    return position.xyz / max(position.w, 1e-11);
+}
+
+// The direction of the ray through a point of the picture, one metre long along the view axis.
+fn ray_through(uv: vec2f) -> vec3f {
+    return select(unproject(uv, 0.0).xyz, view.forward, view.is_parallel != 0u);
+}
+
+// Where that ray starts: at the eye or, in a parallel projection, beside it.
+fn ray_origin(uv: vec2f) -> vec3f {
+    let aside = (view.world_from_clip * vec4f(uv * 2.0 - 1.0 - view.jitter, 0.0, 0.0)).xyz;
+    return (aside - view.forward * dot(aside, view.forward)) * f32(view.is_parallel);
+}
+
+// Metres along the camera's axis, at a point of the picture with this depth.
+fn distance_at(uv: vec2f, depth: f32) -> f32 {
+    return dot(position_at(uv, depth), view.forward);
+}
+
+// As `distance_at`, for a camera with no clip plane.
 fn distance_of(depth: f32) -> f32 {
-    return view.near_m / max(depth, 1e-12);
+    return distance_at(vec2f(0.5), depth);
+}
+
+// Where a position appears: its coordinates in the picture from 0 to 1, and its depth.
+fn to_picture(position: vec3f) -> vec3f {
+    let clip = project(position);
+    return vec3f(clip.xy * 0.5 + 0.5 * clip.w, clip.z) / clip.w;
 }
 
 // From 0 to 1, far apart for neighbouring pixels and for successive samples.

@@ -8,32 +8,52 @@ struct Water {
     // Relative to the eye.
     level_m: f32,
     trace_steps: u32,
-    // The depth at which it ends, if the camera has a far plane.
-    far_depth: f32,
-    unused: f32,
+    // The distance along the view axis at which it ends.
+    far_m: f32,
+    // Set if every ray starts well above it, and depth follows distance alone.
+    is_far_below: u32,
 }
 
 var<immediate> water: Water;
 
-// How far along the view axis a ray meets the water; negative if it does not.
-fn water_distance(ray: vec3f) -> f32 {
-    let distance_m = water.level_m / select(ray.z, -1e-9, abs(ray.z) < 1e-9);
-    let place = ray.xy * distance_m;
-    let inside = all(place >= water.extent.xy) && all(place <= water.extent.zw);
-    return select(-1.0, distance_m, inside && distance_m > view.near_m && view.near_m >= water.far_depth * distance_m);
+// Where a pixel's ray meets the water.
+struct WaterHit {
+    position: vec3f,
+    // Along the view axis; negative if the ray misses.
+    distance_m: f32,
+    // Whether the ray starts under water.
+    is_submerged: bool,
+}
+
+fn is_over_water(position: vec3f) -> bool {
+    return all(position.xy >= water.extent.xy) && all(position.xy <= water.extent.zw);
+}
+
+fn water_hit(uv: vec2f) -> WaterHit {
+    let origin = ray_origin(uv);
+    let ray = ray_through(uv);
+    let distance_m = (water.level_m - origin.z) / select(ray.z, -1e-9, abs(ray.z) < 1e-9);
+    let position = origin + ray * distance_m;
+    // Rays start at the near plane. That of a camera which is reflected in the water is the water itself.
+    let start = position_at(uv, 1.0);
+    let start_m = dot(start, view.forward);
+    let gap_m = start.z - water.level_m;
+    let is_clear = view.is_clipped == 0u || abs(gap_m) > 0.01 + 1e-3 * abs(water.level_m);
+    let hits = is_clear && is_over_water(position) && distance_m > start_m && distance_m <= water.far_m;
+    return WaterHit(position, select(-1.0, distance_m, hits), is_clear && gap_m < 0.0 && is_over_water(start));
 }
 
 // The normal, and the variance of the slopes that are too fine for this pixel.
 fn waves(position: vec3f) -> vec4f {
-    let place = position.xy + view.eye_wrapped.xy;
-    let distance_m = length(position);
-    let outward = position.xy / distance_m;
+    let wrapped = position.xy + view.eye_wrapped.xy;
+    let to_eye = to_viewer(position);
+    let footprint_m = pixel_m(ray_length(position));
     let strength = length(view.wind);
     let downwind = normalize(view.wind + vec2f(1e-9, 0.0));
-    // Gusts ruffle some stretches and leave others glassy.
-    let gust = 0.3 + 1.3 * square(lattice_noise(place / vec2f(256.0, 128.0), 15u));
+    // Gusts ruffle some areas and leave others glassy.
+    let gust = 0.3 + 1.3 * square(lattice_noise(wrapped / vec2f(256.0, 128.0), 15u));
     // Without these bends, crossing waves would draw a grid.
-    let bends = vec2f(lattice_noise(place / 16.0, 255u), lattice_noise((place + vec2f(place.y, -place.x)) / 32.0, 127u));
+    let bends = vec2f(lattice_noise(wrapped / 16.0, 255u), lattice_noise((wrapped + vec2f(wrapped.y, -wrapped.x)) / 32.0, 127u));
     let steepness = (0.002 + 0.035 * strength * strength) * gust;
 
     var slope = vec2f(0.0);
@@ -46,10 +66,10 @@ fn waves(position: vec3f) -> vec4f {
         // Whole cycles in 4096 m and in 1000 s, so that nothing jumps when the eye or the clock wraps.
         let cycles = round(heading * (4096.0 / length_m)) / 4096.0;
         let hertz = round(1249.0 * inverseSqrt(length_m)) * 0.001;
-        let phase = TAU * fract(dot(cycles, place) - hertz * view.time_s) + warp + dot(bends, fract(f32(i) * vec2f(0.755, 0.57) + 0.1) - 0.5) * 22.0;
+        let phase = TAU * fract(dot(cycles, wrapped) - hertz * view.time_s) + warp + dot(bends, fract(f32(i) * vec2f(0.755, 0.57) + 0.1) - 0.5) * 22.0;
         // A pixel is stretched along the line of sight.
-        let stretched = dot(cycles, outward) * distance_m / max(abs(position.z), 1e-3);
-        let kept = saturate(1.3 - 2.0 * length(vec2f(stretched, 1.0 / length_m)) * distance_m / view.focal_px);
+        let stretched = dot(cycles, to_eye.xy) / max(abs(to_eye.z), 1e-7);
+        let kept = saturate(1.3 - 2.0 * length(vec2f(stretched, 1.0 / length_m)) * footprint_m);
         let tilt = cos(phase);
         slope += heading * (steepness * kept * tilt);
         lost += 0.5 * square(steepness) * (1.0 - kept * kept);

@@ -73,8 +73,8 @@ impl Expanded {
         if branches.is_empty() { Ok(()) } else { Err(ShaderError(format!("{name}: #ifdef without #endif"))) }
     }
 
-    fn error(&self, place: Option<naga::SourceLocation>, report: String) -> ShaderError {
-        let origin = place.and_then(|place| self.origins.get(place.line_number as usize - 1));
+    fn error(&self, location: Option<naga::SourceLocation>, report: String) -> ShaderError {
+        let origin = location.and_then(|at| self.origins.get(at.line_number as usize - 1));
         let &(file, line) = origin.unwrap_or(&(0, 1));
         ShaderError(format!("{}:{line}, with [{}] defined: {report}", self.files[file], self.defines.join(" ")))
     }
@@ -88,7 +88,8 @@ impl Expanded {
     pub fn compile(&self) -> Result<[Vec<u32>; 3], ShaderError> {
         use naga::ShaderStage::{Compute, Fragment, Vertex};
         use naga::valid::{Capabilities, ValidationFlags, Validator};
-        let (module, text) = (self.parse()?, &self.text);
+        let module = self.parse()?;
+        let text = &self.text;
         let validate = |module: &naga::Module| {
             let info = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(module);
             info.map_err(|error| self.error(error.location(text), error.emit_to_string(text)))

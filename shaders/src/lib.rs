@@ -83,6 +83,16 @@ impl Shader {
         self.source().is_ok_and(|source| compiler::variants(source).iter().any(|defines| defines.contains(&define)))
     }
 
+    /// Every set of defines that its `#variants` lines allow.
+    pub fn variants(&self) -> Result<Vec<Vec<&str>>, ShaderError> {
+        Ok(compiler::variants(self.source()?))
+    }
+
+    /// True if it is a file of this crate, and so has been compiled already.
+    pub fn is_builtin(&self) -> bool {
+        self.source.is_none()
+    }
+
     /// The variant for `defines`. Those that no `#variants` line names are ignored, so a shader offers only the
     /// variants that it gains from.
     pub fn code(&self, defines: &[&str]) -> Result<Code, ShaderError> {
@@ -97,10 +107,26 @@ impl Shader {
         Ok(Code { vertex, fragment, compute })
     }
 
+    /// The first variant, parsed.
+    fn module(&self) -> Result<naga::Module, ShaderError> {
+        Expanded::new(&self.name, self.source()?, &self.variants()?[0], FILES)?.parse()
+    }
+
+    /// The value of a `u32` constant, for comparing with the host's in a test.
+    #[doc(hidden)]
+    pub fn constant(&self, name: &str) -> Result<u32, ShaderError> {
+        let module = self.module()?;
+        let constant = module.constants.iter().find(|(_, constant)| constant.name.as_deref() == Some(name));
+        match constant.map(|(_, constant)| &module.global_expressions[constant.init]) {
+            Some(&naga::Expression::Literal(naga::Literal::U32(value))) => Ok(value),
+            _ => Err(ShaderError(format!("{} has no u32 constant {name}", self.name))),
+        }
+    }
+
     /// The offset of each member of a struct, and its size, for comparing with the host's in a test.
+    #[doc(hidden)]
     pub fn struct_layout(&self, name: &str) -> Result<(Vec<(String, usize)>, usize), ShaderError> {
-        let source = self.source()?;
-        let module = Expanded::new(&self.name, source, &compiler::variants(source)[0], FILES)?.parse()?;
+        let module = self.module()?;
         let layout = module.types.iter().find_map(|(_, ty)| match &ty.inner {
             naga::TypeInner::Struct { members, span } if ty.name.as_deref() == Some(name) => {
                 let offsets =

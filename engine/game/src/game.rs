@@ -193,7 +193,7 @@ impl Game {
     /// Gives a renderer this game's overlay, and has it build the pipelines of moving objects. Call it once.
     pub fn install(&self, lighting: &mut LightingParser) {
         lighting.add_plugin(self.context.overlay.plugin());
-        lighting.register(BatchKind::MOVING, MeshTechnique::moving());
+        lighting.register(BatchKind::MOVING, MeshTechnique::moving()).expect("a built-in shader compiles");
     }
 
     /// Renders the scenes, and has `draw` draw the frame by any of the renderer's methods.

@@ -5,10 +5,15 @@ use std::sync::Arc;
 
 use ash::vk;
 
-use crate::device::lock;
 use crate::retire::Garbage;
+use crate::sync::lock;
 use crate::{Access, Buffer, BufferSlice, Gpu, Image, Result, Sampler};
 
+pub(crate) const STAGES: vk::ShaderStageFlags = vk::ShaderStageFlags::from_raw(
+    vk::ShaderStageFlags::VERTEX.as_raw()
+        | vk::ShaderStageFlags::FRAGMENT.as_raw()
+        | vk::ShaderStageFlags::COMPUTE.as_raw(),
+);
 const MAX_BINDINGS: usize = 40;
 const SETS_PER_POOL: u32 = 128;
 
@@ -77,7 +82,7 @@ impl Layout {
                 .binding(index)
                 .descriptor_type(slot.descriptor_type())
                 .descriptor_count(1)
-                .stage_flags(crate::pipeline::STAGES)
+                .stage_flags(STAGES)
         };
         let bindings: Vec<_> = (0..).zip(slots).map(binding).collect();
         let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);

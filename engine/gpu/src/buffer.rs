@@ -7,10 +7,10 @@ use ash::vk;
 use gpu_allocator::MemoryLocation;
 use gpu_allocator::vulkan::AllocationScheme;
 
+use crate::allocator::Allocation;
 use crate::barrier::State;
-use crate::device::lock;
-use crate::heap::Lease;
 use crate::retire::Garbage;
+use crate::sync::lock;
 use crate::{Gpu, Heap, Result};
 
 /// Where a buffer lives.
@@ -29,7 +29,7 @@ pub(crate) struct Inner {
     pub raw: vk::Buffer,
     size_bytes: u64,
     memory: Memory,
-    lease: Mutex<Option<Lease>>,
+    allocation: Mutex<Option<Allocation>>,
     pub state: Mutex<State>,
 }
 
@@ -58,16 +58,22 @@ impl Heap {
             Memory::Upload => MemoryLocation::CpuToGpu,
             Memory::Readback => MemoryLocation::GpuToCpu,
         };
-        // SAFETY: the memory is leased for this buffer's requirements, and `Inner` retires the two together.
+        // SAFETY: the memory is allocated for this buffer's requirements, and `Inner` retires the two together.
         unsafe {
             let raw = device.raw.create_buffer(&vk::BufferCreateInfo::default().size(size_bytes).usage(usage), None)?;
-            let (lease, state) = Default::default();
-            let inner = Inner { gpu: self.gpu.clone(), raw, size_bytes, memory, lease, state };
+            let inner = Inner {
+                gpu: self.gpu.clone(),
+                raw,
+                size_bytes,
+                memory,
+                allocation: Mutex::default(),
+                state: Mutex::default(),
+            };
             let requirements = device.raw.get_buffer_memory_requirements(raw);
-            let lease = self.blocks.lease(device, requirements, location, AllocationScheme::DedicatedBuffer(raw))?;
-            let (block, offset) = (lease.allocation.memory(), lease.allocation.offset());
-            *lock(&inner.lease) = Some(lease);
-            device.raw.bind_buffer_memory(raw, block, offset)?;
+            let allocation = self.allocate(requirements, location, AllocationScheme::DedicatedBuffer(raw))?;
+            let bound = device.raw.bind_buffer_memory(raw, allocation.raw.memory(), allocation.raw.offset());
+            *lock(&inner.allocation) = Some(allocation);
+            bound?;
             Ok(Buffer(Arc::new(inner)))
         }
     }
@@ -75,12 +81,12 @@ impl Heap {
 
 impl Buffer {
     /// The largest storage binding that every device takes.
-    pub const MAX_BINDING_BYTES: u64 = 128 << 20;
+    pub(crate) const MAX_BINDING_BYTES: u64 = crate::device::MAX_BINDING_BYTES;
 
     /// Offsets of uniform and storage bindings are multiples of this.
     pub const BINDING_ALIGNMENT: u64 = 256;
 
-    /// Its size.
+    /// The buffer's size.
     pub fn size_bytes(&self) -> u64 {
         self.0.size_bytes
     }
@@ -92,7 +98,7 @@ impl Buffer {
         BufferSlice { buffer: self, offset: bytes.start, size: bytes.end - bytes.start }
     }
 
-    /// All of it.
+    /// The whole buffer.
     pub fn whole(&self) -> BufferSlice<'_> {
         self.slice(0..self.size_bytes())
     }
@@ -110,8 +116,8 @@ impl Buffer {
     fn with_mapping<R>(&self, memory: Memory, visit: impl FnOnce(&mut [u8]) -> R) -> R {
         // Checked even where all memory is mapped, so that code tested there also runs on a card.
         assert_eq!(self.0.memory, memory, "the host cannot reach this buffer that way");
-        let mut lease = lock(&self.0.lease);
-        let mapping = lease.as_mut().and_then(|lease| lease.allocation.mapped_slice_mut());
+        let mut allocation = lock(&self.0.allocation);
+        let mapping = allocation.as_mut().and_then(|allocation| allocation.raw.mapped_slice_mut());
         visit(&mut mapping.expect("host memory stays mapped")[..self.0.size_bytes as usize])
     }
 }
@@ -125,8 +131,8 @@ impl PartialEq for Buffer {
 impl Drop for Inner {
     fn drop(&mut self) {
         self.gpu.0.retire(Garbage::Buffer(self.raw));
-        if let Some(lease) = lock(&self.lease).take() {
-            self.gpu.0.retire(Garbage::Memory(lease));
+        if let Some(allocation) = lock(&self.allocation).take() {
+            self.gpu.0.retire(Garbage::Memory(allocation));
         }
     }
 }

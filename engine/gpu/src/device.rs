@@ -2,21 +2,20 @@
 
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use ash::vk;
 
-use crate::heap::Blocks;
+use crate::allocator::Allocator;
 use crate::instance::Instance;
 use crate::pipeline_cache::PipelineCache;
-use crate::retire::Retired;
+use crate::retire::{Garbage, Retired};
 use crate::select::{self, Choice};
+use crate::sync::lock;
 use crate::{Error, Result};
 
-/// No invariant here spans a panic, so a poisoned lock is as good as any.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
+/// The least `maxStorageBufferRange` that Vulkan allows.
+pub(crate) const MAX_BINDING_BYTES: u64 = 128 << 20;
 
 /// How to open a device.
 #[derive(Clone, Debug, Default)]
@@ -30,6 +29,10 @@ pub struct GpuOptions {
     pub pipeline_cache: Option<PathBuf>,
     /// Behaves as a device without BC textures.
     pub without_bc: bool,
+    /// Behaves as a device that runs out of memory once a heap made by [`Heap::new`](crate::Heap::new) holds this much.
+    pub fail_above_bytes: Option<u64>,
+    /// Behaves as a device whose storage bindings are at most this large.
+    pub max_binding_bytes: Option<u64>,
 }
 
 impl GpuOptions {
@@ -55,6 +58,12 @@ pub struct DeviceInfo {
     pub max_anisotropy: f32,
     /// The longest edge of an image.
     pub max_image_px: u32,
+    /// The size of its largest heap of device-local memory.
+    pub memory_bytes: u64,
+    /// True if that memory is the host's too, as on a CPU or an integrated device.
+    pub shares_host_memory: bool,
+    /// The largest storage binding to use: at most 128 MiB, which every device takes.
+    pub max_binding_bytes: u64,
 }
 
 /// A device that the host made. See [`Gpu::borrow`].
@@ -86,7 +95,8 @@ pub(crate) struct Device {
     /// The timeline value of the submission that is being recorded, or else of the last.
     pub newest: AtomicU64,
     pub retired: Mutex<Retired>,
-    pub blocks: Arc<Blocks>,
+    pub allocator: Arc<Allocator>,
+    pub fail_above_bytes: Option<u64>,
     pub descriptor_pools: Mutex<Vec<vk::DescriptorPool>>,
     pub cache: PipelineCache,
     pub pipelines_built: AtomicU64,
@@ -113,7 +123,8 @@ impl Gpu {
         // SAFETY: `open` asked for this queue.
         let queue = unsafe { raw.get_device_queue(choice.queue_family, 0) };
         let mut device = Device::new(instance, &choice, raw, &features, queue, options)?;
-        (device.owned, device.presents) = (true, presents);
+        device.owned = true;
+        device.presents = presents;
         Ok(Self(Arc::new(device)))
     }
 
@@ -166,14 +177,18 @@ impl Device {
     ) -> Result<Self> {
         let mut kind = vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
         // SAFETY: the handles are valid and belong together.
-        let (properties, families, f32_format, timeline) = unsafe {
+        let timeline = unsafe { raw.create_semaphore(&vk::SemaphoreCreateInfo::default().push_next(&mut kind), None) }?;
+        // SAFETY: `physical` came from `instance`, and these calls only read.
+        let (properties, families, f32_format, memory) = unsafe {
             (
                 instance.raw.get_physical_device_properties(physical),
                 instance.raw.get_physical_device_queue_family_properties(physical),
                 instance.raw.get_physical_device_format_properties(physical, vk::Format::R32_SFLOAT),
-                raw.create_semaphore(&vk::SemaphoreCreateInfo::default().push_next(&mut kind), None)?,
+                instance.raw.get_physical_device_memory_properties(physical),
             )
         };
+        let local_heaps =
+            memory.memory_heaps_as_slice().iter().filter(|heap| heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL));
         let limits = &properties.limits;
         let info = DeviceInfo {
             name: select::name_of(&properties),
@@ -184,6 +199,9 @@ impl Device {
                 .contains(vk::FormatFeatureFlags::SAMPLED_IMAGE_FILTER_LINEAR),
             max_anisotropy: if features.sampler_anisotropy != 0 { limits.max_sampler_anisotropy } else { 1.0 },
             max_image_px: limits.max_image_dimension2_d,
+            memory_bytes: local_heaps.map(|heap| heap.size).max().unwrap_or(0),
+            shares_host_memory: properties.device_type != vk::PhysicalDeviceType::DISCRETE_GPU,
+            max_binding_bytes: options.max_binding_bytes.map_or(MAX_BINDING_BYTES, |max| max.min(MAX_BINDING_BYTES)),
         };
         let has_timestamps = families[queue_family as usize].timestamp_valid_bits > 0;
         Ok(Self {
@@ -195,7 +213,8 @@ impl Device {
             timeline,
             newest: AtomicU64::new(0),
             retired: Mutex::default(),
-            blocks: Arc::default(),
+            allocator: Arc::default(),
+            fail_above_bytes: options.fail_above_bytes,
             descriptor_pools: Mutex::default(),
             pipelines_built: AtomicU64::new(0),
             lost: AtomicBool::new(false),
@@ -208,8 +227,20 @@ impl Device {
     }
 
     /// How long a submission may take before the device counts as lost. A CPU can need many minutes for one frame.
-    pub fn patience_ns(&self) -> u64 {
+    pub fn timeout_ns(&self) -> u64 {
         1_000_000_000 * if self.info.is_cpu { 3600 } else { 30 }
+    }
+
+    /// Destroys `garbage` once every submission that has been begun so far is done.
+    pub fn retire(&self, garbage: Garbage) {
+        lock(&self.retired).push(self.newest.load(Ordering::Acquire), garbage);
+    }
+
+    /// Destroys what no submission can be using any more.
+    pub fn collect(&self) -> Result<()> {
+        // SAFETY: the semaphore lives as long as `self`.
+        let done = unsafe { self.raw.get_semaphore_counter_value(self.timeline) }?;
+        lock(&self.retired).destroy(&self.raw, done, &self.descriptor_pools)
     }
 
     /// Waits until the timeline reaches `value`.
@@ -217,10 +248,11 @@ impl Device {
         if self.lost.load(Ordering::Relaxed) {
             return Err(Error::DeviceLost);
         }
-        let (semaphores, values) = ([self.timeline], [value]);
+        let semaphores = [self.timeline];
+        let values = [value];
         let info = vk::SemaphoreWaitInfo::default().semaphores(&semaphores).values(&values);
         // SAFETY: the semaphore lives as long as `self`.
-        let waited = unsafe { self.raw.wait_semaphores(&info, self.patience_ns()) };
+        let waited = unsafe { self.raw.wait_semaphores(&info, self.timeout_ns()) };
         Ok(waited.inspect_err(|_| self.lost.store(true, Ordering::Relaxed))?)
     }
 }
@@ -229,7 +261,7 @@ impl Drop for Device {
     fn drop(&mut self) {
         // What a hung device may still be using is leaked: destroying it could hang as well.
         if self.wait(self.newest.load(Ordering::Acquire)).and_then(|()| self.collect()).is_err() {
-            std::mem::forget(self.blocks.clone());
+            std::mem::forget(self.allocator.clone());
             self.instance.leak();
             return;
         }

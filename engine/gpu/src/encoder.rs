@@ -6,8 +6,8 @@ use std::sync::atomic::Ordering;
 use ash::vk;
 
 use crate::barrier::{self, Access};
-use crate::device::lock;
 use crate::retire::Garbage;
+use crate::sync::lock;
 use crate::timestamps::Timestamps;
 use crate::{Buffer, Gpu, Image, PassTime, Result};
 
@@ -122,7 +122,7 @@ impl Encoder<'_> {
         self.index
     }
 
-    /// Books the device's time since the last pass under `name`. Passes do that for themselves; copies do not.
+    /// Records the device's time since the last pass under `name`. Passes do that for themselves; copies do not.
     pub fn mark(&mut self, name: &'static str) {
         self.slot.timestamps.mark(self.slot.commands, name);
     }

@@ -6,10 +6,10 @@ use ash::vk;
 use gpu_allocator::MemoryLocation;
 use gpu_allocator::vulkan::AllocationScheme;
 
+use crate::allocator::Allocation;
 use crate::barrier::State;
-use crate::heap::Lease;
 use crate::retire::Garbage;
-use crate::{Error, Gpu, Heap, Result};
+use crate::{DeviceInfo, Error, Gpu, Heap, Result};
 
 /// The shape and uses of a two-dimensional image.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,7 +79,7 @@ pub(crate) struct Inner {
     /// The whole image. Then, if it is drawn to and has more than one, each mip of each layer.
     views: Vec<vk::ImageView>,
     owned: bool,
-    lease: Option<Lease>,
+    allocation: Option<Allocation>,
     pub state: Mutex<State>,
 }
 
@@ -87,18 +87,26 @@ pub(crate) struct Inner {
 #[derive(Clone)]
 pub struct Image(pub(crate) Arc<Inner>);
 
+impl Gpu {
+    /// Fails unless the device takes images of this width and height.
+    pub fn check_image_size(&self, [width, height]: [u32; 2]) -> Result<()> {
+        let DeviceInfo { name, max_image_px, .. } = self.info();
+        match [width, height].iter().all(|edge| (1..=*max_image_px).contains(edge)) {
+            true => Ok(()),
+            false => Err(Error::Unsupported(format!(
+                "{name} takes images of 1 to {max_image_px} pixels a side, not {width}x{height}"
+            ))),
+        }
+    }
+}
+
 impl Heap {
     /// An image with undefined contents.
     pub fn image(&self, desc: ImageDesc) -> Result<Image> {
         let device = &self.gpu.0;
         let [width, height] = desc.size_px;
-        let max_px = device.info.max_image_px;
-        if !desc.size_px.iter().all(|edge| (1..=max_px).contains(edge)) {
-            let name = &device.info.name;
-            return Err(Error::Unsupported(format!(
-                "{name} takes images of 1 to {max_px} pixels a side, not {width}x{height}"
-            )));
-        }
+        self.gpu.check_image_size(desc.size_px)?;
+        assert!((1..=width.max(height).ilog2() + 1).contains(&desc.mips), "{desc:?} has no or too many mips");
         let info = vk::ImageCreateInfo::default()
             .image_type(vk::ImageType::TYPE_2D)
             .format(desc.format)
@@ -107,15 +115,16 @@ impl Heap {
             .array_layers(desc.layers.unwrap_or(1))
             .samples(vk::SampleCountFlags::TYPE_1)
             .usage(desc.usage);
-        // SAFETY: the memory is leased for this image's requirements, and `Inner` retires the two together.
+        // SAFETY: the memory is allocated for this image's requirements, and `Inner` retires the two together.
         unsafe {
             let raw = device.raw.create_image(&info, None)?;
             let mut inner = Inner::new(&self.gpu, raw, desc, State::default());
             inner.owned = true;
             let requirements = device.raw.get_image_memory_requirements(raw);
-            let own = AllocationScheme::DedicatedImage(raw);
-            let lease = inner.lease.insert(self.blocks.lease(device, requirements, MemoryLocation::GpuOnly, own)?);
-            device.raw.bind_image_memory(raw, lease.allocation.memory(), lease.allocation.offset())?;
+            let allocation =
+                self.allocate(requirements, MemoryLocation::GpuOnly, AllocationScheme::DedicatedImage(raw))?;
+            let allocation = inner.allocation.insert(allocation);
+            device.raw.bind_image_memory(raw, allocation.raw.memory(), allocation.raw.offset())?;
             inner.with_views()
         }
     }
@@ -123,7 +132,15 @@ impl Heap {
 
 impl Inner {
     fn new(gpu: &Gpu, raw: vk::Image, desc: ImageDesc, state: State) -> Self {
-        Self { gpu: gpu.clone(), raw, desc, views: Vec::new(), owned: false, lease: None, state: Mutex::new(state) }
+        Self {
+            gpu: gpu.clone(),
+            raw,
+            desc,
+            views: Vec::new(),
+            owned: false,
+            allocation: None,
+            state: Mutex::new(state),
+        }
     }
 
     fn with_views(mut self) -> Result<Image> {
@@ -192,8 +209,8 @@ impl Drop for Inner {
         if self.owned {
             device.retire(Garbage::Image(self.raw));
         }
-        if let Some(lease) = self.lease.take() {
-            device.retire(Garbage::Memory(lease));
+        if let Some(allocation) = self.allocation.take() {
+            device.retire(Garbage::Memory(allocation));
         }
     }
 }

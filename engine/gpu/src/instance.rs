@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use ash::{ext, khr, vk};
 
-use crate::device::lock;
+use crate::sync::lock;
 use crate::{Error, Result};
 
 const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
@@ -78,7 +78,8 @@ impl Instance {
             _ => Error::NoDevice("no driver is installed".into()),
         })?;
         let mut instance = Self::borrowed(entry, raw);
-        (instance.owned, instance.has_surfaces) = (true, has(khr::surface::NAME));
+        instance.owned = true;
+        instance.has_surfaces = has(khr::surface::NAME);
         if validate {
             instance.listen()?;
         }

@@ -1,22 +1,25 @@
-//! Vulkan made safe: device, memory, uploads, retirement, passes and swapchain.
+//! A safe layer over Vulkan: device, memory, uploads, deferred destruction, passes and swapchain.
 //!
 //! What this crate guarantees to the code above it:
 //!
 //! - Everything is freed by dropping it, and is destroyed only after the last submission that could have used it.
 //! - One [`Encoder`] records at a time, so the order of recording is the order on the queue.
 //! - A pass declares what it reads and writes, and its barriers are derived from that.
+//! - A copy stays inside its buffers and images, or panics.
 //! - No wait is endless. A device that is lost or stops answering is an [`Error`].
 //!
 //! Shaders are trusted: nothing checks SPIR-V, or that it fits its pipeline, except [`GpuOptions::validate`].
 
 #![allow(unsafe_code)]
 
+mod allocator;
 mod barrier;
 mod binding;
 mod buffer;
 mod device;
 mod encoder;
 mod error;
+mod format;
 mod heap;
 mod image;
 mod instance;
@@ -26,6 +29,7 @@ mod pipeline_cache;
 mod retire;
 mod select;
 mod swapchain;
+mod sync;
 mod timestamps;
 mod transfer;
 

@@ -5,7 +5,8 @@ use std::ops::Range;
 use ash::vk;
 use bytemuck::Pod;
 
-use crate::pipeline::{PUSH_BYTES, STAGES};
+use crate::binding::STAGES;
+use crate::pipeline::PUSH_BYTES;
 use crate::{Access, BindGroup, Binding, Buffer, BufferSlice, Encoder, Image, Layout, Pipeline, Result};
 
 const MAX_GROUPS: usize = 4;
@@ -95,8 +96,12 @@ pub struct RenderPass<'a> {
     timestamps: &'a mut crate::timestamps::Timestamps,
     name: &'static str,
     sets: Sets,
-    pipeline: (vk::Pipeline, vk::PipelineLayout),
+    pipeline: vk::Pipeline,
+    pipeline_layout: vk::PipelineLayout,
     layouts: [vk::DescriptorSetLayout; MAX_GROUPS],
+    size_px: [u32; 2],
+    has_writable_depth: bool,
+    is_mirrored: bool,
 }
 
 fn bind(
@@ -171,7 +176,7 @@ impl Encoder<'_> {
         self.dispatch(pipeline, groups, constants, workgroups).map(|()| self.mark(name))
     }
 
-    /// As [`compute`](Self::compute), for one step of many. Its time is booked with the next [mark](Self::mark).
+    /// As [`compute`](Self::compute), for one step of many. Its time is recorded with the next [mark](Self::mark).
     pub fn dispatch(
         &mut self,
         pipeline: &Pipeline,
@@ -180,7 +185,8 @@ impl Encoder<'_> {
         [x, y, z]: [u32; 3],
     ) -> Result<()> {
         let sets = self.declare(groups)?;
-        let (device, commands) = (&self.gpu.0.raw, self.slot.commands);
+        let device = &self.gpu.0.raw;
+        let commands = self.slot.commands;
         bind(device, commands, vk::PipelineBindPoint::COMPUTE, pipeline, &sets);
         push(device, commands, pipeline.layout, bytemuck::bytes_of(constants));
         // SAFETY: recording, with the pipeline bound.
@@ -211,7 +217,8 @@ impl Encoder<'_> {
         if let Some(depth) = &depth {
             info = info.depth_attachment(depth);
         }
-        let (device, commands) = (&self.gpu.0.raw, self.slot.commands);
+        let device = &self.gpu.0.raw;
+        let commands = self.slot.commands;
         let viewport = vk::Viewport::default().width(width as f32).height(height as f32).max_depth(1.0);
         // SAFETY: recording, and the attachments cover the area and are in the layouts named.
         unsafe {
@@ -219,12 +226,22 @@ impl Encoder<'_> {
             device.cmd_set_viewport(commands, 0, &[viewport]);
             device.cmd_set_scissor(commands, 0, &[area]);
         }
-        let (pipeline, layouts) = Default::default();
-        let timestamps = &mut self.slot.timestamps;
-        let mut pass = RenderPass { device, commands, timestamps, name: desc.name, sets, pipeline, layouts };
+        let mut pass = RenderPass {
+            device,
+            commands,
+            timestamps: &mut self.slot.timestamps,
+            name: desc.name,
+            sets,
+            pipeline: vk::Pipeline::null(),
+            pipeline_layout: vk::PipelineLayout::null(),
+            layouts: Default::default(),
+            size_px: [width, height],
+            has_writable_depth: desc.depth.is_some_and(|depth| depth.load != Load::ReadOnly),
+            is_mirrored: false,
+        };
         pass.set_faces(Cull::Nothing, false);
         pass.set_tint([1.0; 4]);
-        pass.set_depth(true, desc.depth.is_some_and(|depth| depth.load != Load::ReadOnly));
+        pass.set_depth(true, pass.has_writable_depth);
         Ok(pass)
     }
 }
@@ -232,8 +249,9 @@ impl Encoder<'_> {
 impl RenderPass<'_> {
     /// Binds a pipeline, and those of the pass's groups that it uses.
     pub fn set_pipeline(&mut self, pipeline: &Pipeline) {
-        if self.pipeline.0 != pipeline.raw {
-            self.pipeline = (pipeline.raw, pipeline.layout);
+        if self.pipeline != pipeline.raw {
+            self.pipeline = pipeline.raw;
+            self.pipeline_layout = pipeline.layout;
             self.layouts = std::array::from_fn(|i| pipeline.groups.get(i).map(|group| group.0.raw).unwrap_or_default());
             bind(self.device, self.commands, vk::PipelineBindPoint::GRAPHICS, pipeline, &self.sets);
         }
@@ -243,19 +261,48 @@ impl RenderPass<'_> {
     /// Unless the current pipeline has the group's layout at `index`.
     pub fn set_group(&mut self, index: usize, group: &BindGroup) {
         assert!(self.layouts[index] == group.layout.0.raw, "the pipeline has another layout for group {index}");
-        let (point, layout) = (vk::PipelineBindPoint::GRAPHICS, self.pipeline.1);
+        let point = vk::PipelineBindPoint::GRAPHICS;
+        let layout = self.pipeline_layout;
         // SAFETY: recording, and the layouts match.
         unsafe { self.device.cmd_bind_descriptor_sets(self.commands, point, layout, index as u32, &[group.raw], &[]) };
     }
 
     /// Sets the current pipeline's `var<immediate>`.
     pub fn set_constants(&mut self, constants: &impl Pod) {
-        push(self.device, self.commands, self.pipeline.1, bytemuck::bytes_of(constants));
+        push(self.device, self.commands, self.pipeline_layout, bytemuck::bytes_of(constants));
+    }
+
+    /// Says that the pass's projection mirrors the picture. [`set_faces`](Self::set_faces) allows for that from now on.
+    pub fn set_mirrored(&mut self, is_mirrored: bool) {
+        self.is_mirrored = is_mirrored;
+        self.set_faces(Cull::Nothing, false);
+    }
+
+    /// Clears one square of the depth attachment, and draws into that square alone from now on.
+    ///
+    /// # Panics
+    /// Unless the pass writes depth, and the square lies in its attachments.
+    pub fn start_depth_tile(&mut self, [x, y]: [u32; 2], edge_px: u32) {
+        let fits = |start: u32, size: u32| start.checked_add(edge_px).is_some_and(|end| end <= size);
+        assert!(self.has_writable_depth && edge_px > 0 && fits(x, self.size_px[0]) && fits(y, self.size_px[1]));
+        let offset = vk::Offset2D { x: x as i32, y: y as i32 };
+        let rect = vk::Rect2D { offset, extent: vk::Extent2D { width: edge_px, height: edge_px } };
+        let edge = edge_px as f32;
+        let viewport = vk::Viewport::default().x(x as f32).y(y as f32).width(edge).height(edge).max_depth(1.0);
+        let depth = vk::ClearAttachment::default().aspect_mask(vk::ImageAspectFlags::DEPTH);
+        let area = vk::ClearRect::default().rect(rect).layer_count(1);
+        // SAFETY: recording, inside a pass with a depth attachment that holds the square.
+        unsafe {
+            self.device.cmd_clear_attachments(self.commands, &[depth], &[area]);
+            self.device.cmd_set_viewport(self.commands, 0, &[viewport]);
+            self.device.cmd_set_scissor(self.commands, 0, &[rect]);
+        }
     }
 
     /// Which faces are left out, and whether the front is the clockwise side.
     pub fn set_faces(&mut self, cull: Cull, clockwise: bool) {
         let mode = if cull == Cull::Back { vk::CullModeFlags::BACK } else { vk::CullModeFlags::NONE };
+        let clockwise = clockwise != self.is_mirrored;
         let front = if clockwise { vk::FrontFace::CLOCKWISE } else { vk::FrontFace::COUNTER_CLOCKWISE };
         // SAFETY: recording.
         unsafe {
@@ -309,14 +356,16 @@ impl RenderPass<'_> {
 
     /// Draws without indices.
     pub fn draw(&mut self, vertices: Range<u32>, instances: Range<u32>) {
-        let (count, copies) = (vertices.len() as u32, instances.len() as u32);
+        let count = vertices.len() as u32;
+        let copies = instances.len() as u32;
         // SAFETY: recording, inside the pass.
         unsafe { self.device.cmd_draw(self.commands, count, copies, vertices.start, instances.start) };
     }
 
     /// Draws with the bound indices, to each of which `base_vertex` is added.
     pub fn draw_indexed(&mut self, indices: Range<u32>, base_vertex: i32, instances: Range<u32>) {
-        let (count, copies) = (indices.len() as u32, instances.len() as u32);
+        let count = indices.len() as u32;
+        let copies = instances.len() as u32;
         // SAFETY: recording, inside the pass.
         unsafe {
             self.device.cmd_draw_indexed(self.commands, count, copies, indices.start, base_vertex, instances.start)

@@ -4,21 +4,17 @@ use std::sync::atomic::Ordering;
 
 use ash::vk;
 
+use crate::binding::STAGES;
 use crate::retire::Garbage;
 use crate::{Gpu, Layout, Result};
 
-pub(crate) const STAGES: vk::ShaderStageFlags = vk::ShaderStageFlags::from_raw(
-    vk::ShaderStageFlags::VERTEX.as_raw()
-        | vk::ShaderStageFlags::FRAGMENT.as_raw()
-        | vk::ShaderStageFlags::COMPUTE.as_raw(),
-);
 pub(crate) const PUSH_BYTES: usize = 128;
 
 /// How a fragment joins what is in the colour attachments.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Blend {
-    /// It takes its place.
+    /// It replaces what is there.
     #[default]
     Replace,
     /// Its colour is added to the background times one minus its alpha. The background's alpha is only dimmed.

@@ -4,7 +4,7 @@ use ash::{khr, vk};
 use raw_window_handle::{HasDisplayHandle, HasWindowHandle};
 
 use crate::barrier::State;
-use crate::device::lock;
+use crate::sync::lock;
 use crate::{Access, Encoder, Error, Gpu, Image, ImageDesc, Result};
 
 /// The images that a window shows. It is rebuilt whenever the window's size has changed.
@@ -15,11 +15,10 @@ pub struct Swapchain {
     surface: vk::SurfaceKHR,
     format: vk::SurfaceFormatKHR,
     raw: vk::SwapchainKHR,
-    /// Each with what its presentation waits for.
+    /// Each image, with the semaphore that its presentation waits for.
     images: Vec<(Image, vk::Semaphore)>,
     acquired: Option<u32>,
     wanted_px: [u32; 2],
-    vsync: bool,
     stale: bool,
     _window: Box<dyn Send + Sync>,
 }
@@ -30,7 +29,8 @@ impl Swapchain {
     where
         W: HasWindowHandle + HasDisplayHandle + Send + Sync + 'static,
     {
-        let (device, instance) = (&gpu.0, &gpu.0.instance);
+        let device = &gpu.0;
+        let instance = &device.instance;
         let unable = || {
             Error::Unsupported(format!(
                 "{} cannot draw to this window; TIMBERLINE_DEVICE names another device",
@@ -54,7 +54,6 @@ impl Swapchain {
             images: Vec::new(),
             acquired: None,
             wanted_px: size_px,
-            vsync: true,
             stale: true,
             _window: Box::new(window),
         };
@@ -77,12 +76,6 @@ impl Swapchain {
     pub fn resize(&mut self, size_px: [u32; 2]) {
         self.stale |= size_px != self.wanted_px;
         self.wanted_px = size_px;
-    }
-
-    /// Whether frames wait for the display. They do at first.
-    pub fn set_vsync(&mut self, vsync: bool) {
-        self.stale |= vsync != self.vsync;
-        self.vsync = vsync;
     }
 
     /// The format of its images.
@@ -120,21 +113,14 @@ impl Swapchain {
     fn rebuild(&mut self) -> Result<()> {
         self.release()?;
         let device = &self.gpu.0;
-        // SAFETY: these calls only read.
-        let (modes, limits) = unsafe {
-            (
-                self.surfaces.get_physical_device_surface_present_modes(device.physical, self.surface)?,
-                self.surfaces.get_physical_device_surface_capabilities(device.physical, self.surface)?,
-            )
-        };
+        // SAFETY: this call only reads.
+        let limits = unsafe { self.surfaces.get_physical_device_surface_capabilities(device.physical, self.surface) }?;
         let (min, max) = (limits.min_image_extent, limits.max_image_extent);
         let width = self.wanted_px[0].max(min.width).min(max.width);
         let height = self.wanted_px[1].max(min.height).min(max.height);
         if width == 0 || height == 0 {
             return Ok(());
         }
-        let unpaced = [vk::PresentModeKHR::MAILBOX, vk::PresentModeKHR::IMMEDIATE];
-        let mode = unpaced.into_iter().find(|mode| !self.vsync && modes.contains(mode));
         let most = if limits.max_image_count == 0 { u32::MAX } else { limits.max_image_count };
         let alphas = limits.supported_composite_alpha.as_raw();
         let mut desc = ImageDesc::target(self.format.format, [width, height]);
@@ -150,7 +136,7 @@ impl Swapchain {
             .pre_transform(limits.current_transform)
             // The lowest bit, which is `OPAQUE` wherever that is supported.
             .composite_alpha(vk::CompositeAlphaFlagsKHR::from_raw(alphas & alphas.wrapping_neg()))
-            .present_mode(mode.unwrap_or(vk::PresentModeKHR::FIFO))
+            .present_mode(vk::PresentModeKHR::FIFO)
             .clipped(true);
         // SAFETY: the surface has no other swapchain, and `release` drops the images before it destroys this one.
         unsafe {
@@ -181,7 +167,9 @@ impl Encoder<'_> {
         self.prepare_image(image, Access::Present);
         self.close()?;
 
-        let (waits, swapchains, indices) = ([*rendered], [swapchain.raw], [index]);
+        let waits = [*rendered];
+        let swapchains = [swapchain.raw];
+        let indices = [index];
         let info =
             vk::PresentInfoKHR::default().wait_semaphores(&waits).swapchains(&swapchains).image_indices(&indices);
         swapchain.acquired = None;
@@ -196,13 +184,14 @@ impl Encoder<'_> {
 
     fn acquire(&mut self, swapchain: &mut Swapchain) -> Result<Option<u32>> {
         // A hidden window may keep its images for ever.
-        const PATIENCE_NS: u64 = 1_000_000_000;
+        const TIMEOUT_NS: u64 = 1_000_000_000;
         if swapchain.images.is_empty() {
             return Ok(None);
         }
-        let (raw, semaphore) = (swapchain.raw, self.slot.acquired);
+        let raw = swapchain.raw;
+        let semaphore = self.slot.acquired;
         // SAFETY: the submission that last waited for this slot's semaphore is done.
-        match unsafe { swapchain.swapchains.acquire_next_image(raw, PATIENCE_NS, semaphore, vk::Fence::null()) } {
+        match unsafe { swapchain.swapchains.acquire_next_image(raw, TIMEOUT_NS, semaphore, vk::Fence::null()) } {
             Ok((index, _)) => swapchain.acquired = Some(index),
             Err(vk::Result::ERROR_OUT_OF_DATE_KHR) => swapchain.stale = true,
             Err(vk::Result::TIMEOUT | vk::Result::NOT_READY) => {}

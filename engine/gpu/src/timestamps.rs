@@ -6,7 +6,7 @@ use crate::retire::Garbage;
 use crate::{Gpu, Result};
 
 /// Passes after this many in one submission are not timed.
-const MAX_PASSES: usize = 128;
+const MAX_PASSES: usize = 512;
 
 /// The device's time in all of a submission's passes of one name.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -51,10 +51,11 @@ impl Timestamps {
         self.mark(commands, "");
     }
 
-    /// Books the time since the last mark under `name`.
+    /// Records the time since the last mark under `name`.
     pub fn mark(&mut self, commands: vk::CommandBuffer, name: &'static str) {
         if self.names.len() < MAX_PASSES && self.gpu.0.tick_ns > 0.0 {
-            let (stage, query) = (vk::PipelineStageFlags2::ALL_COMMANDS, self.names.len() as u32);
+            let stage = vk::PipelineStageFlags2::ALL_COMMANDS;
+            let query = self.names.len() as u32;
             // SAFETY: `commands` is recording, and `start` has reset the query.
             unsafe { self.gpu.0.raw.cmd_write_timestamp2(commands, stage, self.pool, query) };
             self.names.push(name);

@@ -4,11 +4,23 @@ use std::ops::Range;
 
 use ash::vk;
 
-use crate::{Access, Buffer, BufferSlice, Encoder, Image, ImageDesc, Memory, Result};
+use crate::{Access, Buffer, BufferSlice, Encoder, Image, ImageDesc, Memory, Result, format};
+
+fn block_of(image: &Image) -> (u32, u64) {
+    let format = image.desc().format;
+    format::block(format).unwrap_or_else(|| panic!("images of {format:?} cannot be copied"))
+}
+
+/// The size of some tightly packed rows of one mip.
+fn packed_bytes(image: &Image, mip: u32, rows: u32) -> u64 {
+    let (edge, block_bytes) = block_of(image);
+    u64::from(image.desc().mip_size_px(mip)[0].div_ceil(edge)) * u64::from(rows.div_ceil(edge)) * block_bytes
+}
 
 fn region(image: &Image, offset: u64, mip: u32, rows: Range<u32>) -> [vk::BufferImageCopy; 1] {
+    assert!(mip < image.desc().mips, "the image has no mip {mip}");
     let [width, height] = image.desc().mip_size_px(mip);
-    assert!(mip < image.desc().mips && rows.start < rows.end && rows.end <= height, "rows {rows:?} are outside");
+    assert!(rows.start < rows.end && rows.end <= height, "rows {rows:?} are outside");
     let aspect_mask = image.desc().whole().aspect_mask;
     [vk::BufferImageCopy::default()
         .buffer_offset(offset)
@@ -25,7 +37,7 @@ fn region(image: &Image, offset: u64, mip: u32, rows: Range<u32>) -> [vk::Buffer
 impl Encoder<'_> {
     /// Copies into another buffer.
     pub fn copy_buffer(&mut self, from: BufferSlice<'_>, to: &Buffer, offset: u64) {
-        assert!(from.buffer != to && offset + from.size <= to.size_bytes());
+        assert!(from.buffer != to && offset.checked_add(from.size).is_some_and(|end| end <= to.size_bytes()));
         self.prepare_buffer(from.buffer, Access::CopyFrom);
         self.prepare_buffer(to, Access::CopyTo);
         let region = [vk::BufferCopy { src_offset: from.offset, dst_offset: offset, size: from.size }];
@@ -42,11 +54,20 @@ impl Encoder<'_> {
     }
 
     /// Fills some rows of one mip from tightly packed texels.
+    ///
+    /// # Panics
+    /// Unless the rows lie in the mip and are whole blocks, and `from` is aligned to a block and holds them all.
     pub fn copy_to_image(&mut self, from: BufferSlice<'_>, to: &Image, mip: u32, rows: Range<u32>) {
+        let region = region(to, from.offset, mip, rows.clone());
+        let (edge, block_bytes) = block_of(to);
+        let ends_a_block = rows.end.is_multiple_of(edge) || rows.end == to.desc().mip_size_px(mip)[1];
+        assert!(rows.start.is_multiple_of(edge) && ends_a_block, "rows {rows:?} split a block");
+        assert!(from.offset.is_multiple_of(block_bytes), "the texels are not aligned");
+        let needed = packed_bytes(to, mip, rows.end - rows.start);
+        assert!(from.size >= needed, "rows {rows:?} take {needed} bytes, and the buffer has {}", from.size);
         self.prepare_buffer(from.buffer, Access::CopyFrom);
         let layout = self.prepare_image(to, Access::CopyTo);
-        let region = region(to, from.offset, mip, rows);
-        // SAFETY: recording, and the rows lie in the image.
+        // SAFETY: recording, and the rows lie in the image and in the buffer.
         unsafe {
             self.gpu.0.raw.cmd_copy_buffer_to_image(self.slot.commands, from.buffer.0.raw, to.0.raw, layout, &region)
         };
@@ -94,9 +115,9 @@ impl Encoder<'_> {
     }
 
     /// Copies the first mip of an image to a buffer that can be [read](Buffer::read) once this submission is done.
-    pub fn download_image(&mut self, image: &Image, texel_bytes: u64) -> Result<Buffer> {
-        let [width, height] = image.size_px();
-        let buffer = self.gpu.heap().buffer(u64::from(width) * u64::from(height) * texel_bytes, Memory::Readback)?;
+    pub fn download_image(&mut self, image: &Image) -> Result<Buffer> {
+        let height = image.size_px()[1];
+        let buffer = self.gpu.heap().buffer(packed_bytes(image, 0, height), Memory::Readback)?;
         let layout = self.prepare_image(image, Access::CopyFrom);
         self.prepare_buffer(&buffer, Access::CopyTo);
         let region = region(image, 0, 0, 0..height);
@@ -119,7 +140,82 @@ impl Encoder<'_> {
 
 #[cfg(test)]
 mod tests {
-    use crate::{Error, Frames, Gpu, GpuOptions, Memory};
+    use std::panic::{AssertUnwindSafe, catch_unwind};
+
+    use super::*;
+    use crate::{Attachment, Error, Frames, Gpu, GpuOptions, Load, RenderDesc};
+
+    #[test]
+    fn copies_are_sized_by_the_format_and_refused_if_they_would_overrun() {
+        let gpu = Gpu::new(&GpuOptions::validating(true)).unwrap();
+        let mut frames = Frames::new(&gpu).unwrap();
+        let mut encoder = frames.begin().unwrap();
+        let staging = gpu.heap().buffer(4096, Memory::Upload).unwrap();
+        let formats =
+            [(vk::Format::R8_UNORM, 120), (vk::Format::R32G32B32A32_UINT, 1920), (vk::Format::BC3_UNORM_BLOCK, 144)];
+        for (format, bytes) in formats {
+            let mut desc = ImageDesc::texture(format, [10, 12], 1);
+            desc.usage |= vk::ImageUsageFlags::TRANSFER_SRC;
+            let image = gpu.heap().image(desc).unwrap();
+            let mut is_accepted = |from: Range<u64>, mip, rows| {
+                catch_unwind(AssertUnwindSafe(|| encoder.copy_to_image(staging.slice(from), &image, mip, rows))).is_ok()
+            };
+            assert!(is_accepted(0..bytes, 0, 0..12));
+            assert!(
+                !is_accepted(0..bytes - 1, 0, 0..12)
+                    && !is_accepted(0..4096, 1, 0..4)
+                    && !is_accepted(0..4096, 0, 0..16)
+            );
+            assert_eq!(is_accepted(0..4096, 0, 2..12), format != vk::Format::BC3_UNORM_BLOCK);
+            assert_eq!(encoder.download_image(&image).unwrap().size_bytes(), bytes);
+        }
+        encoder.submit().unwrap();
+        gpu.check_validation().unwrap();
+    }
+
+    /// Layers before 1.4 do not follow dynamic rendering, so `tools/dev` runs this under the newer one alone.
+    #[test]
+    #[ignore = "needs the newer validation layer"]
+    fn newer_validation_catches_a_deliberate_hazard_after_a_render_pass() {
+        let gpu = Gpu::new(&GpuOptions::validating(true)).unwrap();
+        let mut frames = Frames::new(&gpu).unwrap();
+        let mut encoder = frames.begin().unwrap();
+        let image = gpu.heap().image(ImageDesc::target(vk::Format::R8_UNORM, [4, 4])).unwrap();
+        let colors = [Attachment::new(&image, Load::Clear)];
+        let desc = RenderDesc { name: "clear", colors: &colors, depth: None, groups: &[] };
+        drop(encoder.render(&desc).unwrap());
+        drop(encoder.render(&desc).unwrap());
+        gpu.check_validation().unwrap();
+        // Without its last writer, the image gets a barrier that waits for nothing.
+        *image.0.state.lock().unwrap() = Default::default();
+        drop(encoder.render(&desc).unwrap());
+        assert!(matches!(gpu.check_validation(), Err(Error::Validation(messages)) if messages[0].contains("WRITE")));
+    }
+
+    /// The newer layer follows shaders' accesses only with the heuristic that `tools/dev` turns on.
+    #[test]
+    #[ignore = "needs the newer validation layer"]
+    fn newer_validation_catches_a_deliberate_hazard_after_a_dispatch() {
+        use crate::{Binding, Group, Layout, Pipeline, Slot};
+        let gpu = Gpu::new(&GpuOptions::validating(true)).unwrap();
+        let source = "@group(0) @binding(0) var<storage, read_write> word: u32;
+            @compute @workgroup_size(1) fn compute() { word = 1u; }";
+        let code = timberline_shaders::Shader::from_wgsl("writer", source).code(&[]).unwrap();
+        let layout = Layout::new(&gpu, &[Slot::StorageMut]).unwrap();
+        let pipeline = Pipeline::compute(&gpu, &code.compute, &[&layout]).unwrap();
+        let mut frames = Frames::new(&gpu).unwrap();
+        for forgets in [false, true] {
+            let mut encoder = frames.begin().unwrap();
+            let buffer = gpu.heap().buffer(256, Memory::Device).unwrap();
+            let groups = [Group { index: 0, layout: &layout, bindings: &[Binding::Buffer(buffer.whole())] }];
+            encoder.dispatch(&pipeline, &groups, &(), [1; 3]).unwrap();
+            if forgets {
+                *buffer.0.state.lock().unwrap() = Default::default();
+            }
+            encoder.download_buffer(buffer.whole()).unwrap();
+            assert_eq!(gpu.check_validation().is_err(), forgets);
+        }
+    }
 
     #[test]
     fn validation_catches_a_deliberate_hazard() {

@@ -34,11 +34,10 @@ fn rows(grid: UVec3, low: UVec3, high: UVec3) -> impl Iterator<Item = RangeInclu
 }
 
 impl Clusters {
-    /// With `divided` off there is one cell, which holds every light.
-    pub fn build(&mut self, lights: &[LightRecord], camera: &Camera, size_px: [u32; 2], divided: bool) {
+    pub fn build(&mut self, lights: &[LightRecord], camera: &Camera, size_px: [u32; 2]) {
         let [columns, rows_of_tiles] = size_px.map(|edge| edge.div_ceil(TILE_PX).min(MAX_TILES));
-        self.grid = if divided && !lights.is_empty() { UVec3::new(columns, rows_of_tiles, SLICES) } else { UVec3::ONE };
-        while self.place(lights, camera, size_px) > MAX_ENTRIES && self.grid != UVec3::ONE {
+        self.grid = if lights.is_empty() { UVec3::ONE } else { UVec3::new(columns, rows_of_tiles, SLICES) };
+        while self.find_boxes(lights, camera, size_px) > MAX_ENTRIES && self.grid != UVec3::ONE {
             self.grid = (self.grid + 1) / 2;
         }
 
@@ -48,7 +47,7 @@ impl Clusters {
         for &(_, low, high) in &self.boxes {
             rows(self.grid, low, high).for_each(|row| self.words[row].iter_mut().for_each(|count| *count += 1));
         }
-        // Each cell's word starts at the end of its stretch, and counts down to the start as the stretch is filled.
+        // Each cell's word starts at the end of its range, and counts down to the start as the range is filled.
         let mut end = cells as u32 + 1;
         for word in &mut self.words {
             end += *word;
@@ -65,22 +64,27 @@ impl Clusters {
     }
 
     /// Finds each light's box, and counts the cells in them all.
-    fn place(&mut self, lights: &[LightRecord], camera: &Camera, [width, height]: [u32; 2]) -> u64 {
-        let (rotation, focal_px) = (camera.view_rotation(), camera.focal_px(height) as f32);
-        let per_tangent = focal_px / Vec2::new(width as f32, -(height as f32));
+    fn find_boxes(&mut self, lights: &[LightRecord], camera: &Camera, [width, height]: [u32; 2]) -> u64 {
+        let rotation = camera.view_rotation();
+        let at_eye_m = 2.0 * camera.half_height_m(0.0) as f32;
+        let per_m = 2.0 * camera.half_height_m(1.0) as f32 - at_eye_m;
+        let view_height_m = |distance_m: f32| at_eye_m + per_m * distance_m;
+        let uv_per_height = Vec2::new(height as f32 / width as f32, -1.0);
         self.boxes.clear();
         for (index, light) in (0..).zip(lights) {
             let center = rotation * Vec3::from(light.position);
-            if self.grid != UVec3::ONE && light.range_m * focal_px < SMALLEST_REACH_PX * -center.z {
+            if light.range_m * (height as f32) < SMALLEST_REACH_PX * view_height_m(-center.z) {
                 continue;
             }
             let reach_m = light.range_m.min(1e9);
             let distances_m = [-reach_m, reach_m].map(|offset| (offset - center.z).max(1e-3));
-            let (mut low, mut high) = (Vec3::INFINITY, Vec3::NEG_INFINITY);
+            let mut low = Vec3::INFINITY;
+            let mut high = Vec3::NEG_INFINITY;
             for (distance_m, offset) in distances_m.into_iter().flat_map(|m| [(m, -reach_m), (m, reach_m)]) {
-                let uv = (center.truncate() + offset) / distance_m * per_tangent + 0.5;
+                let uv = (center.truncate() + offset) / view_height_m(distance_m) * uv_per_height + 0.5;
                 let cell = (uv * self.grid.truncate().as_vec2()).extend(distance_m.log2() * SLICES_PER_OCTAVE);
-                (low, high) = (low.min(cell), high.max(cell));
+                low = low.min(cell);
+                high = high.max(cell);
             }
             self.boxes.push((index, low.as_uvec3().min(self.grid - 1), high.as_uvec3().min(self.grid - 1)));
         }

@@ -3,6 +3,8 @@
 use glam::Vec3;
 use timberline_scene::{GlobalLighting, Sky};
 
+use crate::panorama::PanoramaSun;
+
 // The same air as in `atmosphere.wgsl`.
 const EARTH_KM: f32 = 6360.0;
 const RAYLEIGH_PER_KM: Vec3 = Vec3::new(0.0064, 0.0132, 0.0315);
@@ -38,7 +40,7 @@ pub(crate) struct Daylight {
     pub sun_lux: f32,
     pub to_moon: Vec3,
     pub moon_lux: Vec3,
-    /// Towards whichever of the two casts shadows.
+    /// Towards whichever of the sun and the moon casts shadows.
     pub to_light: Vec3,
     /// That light at sea level and 4 km up.
     pub light_lux: [Vec3; 2],
@@ -49,17 +51,18 @@ pub(crate) struct Daylight {
 }
 
 impl Daylight {
-    pub fn new(lighting: &GlobalLighting) -> Self {
-        let to_sun = lighting.to_sun.normalize_or(Vec3::Z);
-        let sun_lux = lighting.sun_lux.max(0.0);
+    pub fn new(lighting: &GlobalLighting, panorama_sun: Option<&PanoramaSun>) -> Self {
+        let to_sun = panorama_sun.map_or(lighting.to_sun.normalize_or(Vec3::Z), |sun| sun.direction);
+        let sun_lux = panorama_sun.map_or(lighting.sun_lux.max(0.0), |sun| sun.lux.max_element());
         let elevation_deg = to_sun.z.clamp(-1.0, 1.0).asin().to_degrees();
         let has_night = matches!(lighting.sky, Sky::Atmosphere);
         let night = if has_night { ((-1.0 - elevation_deg) / 8.0).clamp(0.0, 1.0) } else { 0.0 };
         let to_moon = (-to_sun.truncate().normalize_or(glam::Vec2::Y) * 0.8).extend(0.6);
         let moon_lux = MOON_LUX * night;
         let (to_light, lux) = if night > 0.0 { (to_moon, moon_lux) } else { (to_sun, Vec3::splat(sun_lux)) };
-        let light_lux = [0.0, 4.0].map(|height_km| match lighting.sky {
-            Sky::Uniform(_) => lux,
+        let light_lux = [0.0, 4.0].map(|height_km| match (&lighting.sky, panorama_sun) {
+            (_, Some(sun)) => sun.lux,
+            (Sky::Uniform(_), _) => lux,
             _ => lux * transmittance(height_km, to_light.z),
         });
         let rough_sky_luminance = (sun_lux * 0.01 * 10f32.powf(0.4 * elevation_deg.min(0.0))).max(0.01);
@@ -78,7 +81,7 @@ mod tests {
     fn at(elevation_deg: f32) -> Daylight {
         let mut lighting = GlobalLighting::default();
         lighting.set_sun(180.0, elevation_deg);
-        Daylight::new(&lighting)
+        Daylight::new(&lighting, None)
     }
 
     #[test]

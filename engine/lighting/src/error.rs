@@ -18,6 +18,17 @@ pub enum Error {
     /// The frame holds more than the renderer can address.
     #[error("{0}")]
     TooMuch(&'static str),
+    /// A technique's shader has nothing that a pass could draw with.
+    #[error(
+        "the shader {0:?} needs an entry point `vertex`, and a line such as `#variants OPAQUE | MOTION | PICK | SHADOW`"
+    )]
+    DrawsNothing(String),
+    /// A picture was asked for before any was drawn.
+    #[error("there is no frame to read, since none has been drawn")]
+    NothingDrawn,
+    /// A frame was asked for with an empty list of views.
+    #[error("a frame needs at least one view")]
+    NoViews,
     /// A key or a value that [`Settings::set`](crate::Settings::set) does not know.
     #[error("{0}")]
     Setting(String),

@@ -1,43 +1,25 @@
-//! The frame's point and spot lights, and the choice of those that cast shadows.
+//! The point and spot lights of one view.
+//!
+//! `prepare_scene` must be given the lights' shadow views, but a parser may list its lights only afterwards. So shadows
+//! are scheduled from the lights that it lists beforehand, and a near light that turns up later is held back for a
+//! frame, so that it never shines through a wall.
 
-use glam::{DVec3, Mat4, Vec3};
-use timberline_scene::{Camera, ISceneParser, Light, View};
+use std::hash::BuildHasher;
 
-use crate::uniforms::LightRecord;
+use glam::{DVec3, Vec3};
+use rustc_hash::{FxBuildHasher, FxHashSet};
+use timberline_scene::{ISceneParser, Light, View};
 
-/// A wider cone takes six views, as a point light does.
-const WIDEST_SPOT_DEG: f32 = 65.0;
+use crate::light_shadows::{Caster, LightShadows, MAX_CASTERS};
+use crate::settings::Preset;
+use crate::uniforms::{LightRecord, LightShadowMap};
 
-/// One view of a light's shadow.
-pub(crate) struct LightView {
-    pub camera: Camera,
-}
+/// A light casts a shadow if its range is this large on screen, and counts as near if it is this large.
+const CASTING_RANGE_PX: f32 = 8.0;
+const NEAR_RANGE_PX: f32 = 40.0;
 
-impl LightView {
-    pub fn clip_from_world(&self, eye: DVec3) -> Mat4 {
-        let rotation = Mat4::from_mat3(self.camera.view_rotation());
-        self.camera.projection(1.0) * rotation * Mat4::from_translation((eye - self.camera.eye).as_vec3())
-    }
-}
-
-fn view_count(light: &Light) -> usize {
-    if light.spot.is_some_and(|spot| spot.outer_deg <= WIDEST_SPOT_DEG) { 1 } else { 6 }
-}
-
-/// In the order that `light_shadow` expects.
-fn views_of(light: &Light) -> impl Iterator<Item = LightView> {
-    let axes = [DVec3::X, DVec3::NEG_X, DVec3::Y, DVec3::NEG_Y, DVec3::Z, DVec3::NEG_Z];
-    let cone = light.spot.filter(|_| view_count(light) == 1);
-    axes.into_iter().take(view_count(light)).map(move |axis| {
-        let (forward, half_deg) = cone.map_or((axis, 45.0), |spot| (spot.direction.as_dvec3(), spot.outer_deg));
-        let mut camera = Camera::look_at(light.position, light.position + forward);
-        // The margin is for the filter. What is very near is the lamp itself.
-        camera.fov_deg = 2.0 * f64::from(half_deg + 2.0);
-        camera.near_m = (f64::from(light.range_m) * 0.02).min(0.6);
-        camera.far_m = Some(light.range_m.into());
-        LightView { camera }
-    })
-}
+/// A scene with more lights than this is read once a frame. Its shadows are scheduled from the last frame's lights.
+const MAX_LIGHTS_READ_TWICE: usize = 4096;
 
 fn record_of(light: &Light, eye: DVec3) -> LightRecord {
     let (cone_axis, cone_offset) = light.spot.map_or((Vec3::ZERO, 1.0), |spot| {
@@ -49,90 +31,118 @@ fn record_of(light: &Light, eye: DVec3) -> LightRecord {
         position: (light.position - eye).as_vec3().into(),
         range_m: light.range_m,
         intensity_cd: light.intensity_cd.into(),
-        first_view: 0,
+        shadow: 0,
         cone_axis: cone_axis.into(),
         cone_offset,
     }
 }
 
-/// Lights are known only after `prepare_scene`, which must already have their shadow views. So the casters are
-/// chosen one frame ahead.
 #[derive(Default)]
 pub(crate) struct Lights {
-    /// Those that reach into the camera's view.
+    /// The lights that reach into the view.
     pub records: Vec<LightRecord>,
-    /// The shadow views of this frame.
-    pub views: Vec<LightView>,
-    casters: Vec<Light>,
-    next_casters: Vec<Light>,
-    candidates: Vec<(f32, usize)>,
+    /// What the records' `shadow` refers to.
+    pub maps: Vec<LightShadowMap>,
+    pub shadows: LightShadows,
+    /// Whether the lights that were read after `prepare_scene` are those that shadows were scheduled for.
+    pub is_settled: bool,
+    /// The most important first.
+    casters: Vec<Caster>,
+    scheduled: Vec<Caster>,
+    /// The casters that the last frame held back.
+    held_back: Vec<Caster>,
+    keys: FxHashSet<u64>,
+    /// A light that is no brighter than this casts no shadow. Infinite with shadows off.
+    casting_cd: f32,
 }
 
 impl Lights {
-    /// Takes up the last frame's choice of casters.
-    pub fn begin(&mut self, max_views: usize) {
-        self.casters.clear();
-        self.views.clear();
-        for light in &self.next_casters {
-            if self.views.len() + view_count(light) <= max_views {
-                self.casters.push(*light);
-                self.views.extend(views_of(light));
+    pub fn forget(&mut self) {
+        self.shadows.forget();
+        self.held_back.clear();
+    }
+
+    /// Chooses the shadow maps to draw, before `prepare_scene`. `is_new` is set if there is no last frame to go by.
+    /// `daylight_lux` is `None` with shadows off.
+    pub fn schedule(
+        &mut self,
+        scene: &dyn ISceneParser,
+        view: &View,
+        preset: &Preset,
+        daylight_lux: Option<f32>,
+        is_new: bool,
+        is_still: bool,
+    ) {
+        // Daylight drowns a light that adds under 2% to it, two metres away.
+        self.casting_cd = daylight_lux.map_or(f32::INFINITY, |lux| 4.0 * 0.02 * lux);
+        if daylight_lux.is_none() {
+            self.casters.clear();
+        } else if is_new || scene.light_count() <= MAX_LIGHTS_READ_TWICE {
+            self.read(scene, view);
+        }
+        self.shadows.schedule(&self.casters, preset, is_still);
+        std::mem::swap(&mut self.scheduled, &mut self.casters);
+    }
+
+    /// Reads the lights after `prepare_scene`, and gives each its shadow map.
+    pub fn gather(&mut self, scene: &dyn ISceneParser, view: &View, is_still: bool) {
+        self.read(scene, view);
+        self.is_settled = self.casters == self.scheduled;
+        self.maps.clear();
+
+        // A flash that was held back and has gone since is shown now.
+        for flash in self.held_back.drain(..).filter(|caster| !is_still && !self.keys.contains(&caster.key)) {
+            if let Some(map) = self.shadows.map_of(&flash, view.eye) {
+                self.maps.push(map);
+                self.records.push(LightRecord { shadow: self.maps.len() as u32, ..record_of(&flash.light, view.eye) });
+            }
+        }
+        for caster in &self.casters {
+            let record = &mut self.records[caster.record];
+            if let Some(map) = self.shadows.map_of(caster, view.eye) {
+                self.maps.push(map);
+                record.shadow = self.maps.len() as u32;
+            } else if caster.is_near {
+                record.range_m = 1e-6;
+                self.held_back.push(*caster);
             }
         }
     }
 
-    /// True if the next frame would have the same casters.
-    pub fn is_settled(&self) -> bool {
-        self.casters == self.next_casters
-    }
-
-    /// Reads the scene's lights. One that is much dimmer than `daylight_lux` casts no shadow.
-    pub fn gather(&mut self, scene: &dyn ISceneParser, view: &View, max_views: usize, daylight_lux: f32) {
+    /// Fills `records` and `casters`.
+    fn read(&mut self, scene: &dyn ISceneParser, view: &View) {
         self.records.clear();
-        self.candidates.clear();
+        self.casters.clear();
+        self.keys.clear();
         for index in 0..scene.light_count() {
             let light = scene.light(index);
-            let shines =
-                light.range_m > 0.0 && light.intensity_cd.is_finite() && light.intensity_cd.max_element() > 0.0;
+            let intensity_cd = light.intensity_cd.max_element();
+            let shines = light.range_m > 0.0 && light.intensity_cd.is_finite() && intensity_cd > 0.0;
             if !(shines
                 && light.position.is_finite()
                 && view.frustum.touches_sphere(light.position, light.range_m.into()))
             {
                 continue;
             }
-            let mut record = record_of(&light, view.eye);
-            let distance_m = Vec3::from(record.position).length();
-            let is_near = light.range_m * view.focal_px > 40.0 * distance_m;
-            // Its light on things two metres away.
-            if is_near && light.intensity_cd.max_element() / 4.0 > 0.02 * daylight_lux {
-                self.candidates.push((light.intensity_cd.max_element() / distance_m.max(1.0).powi(2), index));
-                record.first_view = self.follow(&light);
+            let record = record_of(&light, view.eye);
+            let distance_m = if view.has_parallel_camera() { 1.0 } else { Vec3::from(record.position).length() };
+            let pixel_m = view.pixel_m(distance_m);
+            if intensity_cd > self.casting_cd && light.range_m > CASTING_RANGE_PX * pixel_m {
+                // A light with no id, or with another's, is known by its index.
+                let key = if light.id != 0 && self.keys.insert(light.id) {
+                    light.id
+                } else {
+                    let key = FxBuildHasher.hash_one((light.id, index, u64::MAX));
+                    self.keys.insert(key);
+                    key
+                };
+                let importance = intensity_cd / distance_m.max(1.0).powi(2);
+                let is_near = light.range_m > NEAR_RANGE_PX * pixel_m;
+                self.casters.push(Caster { key, light, importance, is_near, record: self.records.len() });
             }
             self.records.push(record);
         }
-
-        self.candidates.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
-        self.next_casters.clear();
-        let mut room = max_views;
-        for light in self.candidates.iter().take(max_views).map(|&(_, index)| scene.light(index)) {
-            if let Some(rest) = room.checked_sub(view_count(&light)) {
-                room = rest;
-                self.next_casters.push(light);
-            }
-        }
-    }
-
-    /// If `light` is a caster, moves its views to where it is now, and gives the first as the shader counts them.
-    fn follow(&mut self, light: &Light) -> i32 {
-        let mut first = 0;
-        for caster in &self.casters {
-            let is_same = caster.id == light.id && (caster.position == light.position || light.id != 0);
-            if is_same && view_count(caster) == view_count(light) {
-                self.views[first..].iter_mut().zip(views_of(light)).for_each(|(view, now)| *view = now);
-                return (first as i32 + 1) * if view_count(light) == 1 { 1 } else { -1 };
-            }
-            first += view_count(caster);
-        }
-        0
+        self.casters.sort_unstable_by(|a, b| b.importance.total_cmp(&a.importance).then(a.record.cmp(&b.record)));
+        self.casters.truncate(MAX_CASTERS);
     }
 }

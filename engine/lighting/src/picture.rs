@@ -1,7 +1,7 @@
 //! Pictures in the host's memory.
 
 /// What a still holds for each pixel. All but `Color` and `Luminance` are sampled at the pixel's centre, and show
-/// opaque surfaces and water.
+/// the nearest surface, be it opaque, glass or water.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum BufferKind {

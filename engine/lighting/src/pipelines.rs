@@ -6,6 +6,7 @@
 use timberline_gpu::{Blend, Gpu, GraphicsDesc, Layout, Pipeline, Sampler, SamplerDesc, Slot, VertexInput, vk};
 use timberline_scene::{CustomMaterial, PackedVertex};
 
+use crate::frame_light::FrameLight;
 use crate::targets::{DEPTH_FORMAT, GUID_FORMAT, MOTION_FORMAT, SURFACE_FORMAT};
 use crate::{PICTURE_FORMAT, Result, Shader};
 
@@ -68,7 +69,7 @@ pub struct Pipelines {
     pub(crate) view: Layout,
     pub(crate) list: Layout,
     pub(crate) material: Layout,
-    /// The start of `light`, for the passes that make the rest.
+    /// The first bindings of `light`, for the passes that draw the sky.
     pub(crate) sky: Layout,
     pub(crate) light: Layout,
     pub(crate) empty: Layout,
@@ -79,17 +80,13 @@ impl Pipelines {
     pub(crate) fn new(gpu: &Gpu) -> Result<Self> {
         use Slot::{Sampler as Filter, Storage, Texture, Uniform};
         const MAPS: usize = CustomMaterial::MAX_TEXTURES;
-        let light = [
-            Uniform, Texture, Filter, Uniform, Uniform, Texture, Texture, Filter, Storage, Storage, Texture, Texture,
-            Texture,
-        ];
         Ok(Self {
             gpu: gpu.clone(),
             view: Layout::new(gpu, &[Uniform, Filter])?,
             list: Layout::new(gpu, &[&[Uniform, Filter][..], &[Storage; 7]].concat())?,
             material: Layout::new(gpu, &[&[Uniform][..], &[Texture; MAPS], &[Filter; MAPS]].concat())?,
-            sky: Layout::new(gpu, &light[..3])?,
-            light: Layout::new(gpu, &light)?,
+            sky: Layout::new(gpu, &FrameLight::SLOTS[..3])?,
+            light: Layout::new(gpu, FrameLight::SLOTS)?,
             empty: Layout::new(gpu, &[])?,
             linear_clamp: Sampler::new(gpu, &SamplerDesc::default())?,
         })
@@ -115,15 +112,23 @@ impl Pipelines {
         let mut desc = GraphicsDesc::default();
         desc.vertex = &code.vertex;
         desc.fragment = Some(&*code.fragment).filter(|code| !code.is_empty());
-        (desc.layouts, desc.input) = (&layouts, input);
-        (desc.colors, desc.depth) = (pass.colors(), Some(DEPTH_FORMAT));
+        desc.layouts = &layouts;
+        desc.input = input;
+        desc.colors = pass.colors();
+        desc.depth = Some(DEPTH_FORMAT);
         match pass {
             // Clamping flattens casters that are nearer to the sun than the cascade onto its near end.
-            PassKind::Shadow => (desc.depth_clamp, desc.slope_bias) = (true, -1.0),
+            PassKind::Shadow => {
+                desc.depth_clamp = true;
+                desc.slope_bias = -1.0;
+            }
             // A lamp's own housing lies before the near plane, and must be cut off.
             PassKind::LightShadow => desc.slope_bias = -1.0,
             PassKind::Blended => desc.blend = Blend::Premultiplied,
-            PassKind::Tint => (desc.blend, desc.slope_bias) = (Blend::Tinted, 0.1),
+            PassKind::Tint => {
+                desc.blend = Blend::Tinted;
+                desc.slope_bias = 0.1;
+            }
             _ => {}
         }
         Ok(Pipeline::graphics(&self.gpu, &desc)?)

@@ -9,7 +9,8 @@ use crate::{PICTURE_FORMAT, Pipelines, Recorder, Result};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Stage {
-    /// The G-buffer is filled and not yet lit. The target is the G-buffer's surfaces.
+    /// The G-buffer is filled and not yet lit. The target is the G-buffer's surfaces. This is where to draw to
+    /// [`Recorder::added_light`].
     AfterGeometry,
     /// Opaque surfaces, sky and water are lit. The target is the scene's picture.
     AfterLighting,
@@ -19,9 +20,9 @@ pub enum Stage {
     Overlay,
 }
 
-/// Adds passes at one point of the frame. Before `Overlay`, that is once for each sample of a still.
+/// Adds passes at one point of each view. Before `Overlay`, that is once for each sample of a still.
 pub trait Plugin: Send {
-    /// Where.
+    /// The point at which it records.
     fn stage(&self) -> Stage;
 
     /// Records its passes.
@@ -51,7 +52,7 @@ pub struct PluginId(u64);
 #[derive(Default)]
 pub(crate) struct Plugins {
     pub plugins: Vec<(PluginId, Box<dyn Plugin>)>,
-    /// With the number that orders them.
+    /// Each with its `order`.
     pub processors: Vec<(PluginId, i32, Box<dyn PostProcessor>)>,
     added: u64,
 }
@@ -60,6 +61,10 @@ impl Plugins {
     pub fn next_id(&mut self) -> PluginId {
         self.added += 1;
         PluginId(self.added)
+    }
+
+    pub fn has_stage(&self, stage: Stage) -> bool {
+        self.plugins.iter().any(|(_, plugin)| plugin.stage() == stage)
     }
 
     pub fn is_empty(&self) -> bool {

@@ -1,51 +1,15 @@
 //! What every pass of a frame is handed.
 
-use timberline_gpu::{Binding, Buffer, Encoder, Image, ImageDesc, Sampler, vk};
+use timberline_gpu::{Attachment, Binding, Buffer, Encoder, Image, Load, RenderDesc};
 use timberline_scene::Camera;
 
+use crate::frame_light::FrameLight;
 use crate::plan::Plan;
 use crate::stream::{Span, Stream};
-use crate::targets::{DEPTH_FORMAT, SURFACE_FORMAT, Targets};
-use crate::{PICTURE_FORMAT, Pipelines, Result};
+use crate::targets::{Targets, ViewBuffer};
+use crate::{Pipelines, Result, Target};
 
-/// Group 2: the frame's light. Its order is that of the bindings in `lighting.wgsl` and its includes.
-pub(crate) struct Light {
-    pub environment: Span,
-    pub sky: Image,
-    pub sky_sampler: Sampler,
-    pub metering: Buffer,
-    pub ambient: Buffer,
-    pub sun_shadows: Image,
-    pub light_shadows: Image,
-    pub shadow_sampler: Sampler,
-    pub lights: Span,
-    pub clusters: Span,
-    pub reflections: Image,
-    pub brdf_table: Image,
-    pub haze_shadows: Image,
-}
-
-impl Light {
-    pub fn bindings(&self) -> [Binding<'_>; 13] {
-        [
-            self.environment.binding(),
-            Binding::Image(&self.sky),
-            Binding::Sampler(&self.sky_sampler),
-            Binding::Buffer(self.metering.whole()),
-            Binding::Buffer(self.ambient.whole()),
-            Binding::Image(&self.sun_shadows),
-            Binding::Image(&self.light_shadows),
-            Binding::Sampler(&self.shadow_sampler),
-            self.lights.binding(),
-            self.clusters.binding(),
-            Binding::Image(&self.reflections),
-            Binding::Image(&self.brdf_table),
-            Binding::Image(&self.haze_shadows),
-        ]
-    }
-}
-
-/// A frame that is being recorded.
+/// One view of a frame that is being recorded.
 pub struct Recorder<'a, 'e> {
     /// Where passes and copies go.
     pub encoder: &'a mut Encoder<'e>,
@@ -56,12 +20,14 @@ pub struct Recorder<'a, 'e> {
     pub(crate) targets: &'a mut Targets,
     /// The camera's view uniform.
     pub(crate) view: Span,
-    pub(crate) light: Option<Light>,
+    pub(crate) view_index: usize,
+    pub(crate) light: Option<FrameLight>,
+    pub(crate) added_light: Option<Image>,
     pub(crate) pictures_taken: usize,
 }
 
 impl Recorder<'_, '_> {
-    /// The camera.
+    /// The view's camera.
     pub fn camera(&self) -> &Camera {
         &self.plan.camera
     }
@@ -71,25 +37,56 @@ impl Recorder<'_, '_> {
         self.plan.size_px
     }
 
-    /// A target of the picture's size. The same name gives the same image from frame to frame.
-    pub fn target(&mut self, name: &'static str, format: vk::Format) -> Result<Image> {
-        self.targets.get(name, 0, ImageDesc::target(format, self.plan.size_px))
+    /// Which of the frame's views this is, from 0. All are in one submission, so a pass that writes to a buffer from
+    /// the host needs one for each.
+    pub fn view_index(&self) -> usize {
+        self.view_index
+    }
+
+    /// This view's image for a handle, in the picture's size. It keeps its contents from frame to frame.
+    pub fn target(&mut self, target: Target) -> Result<Image> {
+        self.sized_target(target, self.plan.size_px)
+    }
+
+    /// As [`target`](Self::target), in a size of its own.
+    pub fn sized_target(&mut self, target: Target, size_px: [u32; 2]) -> Result<Image> {
+        self.targets.image(self.pipelines.gpu(), target, size_px, None)
+    }
+
+    pub(crate) fn array_target(&mut self, target: Target, edge_px: u32, layers: u32) -> Result<Image> {
+        self.targets.image(self.pipelines.gpu(), target, [edge_px; 2], Some(layers))
+    }
+
+    pub(crate) fn buffer(&mut self, handle: ViewBuffer, size_bytes: u64) -> Result<Buffer> {
+        self.targets.buffer(self.pipelines.gpu(), handle, size_bytes)
     }
 
     /// The G-buffer's surfaces, for `unpack_surface` in `surface.wgsl`.
     pub fn surfaces(&mut self) -> Result<Image> {
-        self.target("surfaces", SURFACE_FORMAT)
+        self.target(Target::SURFACES)
     }
 
-    /// The depth buffer, for `distance_of` in `view.wgsl`.
+    /// The depth buffer, for `position_at` in `view.wgsl`.
     pub fn depths(&mut self) -> Result<Image> {
-        self.target("depths", DEPTH_FORMAT)
+        self.target(Target::DEPTHS)
     }
 
-    /// The one of two pictures that was not taken last.
+    /// Where a plugin at [`Stage::AfterGeometry`](crate::Stage::AfterGeometry) adds light of its own to the opaque
+    /// surfaces: for each pixel, the cd/m² that it would give a white matt surface. It starts black. To add to it, draw
+    /// a [`blended`](crate::ScreenPass::blended) pass with an alpha of 0.
+    pub fn added_light(&mut self) -> Result<Image> {
+        let image = self.target(Target::ADDED_LIGHT)?;
+        if self.added_light.is_none() {
+            let colors = &[Attachment::new(&image, Load::Clear)];
+            self.encoder.render(&RenderDesc { name: "shade", colors, depth: None, groups: &[] })?;
+        }
+        Ok(self.added_light.insert(image).clone())
+    }
+
+    /// The one of the two ping-pong pictures that was not taken last.
     pub(crate) fn next_picture(&mut self) -> Result<Image> {
         self.pictures_taken += 1;
-        self.targets.get("picture", self.pictures_taken % 2, ImageDesc::target(PICTURE_FORMAT, self.plan.size_px))
+        self.target(Target::PICTURES[self.pictures_taken % 2])
     }
 }
 

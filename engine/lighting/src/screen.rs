@@ -5,18 +5,17 @@ use timberline_gpu::{
     Attachment, Binding, Blend, GraphicsDesc, Group, Image, Layout, Load, Pipeline, RenderDesc, Slot, vk,
 };
 
-use crate::recorder::{Light, view_bindings};
+use crate::frame_light::FrameLight;
+use crate::recorder::view_bindings;
 use crate::targets::DEPTH_FORMAT;
+use crate::variants::Variants;
 use crate::{Pipelines, Recorder, Result, Shader};
 
 const MAX_INPUTS: usize = 8;
 
-/// The names to define in a shader.
-type Variant = &'static [&'static str];
-
 /// Which bindings a pass has in group 2.
 #[derive(Clone, Copy, PartialEq)]
-enum Sees {
+enum LightBindings {
     Nothing,
     Sky,
     Light,
@@ -26,9 +25,9 @@ enum Sees {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Covers {
     All,
-    /// Where its triangle is not hidden. That of `screen.wgsl` is infinitely far, and so covers the sky.
+    /// Those where the pass's triangle is not hidden. That of `screen.wgsl` is infinitely far, and so covers the sky.
     Visible,
-    /// The others.
+    /// Those where it is hidden.
     Hidden,
 }
 
@@ -36,17 +35,16 @@ pub(crate) enum Covers {
 /// `var<immediate>`.
 pub struct ScreenPass {
     name: &'static str,
-    shader: Shader,
     input_count: usize,
     blend: Blend,
-    sees: Sees,
+    light: LightBindings,
     covers: Covers,
     inputs: Option<Layout>,
-    built: Vec<(Variant, vk::Format, Pipeline)>,
+    variants: Variants<vk::Format>,
 }
 
 impl ScreenPass {
-    /// `name` is what its time is booked under.
+    /// `name` is what its time is recorded under.
     ///
     /// # Panics
     /// With more than eight inputs.
@@ -54,13 +52,12 @@ impl ScreenPass {
         assert!(input_count <= MAX_INPUTS);
         Self {
             name,
-            shader,
             input_count,
             blend: Blend::Replace,
-            sees: Sees::Nothing,
+            light: LightBindings::Nothing,
             covers: Covers::All,
             inputs: None,
-            built: Vec::new(),
+            variants: Variants::new(shader),
         }
     }
 
@@ -77,86 +74,100 @@ impl ScreenPass {
     /// Lets its shader include `lighting.wgsl`. A technique's `prepare` comes too early for such a pass.
     #[must_use]
     pub fn lit(self) -> Self {
-        Self { sees: Sees::Light, ..self }
+        Self { light: LightBindings::Light, ..self }
     }
 
     pub(crate) fn with_sky(self) -> Self {
-        Self { sees: Sees::Sky, ..self }
+        Self { light: LightBindings::Sky, ..self }
     }
 
     pub(crate) fn covering(self, covers: Covers) -> Self {
         Self { covers, ..self }
     }
 
-    fn third_layout<'a>(&self, pipelines: &'a Pipelines) -> &'a Layout {
-        [&pipelines.empty, &pipelines.sky, &pipelines.light][self.sees as usize]
+    fn light_layout<'a>(&self, pipelines: &'a Pipelines) -> &'a Layout {
+        [&pipelines.empty, &pipelines.sky, &pipelines.light][self.light as usize]
     }
 
     /// Builds the pipeline for one set of defines and one format of target, unless it is built.
-    pub fn build(&mut self, pipelines: &Pipelines, variant: Variant, format: vk::Format) -> Result<()> {
-        self.pipeline_index(pipelines, variant, format).map(drop)
+    pub fn build(&mut self, pipelines: &Pipelines, defines: &[&str], format: vk::Format) -> Result<()> {
+        self.pipeline(pipelines, defines, format).map(drop)
     }
 
-    fn pipeline_index(&mut self, pipelines: &Pipelines, variant: Variant, format: vk::Format) -> Result<usize> {
-        if let Some(index) = self.built.iter().position(|built| (built.0, built.1) == (variant, format)) {
-            return Ok(index);
-        }
-        let third = self.third_layout(pipelines);
-        let inputs = match &mut self.inputs {
+    /// Builds each variant that the shader's `#variants` lines declare and `is_needed` accepts.
+    pub fn build_all(
+        &mut self,
+        pipelines: &Pipelines,
+        format: vk::Format,
+        is_needed: impl Fn(&[&str]) -> bool,
+    ) -> Result<()> {
+        let shader = self.variants.shader();
+        let variants = shader.variants()?;
+        variants.iter().filter(|defines| is_needed(defines)).try_for_each(|it| self.build(pipelines, it, format))
+    }
+
+    fn input_layout(&mut self, pipelines: &Pipelines) -> Result<Layout> {
+        Ok(match &mut self.inputs {
             Some(layout) => layout,
             none => none.insert(Layout::new(pipelines.gpu(), &[Slot::Texture; MAX_INPUTS][..self.input_count])?),
-        };
-        let (code, layouts, colors) = (self.shader.code(variant)?, [&pipelines.view, inputs, third], [format]);
-        let mut desc = GraphicsDesc::default();
-        (desc.vertex, desc.fragment) = (&code.vertex, Some(&*code.fragment));
-        (desc.layouts, desc.colors, desc.blend) = (&layouts, &colors, self.blend);
-        desc.depth = (self.covers != Covers::All).then_some(DEPTH_FORMAT);
-        self.built.push((variant, format, Pipeline::graphics(pipelines.gpu(), &desc)?));
-        Ok(self.built.len() - 1)
+        }
+        .clone())
     }
 
-    /// Records it. `target` is not among `inputs`. Pass `&()` for no constants.
+    fn pipeline(&mut self, pipelines: &Pipelines, defines: &[&str], format: vk::Format) -> Result<&Pipeline> {
+        let layouts = [&pipelines.view, &self.input_layout(pipelines)?, self.light_layout(pipelines)];
+        let colors = [format];
+        self.variants.get(defines, format, |code| {
+            let mut desc = GraphicsDesc::default();
+            desc.vertex = &code.vertex;
+            desc.fragment = Some(&code.fragment);
+            desc.layouts = &layouts;
+            desc.colors = &colors;
+            desc.blend = self.blend;
+            desc.depth = (self.covers != Covers::All).then_some(DEPTH_FORMAT);
+            Pipeline::graphics(pipelines.gpu(), &desc)
+        })
+    }
+
+    /// Records the pass. `target` is not among `inputs`. Pass `&()` for no constants.
     pub fn draw(
         &mut self,
         frame: &mut Recorder<'_, '_>,
-        variant: Variant,
+        defines: &[&str],
         inputs: &[&Image],
         constants: &impl Pod,
         target: &Image,
     ) -> Result<()> {
-        let load = if (self.blend, self.covers) == (Blend::Replace, Covers::All) { Load::Discard } else { Load::Keep };
-        self.draw_to(frame, variant, inputs, &[], constants, Attachment::new(target, load))
+        let load = if self.blend == Blend::Replace && self.covers == Covers::All { Load::Discard } else { Load::Keep };
+        self.draw_to(frame, defines, inputs, &[], constants, Attachment::new(target, load))
     }
 
     pub(crate) fn draw_to(
         &mut self,
         frame: &mut Recorder<'_, '_>,
-        variant: Variant,
+        defines: &[&str],
         inputs: &[&Image],
         sky: &[Binding<'_>],
         constants: &impl Pod,
         target: Attachment<'_>,
     ) -> Result<()> {
         let pipelines = frame.pipelines;
-        let index = self.pipeline_index(pipelines, variant, target.image.desc().format)?;
+        let input_layout = self.input_layout(pipelines)?;
         let depths = (self.covers != Covers::All).then(|| frame.depths()).transpose()?;
         let depth = depths.as_ref().map(|depths| Attachment::new(depths, Load::ReadOnly));
         let view = view_bindings(&frame.view, pipelines);
         let textures: [_; MAX_INPUTS] =
             std::array::from_fn(|i| inputs.get(i).map_or(view[0], |image| Binding::Image(image)));
-        let light = frame.light.as_ref().filter(|_| self.sees == Sees::Light).map(Light::bindings);
+        let light = frame.light.as_ref().filter(|_| self.light == LightBindings::Light).map(FrameLight::bindings);
         let groups = [
             Group { index: 0, layout: &pipelines.view, bindings: &view },
-            Group {
-                index: 1,
-                layout: self.inputs.as_ref().expect("made with the pipeline"),
-                bindings: &textures[..inputs.len()],
-            },
-            Group { index: 2, layout: self.third_layout(pipelines), bindings: light.as_ref().map_or(sky, |all| all) },
+            Group { index: 1, layout: &input_layout, bindings: &textures[..inputs.len()] },
+            Group { index: 2, layout: self.light_layout(pipelines), bindings: light.as_ref().map_or(sky, |all| all) },
         ];
-        let mut pass =
-            frame.encoder.render(&RenderDesc { name: self.name, colors: &[target], depth, groups: &groups })?;
-        pass.set_pipeline(&self.built[index].2);
+        let desc = RenderDesc { name: self.name, colors: &[target], depth, groups: &groups };
+        let pipeline = self.pipeline(pipelines, defines, target.image.desc().format)?;
+        let mut pass = frame.encoder.render(&desc)?;
+        pass.set_pipeline(pipeline);
         if self.covers == Covers::Hidden {
             pass.set_depth_behind();
         }

@@ -2,7 +2,7 @@
 
 use glam::Vec2;
 use timberline_gpu::DeviceInfo;
-use timberline_scene::{Camera, Exposure, ToneOperator};
+use timberline_scene::{Camera, Exposure, Resources, ToneOperator};
 
 use crate::{Error, Result};
 
@@ -42,7 +42,7 @@ pub enum DebugView {
     Cascades,
 }
 
-/// A picture of a size of its own, scaled into what is shown. Stills do not use it.
+/// A picture of a size of its own, scaled into what is shown. Stills and [`RenderView`](crate::RenderView)s do not use it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Framing {
@@ -81,7 +81,8 @@ pub struct Settings {
     pub culling: Option<Culling>,
     /// Whether hidden objects are left out. By default they are in moving pictures, and not in stills.
     pub occlusion: Option<bool>,
-    /// Culls and streams for this camera while drawing from the scene's, to show what it would have drawn.
+    /// Culls and streams for this camera while drawing from the scene's, to show what it would have drawn. Of several
+    /// views, it holds for the first.
     pub cull_camera: Option<Camera>,
     /// Colours over the picture.
     pub debug_view: Option<DebugView>,
@@ -103,8 +104,6 @@ pub struct Settings {
     pub bloom: Option<bool>,
     /// The scene's clouds.
     pub clouds: Option<bool>,
-    /// Off is the ground truth: every pixel loops over every light in view.
-    pub light_clusters: bool,
     /// The most that one frame uploads.
     pub upload_bytes_per_frame: u64,
 }
@@ -129,8 +128,7 @@ impl Default for Settings {
             antialiasing: None,
             bloom: None,
             clouds: None,
-            light_clusters: true,
-            upload_bytes_per_frame: 8 << 20,
+            upload_bytes_per_frame: Resources::UPLOAD_BYTES_PER_FRAME,
         }
     }
 }
@@ -234,7 +232,7 @@ impl Settings {
 }
 
 /// What the settings come to on one device.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Preset {
     pub takes_ranges: bool,
     pub occlusion_culling: Option<bool>,
@@ -247,7 +245,7 @@ pub(crate) struct Preset {
     pub light_shadow_size_px: u32,
     /// 0 for no ambient occlusion.
     pub occlusion_taps: u32,
-    /// In the ratio of √2.
+    /// The steps to one distance, and to √2 times that.
     pub haze_steps: [u32; 2],
     pub reflects: bool,
     pub trace_steps: u32,

@@ -3,7 +3,25 @@
 use timberline_gpu::PassTime;
 use timberline_scene::ResourceUsage;
 
-/// What the last frame or still cost. A still's counts are those of one sample, and its times those of all.
+/// Why something that the scene offered or listed was left out. A world sheds detail until that ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Shortage {
+    /// An offer does not fit in the memory limit.
+    #[error("the memory budget is full")]
+    Budget,
+    /// The device refused an allocation.
+    #[error("the graphics device is out of memory")]
+    DeviceMemory,
+    /// The instance buffers hold all the records that shaders can address: 16 million.
+    #[error("the renderer holds as many instances as it can address")]
+    InstanceRecords,
+    /// One pass lists more than a storage buffer takes: 33 million words, or 16 million objects culled on the GPU.
+    #[error("one view has more objects than a draw list can hold")]
+    ListSize,
+}
+
+/// What the last frame or still cost, over all its views. A still's counts are those of one sample, and its times those of all.
 ///
 /// What the device counts or times is that of the newest frame that it has finished.
 #[derive(Clone, Debug, Default)]
@@ -15,13 +33,13 @@ pub struct Stats {
     pub visible: u64,
     /// Those of them that occlusion culling left out.
     pub occluded: u64,
-    /// Drawn in the camera's view.
+    /// The triangles drawn in the camera's view.
     pub triangles: u64,
-    /// In the camera's view. A multi-draw is one.
+    /// The draw calls in the camera's view. A multi-draw is one.
     pub draw_calls: u64,
-    /// In all shadow views.
+    /// The triangles in all shadow views.
     pub shadow_triangles: u64,
-    /// In all shadow views.
+    /// The draw calls in all shadow views.
     pub shadow_draw_calls: u64,
     /// The sun's cascades that were kept from the frame before.
     pub reused_cascades: u32,
@@ -35,7 +53,9 @@ pub struct Stats {
     pub usage: ResourceUsage,
     /// The most that `usage.reserved_bytes` has ever been, also in the middle of a frame.
     pub peak_reserved_bytes: u64,
-    /// What lies outside the budget: render targets, and the draw lists of the frames in flight.
+    /// Set while `usage.starved` is.
+    pub shortage: Option<Shortage>,
+    /// The device memory beside `usage.reserved_bytes`: render targets, and the device's part of `usage.list_bytes`.
     pub working_bytes: u64,
 }
 

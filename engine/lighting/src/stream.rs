@@ -5,9 +5,13 @@ use std::ops::Range;
 use bytemuck::Pod;
 use timberline_gpu::{Binding, Buffer, FRAMES_IN_FLIGHT, Heap, Memory};
 
+use crate::demand::Demand;
 use crate::{Error, Result};
 
-const SMALLEST_BYTES: u64 = 64 << 10;
+const SMALLEST_BYTES: u64 = 16 << 10;
+
+/// The largest binding that every device takes.
+const LARGEST_BYTES: u64 = 128 << 20;
 
 /// Some bytes that the frame has written.
 #[derive(Clone)]
@@ -33,24 +37,38 @@ pub(crate) struct Stream {
     slot: usize,
     used_bytes: u64,
     frame_bytes: u64,
+    demand: Demand,
 }
 
 impl Stream {
     pub fn new(heap: Heap) -> Self {
-        Self { heap, buffers: Default::default(), slot: 0, used_bytes: 0, frame_bytes: 0 }
+        Self { heap, buffers: Default::default(), slot: 0, used_bytes: 0, frame_bytes: 0, demand: Demand::default() }
     }
 
     pub fn begin(&mut self, slot: usize) {
-        let wanted_bytes = self.frame_bytes.max(SMALLEST_BYTES);
-        self.buffers[slot].take_if(|buffer| buffer.size_bytes() > 16 * wanted_bytes);
-        (self.slot, self.used_bytes, self.frame_bytes) = (slot, 0, 0);
+        self.demand.record(self.frame_bytes);
+        let capacity_bytes = self.buffers[slot].as_ref().map_or(0, Buffer::size_bytes);
+        if self.demand.is_oversized(capacity_bytes) {
+            self.buffers[slot] = None;
+        }
+        self.slot = slot;
+        self.used_bytes = 0;
+        self.frame_bytes = 0;
+    }
+
+    pub fn release(&mut self) {
+        self.buffers = Default::default();
+    }
+
+    pub fn capacity_bytes(&self) -> u64 {
+        self.buffers.iter().flatten().map(Buffer::size_bytes).sum()
     }
 
     pub fn push<T: Pod>(&mut self, items: &[T]) -> Result<Span> {
         // A binding cannot be empty.
         let size_bytes = size_of_val(items).max(size_of::<T>()) as u64;
-        if size_bytes > Buffer::MAX_BINDING_BYTES {
-            return Err(Error::TooMuch("one pass's draw list or lights take more than 128 MiB"));
+        if size_bytes > LARGEST_BYTES {
+            return Err(Error::TooMuch("the lights of one view take more than 128 MiB"));
         }
         let taken_bytes = size_bytes.next_multiple_of(Buffer::BINDING_ALIGNMENT);
         self.frame_bytes += taken_bytes;

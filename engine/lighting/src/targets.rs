@@ -1,6 +1,8 @@
-//! Render targets, made when a pass first asks for them and freed when none has for a while.
+//! A view's render targets and buffers: made when a pass first asks for them, and freed when none has for a while.
 
-use timberline_gpu::{Heap, Image, ImageDesc, vk};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use timberline_gpu::{Buffer, Gpu, Image, ImageDesc, Memory, vk};
 
 use crate::Result;
 
@@ -15,37 +17,113 @@ pub(crate) const OUTPUT_FORMAT: vk::Format = vk::Format::R8G8B8A8_UNORM;
 
 const IDLE_FRAMES: u32 = 300;
 
-struct Target {
-    key: (&'static str, usize),
-    image: Image,
+/// Ids below this are those of the targets that all passes share.
+const FIRST_UNIQUE_ID: u64 = 16;
+
+fn unique_id() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(FIRST_UNIQUE_ID);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}
+
+/// A handle to a render target. A pass makes one and keeps it, and [`Recorder::target`](crate::Recorder::target) gives
+/// the image that it stands for in each view.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Target {
+    id: u64,
+    format: vk::Format,
+}
+
+impl Target {
+    pub(crate) const SURFACES: Self = Self { id: 0, format: SURFACE_FORMAT };
+    pub(crate) const DEPTHS: Self = Self { id: 1, format: DEPTH_FORMAT };
+    pub(crate) const MOTIONS: Self = Self { id: 2, format: MOTION_FORMAT };
+    pub(crate) const GUIDS: Self = Self { id: 3, format: GUID_FORMAT };
+    pub(crate) const PICTURES: [Self; 2] =
+        [Self { id: 4, format: PICTURE_FORMAT }, Self { id: 5, format: PICTURE_FORMAT }];
+    pub(crate) const ADDED_LIGHT: Self = Self { id: 6, format: PICTURE_FORMAT };
+    pub(crate) const OUTPUT: Self = Self { id: 7, format: OUTPUT_FORMAT };
+
+    /// A handle unlike any other.
+    pub fn new(format: vk::Format) -> Self {
+        Self { id: unique_id(), format }
+    }
+
+    /// The format of its images.
+    pub fn format(self) -> vk::Format {
+        self.format
+    }
+}
+
+/// As [`Target`], for a device buffer.
+#[derive(Clone, Copy)]
+pub(crate) struct ViewBuffer(u64);
+
+impl ViewBuffer {
+    pub fn new() -> Self {
+        Self(unique_id())
+    }
+}
+
+struct Entry<T> {
+    id: u64,
+    resource: T,
     idle_frames: u32,
 }
 
+struct Cache<T>(Vec<Entry<T>>);
+
+impl<T> Default for Cache<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<T: Clone> Cache<T> {
+    fn get(
+        &mut self,
+        id: u64,
+        fits: impl Fn(&T) -> bool,
+        make: impl FnOnce() -> timberline_gpu::Result<T>,
+    ) -> Result<T> {
+        self.0.retain(|entry| entry.id != id || fits(&entry.resource));
+        if let Some(entry) = self.0.iter_mut().find(|entry| entry.id == id) {
+            entry.idle_frames = 0;
+            return Ok(entry.resource.clone());
+        }
+        let resource = make()?;
+        self.0.push(Entry { id, resource: resource.clone(), idle_frames: 0 });
+        Ok(resource)
+    }
+
+    fn age(&mut self) {
+        self.0.iter_mut().for_each(|entry| entry.idle_frames += 1);
+        self.0.retain(|entry| entry.idle_frames < IDLE_FRAMES);
+    }
+}
+
+#[derive(Default)]
 pub(crate) struct Targets {
-    heap: Heap,
-    all: Vec<Target>,
+    images: Cache<Image>,
+    buffers: Cache<Buffer>,
 }
 
 impl Targets {
-    pub fn new(heap: Heap) -> Self {
-        Self { heap, all: Vec::new() }
+    /// The same image as last time, unless its shape has changed. With `layers` it is an array.
+    pub fn image(&mut self, gpu: &Gpu, target: Target, size_px: [u32; 2], layers: Option<u32>) -> Result<Image> {
+        let mut desc = ImageDesc::target(target.format, size_px);
+        desc.layers = layers;
+        self.images.get(target.id, |image| *image.desc() == desc, || gpu.heap().image(desc))
     }
 
-    /// The same image as last time, unless its description has changed.
-    pub fn get(&mut self, name: &'static str, index: usize, desc: ImageDesc) -> Result<Image> {
-        let key = (name, index);
-        self.all.retain(|target| target.key != key || *target.image.desc() == desc);
-        if let Some(target) = self.all.iter_mut().find(|target| target.key == key) {
-            target.idle_frames = 0;
-            return Ok(target.image.clone());
-        }
-        let image = self.heap.image(desc)?;
-        self.all.push(Target { key, image: image.clone(), idle_frames: 0 });
-        Ok(image)
+    /// The same buffer as last time, unless its size has changed.
+    pub fn buffer(&mut self, gpu: &Gpu, handle: ViewBuffer, size_bytes: u64) -> Result<Buffer> {
+        let make = || gpu.heap().buffer(size_bytes, Memory::Device);
+        self.buffers.get(handle.0, |buffer| buffer.size_bytes() == size_bytes, make)
     }
 
+    /// Counts a frame, and frees what has been idle for too many.
     pub fn age(&mut self) {
-        self.all.iter_mut().for_each(|target| target.idle_frames += 1);
-        self.all.retain(|target| target.idle_frames < IDLE_FRAMES);
+        self.images.age();
+        self.buffers.age();
     }
 }

@@ -13,6 +13,11 @@ pub trait Technique: Send {
     /// Draws neighbouring batches that differ only in mesh and words.
     fn draw(&mut self, run: &mut Run<'_, '_>) -> Result<()>;
 
+    /// Fails if it could never draw. [`LightingParser::register`](crate::LightingParser::register) calls it.
+    fn check(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// How many of a batch's words make one instance.
     fn words_per_instance(&self) -> u32 {
         1
@@ -24,7 +29,7 @@ pub trait Technique: Send {
         Ok(())
     }
 
-    /// Records uploads or passes of its own, before any batch of the frame is drawn.
+    /// Records uploads or passes of its own, before any batch of a view is drawn.
     fn prepare(&mut self, _frame: &mut Recorder<'_, '_>) -> Result<()> {
         Ok(())
     }
@@ -39,7 +44,7 @@ pub struct Run<'a, 'p> {
     pub pass_kind: PassKind,
     /// For building what is missing.
     pub pipelines: &'a Pipelines,
-    /// At least one.
+    /// The batches: at least one.
     pub batches: &'a [Batch],
     /// Their material, unless it is a custom one.
     pub material: Option<&'a Material>,
@@ -64,7 +69,8 @@ pub(crate) struct Drawn {
 
 impl std::ops::AddAssign for Drawn {
     fn add_assign(&mut self, more: Self) {
-        (self.triangles, self.calls) = (self.triangles + more.triangles, self.calls + more.calls);
+        self.triangles += more.triangles;
+        self.calls += more.calls;
     }
 }
 

@@ -1,10 +1,10 @@
-//! The host's twins of the shaders' structs.
+//! The shaders' structs, as the host declares them.
 
 use bytemuck::{Pod, Zeroable};
 
 /// Declares structs, and a test that each has the layout of the struct that it names in a shader.
-macro_rules! twins {
-    ($(#[$twin:ident in $shader:literal] struct $name:ident { $($field:ident: $type:ty,)* })*) => {
+macro_rules! shader_structs {
+    ($(#[$wgsl_name:ident in $shader:literal] struct $name:ident { $($field:ident: $type:ty,)* })*) => {
         $(
             #[derive(Clone, Copy, Debug, Pod, Zeroable)]
             #[repr(C)]
@@ -16,7 +16,7 @@ macro_rules! twins {
             $(
                 let mut offsets = vec![$((stringify!($field).to_owned(), std::mem::offset_of!($name, $field)),)*];
                 offsets.retain(|(field, _)| !field.starts_with('_'));
-                let layout = crate::Shader::builtin($shader).struct_layout(stringify!($twin)).unwrap();
+                let layout = timberline_shaders::Shader::builtin($shader).struct_layout(stringify!($wgsl_name)).unwrap();
                 assert_eq!(layout, (offsets, size_of::<$name>()));
             )*
         }
@@ -24,14 +24,14 @@ macro_rules! twins {
 }
 
 pub(crate) const MAX_CASCADES: usize = 6;
-pub(crate) const MAX_LIGHT_VIEWS: usize = 24;
 
 type Matrix = [f32; 16];
 
-twins! {
+shader_structs! {
     #[View in "mesh"]
     struct ViewUniform {
         clip_from_world: Matrix,
+        world_from_clip: Matrix,
         previous_clip_from_world: Matrix,
         origin: [f32; 3],
         is_shadow: u32,
@@ -45,7 +45,8 @@ twins! {
         eye_height_m: f32,
         size_px: [f32; 2],
         jitter: [f32; 2],
-        tan_half_fov: [f32; 2],
+        parallel_pixel_m: f32,
+        is_clipped: u32,
         wind: [f32; 2],
         time_s: f32,
         previous_time_s: f32,
@@ -58,12 +59,18 @@ twins! {
     #[Page in "mesh"]
     struct Page {
         origin: [f32; 3],
-        place: u32,
+        location: u32,
     }
 
     #[Draw in "mesh"]
     struct Draw {
-        command: [u32; 8],
+        index_count: u32,
+        instance_count: u32,
+        first_index: u32,
+        first_vertex: u32,
+        first_instance: u32,
+        bucket: u32,
+        _padding: [u32; 2],
         uv_ranges: [timberline_scene::UvRange; 2],
     }
 
@@ -82,8 +89,8 @@ twins! {
         bucket: u32,
     }
 
-    #[Sifting in "cull"]
-    struct Sifting {
+    #[CullParams in "cull"]
+    struct CullParams {
         planes: [[f32; 4]; timberline_spatial::Frustum::MAX_PLANES],
         plane_count: u32,
         range_count: u32,
@@ -93,8 +100,8 @@ twins! {
         _padding: [u32; 3],
     }
 
-    #[Filling in "cull_fill"]
-    struct Filling {
+    #[FillParams in "cull_fill"]
+    struct FillParams {
         count: u32,
         first_word: u32,
         bit: u32,
@@ -102,11 +109,12 @@ twins! {
         triangles: u32,
     }
 
-    #[Tally in "cull_fill"]
-    struct Tally {
+    #[Counters in "cull_fill"]
+    struct Counters {
         visible: u32,
         hidden: u32,
         triangles: [u32; 4],
+        dropped: u32,
     }
 
     #[Level in "depth_pyramid"]
@@ -165,10 +173,10 @@ twins! {
         cluster_grid: [u32; 3],
         slices_per_octave: f32,
         cloud_cover: f32,
-        _padding: [f32; 3],
+        has_sun_disc: u32,
+        _padding: [f32; 2],
         light_axes: [[f32; 4]; 3],
         cascades: [CascadeUniform; MAX_CASCADES],
-        light_views: [Matrix; MAX_LIGHT_VIEWS],
     }
 
     #[Light in "shade"]
@@ -176,9 +184,28 @@ twins! {
         position: [f32; 3],
         range_m: f32,
         intensity_cd: [f32; 3],
-        first_view: i32,
+        shadow: u32,
         cone_axis: [f32; 3],
         cone_offset: f32,
+    }
+
+    #[LightShadowMap in "shade"]
+    struct LightShadowMap {
+        position: [f32; 3],
+        near_m: f32,
+        forward: [f32; 3],
+        focal: f32,
+        right: [f32; 3],
+        is_cube: u32,
+        first_tile: u32,
+        tiles_per_edge: u32,
+        _padding: [u32; 2],
+    }
+
+    #[DepthRange in "depth_range"]
+    struct DepthRangeBits {
+        inverted_nearest_bits: u32,
+        farthest_bits: u32,
     }
 
     #[Metering in "shade"]
@@ -206,8 +233,8 @@ twins! {
         extent: [f32; 4],
         level_m: f32,
         trace_steps: u32,
-        far_depth: f32,
-        unused: f32,
+        far_m: f32,
+        is_far_below: u32,
     }
 
     #[Framing in "framing"]
@@ -217,12 +244,64 @@ twins! {
         border: [f32; 3],
         is_smooth: u32,
         is_linear: u32,
-        _padding: [u32; 3],
+        keeps_border: u32,
+        _padding: [u32; 2],
     }
 
     #[Output in "tone_map"]
     struct ToneConstants {
         bloom_share: f32,
         is_linear: u32,
+    }
+}
+
+/// Records that shaders read word by word from a draw list.
+#[cfg(test)]
+mod tests {
+    use std::mem::offset_of;
+
+    use timberline_scene::motion::{Record, Skin};
+    use timberline_scene::terrain::{Constants, Patch};
+    use timberline_shaders::Shader;
+
+    /// Checks that each field's offset in words is the shader's constant `PREFIX_FIELD`.
+    macro_rules! assert_offsets {
+        ($shader:literal, $prefix:literal, $type:ty: $($field:ident)*) => {$(
+            let name = format!("{}_{}", $prefix, stringify!($field).to_uppercase());
+            assert_eq!(words($shader, &name) * 4, offset_of!($type, $field), "{name}");
+        )*};
+    }
+
+    fn words(shader: &'static str, constant: &str) -> usize {
+        Shader::builtin(shader).constant(constant).unwrap() as usize
+    }
+
+    #[test]
+    fn terrain_patches_have_the_shaders_offsets() {
+        assert_offsets!("terrain", "PATCH", Patch: origin quad_m first_texel stride morph limit skirt_m thin_m);
+        assert_offsets!("terrain", "PATCH", Patch: detail_anchor noise_anchor trees_end_m);
+        assert_eq!(words("terrain", "PATCH_WORDS") * 4, size_of::<Patch>());
+        let (offsets, size) = Shader::builtin("terrain").struct_layout("Ground").unwrap();
+        let expected = [
+            ("repeats_per_m", offset_of!(Constants, repeats_per_m)),
+            ("snow_line_m", offset_of!(Constants, snow_line_m)),
+            ("shore_m", offset_of!(Constants, shore_m)),
+            ("tree_side_ratio", offset_of!(Constants, tree_side_ratio)),
+            ("max_canopy_depth", offset_of!(Constants, max_canopy_depth)),
+            ("has_heights", offset_of!(Constants, has_heights)),
+            ("has_canopy", offset_of!(Constants, has_canopy)),
+            ("has_imagery", offset_of!(Constants, has_imagery)),
+        ];
+        assert!(expected.iter().all(|&(name, offset)| offsets.contains(&(name.to_owned(), offset))), "{offsets:?}");
+        assert_eq!(size, size_of::<Constants>());
+    }
+
+    #[test]
+    fn moving_records_have_the_shaders_offsets() {
+        assert_offsets!("moving", "RECORD", Record: position scale rotation guid previous skin);
+        assert_offsets!("moving", "SKIN", Skin: influences vertices);
+        assert_eq!(words("moving", "SKIN_WORDS") * 4, size_of::<Skin>());
+        assert_eq!(words("moving", "JOINT_WORDS"), glam::Affine3A::IDENTITY.to_cols_array().len());
+        assert_eq!(words("moving", "RIGID"), Record::RIGID as usize);
     }
 }

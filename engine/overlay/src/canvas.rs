@@ -68,7 +68,8 @@ impl Canvas {
 
     /// From here on a position is drawn at `origin_px + position * px_per_unit`, as for a design resolution.
     pub fn set_space(&mut self, origin_px: impl Into<Vec2>, px_per_unit: impl Into<Vec2>) {
-        (self.pen.origin_px, self.pen.px_per_unit) = (origin_px.into(), px_per_unit.into());
+        self.pen.origin_px = origin_px.into();
+        self.pen.px_per_unit = px_per_unit.into();
     }
 
     /// From here on shapes are cut to this rectangle.
@@ -83,24 +84,26 @@ impl Canvas {
     }
 
     /// A filled rectangle.
-    pub fn rect(&mut self, place: Rect, color: Color) {
-        self.sprite(SpriteId::WHITE, place, color);
+    pub fn rect(&mut self, bounds: Rect, color: Color) {
+        self.sprite(SpriteId::WHITE, bounds, color);
     }
 
-    /// A texture, stretched over `place` and multiplied by `tint`.
-    pub fn sprite(&mut self, sprite: SpriteId, place: Rect, tint: Color) {
-        self.sprite_part(sprite, Rect::UNIT, place, tint);
+    /// A texture, stretched over `bounds` and multiplied by `tint`.
+    pub fn sprite(&mut self, sprite: SpriteId, bounds: Rect, tint: Color) {
+        self.sprite_part(sprite, Rect::UNIT, bounds, tint);
     }
 
     /// A part of a texture, such as one frame of a sheet. `uv` runs from 0 to 1 over the whole.
-    pub fn sprite_part(&mut self, sprite: SpriteId, uv: Rect, place: Rect, tint: Color) {
-        let corners = place.corners().into_iter().zip(uv.corners());
+    pub fn sprite_part(&mut self, sprite: SpriteId, uv: Rect, bounds: Rect, tint: Color) {
+        let corners = bounds.corners().into_iter().zip(uv.corners());
         self.triangles(sprite, corners.map(|(position, uv)| Vertex::new(position, uv, tint)), &QUAD);
     }
 
     /// Any triangles, three indices each. One with an index outside `vertices` is left out.
     pub fn triangles(&mut self, sprite: SpriteId, vertices: impl IntoIterator<Item = Vertex>, indices: &[u32]) {
-        let (base, start, pen) = (self.vertices.len() as u32, self.indices.len() as u32, &self.pen);
+        let base = self.vertices.len() as u32;
+        let start = self.indices.len() as u32;
+        let pen = &self.pen;
         let placed = vertices.into_iter().map(|vertex| Vertex { position: pen.to_pixels(vertex.position), ..vertex });
         self.vertices.extend(placed);
         let count = self.vertices.len() as u32 - base;
@@ -121,15 +124,16 @@ impl Canvas {
     /// Text from its top left corner, in a font `size` units tall. A line feed starts a new line. Gives its width and
     /// height.
     pub fn text(&mut self, text: &str, corner: impl Into<Vec2>, size: f32, color: Color) -> Vec2 {
-        let (corner, scale) = (corner.into(), self.pen.px_per_unit);
+        let corner = corner.into();
+        let scale = self.pen.px_per_unit;
         let mut characters = std::mem::take(&mut self.characters);
         let extent = self.glyphs.lay_out(text, size, |character, pen| characters.push((character, corner + pen)));
         for (character, pen) in characters.drain(..) {
             let Some(glyph) = self.glyphs.get(&mut self.sprites, character, size * scale.y) else { continue };
             // On whole pixels, so that texels are not blurred.
             let pen = (self.pen.to_pixels(pen).round() - self.pen.origin_px) / scale;
-            let place = Rect::new(pen + glyph.place.min / scale.y, glyph.place.size() / scale.y);
-            self.sprite_part(glyph.page, glyph.uv, place, color);
+            let bounds = Rect::new(pen + glyph.bounds.min / scale.y, glyph.bounds.size() / scale.y);
+            self.sprite_part(glyph.page, glyph.uv, bounds, color);
         }
         self.characters = characters;
         extent

@@ -32,7 +32,7 @@ pub(crate) struct Glyph {
     pub page: SpriteId,
     pub uv: Rect,
     /// In pixels from the pen on the baseline.
-    pub place: Rect,
+    pub bounds: Rect,
 }
 
 #[derive(Default)]
@@ -41,9 +41,9 @@ pub(crate) struct Glyphs {
     font: Option<Font>,
     known: HashMap<(char, u32), Option<Glyph>>,
     pages: Vec<SpriteId>,
-    /// The next free corner of the last page, and the bottom of its shelf.
+    /// The next free corner of the last page, and the bottom of its row of glyphs.
     cursor_px: [u32; 2],
-    shelf_end_px: u32,
+    row_end_px: u32,
 }
 
 impl Glyphs {
@@ -59,17 +59,18 @@ impl Glyphs {
         })
     }
 
-    /// Gives each character with the pen's place from the text's top left, and returns the text's width and height.
-    pub fn lay_out(&mut self, text: &str, size: f32, mut place: impl FnMut(char, Vec2)) -> Vec2 {
+    /// Gives each character with the pen's position from the text's top left, and returns the text's width and height.
+    pub fn lay_out(&mut self, text: &str, size: f32, mut visit: impl FnMut(char, Vec2)) -> Vec2 {
         let font = self.font();
         let metrics = font.horizontal_line_metrics(size);
         let (ascent, line_height) = metrics.map_or((size, size * 1.2), |line| (line.ascent, line.new_line_size));
         let mut extent = Vec2::ZERO;
         for line in text.lines() {
-            let (mut x, mut last) = (0.0, None);
+            let mut x = 0.0;
+            let mut last = None;
             for character in line.chars().map(|character| if character.is_control() { ' ' } else { character }) {
                 x += last.and_then(|last| font.horizontal_kern(last, character, size)).unwrap_or(0.0);
-                place(character, Vec2::new(x, extent.y + ascent));
+                visit(character, Vec2::new(x, extent.y + ascent));
                 x += font.metrics(character, size).advance_width;
                 last = Some(character);
             }
@@ -89,7 +90,7 @@ impl Glyphs {
             }
         }?;
         let zoom = (size_px / LARGEST_PX).max(1.0);
-        glyph.place = Rect { min: glyph.place.min * zoom, max: glyph.place.max * zoom };
+        glyph.bounds = Rect { min: glyph.bounds.min * zoom, max: glyph.bounds.max * zoom };
         Some(glyph)
     }
 
@@ -100,24 +101,27 @@ impl Glyphs {
             return None;
         }
         if self.cursor_px[0] + width >= PAGE_PX {
-            self.cursor_px = [1, self.shelf_end_px + 1];
+            self.cursor_px = [1, self.row_end_px + 1];
         }
         if self.pages.is_empty() || self.cursor_px[1] + height >= PAGE_PX {
             let blank = vec![Color::default(); (PAGE_PX * PAGE_PX) as usize];
             self.pages.push(sprites.add([PAGE_PX; 2], blank, Filter::Smooth));
-            (self.cursor_px, self.shelf_end_px) = ([1, 1], 0);
+            self.cursor_px = [1, 1];
+            self.row_end_px = 0;
         }
-        let (page, corner) = (*self.pages.last()?, self.cursor_px);
+        let page = *self.pages.last()?;
+        let corner = self.cursor_px;
         self.cursor_px[0] += width + 1;
-        self.shelf_end_px = self.shelf_end_px.max(corner[1] + height);
+        self.row_end_px = self.row_end_px.max(corner[1] + height);
 
         // Blending in sRGB makes thin strokes look fainter than their cover; the curve gives that back.
         let ink = |cover: u8| Color::WHITE.faded((f32::from(cover) / 255.0).powf(0.75));
         let texels: Vec<_> = self.font().rasterize(character, size_px).1.into_iter().map(ink).collect();
         sprites.update(page, corner, [width, height], &texels);
-        let (corner, size) = (Vec2::from(corner.map(|px| px as f32)), Vec2::new(width as f32, height as f32));
+        let corner = Vec2::from(corner.map(|px| px as f32));
+        let size = Vec2::new(width as f32, height as f32);
         let uv = Rect::new(corner / PAGE_PX as f32, size / PAGE_PX as f32);
-        Some(Glyph { page, uv, place: Rect::new([metrics.xmin as f32, -(metrics.ymin as f32) - size.y], size) })
+        Some(Glyph { page, uv, bounds: Rect::new([metrics.xmin as f32, -(metrics.ymin as f32) - size.y], size) })
     }
 
     pub fn tidy(&mut self, sprites: &mut Sprites) {

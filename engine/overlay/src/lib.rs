@@ -46,7 +46,7 @@ impl Overlay {
 
     /// A plugin that draws this canvas, for [`LightingParser::add_plugin`].
     pub fn plugin(&self) -> impl Plugin + use<> {
-        plugin::Painter::new(self.clone())
+        plugin::Painter::new(self.0.clone())
     }
 
     /// Locks the canvas. Drop the guard before drawing a frame, which locks it too.

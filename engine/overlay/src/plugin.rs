@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::mem::offset_of;
 use std::ops::Range;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use timberline_gpu::{
     Attachment, BindGroup, Binding, Blend, Buffer, Encoder, FRAMES_IN_FLIGHT, Gpu, GraphicsDesc, Group, Image, Layout,
@@ -12,7 +13,7 @@ use timberline_lighting::{Pipelines, Plugin, Recorder, Result, Shader, Stage};
 
 use crate::shape::QUAD;
 use crate::sprites::Sprites;
-use crate::{Filter, Overlay, Rect, SpriteId, Vertex};
+use crate::{Canvas, Filter, Rect, SpriteId, Vertex};
 
 const VERTEX: VertexInput<'static> = VertexInput {
     stride_bytes: size_of::<Vertex>() as u32,
@@ -33,7 +34,7 @@ struct Built {
     lines: Pipeline,
     smooth: Sampler,
     nearest: Sampler,
-    /// With the version that was uploaded.
+    /// Each sprite's texture, with the version that was uploaded.
     textures: HashMap<SpriteId, (u64, BindGroup)>,
 }
 
@@ -42,10 +43,15 @@ impl Built {
         let depth_layout = Layout::new(gpu, &[Slot::Texture])?;
         let sprite_layout = Layout::new(gpu, &[Slot::Texture, Slot::Sampler])?;
         let pipeline = |defines: &[&str], layouts: &[&Layout]| -> Result<Pipeline> {
-            let (code, colors) = (Shader::builtin("overlay").code(defines)?, [format]);
+            let code = Shader::builtin("overlay").code(defines)?;
+            let colors = [format];
             let mut desc = GraphicsDesc::default();
-            (desc.vertex, desc.fragment, desc.layouts) = (&code.vertex, Some(&*code.fragment), layouts);
-            (desc.input, desc.colors, desc.blend) = (VERTEX, &colors, Blend::Over);
+            desc.vertex = &code.vertex;
+            desc.fragment = Some(&code.fragment);
+            desc.layouts = layouts;
+            desc.input = VERTEX;
+            desc.colors = &colors;
+            desc.blend = Blend::Over;
             Ok(Pipeline::graphics(gpu, &desc)?)
         };
         let mut nearest = SamplerDesc::default();
@@ -78,17 +84,17 @@ impl Built {
 }
 
 pub(crate) struct Painter {
-    overlay: Overlay,
+    canvas: Arc<Mutex<Canvas>>,
     built: Option<Built>,
-    /// For each frame in flight: the shapes' vertices and indices, then the lines'.
-    buffers: [[Option<Buffer>; 4]; FRAMES_IN_FLIGHT],
+    /// For each frame in flight and each view: the shapes' vertices and indices, then the lines'.
+    buffers: [Vec<[Option<Buffer>; 4]>; FRAMES_IN_FLIGHT],
     line_vertices: Vec<Vertex>,
     line_indices: Vec<u32>,
 }
 
 impl Painter {
-    pub fn new(overlay: Overlay) -> Self {
-        Self { overlay, built: None, buffers: Default::default(), line_vertices: Vec::new(), line_indices: Vec::new() }
+    pub fn new(canvas: Arc<Mutex<Canvas>>) -> Self {
+        Self { canvas, built: None, buffers: Default::default(), line_vertices: Vec::new(), line_indices: Vec::new() }
     }
 }
 
@@ -124,7 +130,9 @@ impl Plugin for Painter {
 
     fn record(&mut self, frame: &mut Recorder<'_, '_>, target: &Image) -> Result<()> {
         self.build(frame.pipelines, target.desc().format)?;
-        let (canvas, size_px, gpu) = (&mut *self.overlay.canvas(), target.size_px(), frame.pipelines.gpu());
+        let canvas = &mut *self.canvas.lock().unwrap_or_else(PoisonError::into_inner);
+        let size_px = target.size_px();
+        let gpu = frame.pipelines.gpu();
         let Some(built) = self.built.as_mut().filter(|_| !canvas.batches.is_empty() || !canvas.lines.is_empty()) else {
             return Ok(());
         };
@@ -132,14 +140,17 @@ impl Plugin for Painter {
         canvas.batches.sort_unstable_by_key(|batch| (batch.layer, batch.indices.start));
         self.line_vertices.clear();
         self.line_indices.clear();
-        for corners in canvas.lines.iter().filter_map(|line| line.project(frame.camera(), size_px)) {
+        let matrix = frame.camera().clip_from_eye_offset(f64::from(size_px[0]) / f64::from(size_px[1]));
+        for corners in canvas.lines.iter().filter_map(|line| line.project(frame.camera(), &matrix, size_px)) {
             self.line_indices.extend(QUAD.map(|index| self.line_vertices.len() as u32 + index));
             self.line_vertices.extend(corners);
         }
 
-        let [vertices, indices, line_vertices, line_indices] = &mut self.buffers[frame.encoder.slot()];
-        let (depths, constants) =
-            (frame.depths()?, [size_px[0] as f32, size_px[1] as f32, f32::from(target.desc().is_linear()), 0.0]);
+        let buffers = &mut self.buffers[frame.encoder.slot()];
+        buffers.resize_with(buffers.len().max(frame.view_index() + 1), Default::default);
+        let [vertices, indices, line_vertices, line_indices] = &mut buffers[frame.view_index()];
+        let depths = frame.depths()?;
+        let constants = [size_px[0] as f32, size_px[1] as f32, f32::from(target.desc().is_linear()), 0.0];
         let mut pass = frame.encoder.render(&RenderDesc {
             name: "overlay",
             colors: &[Attachment::new(target, Load::Keep)],

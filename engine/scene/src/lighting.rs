@@ -10,7 +10,7 @@ use crate::Bytes;
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Light {
-    /// The same from frame to frame, so that the light can keep its shadow map.
+    /// The same from frame to frame, so that the light can keep its shadow map. With 0 it is known by its index.
     pub id: u64,
     /// Where it is.
     pub position: DVec3,
@@ -99,7 +99,8 @@ impl Default for GlobalLighting {
 pub enum Sky {
     /// The Earth's atmosphere, lit by the sun, with sea level at z = 0.
     Atmosphere,
-    /// A panorama. The lighting parser prepares it again whenever it is given another `Arc`.
+    /// A panorama. If it shows a sun, that is the scene's sun, and `to_sun` and `sun_lux` do not count. The lighting
+    /// parser prepares it again whenever it is given another `Arc`.
     Image(Arc<SkyImage>),
     /// The same luminance, in cd/m², from every direction, and no air to dim or haze anything.
     Uniform(Vec3),
@@ -177,7 +178,8 @@ impl Water {
     }
 }
 
-/// The reach of the sun's shadows. The lighting parser fits its cascades to it.
+/// The reach of the sun's shadows through a lens of 60° or wider. The lighting parser stretches it for a longer lens,
+/// and fits its cascades to it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct ShadowProjections {

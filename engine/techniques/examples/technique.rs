@@ -84,7 +84,8 @@ impl ISceneParser for Sunflower {
 
     fn execute_scene(&mut self, _: &SceneParseSettings, list: &mut DrawList) {
         let seeds: [[f32; 4]; 300] = std::array::from_fn(|index| {
-            let (out, (y, x)) = ((index as f64).sqrt() * 0.35, (index as f64 * 2.399_963).sin_cos());
+            let out = (index as f64).sqrt() * 0.35;
+            let (y, x) = (index as f64 * 2.399_963).sin_cos();
             let center = DVec3::new(x * out, y * out, 2.0 * (out * 0.7).cos()) - self.camera().eye;
             center.as_vec3().extend(0.33).into()
         });
@@ -95,7 +96,7 @@ impl ISceneParser for Sunflower {
 
 fn main() -> Result<(), Box<dyn Error>> {
     let mut lighting = timberline_techniques::lighting_parser(&Gpu::new(&GpuOptions::default())?, Settings::default())?;
-    lighting.register(SPHERES, Spheres::default());
+    lighting.register(SPHERES, Spheres::default())?;
 
     let mut glaze = Material::colored(Vec3::new(0.7, 0.25, 0.03));
     glaze.roughness = 0.25;

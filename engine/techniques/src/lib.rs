@@ -15,10 +15,10 @@ use timberline_scene::{BatchKind, terrain};
 /// [`MeshTechnique::moving`] to have them built beforehand.
 pub fn lighting_parser(gpu: &Gpu, settings: Settings) -> Result<LightingParser> {
     let mut lighting = LightingParser::new(gpu, settings)?;
-    lighting.register(BatchKind::MESH, MeshTechnique::default());
-    lighting.register(BatchKind::IMPOSTER, MeshTechnique::new(Shader::builtin("imposter")).two_sided());
-    lighting.register(BatchKind::MOVING, MeshTechnique::moving().lazy());
+    lighting.register(BatchKind::MESH, MeshTechnique::default())?;
+    lighting.register(BatchKind::IMPOSTER, MeshTechnique::new(Shader::builtin("imposter")).two_sided())?;
+    lighting.register(BatchKind::MOVING, MeshTechnique::moving().lazy())?;
     let patch_words = (size_of::<terrain::Patch>() / 4) as u32;
-    lighting.register(BatchKind::TERRAIN, MeshTechnique::new(Shader::builtin("terrain")).with_records(patch_words));
+    lighting.register(BatchKind::TERRAIN, MeshTechnique::new(Shader::builtin("terrain")).with_records(patch_words))?;
     Ok(lighting)
 }

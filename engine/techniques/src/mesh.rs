@@ -4,7 +4,7 @@ use std::collections::hash_map::Entry;
 
 use rustc_hash::FxHashMap;
 use timberline_gpu::{Cull, Pipeline};
-use timberline_lighting::{MESH_VERTEX, PassKind, Pipelines, Result, Run, Shader, Technique};
+use timberline_lighting::{Error, MESH_VERTEX, PassKind, Pipelines, Result, Run, Shader, Technique};
 use timberline_scene::{AlphaMode, Material};
 
 /// The names that a shader may offer variants for. A set of them is a mask of their indices.
@@ -19,7 +19,7 @@ fn features_of(material: Option<&Material>, fading: bool) -> u8 {
     let of_material = material.map_or(0, |material| {
         let [base, others @ ..] = material.maps().map(Option::is_some);
         (if others.contains(&true) { ALL_MAPS } else { flag(BASE_MAP, base) })
-            | flag(CUTOUT, matches!(material.alpha, AlphaMode::Mask(_)))
+            | flag(CUTOUT, matches!(material.alpha, AlphaMode::Mask(_) | AlphaMode::Blend))
             | flag(SWAY, material.sway.is_some())
     });
     of_material | flag(CUTOUT, fading)
@@ -102,7 +102,9 @@ impl MeshTechnique {
 
 impl Technique for MeshTechnique {
     fn draw(&mut self, run: &mut Run<'_, '_>) -> Result<()> {
-        let (batch, material, pass) = (&run.batches[0], run.material, run.pass_kind);
+        let batch = &run.batches[0];
+        let material = run.material;
+        let pass = run.pass_kind;
         let is_shadow = pass.is_shadow();
         // A sheet with one face blocks the sun from either side.
         let two_sided = self.two_sided || is_shadow || material.is_some_and(|material| material.double_sided);
@@ -113,6 +115,10 @@ impl Technique for MeshTechnique {
         run.pass.set_faces(if two_sided { Cull::Nothing } else { Cull::Back }, batch.mirrored);
         match material.filter(|_| !is_shadow) {
             _ if pass == PassKind::Tint => run.pass.set_depth(true, false),
+            // A blended surface in a buffer of data must enter the depth buffer too, or the buffers would disagree.
+            Some(material) if material.alpha.is_blended() && pass != PassKind::Blended => {
+                run.pass.set_depth(material.depth_test, true)
+            }
             Some(material) => {
                 run.pass.set_depth(material.depth_test, material.depth_write.unwrap_or(pass != PassKind::Blended))
             }
@@ -120,6 +126,22 @@ impl Technique for MeshTechnique {
         }
         run.draw_meshes();
         Ok(())
+    }
+
+    fn check(&self) -> Result<()> {
+        use PassKind::{Blended, Motion, Opaque, Pick, Shadow, Tint};
+        let all = self.shader.variants()?;
+        if self.shader.is_builtin() {
+            return Ok(());
+        }
+        // A shader with no pass among its variants may be no WGSL at all, which is the better thing to report.
+        let passes = [Opaque, Motion, Pick, Shadow, Blended, Tint].map(PassKind::define);
+        let mut draws = false;
+        for defines in &all {
+            let has_vertex = !self.shader.code(defines)?.vertex.is_empty();
+            draws |= has_vertex && passes.iter().any(|pass| defines.contains(pass));
+        }
+        if draws { Ok(()) } else { Err(Error::DrawsNothing(self.shader.name().into())) }
     }
 
     fn words_per_instance(&self) -> u32 {

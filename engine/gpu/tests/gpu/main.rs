@@ -41,7 +41,8 @@ fn assert_computes(gpu: &Gpu) {
 #[test]
 fn memory_is_counted_until_the_last_submission_is_done_and_never_passes_the_limit() {
     let gpu = validating();
-    let (heap, mut frames) = (Heap::new(&gpu), Frames::new(&gpu).unwrap());
+    let heap = Heap::new(&gpu);
+    let mut frames = Frames::new(&gpu).unwrap();
     heap.set_limit(Some(3 << 20));
     let mut encoder = frames.begin().unwrap();
     let [from, to] = [(); 2].map(|()| heap.buffer(1 << 20, Memory::Device).unwrap());
@@ -67,7 +68,8 @@ fn an_image_that_is_too_large_or_empty_is_an_error() {
 #[test]
 fn the_pipeline_cache_is_written_and_survives_damage() {
     let folder = tempfile::tempdir().unwrap();
-    let (mut options, path) = (GpuOptions::validating(true), folder.path().join("new/pipelines"));
+    let mut options = GpuOptions::validating(true);
+    let path = folder.path().join("new/pipelines");
     options.pipeline_cache = Some(path.clone());
     for damage in [false, true, false] {
         assert_computes(&Gpu::new(&options).unwrap());
@@ -89,16 +91,19 @@ fn a_borrowed_device_works_and_outlives_the_borrower() {
             entry.create_instance(&vk::InstanceCreateInfo::default().application_info(&application), None).unwrap();
         let physical = instance.enumerate_physical_devices().unwrap()[0];
         let mut v11 = vk::PhysicalDeviceVulkan11Features::default();
-        let (mut v12, mut v13) =
-            (vk::PhysicalDeviceVulkan12Features::default(), vk::PhysicalDeviceVulkan13Features::default());
+        let mut v12 = vk::PhysicalDeviceVulkan12Features::default();
+        let mut v13 = vk::PhysicalDeviceVulkan13Features::default();
         let mut all =
             vk::PhysicalDeviceFeatures2::default().push_next(&mut v11).push_next(&mut v12).push_next(&mut v13);
         instance.get_physical_device_features2(physical, &mut all);
-        let (features, queues) = (all.features, [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])]);
+        let features = all.features;
+        let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
         let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).push_next(&mut all);
         let device = instance.create_device(physical, &info, None).unwrap();
         for _ in 0..2 {
-            let (entry, instance, queue) = (entry.clone(), instance.clone(), device.get_device_queue(0, 0));
+            let entry = entry.clone();
+            let instance = instance.clone();
+            let queue = device.get_device_queue(0, 0);
             let host =
                 HostDevice { entry, instance, physical, device: device.clone(), features, queue, queue_family: 0 };
             assert_computes(&Gpu::borrow(host).unwrap());

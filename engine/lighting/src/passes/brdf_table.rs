@@ -36,7 +36,8 @@ fn points() -> [Vec3; SAMPLES] {
 
 /// Columns go by the root of the cosine, rows by roughness.
 pub(super) fn texels() -> Vec<[f16; 2]> {
-    let (points, step) = (points(), |index: u32| index as f32 / (SIZE_PX - 1) as f32);
+    let points = points();
+    let step = |index: u32| index as f32 / (SIZE_PX - 1) as f32;
     let texel = |i| integrate(step(i % SIZE_PX).powi(2).max(1e-3), step(i / SIZE_PX).powi(2).max(1e-3), &points);
     (0..SIZE_PX * SIZE_PX).map(|i| texel(i).to_array().map(f16::from_f32)).collect()
 }

@@ -1,41 +1,43 @@
 //! Culling on the GPU: from a list's ranges and buckets to its words and indirect commands.
 //!
-//! Every buffer is sized for all of the list's candidates being drawn, so none can overflow.
+//! The buffers are sized for all of the list's candidates being drawn, up to the largest binding. Survivors past that
+//! are dropped and counted.
 
 use bytemuck::{Pod, Zeroable};
-use timberline_gpu::{Access, Binding, Buffer, FRAMES_IN_FLIGHT, Gpu, Group, Layout, Memory, Slot};
-use timberline_scene::{DrawList, View};
+use timberline_gpu::{Access, Binding, Buffer, Encoder, Error, FRAMES_IN_FLIGHT, Gpu, Group, Layout, Memory, Slot};
+use timberline_scene::View;
 
 use super::depth_pyramid::DepthPyramid;
-use crate::compute::{Kernel, Scratch};
 use crate::lists::Loaded;
 use crate::plan::Purpose;
+use crate::scratch::Scratch;
 use crate::store::Store;
 use crate::stream::Span;
-use crate::uniforms::{BucketRecord, Draw, Filling, ListedRange, Sifting, Tally};
-use crate::{Pipelines, Recorder, Result};
+use crate::uniforms::{BucketRecord, Counters, CullParams, Draw, FillParams, ListedRange};
+use crate::variants::Kernel;
+use crate::{Pipelines, Recorder, Result, Shortage};
 
 const GROUP: u32 = 64;
 /// Twice the shader's `PAIRS`.
 const SORTED_BY_A_THREAD: u32 = 16;
 const GROUPS_IN_A_ROW: u32 = 32_768;
 const SOURCES: [&str; 3] = ["LISTED", "CELLS", "GROVES"];
-const TALLY_BYTES: u64 = size_of::<Tally>() as u64;
-/// What `Tally` has for the camera comes first.
-const CAMERA_TALLY_BYTES: u64 = 16;
+const COUNTER_BYTES: u64 = size_of::<Counters>() as u64;
+/// The cameras' counters come before those of shadows.
+const CAMERA_COUNTER_BYTES: u64 = std::mem::offset_of!(Counters, triangles) as u64 + 8;
+const ENTRY_BYTES: u64 = 8;
 
 /// Which of the instances in view are to be drawn.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Phase {
+    /// All of them.
     All,
+    /// The same, for a list that the statistics have counted already.
+    Repeat,
     /// Those that the last frame's pyramid shows or, if there is none, the large ones.
-    Early {
-        has_history: bool,
-    },
+    Early { has_history: bool },
     /// Those that the pyramid does not hide: all of them, or only those that were not drawn early.
-    Late {
-        again: bool,
-    },
+    Late { again: bool },
 }
 
 /// The ranges of one kind, on the device.
@@ -56,7 +58,9 @@ pub(crate) struct Candidates {
     groups: u32,
     /// The most entries that culling can find.
     capacity: u32,
-    /// As the list's, with room for what culling adds.
+    /// Whether there is a flag for each candidate, which the two phases of occlusion need.
+    pub can_occlude: bool,
+    /// Copies of the list's arrays, with space for what culling adds.
     pub words: Span,
     pub draws: Span,
 }
@@ -64,21 +68,23 @@ pub(crate) struct Candidates {
 pub(crate) struct Cull {
     pub pyramid: DepthPyramid,
     found_layout: Layout,
-    sift_layout: Layout,
+    test_layout: Layout,
     fill_layout: Layout,
-    sift: Kernel,
+    test: Kernel,
     fill: Kernel,
     entries: Scratch,
     counts: Scratch,
     drawn_early: Scratch,
     words: Scratch,
     draws: Scratch,
-    tally: Buffer,
+    counters: Buffer,
     /// For each frame in flight, and whether it has yet to be read.
     readbacks: [(Buffer, bool); FRAMES_IN_FLIGHT],
     newest_slot: usize,
-    /// Of the newest frame that the device has finished.
-    pub tallied: Tally,
+    /// Whether the device had no memory for some list's candidates since `begin`.
+    is_out_of_memory: bool,
+    /// The counters of the newest frame that the device has finished.
+    pub counted: Counters,
     starts: Vec<u32>,
     listed: Vec<ListedRange>,
     buckets: Vec<BucketRecord>,
@@ -93,57 +99,66 @@ impl Cull {
         use Slot::{Storage, StorageMut, Uniform};
         let gpu = pipelines.gpu();
         let found_layout = Layout::new(gpu, &[StorageMut; 3])?;
-        let sift_layout = Layout::new(gpu, &[Storage, Storage, Uniform, Uniform, Storage, Storage, StorageMut])?;
+        let test_layout = Layout::new(gpu, &[Storage, Storage, Uniform, Uniform, Storage, Storage, StorageMut])?;
         let fill_layout = Layout::new(gpu, &[StorageMut; 2])?;
-        let readback = || gpu.heap().buffer(TALLY_BYTES, Memory::Readback).map(|buffer| (buffer, false));
-        let (entries, counts, drawn_early, words, draws, starts, listed, buckets) = Default::default();
+        let readback = || gpu.heap().buffer(COUNTER_BYTES, Memory::Readback).map(|buffer| (buffer, false));
         Ok(Self {
             pyramid: DepthPyramid::new(pipelines)?,
-            sift: Kernel::new("cull", &[&pipelines.list, &found_layout, &sift_layout]),
+            test: Kernel::new("cull", &[&pipelines.list, &found_layout, &test_layout]),
             fill: Kernel::new("cull_fill", &[&pipelines.empty, &found_layout, &fill_layout]),
             found_layout,
-            sift_layout,
+            test_layout,
             fill_layout,
-            entries,
-            counts,
-            drawn_early,
-            words,
-            draws,
-            tally: gpu.heap().buffer(TALLY_BYTES, Memory::Device)?,
+            entries: Scratch::default(),
+            counts: Scratch::default(),
+            drawn_early: Scratch::default(),
+            words: Scratch::default(),
+            draws: Scratch::default(),
+            counters: gpu.heap().buffer(COUNTER_BYTES, Memory::Device)?,
             readbacks: [readback()?, readback()?],
             newest_slot: 0,
-            tallied: Tally::zeroed(),
-            starts,
-            listed,
-            buckets,
+            is_out_of_memory: false,
+            counted: Counters::zeroed(),
+            starts: Vec::new(),
+            listed: Vec::new(),
+            buckets: Vec::new(),
         })
     }
 
     /// Builds what moving pictures need.
     pub fn build(&mut self, gpu: &Gpu, takes_ranges: bool, occludes: bool) -> Result<()> {
-        for source in &SOURCES[..if takes_ranges { 3 } else { 1 }] {
-            let phases = [("", *source != "LISTED"), ("EARLY", occludes), ("LATE", occludes)];
-            for (phase, _) in phases.into_iter().filter(|(_, is_used)| *is_used) {
-                self.sift.variant(gpu, [source, phase])?;
-            }
-        }
-        for step in ["ALLOT", "SCATTER", "COMMANDS"].into_iter().filter(|_| takes_ranges || occludes) {
-            self.fill.variant(gpu, [step, ""])?;
-        }
+        self.test.build_all(gpu, |defines| {
+            let is_listed = defines.contains(&"LISTED");
+            let is_phase = defines.contains(&"EARLY") || defines.contains(&"LATE");
+            (takes_ranges || is_listed) && if is_phase { occludes } else { !is_listed }
+        })?;
+        self.fill.build_all(gpu, |defines| (takes_ranges || occludes) && !matches!(defines, ["SORT" | "GATHER"]))?;
         if occludes { self.pyramid.build(gpu) } else { Ok(()) }
     }
 
-    /// Starts a sample. Only a fresh one draws shadows, so the others keep their count.
-    pub fn begin(&mut self, frame: &mut Recorder<'_, '_>, is_fresh: bool) {
-        self.read(frame.encoder.slot());
-        frame.encoder.clear_buffer(self.tally.slice(0..if is_fresh { TALLY_BYTES } else { CAMERA_TALLY_BYTES }));
+    pub fn scratch(&mut self) -> [&mut Scratch; 5] {
+        [&mut self.entries, &mut self.counts, &mut self.drawn_early, &mut self.words, &mut self.draws]
     }
 
-    pub fn end(&mut self, frame: &mut Recorder<'_, '_>) {
-        self.newest_slot = frame.encoder.slot();
+    /// Why candidates were left out, if any were.
+    pub fn shortage(&self) -> Option<Shortage> {
+        self.is_out_of_memory
+            .then_some(Shortage::DeviceMemory)
+            .or((self.counted.dropped > 0).then_some(Shortage::ListSize))
+    }
+
+    /// Starts a submission. Only a fresh sample draws shadows, so the others keep their count.
+    pub fn begin(&mut self, encoder: &mut Encoder<'_>, is_fresh: bool) {
+        self.read(encoder.slot());
+        self.is_out_of_memory &= !is_fresh;
+        encoder.clear_buffer(self.counters.slice(0..if is_fresh { COUNTER_BYTES } else { CAMERA_COUNTER_BYTES }));
+    }
+
+    pub fn end(&mut self, encoder: &mut Encoder<'_>) {
+        self.newest_slot = encoder.slot();
         let (buffer, is_unread) = &mut self.readbacks[self.newest_slot];
-        frame.encoder.copy_buffer(self.tally.whole(), buffer, 0);
-        frame.encoder.prepare_buffer(buffer, Access::HostRead);
+        encoder.copy_buffer(self.counters.whole(), buffer, 0);
+        encoder.prepare_buffer(buffer, Access::HostRead);
         *is_unread = true;
     }
 
@@ -155,18 +170,33 @@ impl Cull {
     fn read(&mut self, slot: usize) {
         let (buffer, is_unread) = &mut self.readbacks[slot];
         if std::mem::take(is_unread) {
-            self.tallied = buffer.read(bytemuck::pod_read_unaligned);
+            self.counted = buffer.read(bytemuck::pod_read_unaligned);
         }
     }
 
-    /// `None` if the list leaves the GPU nothing to cull.
+    /// `None` if the list leaves the GPU nothing to cull, or the device has no memory to cull it in.
     pub fn prepare(
         &mut self,
         frame: &mut Recorder<'_, '_>,
         store: &Store,
-        list: &DrawList,
-        loaded: &Loaded,
+        loaded: &Loaded<'_>,
     ) -> Result<Option<Candidates>> {
+        match self.try_prepare(frame, store, loaded) {
+            Err(crate::Error::Gpu(Error::OutOfMemory)) => {
+                self.is_out_of_memory = true;
+                Ok(None)
+            }
+            other => other,
+        }
+    }
+
+    fn try_prepare(
+        &mut self,
+        frame: &mut Recorder<'_, '_>,
+        store: &Store,
+        loaded: &Loaded<'_>,
+    ) -> Result<Option<Candidates>> {
+        let list = loaded.list;
         self.listed.clear();
         let filled = (0..).zip(list.buckets()).filter(|(_, bucket)| loaded.occludes && !bucket.words.is_empty());
         self.listed.extend(filled.map(|(bucket, it)| ListedRange {
@@ -182,13 +212,19 @@ impl Cull {
             gather.source(frame, SOURCES[2], list.grove_ranges(), |range| (range.count, range.fades))?,
         ];
         let Gather { groups, capacity, .. } = gather;
-        if capacity == 0 {
+        // The ranges of a truncated list may refer to words that were left out.
+        if capacity == 0 || loaded.is_truncated {
             return Ok(None);
         }
+        let gpu = frame.pipelines.gpu();
+        let max_bytes = gpu.info().max_binding_bytes;
+        let capacity = capacity.min(max_bytes / ENTRY_BYTES).min((max_bytes - loaded.words.size_bytes()) / 4);
+        let flags_bytes = u64::from(groups) * u64::from(GROUP) * 4;
+        let can_occlude = loaded.occludes && flags_bytes <= max_bytes;
 
         self.buckets.clear();
         self.buckets.extend(list.buckets().iter().map(|bucket| {
-            let (min, max) = (bucket.bounds.min.into(), bucket.bounds.max.into());
+            let [min, max] = [bucket.bounds.min, bucket.bounds.max].map(Into::into);
             BucketRecord { min, margin_m: bucket.margin_m, max, is_on_top: 0 }
         }));
         for batch in list.batches().iter().filter(|_| loaded.occludes) {
@@ -198,18 +234,24 @@ impl Cull {
             }
         }
 
-        let gpu = frame.pipelines.gpu();
-        self.entries.at_least(gpu, capacity * 8)?;
+        self.entries.at_least(gpu, capacity * ENTRY_BYTES)?;
+        self.drawn_early.at_least(gpu, if can_occlude { flags_bytes } else { 0 })?;
         let mut copy = |from: &Span, to: &mut Scratch, more_bytes: u64| -> Result<Span> {
             let bytes = 0..from.size_bytes() + more_bytes;
             let buffer = to.at_least(gpu, bytes.end)?;
             frame.encoder.copy_buffer(from.buffer.slice(from.bytes.clone()), &buffer, 0);
             Ok(Span { buffer, bytes })
         };
-        let (words, draws) =
-            (copy(&loaded.words, &mut self.words, capacity * 4)?, copy(&loaded.draws, &mut self.draws, 0)?);
-        let (buckets, bucket_count) = (frame.stream.push(&self.buckets)?, self.buckets.len() as u32);
-        Ok(Some(Candidates { sources, buckets, bucket_count, groups, capacity: capacity as u32, words, draws }))
+        Ok(Some(Candidates {
+            sources,
+            words: copy(&loaded.words, &mut self.words, capacity * 4)?,
+            draws: copy(&loaded.draws, &mut self.draws, 0)?,
+            buckets: frame.stream.push(&self.buckets)?,
+            bucket_count: self.buckets.len() as u32,
+            groups,
+            capacity: capacity as u32,
+            can_occlude,
+        }))
     }
 
     /// Fills the words and commands of `candidates` for one phase of one view.
@@ -217,41 +259,45 @@ impl Cull {
         &mut self,
         frame: &mut Recorder<'_, '_>,
         store: &Store,
-        (loaded, candidates): (&Loaded, &Candidates),
+        (loaded, candidates): (&Loaded<'_>, &Candidates),
         (view, uniform): (&View, &Span),
         phase: Phase,
     ) -> Result<()> {
         let gpu = frame.pipelines.gpu();
         let counts_bytes = 8 + u64::from(candidates.bucket_count) * 8;
-        let (entries, counts) = (self.entries.at_least(gpu, 0)?, self.counts.at_least(gpu, counts_bytes)?);
+        let entries = self.entries.at_least(gpu, 0)?;
+        let counts = self.counts.at_least(gpu, counts_bytes)?;
         frame.encoder.clear_buffer(counts.slice(0..counts_bytes));
-        let found = [&entries, &counts, &self.tally].map(|buffer| Binding::Buffer(buffer.whole()));
+        let entries = entries.slice(0..u64::from(candidates.capacity) * ENTRY_BYTES);
+        let found = [entries, counts.whole(), self.counters.whole()].map(Binding::Buffer);
         let found = Group { index: 1, layout: &self.found_layout, bindings: &found };
 
-        let mut sifting = Sifting { counts_visible: (!view.is_shadow()).into(), ..Sifting::zeroed() };
-        for (to, plane) in sifting.planes.iter_mut().zip(view.frustum.planes()) {
+        let mut params =
+            CullParams { counts_visible: (!view.is_shadow() && phase != Phase::Repeat).into(), ..CullParams::zeroed() };
+        for (to, plane) in params.planes.iter_mut().zip(view.frustum.planes()) {
             *to = plane.with_w(plane.w + plane.truncate().dot(view.eye)).as_vec4().into();
-            sifting.plane_count += 1;
+            params.plane_count += 1;
         }
         let (define, option) = match phase {
-            Phase::All => ("", false),
+            Phase::All | Phase::Repeat => ("", false),
             Phase::Early { has_history } => ("EARLY", has_history),
             Phase::Late { again } => ("LATE", again),
         };
-        sifting.option = option.into();
-        let flags_bytes = if phase == Phase::All { 0 } else { u64::from(candidates.groups) * u64::from(GROUP) * 4 };
+        params.option = option.into();
+        let flags_bytes = if define.is_empty() { 0 } else { u64::from(candidates.groups) * u64::from(GROUP) * 4 };
         let drawn_early = self.drawn_early.at_least(gpu, flags_bytes)?;
         let (depths, levels) = self.pyramid.get(frame)?;
         let levels = frame.stream.push(&levels)?;
         let list = loaded.bindings(frame.pipelines, store, uniform, [&loaded.words, &loaded.draws]);
         for source in candidates.sources.iter().flatten() {
-            (sifting.range_count, sifting.first_candidate) = (source.range_count, source.first_group * GROUP);
-            let sifting = frame.stream.push(&[sifting])?;
+            params.range_count = source.range_count;
+            params.first_candidate = source.first_group.wrapping_mul(GROUP);
+            let params = frame.stream.push(&[params])?;
             let own = [
                 candidates.buckets.binding(),
                 Binding::Buffer(depths.whole()),
                 levels.binding(),
-                sifting.binding(),
+                params.binding(),
                 source.ranges.binding(),
                 source.starts.binding(),
                 Binding::Buffer(drawn_early.whole()),
@@ -259,25 +305,21 @@ impl Cull {
             let groups = [
                 Group { index: 0, layout: &frame.pipelines.list, bindings: &list },
                 found,
-                Group { index: 2, layout: &self.sift_layout, bindings: &own },
+                Group { index: 2, layout: &self.test_layout, bindings: &own },
             ];
-            frame.encoder.dispatch(
-                self.sift.variant(gpu, [source.define, define])?,
-                &groups,
-                &(),
-                grid(source.groups),
-            )?;
+            frame.encoder.dispatch(self.test.get(gpu, &[source.define, define])?, &groups, &(), grid(source.groups))?;
         }
 
         let written = [candidates.words.binding(), candidates.draws.binding()];
         let groups = [found, Group { index: 2, layout: &self.fill_layout, bindings: &written }];
         let is_redrawn = matches!(phase, Phase::Early { .. }) && frame.plan.purpose == Purpose::Data;
-        let triangles = if is_redrawn { 4 } else { 2 * u32::from(view.is_shadow()) };
-        let filling = Filling { first_word: (loaded.words.size_bytes() / 4) as u32, triangles, ..Filling::zeroed() };
+        let triangles = if is_redrawn || phase == Phase::Repeat { 4 } else { 2 * u32::from(view.is_shadow()) };
+        let fill_params =
+            FillParams { first_word: (loaded.words.size_bytes() / 4) as u32, triangles, ..FillParams::zeroed() };
         let mut step = |name, count: u32, [bit, mask]: [u32; 2]| -> Result<()> {
-            let constants = Filling { count, bit, mask, ..filling };
+            let constants = FillParams { count, bit, mask, ..fill_params };
             Ok(frame.encoder.dispatch(
-                self.fill.variant(gpu, [name, ""])?,
+                self.fill.get(gpu, &[name])?,
                 &groups,
                 &constants,
                 grid(count.div_ceil(GROUP)),
@@ -285,7 +327,7 @@ impl Cull {
         };
         // Depth alone does not depend on the order.
         if frame.plan.purpose == Purpose::Moving || view.is_shadow() || is_redrawn {
-            step("ALLOT", candidates.bucket_count, [0; 2])?;
+            step("ALLOCATE", candidates.bucket_count, [0; 2])?;
             step("SCATTER", candidates.capacity, [0; 2])?;
         } else {
             let padded = candidates.capacity.next_power_of_two();
@@ -303,7 +345,7 @@ impl Cull {
     }
 }
 
-/// Shares workgroups out among ranges.
+/// Assigns workgroups to ranges.
 struct Gather<'a> {
     starts: &'a mut Vec<u32>,
     groups: u32,
@@ -329,9 +371,14 @@ impl Gather<'_> {
         if self.groups == first_group {
             return Ok(None);
         }
-        let (range_count, groups) = (ranges.len() as u32, self.groups - first_group);
-        let (ranges, starts) = (frame.stream.push(ranges)?, frame.stream.push(self.starts)?);
-        Ok(Some(Source { define, ranges, starts, range_count, first_group, groups }))
+        Ok(Some(Source {
+            define,
+            ranges: frame.stream.push(ranges)?,
+            starts: frame.stream.push(self.starts)?,
+            range_count: ranges.len() as u32,
+            first_group,
+            groups: self.groups - first_group,
+        }))
     }
 }
 
@@ -341,7 +388,7 @@ mod tests {
 
     #[test]
     fn ranges_have_the_shaders_layout() {
-        let size = |name| crate::Shader::builtin("cull").struct_layout(name).unwrap().1;
+        let size = |name| timberline_shaders::Shader::builtin("cull").struct_layout(name).unwrap().1;
         assert_eq!((size("CellRange"), size("GroveRange")), (size_of::<CellRange>(), size_of::<GroveRange>()));
     }
 }

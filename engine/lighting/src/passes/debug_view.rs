@@ -1,12 +1,13 @@
 //! Colours that show how the picture was made.
 
-use timberline_gpu::{Attachment, Image, Load};
+use timberline_gpu::{Attachment, Encoder, Image, Load};
 use timberline_scene::{Batch, BatchKind};
 
-use super::geometry::Geometry;
+use super::geometry::{Geometry, ViewGeometry};
+use super::pass::{Configuration, Pass};
 use crate::store::Store;
 use crate::targets::DEPTH_FORMAT;
-use crate::{DebugView, Recorder, Result, ScreenPass};
+use crate::{DebugView, Pipelines, Recorder, Result, ScreenPass, Target};
 
 /// Premultiplied, from red to violet.
 const TINTS: [[f32; 4]; 8] = [
@@ -22,28 +23,39 @@ const TINTS: [[f32; 4]; 8] = [
 /// Each surface adds this, so that ten make orange and a hundred white.
 const HEAT: [f32; 4] = [0.06, 0.016, 0.005, 0.0];
 
-pub(crate) struct DebugPass(ScreenPass);
+pub(crate) struct DebugPass {
+    pass: ScreenPass,
+    empty_depths: Target,
+}
 
-impl DebugPass {
-    pub fn new() -> Self {
-        Self(ScreenPass::builtin("debug_view", 1).lit().blended())
+impl Pass for DebugPass {
+    fn new(_: &Pipelines, _: &mut Encoder<'_>) -> Result<Self> {
+        Ok(Self { pass: ScreenPass::builtin("debug_view", 1).lit().blended(), empty_depths: Target::new(DEPTH_FORMAT) })
     }
 
+    fn build(&mut self, _: &Pipelines, _: &Configuration) -> Result<()> {
+        // Debug views build their pipelines when they are first shown.
+        Ok(())
+    }
+}
+
+impl DebugPass {
     pub fn record(
         &mut self,
         frame: &mut Recorder<'_, '_>,
         picture: &Image,
         geometry: &mut Geometry,
+        lists: &ViewGeometry,
         store: &Store,
     ) -> Result<()> {
         let Some(view) = frame.plan.debug_view else { return Ok(()) };
         let depths = frame.depths()?;
         let tint: fn(&Batch) -> [f32; 4] = match view {
-            DebugView::Cascades => return self.0.draw(frame, &["CASCADE"], &[&depths], &TINTS, picture),
+            DebugView::Cascades => return self.pass.draw(frame, &["CASCADE"], &[&depths], &TINTS, picture),
             DebugView::Overdraw => {
-                self.0.draw(frame, &[], &[&depths], &TINTS, picture)?;
-                let nothing = frame.target("no depths", DEPTH_FORMAT)?;
-                return geometry.tint(frame, picture, Attachment::new(&nothing, Load::Clear), store, |_| HEAT);
+                self.pass.draw(frame, &[], &[&depths], &TINTS, picture)?;
+                let empty = frame.target(self.empty_depths)?;
+                return geometry.tint(frame, lists, picture, Attachment::new(&empty, Load::Clear), store, |_| HEAT);
             }
             DebugView::Lods => |batch| TINTS[usize::from(batch.lod) % TINTS.len()],
             DebugView::Imposters => |batch| match batch.kind {
@@ -52,6 +64,6 @@ impl DebugPass {
                 _ => TINTS[3],
             },
         };
-        geometry.tint(frame, picture, Attachment::new(&depths, Load::Keep), store, tint)
+        geometry.tint(frame, lists, picture, Attachment::new(&depths, Load::Keep), store, tint)
     }
 }

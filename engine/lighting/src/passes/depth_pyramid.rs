@@ -3,8 +3,9 @@
 use bytemuck::Zeroable;
 use timberline_gpu::{Binding, Buffer, Gpu, Group, Layout, Slot};
 
-use crate::compute::{Kernel, Scratch};
+use crate::targets::ViewBuffer;
 use crate::uniforms::Level;
+use crate::variants::{Kernel, define};
 use crate::{Pipelines, Recorder, Result};
 
 /// The finest level has at most this many texels, so its cost is bounded at any picture size.
@@ -13,7 +14,7 @@ const MOST_TEXELS: u32 = 1 << 16;
 const TOP_EDGE: u32 = 4;
 const WORKGROUP: [u32; 2] = [16, 8];
 
-/// The coarsest fills the places that are left.
+/// The coarsest level is repeated to fill the array.
 pub(crate) type Levels = [Level; 12];
 
 fn levels(size_px: [u32; 2]) -> Levels {
@@ -38,35 +39,35 @@ fn end(level: &Level) -> u32 {
 pub(crate) struct DepthPyramid {
     layout: Layout,
     kernel: Kernel,
-    depths: Scratch,
+    depths: ViewBuffer,
 }
 
 impl DepthPyramid {
     pub fn new(pipelines: &Pipelines) -> Result<Self> {
         let layout = Layout::new(pipelines.gpu(), &[Slot::Texture, Slot::StorageMut])?;
         let kernel = Kernel::new("depth_pyramid", &[&pipelines.empty, &layout]);
-        Ok(Self { layout, kernel, depths: Scratch::default() })
+        Ok(Self { layout, kernel, depths: ViewBuffer::new() })
     }
 
     pub fn build(&mut self, gpu: &Gpu) -> Result<()> {
-        ["FIRST", ""].into_iter().try_for_each(|define| self.kernel.variant(gpu, [define, ""]).map(drop))
+        self.kernel.build_all(gpu, |_| true)
     }
 
-    /// Its depths and its shape.
-    pub fn get(&mut self, frame: &Recorder<'_, '_>) -> Result<(Buffer, Levels)> {
+    /// The view's pyramid, and its shape.
+    pub fn get(&self, frame: &mut Recorder<'_, '_>) -> Result<(Buffer, Levels)> {
         let levels = levels(frame.size_px());
-        Ok((self.depths.at_least(frame.pipelines.gpu(), u64::from(end(&levels[levels.len() - 1])) * 4)?, levels))
+        Ok((frame.buffer(self.depths, u64::from(end(&levels[levels.len() - 1])) * 4)?, levels))
     }
 
-    /// Fills it from the depth buffer.
+    /// Fills the view's pyramid from the depth buffer.
     pub fn record(&mut self, frame: &mut Recorder<'_, '_>) -> Result<()> {
-        let ((buffer, levels), depths) = (self.get(frame)?, frame.depths()?);
+        let (buffer, levels) = self.get(frame)?;
+        let depths = frame.depths()?;
         let bindings = [Binding::Image(&depths), Binding::Buffer(buffer.whole())];
         let groups = [Group { index: 1, layout: &self.layout, bindings: &bindings }];
         let mut source = Level { size: frame.size_px(), ..Level::zeroed() };
         for level in levels.chunk_by(|a, b| a.start == b.start).map(|alike| alike[0]) {
-            let pipeline =
-                self.kernel.variant(frame.pipelines.gpu(), [if level.start == 0 { "FIRST" } else { "" }, ""])?;
+            let pipeline = self.kernel.get(frame.pipelines.gpu(), &[define("FIRST", level.start == 0)])?;
             let workgroups = [level.size[0].div_ceil(WORKGROUP[0]), level.size[1].div_ceil(WORKGROUP[1]), 1];
             frame.encoder.dispatch(pipeline, &groups, &[source, level], workgroups)?;
             source = level;

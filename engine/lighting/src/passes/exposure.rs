@@ -1,11 +1,13 @@
 //! Exposure. It is metered from a small picture of this very frame, so the real one is drawn already exposed, never
 //! overflows, and can show emissive colours relative to the display.
 
-use timberline_gpu::{Binding, Buffer, Gpu, Group, Image, ImageDesc, Layout, Memory, Pipeline, Slot};
+use timberline_gpu::{Binding, Buffer, Encoder, Group, Image, ImageDesc, Layout, Memory, Slot};
 use timberline_scene::Exposure;
 
-use super::cached;
+use super::pass::{Configuration, Pass};
+use crate::targets::ViewBuffer;
 use crate::uniforms::{Adaptation, Metering};
+use crate::variants::Kernel;
 use crate::{PICTURE_FORMAT, Pipelines, Recorder, Result, ScreenPass, Shader};
 
 const METER_PX: [u32; 2] = [64, 36];
@@ -15,63 +17,66 @@ const ADAPTATION_S: f64 = 0.6;
 const SHORTEST_FRAME_S: f64 = 1.0 / 120.0;
 
 pub(crate) struct ExposurePass {
-    pub metering: Buffer,
+    metering: ViewBuffer,
     meter: ScreenPass,
     readings: Image,
     columns: Buffer,
+    /// Bound when no plugin has added light.
+    black: Image,
     layout: Layout,
-    pipeline: Option<Pipeline>,
-    /// Whether the last frame showed anything to adapt to.
-    had_content: bool,
+    kernel: Kernel,
 }
 
-impl ExposurePass {
-    pub fn new(gpu: &Gpu) -> Result<Self> {
+impl Pass for ExposurePass {
+    fn new(pipelines: &Pipelines, encoder: &mut Encoder<'_>) -> Result<Self> {
+        let gpu = pipelines.gpu();
+        let layout = Layout::new(gpu, &[Slot::Texture, Slot::StorageMut, Slot::StorageMut])?;
         Ok(Self {
-            metering: gpu.heap().buffer(size_of::<Metering>() as u64, Memory::Device)?,
-            meter: ScreenPass::new("exposure", Shader::builtin("meter"), 2).lit(),
+            metering: ViewBuffer::new(),
+            meter: ScreenPass::new("exposure", Shader::builtin("meter"), 3).lit(),
             readings: gpu.heap().image(ImageDesc::target(PICTURE_FORMAT, METER_PX))?,
             columns: gpu.heap().buffer(u64::from(METER_PX[0]) * 8, Memory::Device)?,
-            layout: Layout::new(gpu, &[Slot::Texture, Slot::StorageMut, Slot::StorageMut])?,
-            pipeline: None,
-            had_content: false,
+            black: encoder.upload_image(PICTURE_FORMAT, [1, 1], &[&[0; 8]])?,
+            kernel: Kernel::new("exposure", &[&pipelines.empty, &layout]),
+            layout,
         })
     }
 
-    pub fn build(&mut self, pipelines: &Pipelines) -> Result<()> {
+    fn build(&mut self, pipelines: &Pipelines, _: &Configuration) -> Result<()> {
         self.meter.build(pipelines, &[], PICTURE_FORMAT)?;
-        let build = || {
-            let code = Shader::builtin("exposure").code(&[])?;
-            Ok(Pipeline::compute(pipelines.gpu(), &code.compute, &[&pipelines.empty, &self.layout])?)
-        };
-        cached(&mut self.pipeline, build).map(drop)
+        self.kernel.build_all(pipelines.gpu(), |_| true)
+    }
+}
+
+impl ExposurePass {
+    /// The view's [`Metering`].
+    pub fn metering(&self, frame: &mut Recorder<'_, '_>) -> Result<Buffer> {
+        frame.buffer(self.metering, size_of::<Metering>() as u64)
     }
 
-    pub fn record(&mut self, frame: &mut Recorder<'_, '_>, has_content: bool) -> Result<()> {
+    /// With `adapts` the exposure moves gradually from the last frame's, if there is one.
+    pub fn record(&mut self, frame: &mut Recorder<'_, '_>, adapts: bool) -> Result<()> {
         let plan = frame.plan;
-        let had_content = std::mem::replace(&mut self.had_content, has_content);
         let step = match plan.previous {
-            Some((_, before_s)) if had_content => {
-                1.0 - (-(plan.time_s - before_s).max(SHORTEST_FRAME_S) / ADAPTATION_S).exp()
+            Some((_, before_s)) if adapts => {
+                1.0 - (-(plan.conditions.time_s - before_s).max(SHORTEST_FRAME_S) / ADAPTATION_S).exp()
             }
             _ => 1.0,
         };
-        let fixed = match plan.tone.exposure {
+        let fixed = match plan.conditions.tone.exposure {
             // The luminance that saturates a sensor of ISO 100.
             Exposure::Ev100(ev100) => 1.0 / (1.2 * ev100.exp2()),
             _ => {
-                let inputs = [&frame.surfaces()?, &frame.depths()?];
+                let added_light = frame.added_light.clone();
+                let inputs = [&frame.surfaces()?, &frame.depths()?, added_light.as_ref().unwrap_or(&self.black)];
                 self.meter.draw(frame, &[], &inputs, &(), &self.readings).map(|()| 0.0)?
             }
         };
-        self.build(frame.pipelines)?;
-        let bindings = [
-            Binding::Image(&self.readings),
-            Binding::Buffer(self.metering.whole()),
-            Binding::Buffer(self.columns.whole()),
-        ];
+        let metering = self.metering(frame)?;
+        let bindings =
+            [Binding::Image(&self.readings), Binding::Buffer(metering.whole()), Binding::Buffer(self.columns.whole())];
         let groups = [Group { index: 1, layout: &self.layout, bindings: &bindings }];
-        let pipeline = self.pipeline.as_ref().expect("just built");
+        let pipeline = self.kernel.get(frame.pipelines.gpu(), &[])?;
         Ok(frame.encoder.compute("exposure", pipeline, &groups, &Adaptation { fixed, step: step as f32 }, [1; 3])?)
     }
 }

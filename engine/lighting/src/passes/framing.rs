@@ -1,37 +1,43 @@
-//! Scaling a picture of a size of its own into what is shown.
+//! Scaling a finished picture into a part of what is shown.
 
-use timberline_gpu::{Image, vk};
+use timberline_gpu::{Attachment, Encoder, Image, Load};
 
-use crate::targets::OUTPUT_FORMAT;
+use super::pass::{Configuration, Pass};
 use crate::uniforms::FramingConstants;
-use crate::{Pipelines, Recorder, Result, ScreenPass};
+use crate::{Framing, Pipelines, Recorder, Result, ScreenPass};
 
 pub(crate) struct FramingPass(ScreenPass);
 
+impl Pass for FramingPass {
+    fn new(_: &Pipelines, _: &mut Encoder<'_>) -> Result<Self> {
+        Ok(Self(ScreenPass::builtin("framing", 1)))
+    }
+
+    fn build(&mut self, pipelines: &Pipelines, configuration: &Configuration) -> Result<()> {
+        configuration.framed.map_or(Ok(()), |format| self.0.build(pipelines, &[], format))
+    }
+}
+
 impl FramingPass {
-    pub fn new() -> Self {
-        Self(ScreenPass::builtin("framing", 1))
-    }
-
-    pub fn build(&mut self, pipelines: &Pipelines, format: vk::Format) -> Result<()> {
-        self.0.build(pipelines, &[], format)
-    }
-
-    /// The image to finish the picture in.
-    pub fn canvas(frame: &mut Recorder<'_, '_>, output: &Image) -> Result<Image> {
-        if frame.plan.framing.is_some() { frame.target("framed", OUTPUT_FORMAT) } else { Ok(output.clone()) }
-    }
-
-    pub fn record(&mut self, frame: &mut Recorder<'_, '_>, canvas: &Image, output: &Image) -> Result<()> {
-        let Some(framing) = frame.plan.framing else { return Ok(()) };
+    /// The frame's first view also fills the rest of `output` with the border's colour.
+    pub fn record(
+        &mut self,
+        frame: &mut Recorder<'_, '_>,
+        framing: &Framing,
+        canvas: &Image,
+        output: &Image,
+    ) -> Result<()> {
+        let keeps_border = frame.view_index > 0;
         let constants = FramingConstants {
             origin_px: framing.origin_px.into(),
             scale: framing.scale.into(),
             border: framing.border.map(|channel| f32::from(channel) / 255.0),
             is_smooth: framing.is_smooth.into(),
             is_linear: output.desc().is_linear().into(),
-            _padding: [0; 3],
+            keeps_border: keeps_border.into(),
+            _padding: [0; 2],
         };
-        self.0.draw(frame, &[], &[canvas], &constants, output)
+        let target = Attachment::new(output, if keeps_border { Load::Keep } else { Load::Discard });
+        self.0.draw_to(frame, &[], &[canvas], &[], &constants, target)
     }
 }

@@ -1,162 +1,289 @@
 //! The passes that draw the scene's lists: shadow maps, the G-buffer, and blended surfaces.
 
-use timberline_gpu::{Attachment, Image, ImageDesc, Load};
-use timberline_scene::{Batch, BatchFilter, DrawList, ISceneParser, SceneParseSettings};
+use timberline_gpu::{Attachment, Encoder, Image, Load};
+use timberline_scene::{Batch, BatchFilter, DrawList, ISceneParser, SceneParseSettings, View};
 
 use super::cull::{Candidates, Cull, Phase};
-use crate::lists::{ListDrawer, ListPass, Loaded};
-use crate::plan::Purpose;
+use super::pass::{Configuration, Pass};
+use crate::demand::Demand;
+use crate::lists::{Grouping, ListDrawer, ListPass, Loaded, MaterialFilter};
+use crate::plan::{Plan, Purpose};
+use crate::scratch::ReusedList;
 use crate::store::Store;
 use crate::stream::Span;
 use crate::targets::DEPTH_FORMAT;
 use crate::technique::Drawn;
-use crate::uniforms::MAX_CASCADES;
-use crate::{PassKind, Pipelines, Recorder, Result, Stats};
+use crate::uniforms::{Draw, MAX_CASCADES};
+use crate::{PassKind, Pipelines, Recorder, Result, Shortage, Stats, Target};
+
+/// What one view keeps of its geometry passes.
+#[derive(Default)]
+pub(crate) struct ViewGeometry {
+    /// Every sample of a still draws these two lists.
+    opaque: ReusedList,
+    blended: ReusedList,
+    /// The scene's version of the casters that each cascade's map holds.
+    shadow_versions: [Option<u64>; MAX_CASCADES],
+    /// Whether the depth pyramid is that of the sample before.
+    has_pyramid: bool,
+    /// Whether the opaque list has batches whose material blends.
+    has_misfiled: bool,
+    /// Whether the G-buffer pass made any draw call.
+    pub has_drawn: bool,
+}
+
+impl ViewGeometry {
+    /// Has the scene fill the camera's lists.
+    pub fn execute(&mut self, scene: &mut dyn ISceneParser, plan: &Plan) {
+        for (list, filter) in [(&mut self.opaque, BatchFilter::Opaque), (&mut self.blended, BatchFilter::Blended)] {
+            let settings = SceneParseSettings::new(filter, plan.first_view);
+            list.trim();
+            if scene.has_content(&settings) {
+                scene.execute_scene(&settings, &mut list.list);
+            }
+        }
+        self.blended.list.batches_mut().sort_unstable_by(|a, b| {
+            let order = |batch: &Batch| (batch.words.start, batch.mesh.map(|(_, part)| part.first_index));
+            b.distance_m.total_cmp(&a.distance_m).then(order(a).cmp(&order(b)))
+        });
+        if plan.purpose != Purpose::Moving {
+            self.opaque.list.sort_buckets();
+        }
+    }
+
+    pub fn has_blended(&self) -> bool {
+        self.has_misfiled || !self.blended.list.batches().is_empty()
+    }
+
+    pub fn capacity_bytes(&self) -> u64 {
+        self.opaque.capacity_bytes() + self.blended.capacity_bytes()
+    }
+}
+
+/// What the host knows of the frame's draws.
+#[derive(Default)]
+struct HostCounts {
+    visible: u64,
+    cameras: Drawn,
+    shadows: Drawn,
+    reused_cascades: u32,
+}
 
 pub(crate) struct Geometry {
     pub drawer: ListDrawer,
     pub cull: Cull,
-    /// These two are kept, since every sample of a still draws them.
-    opaque: DrawList,
-    blended: DrawList,
-    shadow: DrawList,
-    /// What the scene called the casters that each cascade holds.
-    shadow_versions: [Option<u64>; MAX_CASCADES],
-    /// Whether the depth pyramid is that of the sample before.
-    has_pyramid: bool,
-    /// In the camera's view and in shadow views, as far as the host knows.
-    drawn: [Drawn; 2],
-    reused_cascades: u32,
+    /// Each shadow view fills it in turn.
+    shadow: ReusedList,
+    drawer_demand: Demand,
+    /// For the sun and for lights: the shadow maps, and the single texel that is bound when there are none.
+    shadow_targets: [[Target; 2]; 2],
+    counts: HostCounts,
 }
 
 /// The words and commands to draw a list with.
-fn arrays<'a>(loaded: &'a Loaded, candidates: &'a Option<Candidates>) -> [&'a Span; 2] {
+fn arrays<'a>(loaded: &'a Loaded<'_>, candidates: &'a Option<Candidates>) -> [&'a Span; 2] {
     candidates.as_ref().map_or([&loaded.words, &loaded.draws], |it| [&it.words, &it.draws])
 }
 
 /// The G-buffer's colour targets for a kind of pass. If it has only one, that stands for the second too.
 pub(crate) fn gbuffer_targets(frame: &mut Recorder<'_, '_>, kind: PassKind) -> Result<[Image; 2]> {
-    let second = match kind.colors() {
-        &[_, format] => frame.target(kind.define(), format)?,
-        _ => frame.surfaces()?,
+    let second = match kind {
+        PassKind::Motion => Target::MOTIONS,
+        PassKind::Pick => Target::GUIDS,
+        _ => Target::SURFACES,
     };
-    Ok([frame.surfaces()?, second])
+    Ok([frame.surfaces()?, frame.target(second)?])
+}
+
+impl Pass for Geometry {
+    fn new(pipelines: &Pipelines, _: &mut Encoder<'_>) -> Result<Self> {
+        Ok(Self {
+            drawer: ListDrawer::default(),
+            cull: Cull::new(pipelines)?,
+            shadow: ReusedList::default(),
+            drawer_demand: Demand::default(),
+            shadow_targets: [(); 2].map(|()| [(); 2].map(|()| Target::new(DEPTH_FORMAT))),
+            counts: HostCounts::default(),
+        })
+    }
+
+    fn build(&mut self, pipelines: &Pipelines, configuration: &Configuration) -> Result<()> {
+        let preset = &configuration.preset;
+        for (_, technique) in &mut self.drawer.techniques {
+            [configuration.gbuffer_kind(), PassKind::Shadow, PassKind::LightShadow, PassKind::Blended]
+                .into_iter()
+                .filter(|pass| preset.shadows || !pass.is_shadow())
+                .try_for_each(|pass| technique.build(pipelines, pass))?;
+        }
+        self.cull.build(pipelines.gpu(), preset.takes_ranges, preset.occlusion_culling.unwrap_or(true))
+    }
 }
 
 impl Geometry {
-    pub fn new(pipelines: &Pipelines) -> Result<Self> {
-        let (drawer, opaque, blended, shadow, shadow_versions, has_pyramid, drawn, reused_cascades) =
-            Default::default();
-        let cull = Cull::new(pipelines)?;
-        Ok(Self { drawer, cull, opaque, blended, shadow, shadow_versions, has_pyramid, drawn, reused_cascades })
+    /// Starts a submission. The later samples of a still are not fresh: they reuse the lists and shadows of the first.
+    pub fn begin(&mut self, encoder: &mut Encoder<'_>, is_fresh: bool) {
+        self.cull.begin(encoder, is_fresh);
+        self.counts.visible = 0;
+        self.counts.cameras = Drawn::default();
+        if is_fresh {
+            self.counts = HostCounts::default();
+            self.drawer.has_truncated = false;
+            self.shadow.trim();
+            self.cull.scratch().into_iter().for_each(|scratch| scratch.trim());
+            if self.drawer_demand.is_oversized(self.drawer.capacity_bytes()) {
+                self.drawer.release();
+            }
+        }
+    }
+
+    /// Frees the memory that lists pass through.
+    pub fn release(&mut self) {
+        self.shadow = ReusedList::default();
+        self.drawer.release();
+        self.cull.scratch().into_iter().for_each(|scratch| *scratch = Default::default());
+    }
+
+    pub fn capacity_bytes(&mut self) -> u64 {
+        let scratch_bytes: u64 = self.cull.scratch().iter().map(|scratch| scratch.capacity_bytes()).sum();
+        scratch_bytes + self.shadow.capacity_bytes() + self.drawer.capacity_bytes()
+    }
+
+    /// Why some of what the scene listed was left out, if any was.
+    pub fn shortage(&self) -> Option<Shortage> {
+        self.cull.shortage().or(self.drawer.has_truncated.then_some(Shortage::ListSize))
     }
 
     /// Adds what the device has counted to what the host has.
     pub fn count(&self, stats: &mut Stats) {
-        let ([camera, shadows], tallied) = (self.drawn, &self.cull.tallied);
-        let triangles = |at: usize| u64::from(tallied.triangles[at + 1]) << 32 | u64::from(tallied.triangles[at]);
-        stats.visible = self.opaque.visible() + self.blended.visible() + u64::from(tallied.visible);
-        (stats.occluded, stats.reused_cascades) = (tallied.hidden.into(), self.reused_cascades);
-        (stats.triangles, stats.draw_calls) = (camera.triangles + triangles(0), camera.calls);
-        (stats.shadow_triangles, stats.shadow_draw_calls) = (shadows.triangles + triangles(2), shadows.calls);
+        let host = &self.counts;
+        let device = &self.cull.counted;
+        let triangles = |at: usize| u64::from(device.triangles[at + 1]) << 32 | u64::from(device.triangles[at]);
+        stats.visible = host.visible + u64::from(device.visible);
+        stats.occluded = device.hidden.into();
+        stats.reused_cascades = host.reused_cascades;
+        stats.triangles = host.cameras.triangles + triangles(0);
+        stats.draw_calls = host.cameras.calls;
+        stats.shadow_triangles = host.shadows.triangles + triangles(2);
+        stats.shadow_draw_calls = host.shadows.calls;
     }
 
-    pub fn has_drawn(&self) -> bool {
-        self.drawn[0].calls > 0
-    }
-
-    /// Has the scene fill the camera's lists.
-    pub fn execute(&mut self, scene: &mut dyn ISceneParser, purpose: Purpose) {
-        for (list, filter) in [(&mut self.opaque, BatchFilter::Opaque), (&mut self.blended, BatchFilter::Blended)] {
-            let settings = SceneParseSettings::new(filter, 0);
-            list.clear();
-            if scene.has_content(&settings) {
-                scene.execute_scene(&settings, list);
-            }
-        }
-        self.blended.batches_mut().sort_unstable_by(|a, b| {
-            let order =
-                |batch: &timberline_scene::Batch| (batch.words.start, batch.mesh.map(|(_, part)| part.first_index));
-            b.distance_m.total_cmp(&a.distance_m).then(order(a).cmp(&order(b)))
-        });
-        if purpose != Purpose::Moving {
-            self.opaque.sort_buckets();
-        }
-    }
-
-    pub fn has_blended(&self) -> bool {
-        !self.blended.batches().is_empty()
-    }
-
-    /// The arrays of the sun's and the lights' shadow maps. One that is not needed is a single texel.
-    pub fn shadow_maps(frame: &mut Recorder<'_, '_>) -> Result<[Image; 2]> {
-        let (plan, preset) = (frame.plan, &frame.plan.preset);
-        let light_layers = if plan.lights.views.is_empty() { 0 } else { preset.light_views };
-        let mut array = |name, size_px, layers: usize| {
-            let mut desc = ImageDesc::target(DEPTH_FORMAT, [if layers == 0 { 1 } else { size_px }; 2]);
-            desc.layers = Some(layers.max(1) as u32);
-            frame.targets.get(name, usize::from(layers == 0), desc)
+    /// The view's arrays of the sun's and the lights' shadow maps. One that is not needed is a single texel.
+    pub fn shadow_maps(&self, frame: &mut Recorder<'_, '_>) -> Result<[Image; 2]> {
+        let plan = frame.plan;
+        let mut array = |[maps, empty]: [Target; 2], edge_px, layers| match layers {
+            0 => frame.array_target(empty, 1, 1),
+            _ => frame.array_target(maps, edge_px, layers),
         };
+        let [sun, lights] = self.shadow_targets;
         Ok([
-            array("sun shadows", preset.shadow_size_px, plan.cascades.len())?,
-            array("light shadows", preset.light_shadow_size_px, light_layers)?,
+            array(sun, plan.preset.shadow_size_px, plan.cascades.len() as u32)?,
+            array(lights, plan.preset.light_shadow_size_px, plan.lights.shadows.layers())?,
         ])
     }
 
-    pub fn shadows(&mut self, frame: &mut Recorder<'_, '_>, scene: &mut dyn ISceneParser, store: &Store) -> Result<()> {
-        let (plan, [sun, lights]) = (frame.plan, Self::shadow_maps(frame)?);
-        (self.drawn[1], self.reused_cascades) = Default::default();
-        for (index, view) in plan.views.iter().enumerate().skip(1) {
-            if let Some(cascade) = plan.cascades.get(index - 1) {
-                let version = cascade.may_stay().then(|| scene.shadow_version(view)).flatten();
-                let drawn_version = std::mem::replace(&mut self.shadow_versions[index - 1], version);
+    fn load<'a>(
+        &mut self,
+        frame: &mut Recorder<'_, '_>,
+        store: &Store,
+        list: &'a DrawList,
+        grouping: Grouping,
+    ) -> Result<(Loaded<'a>, Option<Candidates>)> {
+        let pages = list.blocks().last().map_or(0, |block| block.addresses.end / DrawList::PAGE_RECORDS);
+        self.drawer_demand.record((2 * size_of::<Draw>() * list.batches().len()) as u64 + 16 * u64::from(pages));
+        let loaded = self.drawer.load(frame, store, list, grouping)?;
+        let candidates = self.cull.prepare(frame, store, &loaded)?;
+        Ok((loaded, candidates))
+    }
+
+    /// Culls a list for a view in one phase, and draws it.
+    fn draw_list(
+        &mut self,
+        frame: &mut Recorder<'_, '_>,
+        store: &Store,
+        (list, grouping): (&DrawList, Grouping),
+        (view, phase): (&View, Phase),
+        pass: &ListPass<'_>,
+    ) -> Result<Drawn> {
+        let (loaded, candidates) = self.load(frame, store, list, grouping)?;
+        if let Some(candidates) = &candidates {
+            self.cull.record(frame, store, (&loaded, candidates), (view, pass.view), phase)?;
+        }
+        self.drawer.draw(frame, store, &loaded, arrays(&loaded, &candidates), pass)
+    }
+
+    /// Draws the lights' shadow maps that are due and, if `with_sun`, the cascades.
+    pub fn shadows(
+        &mut self,
+        frame: &mut Recorder<'_, '_>,
+        state: &mut ViewGeometry,
+        scene: &mut dyn ISceneParser,
+        store: &Store,
+        with_sun: bool,
+    ) -> Result<()> {
+        let plan = frame.plan;
+        let [sun, lights] = self.shadow_maps(frame)?;
+        let camera_uniform = plan.camera_uniform(0);
+        let mut casters = std::mem::take(&mut self.shadow);
+        for (index, view) in plan.views.iter().enumerate().skip(if with_sun { 1 } else { 1 + plan.cascades.len() }) {
+            let mut settings = SceneParseSettings::new(BatchFilter::Shadow, plan.first_view + index);
+            settings.content = view.content;
+            let cascade = plan.cascades.get(index - 1);
+            if let Some(cascade) = cascade {
+                let version = cascade
+                    .may_stay()
+                    .then(|| scene.probe_shadow_version(view, &settings, casters.cleared()))
+                    .flatten();
+                let drawn_version = std::mem::replace(&mut state.shadow_versions[index - 1], version);
                 if cascade.has_stayed && version.is_some() && version == drawn_version {
-                    self.reused_cascades += 1;
+                    self.counts.reused_cascades += 1;
                     continue;
                 }
             }
-            let mut settings = SceneParseSettings::new(BatchFilter::Shadow, index);
-            settings.content = view.content;
-            self.shadow.clear();
+            let list = casters.cleared();
             if scene.has_content(&settings) {
-                scene.execute_shadow_scene(&settings, &mut self.shadow);
+                scene.execute_shadow_scene(&settings, list);
             }
-            let (name, kind, map, layer) = match (index - 1).checked_sub(plan.cascades.len()) {
-                None => ("sun shadows", PassKind::Shadow, &sun, index - 1),
-                Some(layer) => ("light shadows", PassKind::LightShadow, &lights, layer),
+            let uniform = frame.stream.push(&[plan.shadow_uniform(&camera_uniform, index)])?;
+            let pass = if cascade.is_some() {
+                let depth = Attachment::new(&sun, Load::Clear).at(index as u32 - 1, 0);
+                ListPass::new("sun shadows", PassKind::Shadow, &uniform, &[], depth)
+            } else {
+                let face = &plan.lights.shadows.faces[index - 1 - plan.cascades.len()];
+                let is_tile = face.edge_px < plan.preset.light_shadow_size_px;
+                let depth = Attachment::new(&lights, if is_tile { Load::Keep } else { Load::Clear }).at(face.layer, 0);
+                let tile = is_tile.then_some((face.corner_px, face.edge_px));
+                ListPass { tile, ..ListPass::new("light shadows", PassKind::LightShadow, &uniform, &[], depth) }
             };
-            let uniform = frame.stream.push(&[plan.shadow_uniform(index)])?;
-            let loaded = self.drawer.load(frame, store, &self.shadow, false)?;
-            let candidates = self.cull.prepare(frame, store, &self.shadow, &loaded)?;
-            if let Some(candidates) = &candidates {
-                self.cull.record(frame, store, (&loaded, candidates), (view, &uniform), Phase::All)?;
-            }
-            let (depth, arrays) = (Attachment::new(map, Load::Clear).at(layer as u32, 0), arrays(&loaded, &candidates));
-            let pass =
-                ListPass { name, kind, view: &uniform, colors: &[], depth, arrays, only_culled: false, tint: None };
-            self.drawn[1] += self.drawer.draw(frame, store, (&self.shadow, &loaded), &pass)?;
+            let drawn = self.draw_list(frame, store, (list, Grouping::Merged), (view, Phase::All), &pass)?;
+            self.counts.shadows += drawn;
         }
+        self.shadow = casters;
         Ok(())
     }
 
-    /// With occlusion it is drawn in two phases. The first has the ground and what is likely to be seen, and the second
-    /// whatever else those do not hide.
+    /// With occlusion the G-buffer is drawn in two phases. The first has the ground and what is likely to be seen, and
+    /// the second whatever else those do not hide.
     pub fn gbuffer(
         &mut self,
         frame: &mut Recorder<'_, '_>,
+        state: &mut ViewGeometry,
         kind: PassKind,
         store: &Store,
         sample: u32,
     ) -> Result<[Image; 2]> {
-        let (targets, depths, view, plan) =
-            (gbuffer_targets(frame, kind)?, frame.depths()?, frame.view.clone(), frame.plan);
-        let loaded = self.drawer.load(frame, store, &self.opaque, plan.occludes())?;
-        let candidates = self.cull.prepare(frame, store, &self.opaque, &loaded)?;
-        let occludes = loaded.occludes && candidates.is_some();
-        let has_history = std::mem::replace(&mut self.has_pyramid, occludes) && sample > 0;
+        let plan = frame.plan;
+        let targets = gbuffer_targets(frame, kind)?;
+        let depths = frame.depths()?;
+        let view = frame.view.clone();
+        let grouping = if plan.occludes() { Grouping::Occluded } else { Grouping::Merged };
+        let (loaded, candidates) = self.load(frame, store, &state.opaque.list, grouping)?;
+        let occludes = candidates.as_ref().is_some_and(|candidates| candidates.can_occlude);
+        let has_history = std::mem::replace(&mut state.has_pyramid, occludes) && sample > 0;
         // A buffer of data is drawn anew in the second phase, so that even ties in depth end as without occlusion.
-        let again = plan.purpose == Purpose::Data;
-        let phases = [Phase::Early { has_history }, Phase::Late { again }];
+        let is_data = plan.purpose == Purpose::Data;
+        let phases = [Phase::Early { has_history }, Phase::Late { again: is_data }];
+        let mut drawn = Drawn::default();
+        state.has_misfiled = false;
         for &phase in if occludes { &phases[..] } else { &[Phase::All] } {
             if let Some(candidates) = &candidates {
                 self.cull.record(frame, store, (&loaded, candidates), (&plan.views[0], &view), phase)?;
@@ -164,17 +291,35 @@ impl Geometry {
             let only_culled = phase == Phase::Late { again: false };
             let load = if only_culled { Load::Keep } else { Load::Clear };
             let colors = &targets.each_ref().map(|image| Attachment::new(image, load))[..kind.colors().len()];
-            let (depth, arrays) = (Attachment::new(&depths, load), arrays(&loaded, &candidates));
-            let pass = ListPass { name: "gbuffer", kind, view: &view, colors, depth, arrays, only_culled, tint: None };
+            let mut pass = ListPass::new("gbuffer", kind, &view, colors, Attachment::new(&depths, load));
+            pass.only_culled = only_culled;
+            pass.materials = if is_data { MaterialFilter::Covering } else { MaterialFilter::Opaque };
             if !only_culled {
-                self.drawn[0] = Drawn::default();
+                drawn = Drawn::default();
             }
-            self.drawn[0] += self.drawer.draw(frame, store, (&self.opaque, &loaded), &pass)?;
+            drawn += self.drawer.draw(frame, store, &loaded, arrays(&loaded, &candidates), &pass)?;
+            state.has_misfiled |= self.drawer.has_filtered;
             if occludes && phase != (Phase::Late { again: true }) {
                 self.cull.pyramid.record(frame)?;
             }
         }
-        self.cull.end(frame);
+
+        // Rays hit glass, so the buffers of data show it too.
+        if is_data && !state.blended.list.batches().is_empty() {
+            let colors = &targets.each_ref().map(|image| Attachment::new(image, Load::Keep))[..kind.colors().len()];
+            let mut pass = ListPass::new("gbuffer", kind, &view, colors, Attachment::new(&depths, Load::Keep));
+            pass.materials = MaterialFilter::StandardCovering;
+            drawn += self.draw_list(
+                frame,
+                store,
+                (&state.blended.list, Grouping::Merged),
+                (&plan.views[0], Phase::All),
+                &pass,
+            )?;
+        }
+        state.has_drawn = drawn.calls > 0;
+        self.counts.cameras += drawn;
+        self.counts.visible += state.opaque.list.visible() + state.blended.list.visible();
         Ok(targets)
     }
 
@@ -182,31 +327,41 @@ impl Geometry {
     pub fn tint(
         &mut self,
         frame: &mut Recorder<'_, '_>,
+        state: &ViewGeometry,
         picture: &Image,
         depth: Attachment<'_>,
         store: &Store,
         tint: fn(&Batch) -> [f32; 4],
     ) -> Result<()> {
-        let (view, colors) = (frame.view.clone(), &[Attachment::new(picture, Load::Keep)]);
-        let loaded = self.drawer.load(frame, store, &self.opaque, false)?;
-        let candidates = self.cull.prepare(frame, store, &self.opaque, &loaded)?;
-        if let Some(candidates) = &candidates {
-            self.cull.record(frame, store, (&loaded, candidates), (&frame.plan.views[0], &view), Phase::All)?;
-        }
-        let (kind, arrays, tint) = (PassKind::Tint, arrays(&loaded, &candidates), Some(tint));
-        let pass = ListPass { name: "debug_view", kind, view: &view, colors, depth, arrays, only_culled: false, tint };
-        self.drawer.draw(frame, store, (&self.opaque, &loaded), &pass).map(drop)
+        let plan = frame.plan;
+        let view = frame.view.clone();
+        let colors = &[Attachment::new(picture, Load::Keep)];
+        let pass = ListPass { tint: Some(tint), ..ListPass::new("debug_view", PassKind::Tint, &view, colors, depth) };
+        self.draw_list(frame, store, (&state.opaque.list, Grouping::Merged), (&plan.views[0], Phase::Repeat), &pass)
+            .map(drop)
     }
 
-    pub fn blend(&mut self, frame: &mut Recorder<'_, '_>, picture: &Image, store: &Store) -> Result<()> {
-        if self.has_blended() {
-            let (depths, view) = (frame.depths()?, frame.view.clone());
-            let loaded = self.drawer.load(frame, store, &self.blended, false)?;
-            let (colors, depth) = (&[Attachment::new(picture, Load::Keep)], Attachment::new(&depths, Load::Keep));
-            let (kind, arrays) = (PassKind::Blended, arrays(&loaded, &None));
-            let pass =
-                ListPass { name: "blended", kind, view: &view, colors, depth, arrays, only_culled: false, tint: None };
-            self.drawn[0] += self.drawer.draw(frame, store, (&self.blended, &loaded), &pass)?;
+    /// Draws the blended batches that a parser has put in the opaque list, and then the blended list.
+    pub fn blend(
+        &mut self,
+        frame: &mut Recorder<'_, '_>,
+        state: &ViewGeometry,
+        picture: &Image,
+        store: &Store,
+    ) -> Result<()> {
+        let plan = frame.plan;
+        let depths = frame.depths()?;
+        let view = frame.view.clone();
+        let colors = &[Attachment::new(picture, Load::Keep)];
+        let lists = [
+            (state.has_misfiled, &state.opaque.list, Grouping::FarthestFirst, MaterialFilter::Blended),
+            (!state.blended.list.batches().is_empty(), &state.blended.list, Grouping::Merged, MaterialFilter::All),
+        ];
+        for (_, list, grouping, materials) in lists.into_iter().filter(|list| list.0) {
+            let depth = Attachment::new(&depths, Load::Keep);
+            let pass = ListPass { materials, ..ListPass::new("blended", PassKind::Blended, &view, colors, depth) };
+            let drawn = self.draw_list(frame, store, (list, grouping), (&plan.views[0], Phase::Repeat), &pass)?;
+            self.counts.cameras += drawn;
         }
         Ok(())
     }

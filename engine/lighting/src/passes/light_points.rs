@@ -1,31 +1,46 @@
 //! Distant lights as points.
 
-use timberline_gpu::{Attachment, Blend, GraphicsDesc, Group, Image, Load, Pipeline, RenderDesc};
+use timberline_gpu::{Attachment, Blend, Encoder, GraphicsDesc, Group, Image, Load, Pipeline, RenderDesc};
 
-use super::cached;
+use super::pass::{Configuration, Pass};
 use crate::recorder::view_bindings;
 use crate::targets::DEPTH_FORMAT;
+use crate::variants::Variants;
 use crate::{PICTURE_FORMAT, Pipelines, Recorder, Result, Shader};
 
-#[derive(Default)]
-pub(crate) struct LightPoints(Option<Pipeline>);
+pub(crate) struct LightPoints(Variants<()>);
+
+impl Pass for LightPoints {
+    fn new(_: &Pipelines, _: &mut Encoder<'_>) -> Result<Self> {
+        Ok(Self(Variants::new(Shader::builtin("light_points"))))
+    }
+
+    fn build(&mut self, pipelines: &Pipelines, _: &Configuration) -> Result<()> {
+        self.pipeline(pipelines).map(drop)
+    }
+}
 
 impl LightPoints {
-    pub fn build(&mut self, pipelines: &Pipelines) -> Result<&Pipeline> {
-        cached(&mut self.0, || {
-            let code = Shader::builtin("light_points").code(&[])?;
+    fn pipeline(&mut self, pipelines: &Pipelines) -> Result<&Pipeline> {
+        self.0.get(&[], (), |code| {
             let layouts = [&pipelines.view, &pipelines.empty, &pipelines.light];
             let mut desc = GraphicsDesc::default();
-            (desc.vertex, desc.fragment, desc.layouts) = (&code.vertex, Some(&*code.fragment), &layouts);
-            (desc.colors, desc.depth, desc.blend) = (&[PICTURE_FORMAT], Some(DEPTH_FORMAT), Blend::Premultiplied);
-            Ok(Pipeline::graphics(pipelines.gpu(), &desc)?)
+            desc.vertex = &code.vertex;
+            desc.fragment = Some(&code.fragment);
+            desc.layouts = &layouts;
+            desc.colors = &[PICTURE_FORMAT];
+            desc.depth = Some(DEPTH_FORMAT);
+            desc.blend = Blend::Premultiplied;
+            Pipeline::graphics(pipelines.gpu(), &desc)
         })
     }
 
     pub fn record(&mut self, frame: &mut Recorder<'_, '_>, picture: &Image) -> Result<()> {
-        let (count, depths, pipelines) = (frame.plan.lights.records.len() as u32, frame.depths()?, frame.pipelines);
+        let count = frame.plan.lights.records.len() as u32;
+        let depths = frame.depths()?;
+        let pipelines = frame.pipelines;
         let Some(light) = frame.light.as_ref().filter(|_| count > 0) else { return Ok(()) };
-        let pipeline = self.build(pipelines)?;
+        let pipeline = self.pipeline(pipelines)?;
         let mut pass = frame.encoder.render(&RenderDesc {
             name: "light_points",
             colors: &[Attachment::new(picture, Load::Keep)],

@@ -1,33 +1,46 @@
 //! Ambient occlusion.
 
-use timberline_gpu::{Image, vk};
+use timberline_gpu::{Encoder, Image, vk};
 
-use crate::{Pipelines, Recorder, Result, ScreenPass};
+use super::pass::{Configuration, Pass};
+use crate::{Pipelines, Recorder, Result, ScreenPass, Target};
 
-const NOISY_FORMAT: vk::Format = vk::Format::R16G16_SFLOAT;
-const FORMAT: vk::Format = vk::Format::R8_UNORM;
+pub(crate) struct Occlusion {
+    pass: ScreenPass,
+    noisy: Target,
+    smooth: Target,
+}
 
-pub(crate) struct Occlusion(ScreenPass);
+impl Pass for Occlusion {
+    fn new(_: &Pipelines, _: &mut Encoder<'_>) -> Result<Self> {
+        Ok(Self {
+            pass: ScreenPass::builtin("occlusion", 2),
+            noisy: Target::new(vk::Format::R16G16_SFLOAT),
+            smooth: Target::new(vk::Format::R8_UNORM),
+        })
+    }
+
+    fn build(&mut self, pipelines: &Pipelines, configuration: &Configuration) -> Result<()> {
+        if configuration.preset.occlusion_taps > 0 {
+            self.pass.build(pipelines, &[], self.noisy.format())?;
+            self.pass.build(pipelines, &["BLUR"], self.smooth.format())?;
+        }
+        Ok(())
+    }
+}
 
 impl Occlusion {
-    pub fn new() -> Self {
-        Self(ScreenPass::builtin("occlusion", 2))
-    }
-
-    pub fn build(&mut self, pipelines: &Pipelines) -> Result<()> {
-        self.0.build(pipelines, &[], NOISY_FORMAT)?;
-        self.0.build(pipelines, &["BLUR"], FORMAT)
-    }
-
     pub fn record(&mut self, frame: &mut Recorder<'_, '_>) -> Result<Option<Image>> {
         let taps = frame.plan.preset.occlusion_taps;
         if taps == 0 {
             return Ok(None);
         }
-        let (depths, surfaces) = (frame.depths()?, frame.surfaces()?);
-        let (noisy, smooth) = (frame.target("noisy occlusion", NOISY_FORMAT)?, frame.target("occlusion", FORMAT)?);
-        self.0.draw(frame, &[], &[&depths, &surfaces], &taps, &noisy)?;
-        self.0.draw(frame, &["BLUR"], &[&depths, &noisy], &(), &smooth)?;
+        let depths = frame.depths()?;
+        let surfaces = frame.surfaces()?;
+        let noisy = frame.target(self.noisy)?;
+        let smooth = frame.target(self.smooth)?;
+        self.pass.draw(frame, &[], &[&depths, &surfaces], &taps, &noisy)?;
+        self.pass.draw(frame, &["BLUR"], &[&depths, &noisy], &(), &smooth)?;
         Ok(Some(smooth))
     }
 }

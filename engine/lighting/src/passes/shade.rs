@@ -1,29 +1,14 @@
 //! Lighting the G-buffer, and the sky behind it.
 
-use timberline_gpu::{Buffer, Encoder, Gpu, Image, Sampler, SamplerDesc, vk};
-use timberline_scene::Sky;
+use timberline_gpu::{Buffer, Encoder, Image, Sampler, SamplerDesc, vk};
 
 use super::brdf_table;
-use super::geometry::Geometry;
+use super::pass::{Configuration, Pass};
 use super::sky::SkyLight;
-use crate::recorder::Light;
+use crate::frame_light::FrameLight;
 use crate::screen::Covers;
-use crate::settings::Preset;
+use crate::variants::define;
 use crate::{PICTURE_FORMAT, Pipelines, Recorder, Result, ScreenPass};
-
-/// A bit each for lights, for a sky that is no panorama, and for ambient occlusion.
-const VARIANTS: [&[&str]; 8] = [
-    &[],
-    &["LIGHTS"],
-    &["NO_PANORAMA"],
-    &["NO_PANORAMA", "LIGHTS"],
-    &["OCCLUSION"],
-    &["OCCLUSION", "LIGHTS"],
-    &["OCCLUSION", "NO_PANORAMA"],
-    &["OCCLUSION", "NO_PANORAMA", "LIGHTS"],
-];
-
-const BACKDROPS: [&[&str]; 2] = [&[], &["CLOUDS"]];
 
 pub(crate) struct Shade {
     surfaces: ScreenPass,
@@ -32,42 +17,47 @@ pub(crate) struct Shade {
     shadow_sampler: Sampler,
 }
 
-impl Shade {
-    pub fn new(gpu: &Gpu, encoder: &mut Encoder<'_>) -> Result<Self> {
-        let (texels, mut sampler) = (brdf_table::texels(), SamplerDesc::default());
+impl Pass for Shade {
+    fn new(pipelines: &Pipelines, encoder: &mut Encoder<'_>) -> Result<Self> {
+        let texels = brdf_table::texels();
+        let mut sampler = SamplerDesc::default();
         sampler.compare = Some(vk::CompareOp::GREATER_OR_EQUAL);
         Ok(Self {
-            surfaces: ScreenPass::builtin("shade", 3).lit().covering(Covers::Hidden),
+            surfaces: ScreenPass::builtin("shade", 4).lit().covering(Covers::Hidden),
             backdrop: ScreenPass::builtin("backdrop", 0).lit().covering(Covers::Visible),
             brdf_table: encoder.upload_image(
                 vk::Format::R16G16_SFLOAT,
                 [brdf_table::SIZE_PX; 2],
                 &[bytemuck::cast_slice(&texels)],
             )?,
-            shadow_sampler: Sampler::new(gpu, &sampler)?,
+            shadow_sampler: Sampler::new(pipelines.gpu(), &sampler)?,
         })
     }
 
-    pub fn build(&mut self, pipelines: &Pipelines, preset: &Preset) -> Result<()> {
-        let variants = &VARIANTS[4 * usize::from(preset.occlusion_taps > 0)..][..4];
-        variants.iter().try_for_each(|variant| self.surfaces.build(pipelines, variant, PICTURE_FORMAT))?;
-        BACKDROPS.into_iter().try_for_each(|variant| self.backdrop.build(pipelines, variant, PICTURE_FORMAT))
+    fn build(&mut self, pipelines: &Pipelines, configuration: &Configuration) -> Result<()> {
+        self.surfaces.build_all(pipelines, PICTURE_FORMAT, |defines| {
+            defines.contains(&"OCCLUSION") == (configuration.preset.occlusion_taps > 0)
+                && (configuration.adds_light || !defines.contains(&"ADDED_LIGHT"))
+        })?;
+        self.backdrop.build_all(pipelines, PICTURE_FORMAT, |_| true)
     }
+}
 
+impl Shade {
     /// Gathers the frame's light for every pass that follows.
     pub fn bind_light(
         &self,
         frame: &mut Recorder<'_, '_>,
         sky: SkyLight,
-        metering: &Buffer,
+        [sun_shadows, light_shadows]: [Image; 2],
+        metering: Buffer,
         all_lit: &Image,
     ) -> Result<()> {
-        let [sun_shadows, light_shadows] = Geometry::shadow_maps(frame)?;
-        frame.light = Some(Light {
+        frame.light = Some(FrameLight {
             environment: sky.environment,
             sky: sky.map,
             sky_sampler: sky.sampler,
-            metering: metering.clone(),
+            metering,
             ambient: sky.ambient,
             sun_shadows,
             light_shadows,
@@ -77,17 +67,26 @@ impl Shade {
             reflections: sky.reflections,
             brdf_table: self.brdf_table.clone(),
             haze_shadows: all_lit.clone(),
+            light_shadow_maps: frame.stream.push(&frame.plan.lights.maps)?,
         });
         Ok(())
     }
 
     pub fn record(&mut self, frame: &mut Recorder<'_, '_>, occlusion: Option<&Image>) -> Result<Image> {
-        let (plan, picture) = (frame.plan, frame.next_picture()?);
-        let bits = [!plan.lights.records.is_empty(), !matches!(plan.lighting.sky, Sky::Image(_)), occlusion.is_some()];
-        let variant = VARIANTS[bits.into_iter().rev().fold(0, |index, bit| index * 2 + usize::from(bit))];
-        let inputs = [&frame.surfaces()?, &frame.depths()?, occlusion.unwrap_or(&self.brdf_table)];
-        self.surfaces.draw(frame, variant, &inputs, &(), &picture)?;
-        self.backdrop.draw(frame, BACKDROPS[usize::from(plan.has_clouds())], &[], &(), &picture)?;
+        let plan = frame.plan;
+        let picture = frame.next_picture()?;
+        let added_light = frame.added_light.clone();
+        let defines = [
+            define("LIGHTS", !plan.lights.records.is_empty()),
+            define("NO_PANORAMA", plan.conditions.panorama().is_none()),
+            define("OCCLUSION", occlusion.is_some()),
+            define("ADDED_LIGHT", added_light.is_some()),
+        ];
+        // An input that the variant does not read must still be some image.
+        let [occlusion, added_light] = [occlusion, added_light.as_ref()].map(|image| image.unwrap_or(&self.brdf_table));
+        let inputs = [&frame.surfaces()?, &frame.depths()?, occlusion, added_light];
+        self.surfaces.draw(frame, &defines, &inputs, &(), &picture)?;
+        self.backdrop.draw(frame, &[define("CLOUDS", plan.has_clouds())], &[], &(), &picture)?;
         Ok(picture)
     }
 }

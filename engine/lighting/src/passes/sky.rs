@@ -4,17 +4,18 @@ use std::sync::Arc;
 
 use glam::Vec3;
 use timberline_gpu::{
-    Attachment, Binding, Buffer, Gpu, Group, Image, ImageDesc, Layout, Load, Memory, Pipeline, Sampler, SamplerDesc,
-    Slot, vk,
+    Attachment, Binding, Buffer, Encoder, Group, Image, ImageDesc, Layout, Load, Memory, Sampler, SamplerDesc, Slot, vk,
 };
 use timberline_scene::{Sky, SkyImage};
 
-use super::{cached, panorama};
+use super::pass::{Configuration, Pass};
 use crate::daylight::Daylight;
 use crate::recorder::view_bindings;
 use crate::stream::Span;
+use crate::targets::ViewBuffer;
 use crate::uniforms::Prefilter;
-use crate::{PICTURE_FORMAT, Pipelines, Recorder, Result, ScreenPass, Shader};
+use crate::variants::Kernel;
+use crate::{PICTURE_FORMAT, Pipelines, Recorder, Result, ScreenPass, Shader, Target, panorama};
 
 /// `SKY_TABLE_PX` in `environment.wgsl`.
 const TABLE_PX: [u32; 2] = [96, 129];
@@ -22,7 +23,9 @@ const SCATTERING_PX: [u32; 2] = [48, 12];
 const ROUGHNESSES: [f32; 6] = [0.0, 0.16, 0.32, 0.48, 0.64, 0.8];
 
 /// All that the maps depend on.
+#[derive(Clone)]
 enum Source {
+    /// With the eye's height in kilometres.
     Atmosphere(Daylight, f32),
     Image(Arc<SkyImage>),
     Uniform(Vec3),
@@ -48,108 +51,132 @@ pub(crate) struct SkyLight {
     pub ambient: Buffer,
 }
 
+/// The maps of one sky. The atmosphere's depend on the eye's height, so each view has its own.
+pub(crate) struct SkyMaps {
+    source: Source,
+    map: Image,
+    /// The luminance of a texel of 1 in `map`.
+    scale: f32,
+    reflections: Image,
+    ambient: Buffer,
+}
+
 pub(crate) struct SkyPass {
     scattering: ScreenPass,
     table: ScreenPass,
     prefilter: ScreenPass,
     ambient_layout: Layout,
-    ambient_pipeline: Option<Pipeline>,
+    ambient_kernel: Kernel,
     sampler: Sampler,
-    ambient: Buffer,
     partial_sums: Buffer,
+    table_target: Target,
+    reflections_target: Target,
+    ambient_buffer: ViewBuffer,
     scattering_table: Option<Image>,
-    /// With its map, that map's scale, and its reflections.
-    current: Option<(Source, Image, f32, Image)>,
+    /// The panorama or uniform sky that was uploaded last, with its texture and that texture's scale. Views share it.
+    uploaded: Option<(Source, Image, f32)>,
 }
 
-impl SkyPass {
-    pub fn new(gpu: &Gpu) -> Result<Self> {
+impl Pass for SkyPass {
+    fn new(pipelines: &Pipelines, _: &mut Encoder<'_>) -> Result<Self> {
+        let gpu = pipelines.gpu();
         let mut sampler = SamplerDesc::default();
         sampler.wrap[0] = vk::SamplerAddressMode::REPEAT;
+        let ambient_layout = Layout::new(gpu, &[Slot::StorageMut; 2])?;
         Ok(Self {
             scattering: ScreenPass::new("sky", Shader::builtin("scattering"), 0),
             table: ScreenPass::builtin("sky", 0).with_sky(),
             prefilter: ScreenPass::new("sky", Shader::builtin("prefilter"), 0).with_sky(),
-            ambient_layout: Layout::new(gpu, &[Slot::StorageMut; 2])?,
-            ambient_pipeline: None,
+            ambient_kernel: Kernel::new("ambient", &[&pipelines.view, &ambient_layout, &pipelines.sky]),
+            ambient_layout,
             sampler: Sampler::new(gpu, &sampler)?,
-            ambient: gpu.heap().buffer(9 * 16, Memory::Device)?,
             partial_sums: gpu.heap().buffer(9 * 32 * 16, Memory::Device)?,
+            table_target: Target::new(PICTURE_FORMAT),
+            reflections_target: Target::new(PICTURE_FORMAT),
+            ambient_buffer: ViewBuffer::new(),
             scattering_table: None,
-            current: None,
+            uploaded: None,
         })
     }
 
-    pub fn build(&mut self, pipelines: &Pipelines) -> Result<()> {
+    fn build(&mut self, pipelines: &Pipelines, _: &Configuration) -> Result<()> {
         for pass in [&mut self.scattering, &mut self.table, &mut self.prefilter] {
             pass.build(pipelines, &[], PICTURE_FORMAT)?;
         }
-        Self::ambient_pipeline(&mut self.ambient_pipeline, pipelines, &self.ambient_layout).map(drop)
+        self.ambient_kernel.build_all(pipelines.gpu(), |_| true)
     }
+}
 
-    fn ambient_pipeline<'a>(
-        slot: &'a mut Option<Pipeline>,
-        pipelines: &Pipelines,
-        layout: &Layout,
-    ) -> Result<&'a Pipeline> {
-        cached(slot, || {
-            let code = Shader::builtin("ambient").code(&[])?;
-            Ok(Pipeline::compute(pipelines.gpu(), &code.compute, &[&pipelines.view, layout, &pipelines.sky])?)
-        })
-    }
-
-    pub fn record(&mut self, frame: &mut Recorder<'_, '_>) -> Result<SkyLight> {
+impl SkyPass {
+    /// Brings the view's maps up to date.
+    pub fn record(&mut self, frame: &mut Recorder<'_, '_>, maps: &mut Option<SkyMaps>) -> Result<SkyLight> {
         let plan = frame.plan;
-        let source = match &plan.lighting.sky {
+        let source = match &plan.conditions.lighting.sky {
             Sky::Image(image) => Source::Image(image.clone()),
             Sky::Uniform(luminance) => Source::Uniform(*luminance),
             _ => {
                 // In steps too fine to see, so that a camera that bobs does not redraw the sky.
                 let steps = ((plan.camera.eye.z as f32 * 0.001).clamp(0.0, 60.0).sqrt() * 100.0).round();
-                Source::Atmosphere(plan.daylight, (steps * 0.01).powi(2).max(0.01))
+                Source::Atmosphere(plan.conditions.daylight, (steps * 0.01).powi(2).max(0.01))
             }
         };
-        let current = match self.current.take().filter(|current| current.0 == source) {
+        let current = match maps.take().filter(|maps| maps.source == source) {
             Some(current) => current,
             None => self.redraw(frame, source)?,
         };
-        let (_, map, scale, reflections) = self.current.insert(current);
+        let maps = maps.insert(current);
         Ok(SkyLight {
-            environment: frame.stream.push(&[plan.environment_uniform(*scale)])?,
-            map: map.clone(),
+            environment: frame.stream.push(&[plan.environment_uniform(maps.scale)])?,
+            map: maps.map.clone(),
             sampler: self.sampler.clone(),
-            reflections: reflections.clone(),
-            ambient: self.ambient.clone(),
+            reflections: maps.reflections.clone(),
+            ambient: maps.ambient.clone(),
         })
     }
 
-    fn redraw(&mut self, frame: &mut Recorder<'_, '_>, source: Source) -> Result<(Source, Image, f32, Image)> {
-        let (map, scale) = match &source {
-            Source::Atmosphere(daylight, _) => (
-                frame.targets.get("sky", 0, ImageDesc::target(PICTURE_FORMAT, TABLE_PX))?,
-                daylight.rough_sky_luminance,
-            ),
+    /// The image for a sky's map, and the luminance of a texel of 1 in it. The atmosphere's has yet to be drawn.
+    fn map_of(&mut self, frame: &mut Recorder<'_, '_>, source: &Source) -> Result<(Image, f32)> {
+        if let Some((_, map, scale)) = self.uploaded.as_ref().filter(|uploaded| uploaded.0 == *source) {
+            return Ok((map.clone(), *scale));
+        }
+        self.uploaded = None;
+        let (map, scale) = match source {
+            Source::Atmosphere(daylight, _) => {
+                return Ok((frame.sized_target(self.table_target, TABLE_PX)?, daylight.rough_sky_luminance));
+            }
             Source::Image(image) => {
-                let (map, scale) =
-                    panorama::upload(frame.encoder, image.texels.cast().unwrap_or_default(), image.size_px)?;
+                let texels = image.texels.cast().unwrap_or_default();
+                let sun = frame.plan.conditions.panorama_sun.as_ref();
+                let (map, scale) = panorama::upload(frame.encoder, texels, image.size_px, sun)?;
                 (map, scale * image.luminance_scale)
             }
-            Source::Uniform(luminance) => panorama::upload(frame.encoder, &[luminance.to_array()], [1, 1])?,
+            Source::Uniform(luminance) => panorama::upload(frame.encoder, &[luminance.to_array()], [1, 1], None)?,
         };
-        let (pipelines, environment) = (frame.pipelines, frame.stream.push(&[frame.plan.environment_uniform(scale)])?);
+        self.uploaded = Some((source.clone(), map.clone(), scale));
+        Ok((map, scale))
+    }
+
+    fn scattering_table(&mut self, frame: &mut Recorder<'_, '_>) -> Result<Image> {
+        if let Some(table) = &self.scattering_table {
+            return Ok(table.clone());
+        }
+        let table = frame.pipelines.gpu().heap().image(ImageDesc::target(PICTURE_FORMAT, SCATTERING_PX))?;
+        self.scattering.draw(frame, &[], &[], &(), &table)?;
+        Ok(self.scattering_table.insert(table).clone())
+    }
+
+    fn redraw(&mut self, frame: &mut Recorder<'_, '_>, source: Source) -> Result<SkyMaps> {
+        let pipelines = frame.pipelines;
+        let (map, scale) = self.map_of(frame, &source)?;
+        let scattering = matches!(source, Source::Atmosphere(..)).then(|| self.scattering_table(frame)).transpose()?;
+        let environment = frame.stream.push(&[frame.plan.environment_uniform(scale)])?;
         let sky = |map| [environment.binding(), Binding::Image(map), Binding::Sampler(&self.sampler)];
-        if let Source::Atmosphere(_, height_km) = &source {
-            let scattering = cached(&mut self.scattering_table, || {
-                let table = pipelines.gpu().heap().image(ImageDesc::target(PICTURE_FORMAT, SCATTERING_PX))?;
-                self.scattering.draw(frame, &[], &[], &(), &table).map(|()| table)
-            })?;
+        if let (Source::Atmosphere(_, height_km), Some(scattering)) = (&source, &scattering) {
             self.table.draw_to(frame, &[], &[], &sky(scattering), height_km, Attachment::new(&map, Load::Discard))?;
         }
 
         let (size_px, samples) = if matches!(source, Source::Image(_)) { (96, 64) } else { (48, 16) };
-        let mut desc = ImageDesc::target(PICTURE_FORMAT, [size_px; 2]);
-        desc.layers = Some(ROUGHNESSES.len() as u32);
-        let reflections = frame.targets.get("sky reflections", 0, desc)?;
+        let reflections = frame.array_target(self.reflections_target, size_px, ROUGHNESSES.len() as u32)?;
         for (layer, roughness) in (0..).zip(ROUGHNESSES) {
             let constants =
                 Prefilter { roughness, size_px: size_px as f32, samples: if layer == 0 { 1 } else { samples } };
@@ -157,17 +184,18 @@ impl SkyPass {
             self.prefilter.draw_to(frame, &[], &[], &sky(&map), &constants, target)?;
         }
 
+        let ambient = frame.buffer(self.ambient_buffer, 9 * 16)?;
         let groups = [
             Group { index: 0, layout: &pipelines.view, bindings: &view_bindings(&frame.view, pipelines) },
             Group {
                 index: 1,
                 layout: &self.ambient_layout,
-                bindings: &[self.ambient.whole(), self.partial_sums.whole()].map(Binding::Buffer),
+                bindings: &[ambient.whole(), self.partial_sums.whole()].map(Binding::Buffer),
             },
             Group { index: 2, layout: &pipelines.sky, bindings: &sky(&map) },
         ];
-        let pipeline = Self::ambient_pipeline(&mut self.ambient_pipeline, pipelines, &self.ambient_layout)?;
+        let pipeline = self.ambient_kernel.get(pipelines.gpu(), &[])?;
         frame.encoder.compute("sky", pipeline, &groups, &(), [9, 1, 1])?;
-        Ok((source, map, scale, reflections))
+        Ok(SkyMaps { source, map, scale, reflections, ambient })
     }
 }

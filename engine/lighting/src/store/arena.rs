@@ -1,7 +1,8 @@
-//! Many small things in a few device buffers.
+//! Suballocation of meshes and material constants from a few device buffers.
 
 use std::ops::Range;
 
+use range_alloc::RangeAllocator;
 use timberline_gpu::{Access, Buffer, Encoder, Error, Heap, Memory, Result};
 
 /// Every size and offset is a multiple of this.
@@ -9,19 +10,18 @@ pub(crate) const GRANULE_BYTES: u64 = 256;
 
 const LARGEST_CHUNK_BYTES: u64 = 32 << 20;
 
-/// A stretch of one chunk.
-pub(crate) struct Room {
+/// A range of one chunk.
+pub(crate) struct Allocation {
     pub chunk: usize,
     pub bytes: Range<u64>,
 }
 
 struct Chunk {
     buffer: Buffer,
-    /// In order, and never touching.
-    gaps: Vec<Range<u64>>,
+    ranges: RangeAllocator<u64>,
 }
 
-/// Chunks grow with the total, so there are few of them, and each is freed with the last thing in it.
+/// New chunks grow with the total size, so there are few of them. Each is freed with its last allocation.
 pub(crate) struct Arena {
     chunks: Vec<Option<Chunk>>,
     smallest_chunk_bytes: u64,
@@ -33,47 +33,40 @@ impl Arena {
     }
 
     pub fn buffer(&self, chunk: usize) -> &Buffer {
-        &self.chunks[chunk].as_ref().expect("a room keeps its chunk").buffer
+        &self.chunks[chunk].as_ref().expect("an allocation keeps its chunk").buffer
     }
 
-    pub fn allocate(&mut self, heap: &Heap, size_bytes: u64) -> Result<Room> {
+    pub fn allocate(&mut self, heap: &Heap, size_bytes: u64) -> Result<Allocation> {
         let size_bytes = size_bytes.max(1).next_multiple_of(GRANULE_BYTES);
-        for (index, chunk) in self.chunks.iter_mut().enumerate() {
-            let Some(Chunk { gaps, .. }) = chunk else { continue };
-            let Some(gap) = gaps.iter_mut().find(|gap| gap.end - gap.start >= size_bytes) else { continue };
-            let bytes = gap.start..gap.start + size_bytes;
-            gap.start = bytes.end;
-            gaps.retain(|gap| !gap.is_empty());
-            return Ok(Room { chunk: index, bytes });
+        let found = self.chunks.iter_mut().enumerate().find_map(|(index, chunk)| {
+            Some(Allocation { chunk: index, bytes: chunk.as_mut()?.ranges.allocate_range(size_bytes).ok()? })
+        });
+        if let Some(allocation) = found {
+            return Ok(allocation);
         }
 
         let total_bytes: u64 = self.chunks.iter().flatten().map(|chunk| chunk.buffer.size_bytes()).sum();
-        let share_bytes = heap.limit_bytes().map_or(u64::MAX, |limit| limit / 32).min(LARGEST_CHUNK_BYTES);
-        let roomy_bytes = (total_bytes / 2).max(self.smallest_chunk_bytes).min(share_bytes);
-        let buffer = match heap.buffer(roomy_bytes.next_multiple_of(GRANULE_BYTES).max(size_bytes), Memory::Device) {
-            Err(Error::OverLimit) => heap.buffer(size_bytes, Memory::Device),
+        let largest_bytes = heap.limit_bytes().map_or(u64::MAX, |limit| limit / 32).min(LARGEST_CHUNK_BYTES);
+        let chunk_bytes = (total_bytes / 2).max(self.smallest_chunk_bytes).min(largest_bytes);
+        let buffer = match heap.buffer(chunk_bytes.next_multiple_of(GRANULE_BYTES).max(size_bytes), Memory::Device) {
+            Err(Error::OverLimit | Error::OutOfMemory) => heap.buffer(size_bytes, Memory::Device),
             other => other,
         }?;
-        let gaps = Some(size_bytes..buffer.size_bytes()).into_iter().filter(|gap| !gap.is_empty()).collect();
+        let mut ranges = RangeAllocator::new(0..buffer.size_bytes());
+        let bytes = ranges.allocate_range(size_bytes).expect("the chunk was made to hold it");
         let index = self.chunks.iter().position(Option::is_none).unwrap_or(self.chunks.len());
         self.chunks.resize_with(self.chunks.len().max(index + 1), || None);
-        self.chunks[index] = Some(Chunk { buffer, gaps });
-        Ok(Room { chunk: index, bytes: 0..size_bytes })
+        self.chunks[index] = Some(Chunk { buffer, ranges });
+        Ok(Allocation { chunk: index, bytes })
     }
 
-    /// The room can be given out again at once: the copy into it waits for the frames that read it.
-    pub fn free(&mut self, room: Room) {
-        let Chunk { buffer, gaps } = self.chunks[room.chunk].as_mut().expect("a room keeps its chunk");
-        gaps.insert(gaps.partition_point(|gap| gap.start < room.bytes.start), room.bytes);
-        gaps.dedup_by(|next, gap| {
-            let touches = gap.end == next.start;
-            if touches {
-                gap.end = next.end;
-            }
-            touches
-        });
-        if gaps[0] == (0..buffer.size_bytes()) {
-            self.chunks[room.chunk] = None;
+    /// The range can be reused at once: a copy into it waits for the frames that read it.
+    pub fn free(&mut self, allocation: Allocation) {
+        let chunk = &mut self.chunks[allocation.chunk];
+        let ranges = &mut chunk.as_mut().expect("an allocation keeps its chunk").ranges;
+        ranges.free_range(allocation.bytes);
+        if ranges.is_empty() {
+            *chunk = None;
         }
     }
 

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use timberline_gpu::{self as gpu, BindGroup, Binding, Encoder, Gpu, Image, Layout, Result, SamplerDesc, vk};
 use timberline_scene::{AlphaMode, CustomMaterial, Material, MaterialId, ResourceId, Sampler, TextureId, Wrap};
 
-use super::arena::{Arena, Room};
+use super::arena::{Allocation, Arena};
 use crate::uniforms::MaterialUniform;
 
 pub(super) type Maps = [Option<(TextureId, Sampler)>; CustomMaterial::MAX_TEXTURES];
@@ -16,7 +16,7 @@ pub(crate) struct StoredMaterial {
     pub standard: Option<Box<Material>>,
     pub group: BindGroup,
     maps: Maps,
-    room: Room,
+    allocation: Allocation,
 }
 
 pub(super) fn constants_of(material: &Material) -> MaterialUniform {
@@ -29,7 +29,12 @@ pub(super) fn constants_of(material: &Material) -> MaterialUniform {
     MaterialUniform {
         base_color: material.base_color.into(),
         emissive: material.emissive.into(),
-        cutoff: if let AlphaMode::Mask(cutoff) = material.alpha { cutoff } else { -1.0 },
+        cutoff: match material.alpha {
+            AlphaMode::Mask(cutoff) => cutoff,
+            // Where a blended surface is wholly clear, depth and ids show what lies behind it.
+            AlphaMode::Blend => 0.5 / 255.0,
+            _ => -1.0,
+        },
         metallic: material.metallic,
         roughness: material.roughness,
         normal_scale: if material.normal_map.is_some() { material.normal_scale } else { 0.0 },
@@ -56,7 +61,7 @@ pub(crate) struct Materials {
     pub(super) pool: Arena,
     pub(super) textures: FxHashMap<ResourceId, Image>,
     stored: FxHashMap<ResourceId, StoredMaterial>,
-    /// With whether it may filter.
+    /// By description, and by whether the texture can be filtered.
     samplers: FxHashMap<(Sampler, bool), gpu::Sampler>,
     anisotropy: u32,
     white: Image,
@@ -87,7 +92,8 @@ impl Materials {
         };
         let filter = |linear| if linear { vk::Filter::LINEAR } else { vk::Filter::NEAREST };
         let mut desc = SamplerDesc::default();
-        (desc.magnify, desc.minify) = (filter(filters && !sampler.nearest), filter(filters));
+        desc.magnify = filter(filters && !sampler.nearest);
+        desc.minify = filter(filters);
         desc.anisotropy = if filters && !sampler.nearest { self.anisotropy as f32 } else { 1.0 };
         desc.wrap = sampler.wrap.map(|wrap| match wrap {
             Wrap::Mirror => vk::SamplerAddressMode::MIRRORED_REPEAT,
@@ -97,18 +103,18 @@ impl Materials {
         Ok(vacant.insert(gpu::Sampler::new(&self.gpu, &desc)?).clone())
     }
 
-    fn bind(&mut self, room: &Room, maps: &Maps) -> Result<BindGroup> {
+    fn bind(&mut self, allocation: &Allocation, maps: &Maps) -> Result<BindGroup> {
         let mut pairs = Vec::with_capacity(maps.len());
         for map in maps {
             let found = map.and_then(|(id, sampler)| Some((self.textures.get(&id.into())?.clone(), sampler)));
-            // The stand-in is not filtered, which a CPU device would pay for.
+            // The white fallback is not filtered, which a CPU device would pay for.
             let filters = found
                 .as_ref()
                 .is_some_and(|(image, _)| image.desc().format != vk::Format::R32_SFLOAT || self.gpu.info().filters_f32);
             let (image, sampler) = found.unwrap_or((self.white.clone(), Sampler::CLAMP));
             pairs.push((image, self.sampler(sampler, filters)?));
         }
-        let mut bindings = vec![Binding::Buffer(self.pool.buffer(room.chunk).slice(room.bytes.clone()))];
+        let mut bindings = vec![Binding::Buffer(self.pool.buffer(allocation.chunk).slice(allocation.bytes.clone()))];
         bindings.extend(pairs.iter().map(|(image, _)| Binding::Image(image)));
         bindings.extend(pairs.iter().map(|(_, sampler)| Binding::Sampler(sampler)));
         BindGroup::new(&self.layout, &bindings)
@@ -117,13 +123,13 @@ impl Materials {
     pub(super) fn insert(
         &mut self,
         id: ResourceId,
-        room: Room,
+        allocation: Allocation,
         maps: Maps,
         standard: Option<Box<Material>>,
     ) -> Result<()> {
-        let group = self.bind(&room, &maps)?;
+        let group = self.bind(&allocation, &maps)?;
         self.remove(id);
-        self.stored.insert(id, StoredMaterial { standard, group, maps, room });
+        self.stored.insert(id, StoredMaterial { standard, group, maps, allocation });
         Ok(())
     }
 
@@ -138,7 +144,7 @@ impl Materials {
     pub(super) fn remove(&mut self, id: ResourceId) {
         self.textures.remove(&id);
         if let Some(material) = self.stored.remove(&id) {
-            self.pool.free(material.room);
+            self.pool.free(material.allocation);
         }
     }
 
@@ -153,7 +159,7 @@ impl Materials {
     fn rebind(&mut self, is_stale: impl Fn(&Maps) -> bool) -> Result<()> {
         let mut stored = std::mem::take(&mut self.stored);
         let rebound = stored.values_mut().filter(|material| is_stale(&material.maps)).try_for_each(|material| {
-            material.group = self.bind(&material.room, &material.maps)?;
+            material.group = self.bind(&material.allocation, &material.maps)?;
             Ok(())
         });
         self.stored = stored;

@@ -23,18 +23,26 @@ impl Staging {
         let cap_bytes = heap.limit_bytes().map_or(cap_bytes, |limit| cap_bytes.min(limit / 32)).max(SMALLEST_BYTES);
         let wanted_bytes = (2 * pending_bytes).next_power_of_two().clamp(SMALLEST_BYTES, cap_bytes);
         self.buffers[slot].take_if(|buffer| buffer.size_bytes() > cap_bytes.max(self.piece_bytes));
-        (self.slot, self.used_bytes, self.wanted_bytes) = (slot, 0, wanted_bytes);
+        self.slot = slot;
+        self.used_bytes = 0;
+        self.wanted_bytes = wanted_bytes;
     }
 
     /// Makes sure of a buffer, in which `piece_bytes` fit unless the frame has already used some of it.
     pub fn reserve(&mut self, heap: &Heap, piece_bytes: u64) -> Result<()> {
         self.piece_bytes = piece_bytes;
         let size_bytes = self.buffers[self.slot].as_ref().map_or(0, Buffer::size_bytes);
-        let wanted_bytes = self.wanted_bytes.min(heap.room_bytes() / 2).max(piece_bytes);
-        if self.used_bytes == 0 && size_bytes < wanted_bytes {
+        let mut wanted_bytes = self.wanted_bytes.min(heap.free_bytes() / 2).max(piece_bytes);
+        while self.used_bytes == 0 && size_bytes < wanted_bytes {
             match heap.buffer(wanted_bytes, Memory::Upload) {
-                Ok(buffer) => self.buffers[self.slot] = Some(buffer),
-                Err(Error::OverLimit) if size_bytes >= piece_bytes => {}
+                Ok(buffer) => {
+                    self.buffers[self.slot] = Some(buffer);
+                    break;
+                }
+                Err(Error::OutOfMemory) if wanted_bytes > piece_bytes => {
+                    wanted_bytes = piece_bytes.max(wanted_bytes / 16)
+                }
+                Err(Error::OverLimit) if size_bytes >= piece_bytes => break,
                 // The other frame's buffer may be what is in the way.
                 Err(error) => {
                     self.release();
@@ -45,11 +53,11 @@ impl Staging {
         Ok(())
     }
 
-    pub fn room_bytes(&self) -> u64 {
+    pub fn free_bytes(&self) -> u64 {
         self.buffers[self.slot].as_ref().map_or(0, Buffer::size_bytes).saturating_sub(self.used_bytes)
     }
 
-    /// `bytes` fit in `room_bytes`.
+    /// `bytes` fit in `free_bytes`.
     pub fn push(&mut self, bytes: &[u8]) -> BufferSlice<'_> {
         let buffer = self.buffers[self.slot].as_ref().expect("reserved");
         let range = self.used_bytes..self.used_bytes + bytes.len() as u64;

@@ -35,7 +35,8 @@ fn decode(variant: CompressionVariant, blocks: &[u8], [width, height]: [u32; 2])
 
 /// The staged size of one row of blocks, which is the least that can be uploaded.
 pub(super) fn band_bytes(texture: &Texture, mip: u32, has_bc: bool) -> u64 {
-    let ([width, _], (edge, _)) = (texture.mip_size_px(mip), texture.format.block());
+    let [width, _] = texture.mip_size_px(mip);
+    let (edge, _) = texture.format.block();
     if has_bc { texture.format.image_bytes([width, 1]) as u64 } else { u64::from(width * edge * 4) }
 }
 
@@ -54,10 +55,11 @@ impl TextureUpload {
 
     /// Uploads what fits in this frame. True once all has been.
     pub fn advance(&mut self, encoder: &mut Encoder<'_>, staging: &mut Staging, texture: &Texture) -> bool {
-        let (format, (edge, _)) = (texture.format, texture.format.block());
+        let format = texture.format;
+        let (edge, _) = format.block();
         while self.mip < texture.mips {
             let [width, height] = texture.mip_size_px(self.mip);
-            let bands = (staging.room_bytes() / band_bytes(texture, self.mip, self.has_bc)).min(height.into()) as u32;
+            let bands = (staging.free_bytes() / band_bytes(texture, self.mip, self.has_bc)).min(height.into()) as u32;
             if bands == 0 {
                 return false;
             }
@@ -69,7 +71,8 @@ impl TextureUpload {
                 None => staging.push(bytes),
             };
             encoder.copy_to_image(staged, &self.image, self.mip, rows.clone());
-            (self.mip, self.row) = if rows.end == height { (self.mip + 1, 0) } else { (self.mip, rows.end) };
+            self.row = rows.end % height;
+            self.mip += u32::from(rows.end == height);
         }
         encoder.prepare_image(&self.image, Access::Read);
         true

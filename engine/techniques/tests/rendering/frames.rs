@@ -5,18 +5,14 @@ use std::sync::{Arc, Mutex};
 use glam::{DAffine3, DVec3, Vec3};
 use timberline_gpu::Image;
 use timberline_lighting::{
-    BufferKind, LightingParser, Plugin, PostProcessor, Recorder, Result, ScreenPass, Shader, Stage as Point,
+    BufferKind, Error, LightingParser, Plugin, PostProcessor, Recorder, Result, ScreenPass, Shader, Stage as Point,
 };
-use timberline_scene::{Fade, Light, Sky, Sway};
+use timberline_scene::{BatchKind, Fade, Light, Sky, Sway};
+use timberline_techniques::MeshTechnique;
 use timberline_testkit::count_allocations;
 
 use crate::references::shore;
 use crate::stage::*;
-
-fn frame(renderer: &mut LightingParser, stage: &mut Stage) -> Vec<[u8; 4]> {
-    renderer.draw(stage, SIZE).unwrap_or_else(|error| panic!("{error}"));
-    bytemuck::cast_slice(renderer.read_frame().unwrap().rgba8().unwrap()).to_vec()
-}
 
 fn pass_names(renderer: &LightingParser) -> Vec<&'static str> {
     renderer.stats().passes.iter().map(|pass| pass.name).collect()
@@ -55,7 +51,8 @@ fn after_the_first_frame_nothing_is_built_and_a_steady_frame_allocates_nothing()
 
 #[test]
 fn a_pass_that_is_off_is_not_run_and_any_size_works() {
-    let (mut renderer, mut stage) = (renderer("shadows=off exposure=15"), Stage::default());
+    let mut renderer = renderer("shadows=off exposure=15");
+    let mut stage = Stage::default();
     stage.ground(0.5);
     (0..2).for_each(|_| drop(frame(&mut renderer, &mut stage)));
     assert_eq!(pass_names(&renderer), ["gbuffer", "exposure", "shade", "backdrop", "tone_map"]);
@@ -71,7 +68,8 @@ fn a_pass_that_is_off_is_not_run_and_any_size_works() {
 fn a_still_has_the_same_bytes_whatever_was_drawn_before() {
     let settings = "ao=on bloom=on reflections=on samples=3";
     let fresh = still(&mut renderer(settings), &mut shore(), BufferKind::Color);
-    let (mut used, mut other) = (renderer(settings), shore());
+    let mut used = renderer(settings);
+    let mut other = shore();
     other.lighting.set_sun(10.0, 5.0);
     other.camera.eye.z = 900.0;
     frame(&mut used, &mut other);
@@ -106,20 +104,61 @@ fn a_swaying_pattern_stays_sharp_under_a_moving_camera() {
     let (mut stage, mut leaves) = white_on_black([0.0, -3.0, 0.0]);
     let mut checks = stage.texture(rgba_texture(16, |x, y| if (x + y) % 2 == 0 { [255; 4] } else { [0, 0, 0, 255] }));
     checks.sampler.nearest = true;
-    (leaves.base_color_map, leaves.sway) = (Some(checks), Some(Sway::new(1.0, 1.0, 0.0)));
+    leaves.base_color_map = Some(checks);
+    leaves.sway = Some(Sway::new(1.0, 1.0, 0.0));
     stage.add(&card(), leaves, DAffine3::IDENTITY).lighting.wind.strength = 1.0;
     let mut renderer = renderer("taa=on samples=8 shadows=off");
-    let mut moving = Vec::new();
-    for _ in 0..20 {
-        stage.time_s += 0.05;
-        stage.camera.eye.z += 0.01;
-        moving = frame(&mut renderer, &mut stage);
-    }
-    let truth = colors(&mut renderer, &mut stage, BufferKind::Color);
     let linear = |pixel: &[u8; 4]| (f32::from(pixel[1]) / 255.0).powf(2.2);
-    let smeared = moving.iter().zip(&truth).filter(|(a, b)| (linear(a) - linear(b)).abs() > 0.35).count();
-    // Without motion vectors it is over a thousand.
-    assert!(smeared < 250, "{smeared}");
+    let mut smeared = |stage: &mut Stage, step_s: f64, step_m: f64| {
+        let mut moving = Vec::new();
+        for _ in 0..20 {
+            stage.time_s += step_s;
+            stage.camera.eye.z += step_m;
+            moving = frame(&mut renderer, stage);
+        }
+        let truth = colors(&mut renderer, stage, BufferKind::Color);
+        moving.iter().zip(&truth).filter(|(a, b)| (linear(a) - linear(b)).abs() > 0.35).count()
+    };
+    assert_eq!(smeared(&mut stage, 0.0, 0.0), 0);
+    stage.time_s = 0.0;
+    let moving = smeared(&mut stage, 0.05, 0.01);
+    // The checks' edges are about 2,000 pixels long, and the first assertion shows that jitter alone moves none this far.
+    // Resampling the history softens one in twenty of them. Without motion vectors over a thousand are smeared.
+    assert!(moving < 125, "{moving}");
+}
+
+#[test]
+fn a_snapshot_disturbs_neither_the_history_nor_the_last_frame() {
+    let film = |interrupts: bool| {
+        let mut renderer = renderer("taa=on");
+        let mut stage = shore();
+        assert!(matches!(renderer.read_frame(), Err(Error::NothingDrawn)));
+        (0..4)
+            .map(|_| {
+                stage.camera.eye.x += 0.05;
+                renderer.draw(&mut stage, SIZE).unwrap();
+                for kind in [BufferKind::Id, BufferKind::Color].into_iter().filter(|_| interrupts) {
+                    renderer.snapshot(&mut stage, [40, 30], kind).unwrap();
+                }
+                renderer.read_frame().unwrap()
+            })
+            .collect::<Vec<_>>()
+    };
+    assert!(film(true) == film(false));
+}
+
+#[test]
+fn a_shader_that_cannot_draw_fails_at_registration() {
+    let mut renderer = renderer("");
+    let mut register = |source: &'static str| {
+        let technique = MeshTechnique::new(Shader::from_wgsl("mine", source));
+        renderer.register(BatchKind::new("mine"), technique).unwrap_err().to_string()
+    };
+    assert!(register("this is no WGSL").starts_with("mine:1"));
+    assert!(register("#variants OPAQUE | SHADOW\n#ifdef SHADOW\nfn f() { wrong(); }\n#endif").starts_with("mine:3"));
+    assert!(register("@vertex fn vertex() -> @builtin(position) vec4f { return vec4f(0.0); }").contains("#variants"));
+    assert!(register("#variants OPAQUE\nfn main() {}").contains("`vertex`"));
+    assert!(renderer.register(BatchKind::MESH, MeshTechnique::new(Shader::builtin("absent"))).is_err());
 }
 
 /// Multiplies the picture by x and adds y.
@@ -159,11 +198,12 @@ impl Plugin for Witness {
 
 #[test]
 fn plugins_and_post_processors_run_in_order_until_they_are_removed() {
-    let (mut renderer, (mut stage, _)) = (renderer(""), white_on_black([0.0, -1.0, 0.0]));
+    let mut renderer = renderer("");
+    let (mut stage, _) = white_on_black([0.0, -1.0, 0.0]);
     let halve = renderer.add_post_processor(2, Affine::new([0.2158, 0.0]));
     let whiten = renderer.add_post_processor(1, Affine::new([0.0, 1.0]));
-    let (log, points) =
-        (Arc::default(), [Point::AfterGeometry, Point::AfterLighting, Point::AfterBlended, Point::Overlay]);
+    let log = Arc::default();
+    let points = [Point::AfterGeometry, Point::AfterLighting, Point::AfterBlended, Point::Overlay];
     let plugins: Vec<_> =
         points.iter().rev().map(|&point| renderer.add_plugin(Witness(point, Arc::clone(&log)))).collect();
     assert_eq!(frame(&mut renderer, &mut stage)[0][1], 128);

@@ -9,6 +9,7 @@ mod physics;
 mod references;
 mod shadows;
 mod stage;
+mod views;
 
 #[global_allocator]
 static ALLOCATOR: timberline_testkit::CountingAllocator = timberline_testkit::CountingAllocator;

@@ -37,10 +37,14 @@ fn maps_follow_their_uv_set_transform_and_wrapping() {
         (0, turned, Wrap::Repeat, [1, 3, 0, 2]),
     ] {
         for has_all_maps in [false, true] {
-            let (mut stage, mut material) = (facing_card(), matt(Vec3::ONE));
+            let mut stage = facing_card();
+            let mut material = matt(Vec3::ONE);
             let mut map = corner_map(&mut stage);
-            (map.uv_set, map.uv_transform, map.sampler.wrap[0]) = (uv_set, uv_transform, wrap);
-            (material.base_color_map, material.occlusion_map) = (Some(map), has_all_maps.then_some(map));
+            map.uv_set = uv_set;
+            map.uv_transform = uv_transform;
+            map.sampler.wrap[0] = wrap;
+            material.base_color_map = Some(map);
+            material.occlusion_map = has_all_maps.then_some(map);
             let albedo = colors(&mut renderer, stage.add(&card(), material, DAffine3::IDENTITY), BufferKind::Albedo);
             assert_eq!(quarters(&stage, &albedo), expected.map(|corner: usize| CORNERS[corner]));
         }
@@ -56,7 +60,8 @@ fn a_distant_palette_keeps_its_colours_and_a_distant_tiling_blends() {
     let texels: Vec<_> = (0..7).flat_map(|level| mip(64 >> level)).collect();
     let mut renderer = renderer("");
     for (repeats, blue) in [(1.0, 0), (4.0, 255)] {
-        let (mut stage, mut material) = (facing_card(), matt(Vec3::ONE));
+        let mut stage = facing_card();
+        let mut material = matt(Vec3::ONE);
         let mut map = stage.texture(Texture::new(TextureFormat::Rgba8, [64; 2], 7, texels.clone().into()).unwrap());
         map.uv_transform = Affine2::from_scale(Vec2::splat(repeats));
         material.base_color_map = Some(map);
@@ -70,7 +75,8 @@ fn a_distant_palette_keeps_its_colours_and_a_distant_tiling_blends() {
 fn a_normal_map_tilts_towards_u_and_up_also_when_mirrored() {
     let mut renderer = renderer("");
     for x in [1.0, -1.0] {
-        let (mut stage, mut material) = (facing_card(), matt(Vec3::ONE));
+        let mut stage = facing_card();
+        let mut material = matt(Vec3::ONE);
         material.normal_map = Some(stage.texture(rgba_texture(1, |_, _| [191, 166, 0, 255])));
         let normals =
             colors(&mut renderer, stage.add(&card(), material, place([0.0; 3], [x, 1.0, 1.0])), BufferKind::Normal);
@@ -85,7 +91,8 @@ fn a_normal_map_tilts_towards_u_and_up_also_when_mirrored() {
 fn occlusion_metal_and_emission_come_from_their_channels() {
     let mut renderer = renderer("");
     let mut light_with = |change: &dyn Fn(&mut Material, Option<Map>), sky_luminance, sun_lux| {
-        let (mut stage, mut material) = (facing_card().in_studio(sky_luminance, sun_lux), finish(Vec3::ONE, 1.0, 1.0));
+        let mut stage = facing_card().in_studio(sky_luminance, sun_lux);
+        let mut material = finish(Vec3::ONE, 1.0, 1.0);
         stage.lighting.set_sun(180.0, 60.0);
         change(&mut material, Some(corner_map(&mut stage)));
         let light = luminances(&mut renderer, stage.add(&card(), material, DAffine3::IDENTITY));
@@ -108,8 +115,10 @@ fn unlit_and_emissive_colours_show_as_authored_in_any_light() {
         let mut stage = Stage::new([0.0, -3.0, 0.0], [0.0; 3]);
         stage.lighting.set_sun(0.0, elevation_deg);
         stage.tone.operator = operator;
-        let (mut unlit, mut emissive) = (matt(Vec3::new(1.0, 0.2158, 0.0)), finish(Vec3::ZERO, 0.5, 1.0));
-        (unlit.unlit, emissive.emissive) = (true, unlit.base_color.truncate());
+        let mut unlit = matt(Vec3::new(1.0, 0.2158, 0.0));
+        let mut emissive = finish(Vec3::ZERO, 0.5, 1.0);
+        unlit.unlit = true;
+        emissive.emissive = unlit.base_color.truncate();
         stage.add(&card(), unlit, place([-1.0, 0.0, 0.0], [1.0; 3])).add(
             &card(),
             emissive,
@@ -130,7 +139,8 @@ fn exposure_adapts_by_day_and_leaves_night_dark_and_neutral_keeps_base_colours()
     let mut renderer = renderer("");
     let mut grey_under = |sky_luminance, exposure, operator| {
         let mut stage = facing_card().in_studio(sky_luminance, 0.0);
-        (stage.tone.exposure, stage.tone.operator) = (exposure, operator);
+        stage.tone.exposure = exposure;
+        stage.tone.operator = operator;
         let picture = colors(
             &mut renderer,
             stage.add(&card(), finish(Vec3::splat(0.22), 1.0, 0.0), place([0.0; 3], [3.0; 3])),
@@ -153,7 +163,9 @@ fn blended_surfaces_are_sorted_and_mixed_by_their_mode() {
     let mut renderer = renderer("");
     let veil = |color: Vec3, alpha| {
         let mut material = matt(Vec3::ONE);
-        (material.base_color, material.alpha, material.unlit) = (color.extend(0.5), alpha, true);
+        material.base_color = color.extend(0.5);
+        material.alpha = alpha;
+        material.unlit = true;
         material
     };
     for (alpha, red, expected) in [
@@ -173,7 +185,8 @@ fn blended_surfaces_are_sorted_and_mixed_by_their_mode() {
         );
     }
     for depth_test in [true, false] {
-        let (mut stage, mut hidden) = (facing_card().in_studio(0.0, 0.0), veil(Vec3::ONE, AlphaMode::Blend));
+        let mut stage = facing_card().in_studio(0.0, 0.0);
+        let mut hidden = veil(Vec3::ONE, AlphaMode::Blend);
         hidden.depth_test = depth_test;
         stage.add(&card(), matt(Vec3::ZERO), DAffine3::IDENTITY).add(&card(), hidden, place([0.0, 0.5, 0.0], [2.0; 3]));
         let light = luminances(&mut renderer, &mut stage);
@@ -185,7 +198,8 @@ fn blended_surfaces_are_sorted_and_mixed_by_their_mode() {
 fn light_passes_through_a_translucent_leaf() {
     let mut renderer = renderer("");
     let [opaque, leaf] = [0.0, 0.5].map(|translucency| {
-        let (mut stage, mut material) = (facing_card().in_studio(0.0, 300.0), matt(Vec3::new(0.05, 0.2, 0.02)));
+        let mut stage = facing_card().in_studio(0.0, 300.0);
+        let mut material = matt(Vec3::new(0.05, 0.2, 0.02));
         stage.lighting.set_sun(0.0, 30.0);
         material.translucency = translucency;
         let light = luminances(&mut renderer, stage.add(&card(), material, DAffine3::IDENTITY));
@@ -207,7 +221,8 @@ fn a_device_without_bc_shows_the_same_textures() {
             let mut bytes: Vec<u8> = (0..length as u32).map(|i| (i.wrapping_mul(0x9e37_79b1) >> 24) as u8).collect();
             // With the first endpoint the greater, as encoders write colour blocks.
             bytes.chunks_mut(8).for_each(|block| (block[1], block[3]) = (block[1] | 0x80, block[3] & 0x7f));
-            let (mut stage, mut material) = (facing_card(), matt(Vec3::ONE));
+            let mut stage = facing_card();
+            let mut material = matt(Vec3::ONE);
             material.base_color_map = Some(stage.texture(Texture::new(format, [102, 90], 7, bytes.into()).unwrap()));
             colors(renderer, stage.add(&card(), material, DAffine3::IDENTITY), BufferKind::Albedo)
         });
@@ -231,11 +246,14 @@ impl ISceneParser for Pair {
                 let mut vertices: Vec<_> =
                     card.vertices().iter().map(|vertex| vertex.unpack(card.uv_ranges())).collect();
                 for vertex in &mut vertices {
-                    (vertex.uv[0], vertex.color.y) = (vertex.uv[0] * 0.1 + Vec2::new(u, 0.1), green);
+                    vertex.uv[0] = vertex.uv[0] * 0.1 + Vec2::new(u, 0.1);
+                    vertex.color.y = green;
                 }
                 self.0.push((frame.resources.add_mesh(Mesh::new(&vertices, card.indices().to_vec())), card.whole()));
             }
-            let (mut stage, mut material, mut block) = (facing_card(), matt(Vec3::ONE), InstancesBuilder::default());
+            let mut stage = facing_card();
+            let mut material = matt(Vec3::ONE);
+            let mut block = InstancesBuilder::default();
             let map = *material.base_color_map.insert(corner_map(&mut stage));
             frame.resources.offer(stage.offers.remove(0));
             [-1.0, 1.0].into_iter().for_each(|x| block.push(1, &place([x, 0.0, 0.0], [1.0; 3]), 1.0));
@@ -255,10 +273,103 @@ impl ISceneParser for Pair {
 
 #[test]
 fn meshes_of_one_material_are_one_draw_and_follow_a_replaced_texture() {
-    let (mut renderer, mut pair) = (renderer(""), Pair::default());
+    let mut renderer = renderer("");
+    let mut pair = Pair::default();
     let albedo = quarters(&facing_card(), &colors(&mut renderer, &mut pair, BufferKind::Albedo));
     assert_eq!(count_unlike(&albedo, &[CORNERS[0], [0, 128, 0, 255]], 1), 0);
     assert_eq!((renderer.stats().draw_calls, renderer.stats().triangles), (1, 4));
     renderer.resources().offer(Payload::Texture(pair.1.unwrap().2, rgba_texture(1, |_, _| CORNERS[2])));
     assert_eq!(quarters(&facing_card(), &colors(&mut renderer, &mut pair, BufferKind::Albedo)), [CORNERS[2]; 4]);
+}
+
+/// A grey wall behind a blue pane behind a red pane, whose right half is wholly clear.
+fn panes() -> Stage {
+    let mut stage = Stage::new([0.0, -3.0, 0.0], [0.0; 3]).in_studio(50.0, 0.0);
+    let pane = |color: Vec3| {
+        let mut pane = matt(color);
+        pane.base_color.w = 0.5;
+        pane.alpha = AlphaMode::Blend;
+        pane
+    };
+    let mut red = pane(Vec3::X);
+    red.base_color_map = Some(stage.texture(rgba_texture(8, |x, _| [255, 255, 255, if x < 4 { 255 } else { 0 }])));
+    let mut glow = pane(Vec3::Y);
+    glow.alpha = AlphaMode::Additive;
+    stage.add(&card(), red, place([0.0; 3], [1.0; 3])).add(&card(), pane(Vec3::Z), place([0.0, 1.0, 0.0], [1.0; 3]));
+    stage.add(&card(), matt(Vec3::splat(0.5)), place([0.0, 2.0, 0.0], [9.0; 3]));
+    stage.add(&card(), glow, place([0.0, -1.0, 0.0], [0.5; 3]));
+    stage
+}
+
+#[test]
+fn glass_shows_in_depth_and_ids_but_its_clear_parts_and_glows_do_not() {
+    let mut renderer = renderer("");
+    for misfiles in [false, true] {
+        let mut stage = panes();
+        stage.misfiles = misfiles;
+        let ids = ids(&mut renderer, &mut stage);
+        let depths = still(&mut renderer, &mut stage, BufferKind::Depth);
+        for (x, id, depth_m) in [(-0.5, 1, 3.0), (0.5, 2, 4.0), (1.5, 3, 5.0)] {
+            let pixel = pixel_of(&stage.camera, [x, 0.0, 0.0]);
+            assert_eq!(ids[pixel], id);
+            assert_near(depths.depths().unwrap()[pixel], depth_m, 1e-4);
+        }
+    }
+}
+
+#[test]
+fn a_blended_material_in_the_opaque_list_is_blended_in_order() {
+    let mut renderer = renderer("");
+    let mut stage = panes();
+    let expected = luminances(&mut renderer, &mut stage);
+    stage.misfiles = true;
+    assert!(expected == luminances(&mut renderer, &mut stage));
+}
+
+/// One cube in a custom material.
+struct Custom(MeshId, MaterialId, InstancesId);
+
+impl ISceneParser for Custom {
+    fn camera(&self) -> Camera {
+        Camera::look_at(glam::DVec3::new(0.0, -2.0, 0.5), glam::DVec3::Z * 0.5)
+    }
+
+    fn execute_scene(&mut self, _: &SceneParseSettings, list: &mut DrawList) {
+        let base = list.use_block(self.2, glam::DVec3::ZERO, 1).unwrap();
+        let words = list.push_instances([base.instance(0)]);
+        list.push(Batch::mesh(self.0, MeshPart { first_index: 0, index_count: 36 }, self.1, words));
+    }
+}
+
+#[test]
+fn a_custom_material_gives_its_shader_its_constants_and_textures() {
+    let source = r#"#variants OPAQUE
+        #include "instance.wgsl"
+        #include "mesh_vertex.wgsl"
+        #include "gbuffer.wgsl"
+        @group(1) @binding(0) var<uniform> tint: vec4f;
+        @group(1) @binding(1) var map: texture_2d<f32>;
+        @group(1) @binding(17) var map_sampler: sampler;
+        @vertex fn vertex(in: MeshVertex, @builtin(instance_index) word: u32) -> @builtin(position) vec4f {
+            return project(fetch_instance(word).position + in.position);
+        }
+        @fragment fn fragment() -> Output {
+            let color = tint.rgb * textureSample(map, map_sampler, vec2f(0.5)).rgb;
+            return write_surface(plain_surface(color, vec3f(0.0, 0.0, 1.0)), vec3f(0.0), vec3f(0.0), vec2u(0u));
+        }"#;
+    let mut renderer = renderer("");
+    let technique = timberline_techniques::MeshTechnique::new(timberline_lighting::Shader::from_wgsl("custom", source));
+    renderer.register(BatchKind::MESH, technique).unwrap();
+    let resources = renderer.resources();
+    let yellow = resources.add_texture(rgba_texture(2, |_, _| [255, 255, 0, 255]));
+    let material = CustomMaterial::new(vec![(yellow, Sampler::default())], vec![0f32, 1.0, 1.0, 1.0].into());
+    let mut cube = InstancesBuilder::default();
+    cube.push(1, &glam::DAffine3::IDENTITY, 1.0);
+    let mut scene = Custom(
+        resources.add_mesh(Mesh::cube()),
+        resources.add_custom_material(material),
+        resources.add_instances(cube.finish()),
+    );
+    let pixel = pixel_of(&scene.camera(), [0.0, 0.0, 0.5]);
+    assert_eq!(colors(&mut renderer, &mut scene, BufferKind::Albedo)[pixel], [0, 255, 0, 255]);
 }

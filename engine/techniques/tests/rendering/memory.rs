@@ -2,7 +2,7 @@
 
 use glam::{DQuat, DVec3, Vec3};
 use timberline_gpu::{Gpu, GpuOptions};
-use timberline_lighting::{BufferKind, LightingParser};
+use timberline_lighting::{BufferKind, LightingParser, Shortage};
 use timberline_scene::*;
 
 use crate::stage::*;
@@ -16,7 +16,8 @@ struct Cells {
 }
 
 fn block(size_bytes: u64, tag: u64) -> Instances {
-    let (count, mut builder) = (size_bytes / 32, InstancesBuilder::default());
+    let count = size_bytes / 32;
+    let mut builder = InstancesBuilder::default();
     for index in 0..count {
         let x = index as f32 / count as f32 * 20.0 - 10.0;
         builder.push_compact(Instance::new(tag << 32 | index, Vec3::X * x, DQuat::IDENTITY, 0.8));
@@ -74,7 +75,8 @@ fn reserved_bytes_level_off_as_cells_cycle_and_are_given_back() {
     let mut renderer = renderer_on(&Gpu::new(&GpuOptions::default()).unwrap(), "");
     let sizes = (0..20).map(|step| (1024.0 * 8192f64.powf(f64::from(step * 7 % 20) / 19.0)) as u64);
     let blocks: Vec<_> = (1..).zip(sizes).map(|(tag, size_bytes)| block(size_bytes, tag)).collect();
-    let (mut cells, mut early_peak) = (Cells::new(&mut renderer, None), 0);
+    let mut cells = Cells::new(&mut renderer, None);
+    let mut early_peak = 0;
     for cycle in 0..1000 {
         cells.add(&mut renderer, &blocks[cycle % 20]);
         if cells.blocks.len() > 8 {
@@ -177,4 +179,76 @@ fn a_large_offer_takes_several_frames_and_can_be_withdrawn_half_way() {
     assert_eq!(frames, 4);
     assert!(ids(&mut renderer, &mut cells).iter().all(|&id| id == 0 || id >> 32 == 2));
     cells.assert_whole(&mut renderer);
+}
+
+fn renderer_with(change: impl FnOnce(&mut GpuOptions), settings: &str) -> LightingParser {
+    let mut options = GpuOptions::validating(true);
+    change(&mut options);
+    renderer_on(&Gpu::new(&options).unwrap(), settings)
+}
+
+#[test]
+fn a_device_that_runs_out_of_memory_or_addresses_starves_says_why_and_recovers() {
+    let renderers = [
+        (renderer_with(|options| options.fail_above_bytes = Some(4 * MB), ""), Shortage::DeviceMemory),
+        (renderer_with(|options| options.max_binding_bytes = Some(MB), ""), Shortage::InstanceRecords),
+    ];
+    for (mut renderer, shortage) in renderers {
+        let device_bytes = renderer.resources().handle().device_bytes().unwrap();
+        assert!(device_bytes > 64 * MB && device_bytes < renderer.gpu().info().memory_bytes);
+        let mut cells = Cells::new(&mut renderer, None);
+        (1..=10).for_each(|tag| cells.add(&mut renderer, &block(MB / 2, tag)));
+        assert!(ids(&mut renderer, &mut cells).iter().any(|&id| id != 0));
+        renderer.draw(&mut cells, SIZE).unwrap();
+        assert_eq!((renderer.stats().usage.starved, renderer.stats().shortage), (true, Some(shortage)));
+        let is_lowered = renderer.resources().handle().device_bytes().unwrap() < device_bytes;
+        assert_eq!(is_lowered, shortage == Shortage::DeviceMemory);
+
+        (0..8).for_each(|_| cells.remove(&mut renderer, 0));
+        cells.assert_whole(&mut renderer);
+        assert_eq!((renderer.stats().usage.starved, renderer.stats().shortage), (false, None));
+    }
+}
+
+/// Lists one cube many times, in a bucket.
+struct Crowd(Cells, u32);
+
+impl ISceneParser for Crowd {
+    fn camera(&self) -> Camera {
+        self.0.camera()
+    }
+
+    fn execute_scene(&mut self, _: &SceneParseSettings, list: &mut DrawList) {
+        let (id, count) = self.0.blocks[0];
+        let base = list.use_block(id, DVec3::ZERO, count).unwrap();
+        let words = list.push_instances((0..self.1).map(|_| base.instance(count / 2)));
+        let (mesh, material) = self.0.cube;
+        let mut batch = Batch::mesh(mesh, MeshPart { first_index: 12, index_count: 3 }, material, words.clone());
+        let mut bucket = Bucket::new(Default::default(), 0.0, words);
+        bucket.bounds.min = Vec3::NEG_ONE;
+        bucket.bounds.max = Vec3::ONE;
+        batch.bucket = Some(list.push_bucket(bucket));
+        list.push(batch);
+    }
+}
+
+#[test]
+fn lists_are_counted_given_back_and_cut_short_aloud_when_too_long() {
+    let mut renderer = renderer_with(|options| options.max_binding_bytes = Some(MB / 4), "shadows=off");
+    let mut crowd = Crowd(Cells::new(&mut renderer, None), 0);
+    crowd.0.add(&mut renderer, &block(1024, 1));
+    let mut draw = |count: u32, frames: u32| {
+        crowd.1 = count;
+        (0..frames).for_each(|_| renderer.draw(&mut crowd, [16, 16]).unwrap());
+        renderer.finish().unwrap();
+        renderer.stats().clone()
+    };
+    let few = draw(10, 3);
+    assert!(few.usage.list_bytes < 100_000, "{few:?}");
+    let many = draw(30_000, 3);
+    assert!(many.usage.list_bytes > 30_000 * 20 && many.shortage.is_none(), "{many:?}");
+    let too_many = draw(100_000, 3);
+    assert!(too_many.usage.starved && too_many.shortage == Some(Shortage::ListSize) && too_many.triangles > 60_000);
+    let few_again = draw(10, 40);
+    assert!(few_again.usage.list_bytes < 200_000 && !few_again.usage.starved, "{few_again:?}");
 }

@@ -64,7 +64,8 @@ fn turned_and_sheared_meshes_lie_within_two_millimetres() {
         let mut stage = Stage::new((normal * 30.0 + 5.0).into(), [0.0; 3]);
         let depths =
             still(&mut renderer, stage.add(&card(), matt(Vec3::ONE), DAffine3::from_mat3(matrix)), BufferKind::Depth);
-        let (camera, mut hits) = (stage.camera, 0);
+        let camera = stage.camera;
+        let mut hits = 0;
         for (index, &depth_m) in (0..).zip(depths.depths().unwrap()).filter(|(_, depth_m)| **depth_m != f32::INFINITY) {
             let [x, y] = [f64::from(index % SIZE[0]) - 79.5, 59.5 - f64::from(index / SIZE[0])];
             let ray = camera.forward + (camera.right() * x + camera.up * y) / camera.focal_px(SIZE[1]);
@@ -83,7 +84,8 @@ fn buffers_hold_ids_albedo_and_depth_and_the_statistics_count() {
     stage.add(&card(), matt(Vec3::ONE), place([2.0, 3.0, 0.0], [1.0; 3]));
     let pixels = [[-1.0, 0.0, 0.0], [2.0, 3.0, 0.0], [0.0, 0.0, 2.0]].map(|point| pixel_of(&stage.camera, point));
     let mut renderer = renderer("samples=8");
-    let (ids, albedo) = (ids(&mut renderer, &mut stage), colors(&mut renderer, &mut stage, BufferKind::Albedo));
+    let ids = ids(&mut renderer, &mut stage);
+    let albedo = colors(&mut renderer, &mut stage, BufferKind::Albedo);
     let depth = still(&mut renderer, &mut stage, BufferKind::Depth);
     assert_eq!(pixels.map(|pixel| ids[pixel]), [1, 2, 0]);
     assert_eq!(count_unlike(&pixels.map(|pixel| albedo[pixel]), &[[255, 128, 0, 255], [255; 4], [0, 0, 0, 255]], 1), 0);
@@ -110,10 +112,12 @@ fn wind_moves_a_plant_but_never_past_its_margin() {
     let mut plant = matt(Vec3::ONE);
     plant.sway = Some(Sway::new(1.0, 1.0, 0.1));
     stage.add(&card(), plant, place([0.0; 3], [2.0; 3]));
-    (stage.lighting.wind.direction, stage.lighting.wind.strength) = (glam::Vec2::X, 1.0);
+    stage.lighting.wind.direction = glam::Vec2::X;
+    stage.lighting.wind.strength = 1.0;
     let mut renderer = renderer("");
     let mut rightmost = |time_s, wind| {
-        (stage.time_s, renderer.settings.wind) = (time_s, wind);
+        stage.time_s = time_s;
+        renderer.settings.wind = wind;
         let ids = ids(&mut renderer, &mut stage);
         let column = (0..).zip(ids).filter(|(_, id)| *id == 1).map(|(index, _)| index % SIZE[0]).max().unwrap();
         (f64::from(column) - 79.0) * 8.0 / stage.camera.focal_px(SIZE[1])

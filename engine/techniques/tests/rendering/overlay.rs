@@ -15,7 +15,8 @@ fn at(x: usize, y: usize) -> usize {
 
 #[test]
 fn shapes_are_drawn_back_to_front_blended_and_clipped() {
-    let (mut renderer, mut stage) = (renderer(""), Stage::new([0.0, -9.0, 2.0], [0.0; 3]));
+    let mut renderer = renderer("");
+    let mut stage = Stage::new([0.0, -9.0, 2.0], [0.0; 3]);
     let overlay = Overlay::install(&mut renderer);
     let bare = colors(&mut renderer, &mut stage, BufferKind::Color);
     let mut canvas = overlay.canvas();
@@ -48,7 +49,8 @@ fn shapes_are_drawn_back_to_front_blended_and_clipped() {
 
 #[test]
 fn a_line_is_hidden_by_nearer_surfaces_and_cut_at_the_near_plane() {
-    let (mut renderer, mut stage) = (renderer(""), Stage::new([0.0, -9.0, 1.0], [0.0, 0.0, 1.0]));
+    let mut renderer = renderer("");
+    let mut stage = Stage::new([0.0, -9.0, 1.0], [0.0, 0.0, 1.0]);
     stage.cuboid(matt(Vec3::splat(0.5)), [0.0; 3], [2.0; 3]).offset = DVec3::new(1e6, -1e6, 0.0);
     let overlay = Overlay::install(&mut renderer);
     for hidden_opacity in [0.0, 1.0] {

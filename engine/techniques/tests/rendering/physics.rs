@@ -4,8 +4,8 @@ use std::f32::consts::PI;
 use std::sync::Arc;
 
 use glam::{DVec3, Vec3};
-use timberline_lighting::BufferKind;
-use timberline_scene::{Light, Sky, SkyImage, Spot, Water};
+use timberline_lighting::{BufferKind, ScreenPass, Shader, Stage as Point};
+use timberline_scene::{Camera, Exposure, Light, Sky, SkyImage, Spot, Water};
 
 use crate::stage::*;
 
@@ -18,7 +18,8 @@ fn white_things_vanish_in_a_white_furnace() {
         stage.add(&ball, finish(Vec3::ONE, step as f32 / 10.0, metallic), place(position, [1.0; 3]));
     }
     let mut renderer = renderer("");
-    let (light, ids) = (luminances(&mut renderer, &mut stage), ids(&mut renderer, &mut stage));
+    let light = luminances(&mut renderer, &mut stage);
+    let ids = ids(&mut renderer, &mut stage);
     assert!((1..=33).all(|id| ids.contains(&id)));
     light.iter().for_each(|pixel| assert_near(pixel.y, 50.0, 0.03));
 }
@@ -70,7 +71,7 @@ fn a_spot_lights_its_cone_alone() {
 }
 
 #[test]
-fn clustered_shading_equals_a_loop_over_all_lights() {
+fn a_pixels_cluster_lists_every_light_that_reaches_it() {
     let mut stage = Stage::new([3.0, -30.0, 6.0], [0.0; 3]).in_studio(0.1, 0.0);
     stage.ground(0.5).cuboid(finish(Vec3::ONE, 0.4, 0.0), [4.0, -20.0, 0.0], [3.0, 9.0, 5.0]);
     for index in 0..150 {
@@ -83,10 +84,40 @@ fn clustered_shading_equals_a_loop_over_all_lights() {
         stage.lights.push(light);
     }
     let mut renderer = renderer("shadows=off");
-    let clustered = luminances(&mut renderer, &mut stage);
-    renderer.settings.light_clusters = false;
-    assert!(clustered == luminances(&mut renderer, &mut stage));
-    assert!(clustered.iter().filter(|pixel| pixel.y > 1.0).count() > 5000);
+    let source = r#"#include "screen.wgsl"
+        #include "lighting.wgsl"
+        @group(1) @binding(0) var depths: texture_depth_2d;
+        @fragment fn fragment(in: Screen) -> @location(0) vec4f {
+            let position = position_at(in.uv, textureLoad(depths, vec2i(in.pixel.xy), 0));
+            let entries = lights_around(position);
+            var counts = vec2f(0.0);
+            for (var i = 0u; i < arrayLength(&lights); i++) {
+                counts.x += f32(distance(lights[i].position, position) < lights[i].range_m);
+            }
+            for (var i = entries.x; i < entries.y; i++) {
+                counts.y += f32(distance(lights[clusters[i]].position, position) < lights[clusters[i]].range_m);
+            }
+            return vec4f(counts, f32(entries.y - entries.x), 0.0);
+        }"#;
+    let pass = ScreenPass::new("count", Shader::from_wgsl("count", source), 1).lit();
+    renderer.add_plugin(Effect::new(Point::AfterBlended, pass, |pass, frame, picture| {
+        let depths = frame.depths()?;
+        pass.draw(frame, &[], &[&depths], &(), picture)
+    }));
+    let perspective = stage.camera;
+    for camera in [
+        perspective,
+        perspective.rolled(40.0),
+        parallel(perspective, 40.0),
+        perspective.reflected(DVec3::Y * -20.0, DVec3::Y),
+    ] {
+        stage.camera = camera;
+        let counts = luminances(&mut renderer, &mut stage);
+        assert!(counts.iter().all(|count| count.x == count.y), "{camera:?}");
+        assert!(counts.iter().filter(|count| count.x > 0.0).count() > 2000, "{camera:?}");
+        let listed: f32 = counts.iter().map(|count| count.z / 120.0).sum();
+        assert!(listed < 40.0 * counts.len() as f32, "a cluster lists few of the lights: {listed}");
+    }
 }
 
 #[test]
@@ -190,7 +221,9 @@ fn water_mirrors_the_shore_by_fresnel_and_hides_what_lies_deep() {
     );
     let light = luminances(&mut renderer, &mut stage);
     let [shallow, deep] = [[-3.0, 0.0, -1.0], [3.0, 0.0, -30.0]].map(|point| light[pixel_of(&stage.camera, point)]);
-    assert!(shallow.z > 45.0 && shallow.x < 0.7 * shallow.z && deep.max_element() < 1.0, "{shallow} {deep}");
+    // Blue goes a metre down and back up, at 0.12 a metre. The surface turns 45% of it back and reflects 2%.
+    assert_near(shallow.z, 120.0 * (-0.12f32 * (1.1 + 1.02)).exp() * 0.55 * 0.98, 0.02);
+    assert!(shallow.x < 0.7 * shallow.z && deep.max_element() < 1.0, "{shallow} {deep}");
     assert_near(still(&mut renderer, &mut stage, BufferKind::Depth).depths().unwrap()[0], 10.0, 0.002);
 }
 
@@ -233,4 +266,72 @@ fn corners_are_occluded_and_a_glossy_floor_mirrors_what_stands_on_it() {
     let light = luminances(&mut renderer, &mut stage);
     assert_near(light[pixel_of(&stage.camera, [0.0, 0.0, -1.0])].x, 120.0, 0.05);
     assert_eq!(light[pixel_of(&stage.camera, [3.0, 0.0, -1.0])].x, 0.0);
+}
+
+#[test]
+fn ground_at_the_waters_level_is_sea_and_ground_just_above_it_is_dry() {
+    let mut renderer = renderer("wind=off");
+    let mut red = matt(Vec3::X);
+    red.unlit = true;
+    let cameras = [[0.0, -30.0, 8.0], [0.0, -1.0, 90.0], [50.0, -150.0, 30.0]]
+        .map(|eye| Camera::look_at(eye.into(), DVec3::ZERO));
+    for camera in cameras.into_iter().chain([parallel(cameras[2], 60.0)]) {
+        for (top_m, is_dry) in [(0.0, false), (0.05, true)] {
+            let mut stage = Stage::default().in_studio(0.0, 0.0);
+            stage.camera = camera;
+            stage.cuboid(red.clone(), [0.0, 0.0, top_m - 1.0], [60.0, 40.0, 1.0]).lighting.water = Some(Water::at(0.0));
+            let light = luminances(&mut renderer, &mut stage);
+            let ids = ids(&mut renderer, &mut stage);
+            for point in [[0.0, 0.0, 0.0], [-12.0, 3.0, 0.0], [9.0, -8.0, 0.0]] {
+                let pixel = pixel_of(&camera, point);
+                assert_eq!([light[pixel].x > 100.0, light[pixel].x > 1.0, ids[pixel] == 1], [is_dry; 3], "{camera:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn the_sun_in_a_panorama_is_the_only_sun_and_casts_shadows() {
+    // A grey sky of 10 cd/m², with 600 lux from the east in one texel, 43.6° above the horizon.
+    let [column, row] = [96, 16];
+    let zenith = (row as f32 + 0.5) / 64.0 * PI;
+    let mut texels = vec![[10f32; 3]; 128 * 64];
+    texels[row * 128 + column] = [10.0 + 600.0 / (zenith.sin() * 2.0 * PI * PI / (128.0 * 64.0)); 3];
+    let mut stage = Stage::new([0.0, 0.0, 20.0], [0.0; 3]).in_studio(0.0, 5000.0);
+    stage.lighting.sky = Sky::Image(Arc::new(SkyImage::new([128, 64], texels.into(), 1.0).unwrap()));
+    stage.ground(0.8).cuboid(matt(Vec3::ONE), [0.0; 3], [2.0, 4.0, 6.0]).lighting.set_sun(180.0, 45.0);
+    let mut renderer = renderer("");
+    let light = luminances(&mut renderer, &mut stage);
+    let [west, north, east] =
+        [[-4.0, 0.0], [0.0, 5.0], [4.0, 0.0]].map(|[x, y]| light[pixel_of(&stage.camera, [x, y, 0.0])].y);
+    assert_near(west, 0.8 * 10.0, 0.04);
+    assert_near(east, 0.8 * (10.0 + 600.0 * zenith.cos() / PI), 0.04);
+    assert_near(north, east, 0.02);
+
+    stage.camera =
+        Camera::look_at(DVec3::Z * 20.0, DVec3::new(zenith.sin().into(), -0.018, 20.0 + f64::from(zenith.cos())));
+    assert!(luminances(&mut renderer, &mut stage).iter().any(|pixel| pixel.y > 10_000.0), "the sun is still seen");
+}
+
+#[test]
+fn a_plugin_adds_to_the_light_and_exposure_follows() {
+    let mut stage = Stage::new([0.0, 0.0, 6.0], [0.0; 3]).in_studio(10.0, 0.0);
+    stage.ground(0.5);
+    let mut renderer = renderer("");
+    let source =
+        "#include \"screen.wgsl\"\n@fragment fn fragment() -> @location(0) vec4f { return vec4f(vec3f(45.0), 0.0); }";
+    for _ in 0..2 {
+        let pass = ScreenPass::new("glow", Shader::from_wgsl("glow", source), 0).blended();
+        renderer.add_plugin(Effect::new(Point::AfterGeometry, pass, |pass, frame, _| {
+            let target = frame.added_light()?;
+            pass.draw(frame, &[], &[], &(), &target)
+        }));
+    }
+    assert_near(luminances(&mut renderer, &mut stage)[0].y, 0.5 * (10.0 + 90.0), 0.02);
+
+    stage.tone.exposure = Exposure::Auto;
+    let added = colors(&mut renderer, &mut stage, BufferKind::Color);
+    let mut bright = Stage::new([0.0, 0.0, 6.0], [0.0; 3]).in_studio(100.0, 0.0);
+    bright.ground(0.5).tone.exposure = Exposure::Auto;
+    assert_eq!(count_unlike(&added, &colors(&mut crate::stage::renderer(""), &mut bright, BufferKind::Color), 6), 0);
 }

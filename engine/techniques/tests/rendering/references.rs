@@ -35,7 +35,8 @@ pub fn shore() -> Stage {
     stage.add(&ball, matt(Vec3::splat(0.85)), place([0.2, -2.0, 1.0], [1.0; 3]));
     stage.cuboid(matt(Vec3::new(0.05, 0.15, 0.5)), [3.0, -1.0, 0.0], [1.5, 1.5, 3.0]);
     let mut glass = finish(Vec3::ONE, 0.1, 0.0);
-    (glass.base_color, glass.alpha) = (Vec4::new(0.1, 0.6, 0.5, 0.4), AlphaMode::Blend);
+    glass.base_color = Vec4::new(0.1, 0.6, 0.5, 0.4);
+    glass.alpha = AlphaMode::Blend;
     stage.cuboid(glass, [3.5, -4.5, 0.0], [1.5, 0.2, 1.5]);
     let mut glow = matt(Vec3::ZERO);
     glow.emissive = Vec3::new(4.0, 1.6, 0.3);
@@ -43,8 +44,11 @@ pub fn shore() -> Stage {
     let mut leaves = matt(Vec3::new(0.08, 0.2, 0.03));
     let dots =
         rgba_texture(32, |x, y| [255, 255, 255, if (x % 8).abs_diff(4) + (y % 8).abs_diff(4) < 4 { 255 } else { 0 }]);
-    (leaves.base_color_map, leaves.alpha) = (Some(stage.texture(dots)), AlphaMode::Mask(0.5));
-    (leaves.translucency, leaves.double_sided, leaves.sway) = (0.5, true, Some(Sway::new(1.0, 0.2, 0.02)));
+    leaves.base_color_map = Some(stage.texture(dots));
+    leaves.alpha = AlphaMode::Mask(0.5);
+    leaves.translucency = 0.5;
+    leaves.double_sided = true;
+    leaves.sway = Some(Sway::new(1.0, 0.2, 0.02));
     stage.add(&card(), leaves, place([-7.0, 0.5, 2.0], [2.0; 3]));
     stage
 }

@@ -2,7 +2,9 @@
 
 use glam::{DVec3, Vec3};
 use timberline_lighting::BufferKind;
-use timberline_scene::{AlphaMode, Camera, Light, Spot, Sway};
+use timberline_scene::{
+    AlphaMode, Camera, Composite, DrawList, Frame, ISceneParser, Light, SceneParseSettings, Spot, Sway, View,
+};
 
 use crate::stage::*;
 
@@ -101,20 +103,24 @@ fn windy_pole() -> Stage {
     let mut stage = Stage::new([-1.0, -7.0, 5.0], [1.0, 0.0, 0.0]);
     let mut leaves = matt(Vec3::new(0.1, 0.3, 0.05));
     let stripes = rgba_texture(8, |x, _| [255, 255, 255, if x % 4 < 2 { 255 } else { 0 }]);
-    (leaves.base_color_map, leaves.alpha) = (Some(stage.texture(stripes)), AlphaMode::Mask(0.5));
-    (leaves.sway, leaves.color_variation) = (Some(Sway::new(1.0, 0.5, 0.05)), 0.3);
+    leaves.base_color_map = Some(stage.texture(stripes));
+    leaves.alpha = AlphaMode::Mask(0.5);
+    leaves.sway = Some(Sway::new(1.0, 0.5, 0.05));
+    leaves.color_variation = 0.3;
     stage.ground(0.5).cuboid(matt(Vec3::ONE), [0.0; 3], [0.2, 0.2, 3.0]).add(
         &card(),
         leaves,
         place([-2.0, 0.0, 1.0], [1.0; 3]),
     );
-    (stage.time_s, stage.shadows.distance_m) = (86_400.0 * 365.0 + 3.0, 60.0);
+    stage.time_s = 86_400.0 * 365.0 + 3.0;
+    stage.shadows.distance_m = 60.0;
     stage
 }
 
 #[test]
 fn a_scene_looks_the_same_a_thousand_kilometres_out() {
-    let (mut renderer, mut stage) = (renderer(""), windy_pole());
+    let mut renderer = renderer("");
+    let mut stage = windy_pole();
     let mut last = Vec::new();
     for _ in 0..3 {
         stage.camera.eye.x += 0.001;
@@ -130,7 +136,8 @@ fn a_scene_looks_the_same_a_thousand_kilometres_out() {
 
 #[test]
 fn shadows_do_not_jump_or_crawl_as_the_camera_crosses_a_border() {
-    let (mut renderer, mut stage) = (renderer("exposure=15"), windy_pole());
+    let mut renderer = renderer("exposure=15");
+    let mut stage = windy_pole();
     // Looking straight down and stepping by whole pixels, the ground's picture only shifts.
     let pixel_m = 10.0 / stage.camera.focal_px(SIZE[1]);
     for border_m in [0.0, 500.0, 512.0] {
@@ -138,11 +145,134 @@ fn shadows_do_not_jump_or_crawl_as_the_camera_crosses_a_border() {
         let rows = [-1.5, -0.5, 0.5, 1.5].map(|step| {
             let eye = DVec3::new(step * pixel_m, 0.0, 10.0);
             stage.camera = Camera::look_at(eye, eye - DVec3::Z);
-            renderer.draw(&mut stage, SIZE).unwrap();
-            let frame: Vec<[u8; 4]> = bytemuck::cast_slice(renderer.read_frame().unwrap().rgba8().unwrap()).to_vec();
-            frame[pixel_of(&stage.camera, [pixel_m * 5.0, 1.5, 0.0])..][..25].to_vec()
+            frame(&mut renderer, &mut stage)[pixel_of(&stage.camera, [pixel_m * 5.0, 1.5, 0.0])..][..25].to_vec()
         });
         assert!(rows[0].iter().any(|pixel| pixel[1] + 40 < rows[0][0][1]), "the row crosses the shadow");
         assert!(rows.iter().all(|row| count_unlike(row, &rows[0], 2) == 0), "{rows:?}");
+    }
+}
+
+#[test]
+fn shadows_are_sharp_through_any_lens_in_stills_and_moving_pictures() {
+    let mut renderer = renderer("");
+    for (distance_m, is_parallel) in
+        [(30.0, false), (90.0, false), (400.0, false), (9000.0, false), (30.0, true), (9000.0, true)]
+    {
+        let mut stage = sunlit([0.0, -0.8 * distance_m, 0.6 * distance_m], [0.0; 3], 270.0, 30.0);
+        stage.camera.fov_deg = 2.0 * (12.0 / distance_m).atan().to_degrees();
+        stage.camera.ortho_height_m = is_parallel.then_some(24.0);
+        stage.ground(0.8).cuboid(matt(Vec3::ONE), [-10.0, 0.0, 0.0], [1.0, 1.5, 10.0]).shadows.distance_m = 60.0;
+        let [inside, beside] = [0.0, 1.7].map(|y| pixel_of(&stage.camera, [2.0, y, 0.0]));
+        let light = luminances(&mut renderer, &mut stage);
+        assert!(light[inside].y < 1.0 && light[beside].y > 34.0, "{distance_m} m: {} {}", light[inside], light[beside]);
+        renderer.cut();
+        let moving = (0..3).map(|_| frame(&mut renderer, &mut stage)).last().unwrap();
+        assert!(
+            moving[inside][1] < 30 && moving[beside][1] > 120,
+            "{distance_m} m: {:?} {:?}",
+            moving[inside],
+            moving[beside]
+        );
+    }
+}
+
+/// Closed huts of 4 m in a square, each with a lamp inside, and one lamp in the open at the origin.
+fn huts(per_side: i32) -> Stage {
+    let mut stage = Stage::new([0.0, 0.0, f64::from(per_side) * 9.0], [0.0; 3]).in_studio(0.0, 0.0);
+    stage.ground(0.8).lights.push(Light::point(DVec3::Z * 0.5, Vec3::X, 3000.0, 2.0));
+    for index in 0..per_side * per_side {
+        let [x, y] = [index % per_side, index / per_side].map(|step| f64::from(2 * step + 1 - per_side) * 4.0);
+        stage.cuboid(matt(Vec3::ONE), [x, y, -0.5], [4.0; 3]);
+        stage.lights.push(Light::point(DVec3::new(x, y, 2.0), Vec3::Y, 20_000.0, 20.0));
+    }
+    stage
+}
+
+#[test]
+fn no_lamp_shines_through_a_wall_however_many_there_are() {
+    let mut renderer = renderer("");
+    for per_side in [2, 10] {
+        let mut stage = huts(per_side);
+        let light = luminances(&mut renderer, &mut stage);
+        assert!(light.iter().any(|pixel| pixel.x > 5.0));
+        // Small maps are coarse, so a little light may show at the very foot of a wall.
+        let leaks = light.iter().filter(|pixel| pixel.y > 0.5).count();
+        assert!(leaks <= light.len() / 200, "{leaks} with {per_side}");
+        assert!(light == luminances(&mut renderer, &mut stage));
+        renderer.settings.shadows = false;
+        assert!(luminances(&mut renderer, &mut stage).iter().filter(|pixel| pixel.y > 0.5).count() > light.len() / 3);
+        renderer.settings.shadows = true;
+    }
+}
+
+/// Lists its lights only once it has been prepared, as a world does.
+struct Late(Stage, Vec<Light>);
+
+impl ISceneParser for Late {
+    fn camera(&self) -> Camera {
+        self.0.camera()
+    }
+
+    fn light_count(&self) -> usize {
+        self.0.light_count()
+    }
+
+    fn light(&self, index: usize) -> Light {
+        self.0.light(index)
+    }
+
+    fn global_lighting(&self) -> timberline_scene::GlobalLighting {
+        self.0.global_lighting()
+    }
+
+    fn prepare_scene(&mut self, frame: &mut Frame<'_>) {
+        self.0.lights.clone_from(&self.1);
+        self.0.prepare_scene(frame);
+    }
+
+    fn execute_scene(&mut self, settings: &SceneParseSettings, list: &mut DrawList) {
+        self.0.execute_scene(settings, list);
+    }
+
+    fn shadow_version(&self, _: &View) -> Option<u64> {
+        Some(0)
+    }
+}
+
+#[test]
+fn a_new_lamp_has_its_shadow_in_its_first_frame_and_a_flash_is_not_lost() {
+    let mut renderer = renderer("exposure=6");
+    // Whether the red lamp lights the open ground, and whether the green ones light more than the foot of their walls.
+    let lit = |pixels: &[[u8; 4]]| {
+        [0, 1].map(|channel| pixels.iter().filter(|pixel| pixel[channel] > pixel[1 - channel].max(100)).count() > 150)
+    };
+    let mut stage = huts(2);
+    stage.lights[0].range_m = 8.0;
+    let lights = std::mem::take(&mut stage.lights);
+    frame(&mut renderer, &mut stage);
+    stage.lights.clone_from(&lights);
+    assert_eq!(lit(&frame(&mut renderer, &mut stage)), [true, false]);
+
+    stage.lights.clear();
+    let mut late = Late(stage, lights);
+    renderer.cut();
+    assert_eq!(lit(&frame(&mut renderer, &mut late)), [false, false]);
+    late.1.clear();
+    assert_eq!(lit(&frame(&mut renderer, &mut late)), [true, false]);
+    assert_eq!(lit(&frame(&mut renderer, &mut late)), [false, false]);
+}
+
+#[test]
+fn a_parser_with_no_shadow_version_ends_reuse_only_where_it_casts() {
+    let mut versioned = Late(sunlit([0.0, -50.0, 20.0], [0.0; 3], 90.0, 40.0), Vec::new());
+    versioned.0.ground(0.5);
+    let mut renderer = renderer("wind=off");
+    for (y, reused) in [(-5000.0, 1), (400.0, 0)] {
+        let mut other = Stage::default();
+        other.cuboid(matt(Vec3::ONE), [0.0, y, 0.0], [5.0; 3]);
+        for _ in 0..3 {
+            frame(&mut renderer, &mut Composite::new([&mut versioned, &mut other]));
+        }
+        assert_eq!(renderer.stats().reused_cascades, reused);
     }
 }

@@ -3,8 +3,8 @@
 use std::f32::consts::{PI, TAU};
 
 use glam::{DAffine3, DVec3, Vec2, Vec3};
-use timberline_gpu::{Gpu, GpuOptions};
-use timberline_lighting::{BufferKind, LightingParser, Picture, Settings};
+use timberline_gpu::{Gpu, GpuOptions, Image};
+use timberline_lighting::{BufferKind, LightingParser, Picture, Plugin, Recorder, Result, ScreenPass, Settings};
 use timberline_scene::*;
 
 struct Object {
@@ -29,6 +29,10 @@ pub struct Stage {
     /// Added to the camera and to every object and light.
     pub offset: DVec3,
     pub offers: Vec<Payload>,
+    /// Puts blended objects in the opaque list too, as a careless parser would.
+    pub misfiles: bool,
+    /// How often it was prepared.
+    pub frames: u32,
     objects: Vec<Object>,
     bounds: Vec<(DVec3, f64)>,
     views: Vec<View>,
@@ -43,7 +47,8 @@ impl Stage {
 
     /// No air, the same light from all around, and an exposure at which 120 cd/m² is white.
     pub fn in_studio(mut self, sky_luminance: f32, sun_lux: f32) -> Self {
-        (self.lighting.sky, self.lighting.sun_lux) = (Sky::Uniform(Vec3::splat(sky_luminance)), sun_lux);
+        self.lighting.sky = Sky::Uniform(Vec3::splat(sky_luminance));
+        self.lighting.sun_lux = sun_lux;
         self.tone.exposure = Exposure::Ev100(100f32.log2());
         self
     }
@@ -128,6 +133,7 @@ impl ISceneParser for Stage {
 
     fn prepare_scene(&mut self, frame: &mut Frame<'_>) {
         self.offers.drain(..).for_each(|payload| frame.resources.offer(payload));
+        self.frames += 1;
         frame.views.clone_into(&mut self.views);
     }
 
@@ -138,7 +144,7 @@ impl ISceneParser for Stage {
     fn execute_scene(&mut self, settings: &SceneParseSettings, list: &mut DrawList) {
         for (object, &(center, radius_m)) in self.objects.iter().zip(&self.bounds) {
             // What is over a kilometre wide stands for terrain.
-            let wanted = object.blended == (settings.filter == BatchFilter::Blended)
+            let wanted = (object.blended && !self.misfiles) == (settings.filter == BatchFilter::Blended)
                 && (settings.content.non_terrain || radius_m > 500.0);
             if !wanted || !self.views[settings.view].frustum.touches_sphere(center + self.offset, radius_m) {
                 continue;
@@ -147,12 +153,49 @@ impl ISceneParser for Stage {
             let base = list.use_block(object.block, object.origin + self.offset, records.len() as u32).unwrap();
             let words = list.push_instances([base.instance(0).faded(object.fade)]);
             let mut batch = Batch::mesh(object.mesh.0, object.mesh.1, object.material, words);
-            (batch.mirrored, batch.fading) = (records[0].is_mirrored(), object.fade != Fade::SOLID);
-            batch.distance_m = object.origin.distance(self.camera.eye) as f32;
+            batch.mirrored = records[0].is_mirrored();
+            batch.fading = object.fade != Fade::SOLID;
+            batch.distance_m = (object.origin + self.offset).distance(self.views[settings.view].eye) as f32;
             list.push(batch);
             list.count_visible(1);
         }
     }
+}
+
+type Record = fn(&mut ScreenPass, &mut Recorder<'_, '_>, &Image) -> Result<()>;
+
+/// A plugin made of one pass.
+pub struct Effect(timberline_lighting::Stage, ScreenPass, Record);
+
+impl Effect {
+    pub fn new(stage: timberline_lighting::Stage, pass: ScreenPass, record: Record) -> Self {
+        Self(stage, pass, record)
+    }
+}
+
+impl Plugin for Effect {
+    fn stage(&self) -> timberline_lighting::Stage {
+        self.0
+    }
+
+    fn record(&mut self, frame: &mut Recorder<'_, '_>, target: &Image) -> Result<()> {
+        self.2(&mut self.1, frame, target)
+    }
+}
+
+pub fn parallel(mut camera: Camera, height_m: f64) -> Camera {
+    camera.ortho_height_m = Some(height_m);
+    camera
+}
+
+pub fn rgba(picture: &Picture) -> Vec<[u8; 4]> {
+    bytemuck::cast_slice(picture.rgba8().unwrap()).to_vec()
+}
+
+/// Draws the next moving picture.
+pub fn frame(renderer: &mut LightingParser, scene: &mut dyn ISceneParser) -> Vec<[u8; 4]> {
+    renderer.draw(scene, SIZE).unwrap_or_else(|error| panic!("{error}"));
+    rgba(&renderer.read_frame().unwrap())
 }
 
 pub fn gpu() -> Gpu {
@@ -181,8 +224,9 @@ pub fn still(renderer: &mut LightingParser, scene: &mut dyn ISceneParser, kind: 
 
 /// The index of the pixel that shows a point.
 pub fn pixel_of(camera: &Camera, point: [f64; 3]) -> usize {
-    let (offset, [width, height]) = (DVec3::from(point) - camera.eye, SIZE.map(f64::from));
-    let scale = camera.focal_px(SIZE[1]) / offset.dot(camera.forward);
+    let offset = DVec3::from(point) - camera.eye;
+    let [width, height] = SIZE.map(f64::from);
+    let scale = height * 0.5 / camera.half_height_m(offset.dot(camera.forward));
     let (x, y) = (width / 2.0 + offset.dot(camera.right()) * scale, height / 2.0 - offset.dot(camera.up) * scale);
     assert!((0.0..width).contains(&x) && (0.0..height).contains(&y), "{point:?} is out of view");
     y as usize * SIZE[0] as usize + x as usize
@@ -194,7 +238,8 @@ pub fn place(position: [f64; 3], scale: [f64; 3]) -> DAffine3 {
 
 pub fn finish(color: Vec3, roughness: f32, metallic: f32) -> Material {
     let mut material = Material::colored(color);
-    (material.roughness, material.metallic) = (roughness, metallic);
+    material.roughness = roughness;
+    material.metallic = metallic;
     material
 }
 
@@ -236,7 +281,7 @@ pub fn rgba_texture(edge_px: u32, texel: impl Fn(u32, u32) -> [u8; 4]) -> Textur
 }
 
 pub fn colors(renderer: &mut LightingParser, scene: &mut dyn ISceneParser, kind: BufferKind) -> Vec<[u8; 4]> {
-    bytemuck::cast_slice(still(renderer, scene, kind).rgba8().unwrap()).to_vec()
+    rgba(&still(renderer, scene, kind))
 }
 
 pub fn luminances(renderer: &mut LightingParser, scene: &mut dyn ISceneParser) -> Vec<Vec3> {

@@ -65,7 +65,8 @@ fn same_in_all_modes(
         let colors = || picture.rgba8().unwrap().iter().copied().map(u64::from).collect();
         (picture.ids().map_or_else(colors, <[u64]>::to_vec), lighting.stats().clone())
     });
-    let ((truth, all), mut occluded) = (results.next().unwrap(), 0);
+    let (truth, all) = results.next().unwrap();
+    let mut occluded = 0;
     for (mode, (found, stats)) in MODES[1..].iter().zip(results) {
         let wrong = found.iter().zip(&truth).filter(|(found, truth)| found != truth).count();
         assert_eq!(wrong, 0, "{mode} at {size_px:?} from {}", camera.eye);
@@ -93,7 +94,8 @@ fn wall_and_crowd(folder: &Folder, has_ties: bool) {
     }
     for index in 0..3000 {
         let [x, y] = [0.754_877_7, 0.569_840_3].map(|step| (f64::from(index) * step).fract());
-        let (mirror, wide) = (if index % 3 == 0 { -1 } else { 1 }, 2 + index % 5 / 4 * 3);
+        let mirror = if index % 3 == 0 { -1 } else { 1 };
+        let wide = 2 + index % 5 / 4 * 3;
         let tall = if has_ties { 2.0 } else { 1.0 + f64::from(index) * 1e-3 };
         writeln!(table, "{},{},0,{},{},2,{tall}", x * 120.0 - 60.0, 25.0 + y * 90.0, index * 37, mirror * wide)
             .unwrap();
@@ -103,7 +105,8 @@ fn wall_and_crowd(folder: &Folder, has_ties: bool) {
 
 #[test]
 fn ids_are_the_same_through_slits_at_odd_sizes_and_it_validates() {
-    let (folder, gpu) = (Folder::new(), gpu());
+    let folder = Folder::new();
+    let gpu = gpu();
     wall_and_crowd(&folder, true);
     let mut renderers = MODES.map(|mode| Renderer::new(&gpu, &folder, mode));
     for size_px in [[1, 1], [3, 97], [257, 129], [331, 203], [640, 5]] {
@@ -120,7 +123,9 @@ fn ids_are_the_same_through_slits_at_odd_sizes_and_it_validates() {
 
 #[test]
 fn moving_pictures_are_the_same_from_the_first_frame_and_across_cuts() {
-    let (folder, gpu, size_px) = (Folder::new(), gpu(), [201, 117]);
+    let folder = Folder::new();
+    let gpu = gpu();
+    let size_px = [201, 117];
     wall_and_crowd(&folder, false);
     // The renderer is never told of these cuts.
     let eyes =
@@ -139,11 +144,66 @@ fn moving_pictures_are_the_same_from_the_first_frame_and_across_cuts() {
     }
 }
 
+#[test]
+fn a_cards_default_mode_draws_what_the_cpu_does_and_validates() {
+    let folder = Folder::new();
+    let gpu = gpu();
+    wooded_hills(&folder);
+    let size_px = [120, 68];
+    let camera =
+        |step: f64| look([-100.0 + step * 0.2, -300.0, hills(-100.0, -300.0) + 6.0], [0.0, 0.0, hills(0.0, 0.0)]);
+    let [on_card, plain] = ["culling=gpu occlusion=on", "culling=cpu occlusion=off"].map(|mode| {
+        let mut renderer = Renderer::new(&gpu, &folder, &format!("quality=high taa=on {mode}"));
+        renderer.scene.set_camera(camera(0.0));
+        renderer.settle(size_px);
+        let last = (0..3).map(|step| renderer.frame(camera(step.into()), size_px)).last().unwrap();
+        (last, renderer.lighting.stats().clone())
+    });
+    let names: Vec<_> = on_card.1.passes.iter().map(|pass| pass.name).collect();
+    assert!(["cull", "depth pyramid", "antialias"].iter().all(|name| names.contains(name)), "{names:?}");
+    assert!(on_card.1.occluded > 100, "{:?}", on_card.1);
+    // Moving pictures fill buckets in any order, so a tie in depth may end either way.
+    let unlike = on_card.0.chunks(4).zip(plain.0.chunks(4)).filter(|(a, b)| a[1].abs_diff(b[1]) > 2).count();
+    assert!(unlike < 10, "{unlike}");
+}
+
+#[test]
+fn parallel_and_rolled_views_are_the_same_in_all_modes() {
+    let folder = Folder::new();
+    let gpu = gpu();
+    wall_and_crowd(&folder, true);
+    let mut renderers = MODES.map(|mode| Renderer::new(&gpu, &folder, mode));
+    let mut level = look([0.0, 0.0, 5.0], [5.0, 60.0, 2.0]).rolled(20.0);
+    level.ortho_height_m = Some(30.0);
+    assert!(same_in_all_modes(&mut renderers, level, [131, 97], BufferKind::Id).1 > 100);
+    let mirror = look([0.0, 70.0, 6.0], [3.0, 90.0, 1.0]).reflected(DVec3::Y * 80.0, DVec3::Y);
+    same_in_all_modes(&mut renderers, mirror, [131, 97], BufferKind::Id);
+}
+
+#[test]
+fn ortho_and_roll_flags_aim_the_camera() {
+    let folder = Folder::new();
+    folder.compile("", "id,x,y\nnorth,0,20\neast,30,0\nfar,0,0\n");
+    let seen = |flags: &str| {
+        let found = folder.lines(&format!("query W --frustum --eye 0,0,90000 --target 0,0,0 --size 200x100 {flags}"));
+        let mut positions: Vec<_> = found
+            .iter()
+            .map(|line| line["position"][0].as_f64().unwrap() + line["position"][1].as_f64().unwrap())
+            .collect();
+        positions.sort_by(f64::total_cmp);
+        positions
+    };
+    assert_eq!(seen("--ortho 32"), [0.0, 30.0]);
+    assert_eq!(seen("--ortho 32 --roll -90"), [0.0, 20.0]);
+    folder.says("render W -o a.png --ortho 0", 2, &["--ortho"]);
+}
+
 /// Hills with a forest, ground cover and placed trees, in which every model has LODs.
 fn wooded_hills(folder: &Folder) {
     let branch = |index: u8| {
-        let (place, width) = (f32::from(index), 4.0 - f32::from(index) * 0.12);
-        ([place.sin() * 0.4, place.cos() * 0.4, place * 0.35], [width, width * 0.6, 0.3], [0.02, 0.1, 0.02])
+        let step = f32::from(index);
+        let width = 4.0 - f32::from(index) * 0.12;
+        ([step.sin() * 0.4, step.cos() * 0.4, step * 0.35], [width, width * 0.6, 0.3], [0.02, 0.1, 0.02])
     };
     folder.write_boxes("fir", &(0..30).map(branch).collect::<Vec<_>>());
     let mut table = String::from("model,x,y,scale_x,scale_y,scale_z\n");
@@ -160,7 +220,8 @@ fn wooded_hills(folder: &Folder) {
 
 #[test]
 fn trees_lods_and_fades_are_the_same_and_hills_hide_them() {
-    let (folder, gpu) = (Folder::new(), gpu());
+    let folder = Folder::new();
+    let gpu = gpu();
     wooded_hills(&folder);
     let mut renderers = MODES.map(|mode| Renderer::new(&gpu, &folder, &format!("{mode} samples=2")));
     let above = |x: f64, y: f64, height_m: f64| [x, y, hills(x, y) + height_m];
@@ -178,7 +239,9 @@ fn trees_lods_and_fades_are_the_same_and_hills_hide_them() {
 
 #[test]
 fn distant_cascades_are_reused_until_their_casters_change() {
-    let (folder, gpu, size_px) = (Folder::new(), gpu(), [160, 90]);
+    let folder = Folder::new();
+    let gpu = gpu();
+    let size_px = [160, 90];
     let toml = "[environment]\nexposure = 14\nsun = { azimuth = 90, elevation = 20 }\n[terrain]\n[layers]\ntower = {}";
     folder.compile(toml, "x,y,scale,layer\n350,500,120,tower\n-200,400,40,houses\n0,-900,1,houses\n");
     let mut renderer = Renderer::new(&gpu, &folder, "");

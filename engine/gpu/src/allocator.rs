@@ -1,0 +1,121 @@
+//! Suballocation of device memory, counted and capped.
+
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use ash::vk;
+use gpu_allocator::vulkan::{self, AllocationCreateDesc, AllocationScheme, AllocatorCreateDesc};
+use gpu_allocator::{AllocationSizes, MemoryLocation};
+
+use crate::sync::lock;
+use crate::{Error, Result};
+
+/// The smallest block that gpu-allocator makes.
+const BLOCK_BYTES: u64 = 4 << 20;
+
+/// Larger images get a dedicated allocation, which goes back to the system when it is freed.
+const LARGEST_SHARED_BYTES: u64 = 512 << 10;
+
+/// Under a smaller limit a shared block's unused part would be too much of the limit, so all allocations are dedicated.
+const SMALLEST_SHARING_LIMIT_BYTES: u64 = 24 * BLOCK_BYTES;
+
+/// The device that memory comes from.
+pub(crate) struct MemorySource<'a> {
+    pub instance: &'a ash::Instance,
+    pub device: &'a ash::Device,
+    pub physical: vk::PhysicalDevice,
+    /// See [`GpuOptions::fail_above_bytes`](crate::GpuOptions::fail_above_bytes).
+    pub fail_above_bytes: Option<u64>,
+}
+
+#[derive(Default)]
+pub(crate) struct Allocator(Mutex<State>);
+
+#[derive(Default)]
+pub(crate) struct State {
+    /// Dropped with the last allocation, since gpu-allocator never frees its last block.
+    inner: Option<vulkan::Allocator>,
+    allocations: usize,
+    /// How many allocations were dropped and wait for the device.
+    pub retiring: usize,
+    pub limit_bytes: Option<u64>,
+    pub peak_bytes: u64,
+}
+
+impl State {
+    pub fn reserved_bytes(&self) -> u64 {
+        self.inner.as_ref().map_or(0, vulkan::Allocator::capacity)
+    }
+
+    pub fn free_bytes(&self) -> u64 {
+        self.limit_bytes.unwrap_or(u64::MAX).saturating_sub(self.reserved_bytes())
+    }
+}
+
+/// The memory of one buffer or image.
+pub(crate) struct Allocation {
+    pub raw: vulkan::Allocation,
+    allocator: Arc<Allocator>,
+}
+
+impl Allocation {
+    pub fn mark_retiring(&mut self) {
+        self.allocator.state().retiring += 1;
+    }
+
+    pub fn free(self) -> Result<()> {
+        let mut state = self.allocator.state();
+        state.inner.as_mut().expect("an allocation keeps its allocator").free(self.raw)?;
+        state.retiring -= 1;
+        state.allocations -= 1;
+        if state.allocations == 0 {
+            state.inner = None;
+        }
+        Ok(())
+    }
+}
+
+impl Allocator {
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        lock(&self.0)
+    }
+
+    /// `dedicated` names the resource, in case it gets a dedicated allocation.
+    pub fn allocate(
+        self: &Arc<Self>,
+        source: &MemorySource<'_>,
+        requirements: vk::MemoryRequirements,
+        location: MemoryLocation,
+        dedicated: AllocationScheme,
+    ) -> Result<Allocation> {
+        let mut state = self.state();
+        if requirements.size > state.free_bytes() {
+            return Err(Error::OverLimit);
+        }
+        if source.fail_above_bytes.is_some_and(|bytes| state.reserved_bytes() + requirements.size > bytes) {
+            return Err(Error::OutOfMemory);
+        }
+        let linear = matches!(dedicated, AllocationScheme::DedicatedBuffer(_));
+        // Buffers are pools already. There may be thousands of small images, and drivers limit allocations.
+        let is_shared = !linear
+            && requirements.size <= LARGEST_SHARED_BYTES
+            && state.limit_bytes.is_none_or(|limit| limit >= SMALLEST_SHARING_LIMIT_BYTES)
+            && state.free_bytes() >= BLOCK_BYTES;
+        let inner = match &mut state.inner {
+            Some(inner) => inner,
+            none => none.insert(vulkan::Allocator::new(&AllocatorCreateDesc {
+                instance: source.instance.clone(),
+                device: source.device.clone(),
+                physical_device: source.physical,
+                debug_settings: Default::default(),
+                buffer_device_address: false,
+                allocation_sizes: AllocationSizes::new(BLOCK_BYTES, BLOCK_BYTES),
+            })?),
+        };
+        let allocation_scheme = if is_shared { AllocationScheme::GpuAllocatorManaged } else { dedicated };
+        let desc = AllocationCreateDesc { name: "", requirements, location, linear, allocation_scheme };
+        let raw = inner.allocate(&desc)?;
+        state.allocations += 1;
+        state.peak_bytes = state.peak_bytes.max(state.reserved_bytes());
+        Ok(Allocation { raw, allocator: self.clone() })
+    }
+}
