@@ -1,10 +1,11 @@
 // Tests instances, and records the bucket of each that is to be drawn. They come as the words of LISTED buckets, which the
-// CPU has culled, or as ranges of CELLS or GROVES. Those two follow the managers' own rules, step for step.
+// CPU has culled, or as RANGED instances, which are culled by `timberline_scene::ranges::CullRules`.
 //
 // With occlusion a list is culled twice: EARLY for what is likely to be seen, and LATE for what that does not hide.
-#variants LISTED | CELLS | GROVES
+#variants LISTED | RANGED
 #variants _ | EARLY | LATE
 #include "buckets.wgsl"
+#include "lod.wgsl"
 #include "occlusion_test.wgsl"
 
 const NO_BUCKET = 0xffffffffu;
@@ -31,45 +32,43 @@ struct ListedRange {
     bucket: u32,
 }
 
-struct CellRange {
+struct InstanceRange {
     eye: vec3f,
+    flags: u32,
+    error_per_m: f32,
+    least_error_m: f32,
+    kept_m2: f32,
+    kept_anywhere: f32,
+    first_rank: f32,
+    rank_step: f32,
+    least_size: u32,
     base: u32,
     first: u32,
     count: u32,
     table: u32,
     kinds: u32,
-    error_per_m: f32,
-    least_error_m: f32,
-    drops: u32,
-    fades: u32,
 }
 
-struct GroveRange {
-    eye: vec3f,
-    base: u32,
-    step_m: vec3f,
-    scale_step: f32,
-    count: u32,
-    table: u32,
-    species: u32,
-    fades: u32,
-    error_per_m: f32,
-    least_error_m: f32,
-    first_rank: f32,
-    rank_step: f32,
-    kept: vec2f,
-    least_size_m: f32,
-    first: u32,
-}
+// The bits of `InstanceRange.flags`.
+const RULE_DROPS_TINY = 1u;
+const RULE_FADES = 2u;
+const RULE_THINS = 4u;
+const FAR_GROUP = 4u;
+const FADE_PERCENT = 15u;
+
+// Offsets in words: within a `BoundsGroup` of a block's table, and within a `RangeKind`.
+const GROUP_MIN = 8u;
+const GROUP_MAX = 72u;
+const GROUP_KINDS = 136u;
+const GROUP_WORDS = 200u;
+const KIND_BUCKET = 0u;
+const KIND_LOD_TABLE = 1u;
+const KIND_WORDS = 2u;
 
 #ifdef LISTED
 alias Range = ListedRange;
-#endif
-#ifdef CELLS
-alias Range = CellRange;
-#endif
-#ifdef GROVES
-alias Range = GroveRange;
+#else
+alias Range = InstanceRange;
 #endif
 
 @group(2) @binding(3) var<uniform> params: CullParams;
@@ -120,112 +119,75 @@ fn choose(range: Range, index: u32) -> Choice {
 }
 #endif
 
-#ifdef CELLS
-const LEAF_RECORDS = 25u;
-const FAR_LEAF = 4.0;
-const FADE_RUNGS = 2;
-
-// What turns a size into a rung at this distance, in 256ths.
-fn rung_shift(range: Range, distance_m: f32) -> i32 {
-    let linear = (bitcast<i32>(max(distance_m * range.error_per_m, range.least_error_m)) - 0x3f800000) >> 12u;
-    let fraction = linear & 0x7ff;
-    return (8 - 96) * 256 - linear - ((fraction * (0x800 - fraction) * 355) >> 21u);
-}
-
-// What to add to a model's first bucket.
-fn step_at(ladder: u32, rung: i32) -> u32 {
-    let at = u32(clamp(rung, 0, 127));
-    return extractBits(words[ladder + (at >> 2u)], (at & 3u) * 8u, 7u) >> 1u;
-}
-
+#ifdef RANGED
 fn corner(bits: u32) -> vec3f {
     return vec3f(vec3u(bits, bits >> 10u, bits >> 20u) & vec3u(1023u));
 }
 
+// The distance from the origin to a box.
 fn gap_m(low: vec3f, high: vec3f) -> f32 {
     return length(max(max(low, -high), vec3f(0.0)));
 }
 
+fn shift_at(range: Range, distance_m: f32) -> i32 {
+    return bin_shift(max(distance_m * range.error_per_m, range.least_error_m));
+}
+
+// How much of an instance thinning leaves: it is gone at 0 or less, and whole at 1 or more.
+fn presence_of(range: Range, item: u32, distance_m: f32) -> f32 {
+    let kept = range.kept_m2 / max(square(distance_m), 1e-6) + range.kept_anywhere;
+    return (kept - (range.first_rank + range.rank_step * f32(item))) / max(kept * (f32(FADE_PERCENT) / 100.0), 1e-9);
+}
+
 fn choose(range: Range, index: u32) -> Choice {
     let item = range.first + index;
-    let leaf = range.table + (item >> 6u) * LEAF_RECORDS;
+    let group = range.table + (item >> 6u) * (GROUP_WORDS / 8u);
     let lane = item & 63u;
-    let frame = record_at(leaf);
-    let leaf_low = bitcast<vec3f>(frame.first.xyz) - range.eye;
-    let leaf_high = bitcast<vec3f>(frame.second.xyz) - range.eye;
-    let leaf_size = bitcast<vec3f>(frame.second.xyz) - bitcast<vec3f>(frame.first.xyz);
-    let low = leaf_low + corner(table_word(leaf, 8u + lane)) * (leaf_size / 1023.0);
-    let high = leaf_low + corner(table_word(leaf, 72u + lane)) * (leaf_size / 1023.0);
-    let kind = table_word(leaf, 136u + lane);
-    let size = i32(kind >> 16u);
-    let bucket = words[range.kinds + (kind & 0xffffu) * 2u];
-    let ladder = words[range.kinds + (kind & 0xffffu) * 2u + 1u];
+    let bounds = record_at(group);
+    let group_low = bitcast<vec3f>(bounds.first.xyz) - range.eye;
+    let group_high = bitcast<vec3f>(bounds.second.xyz) - range.eye;
+    let group_size = bitcast<vec3f>(bounds.second.xyz) - bitcast<vec3f>(bounds.first.xyz);
+    let low = group_low + corner(table_word(group, GROUP_MIN + lane)) * (group_size / 1023.0);
+    let high = group_low + corner(table_word(group, GROUP_MAX + lane)) * (group_size / 1023.0);
+    let kind_and_size = table_word(group, GROUP_KINDS + lane);
+    let size = i32(kind_and_size >> 16u);
+    let kind = range.kinds + (kind_and_size & 0xffffu) * KIND_WORDS;
+    let bucket = words[kind + KIND_BUCKET];
+    let lod_table = words[kind + KIND_LOD_TABLE];
 
-    let leaf_m = gap_m(leaf_low, leaf_high);
-    let is_tiny = range.drops != 0u && size + (rung_shift(range, leaf_m) >> 8u) < 0;
+    let fades = (range.flags & RULE_FADES) != 0u;
+    let group_m = gap_m(group_low, group_high);
+    let is_far = !fades && square(group_m) > dot(group_size, group_size) * square(f32(FAR_GROUP));
+    var distance_m = select(gap_m(low, high), group_m, is_far);
+    var presence = 1.0;
+    var is_dropped = (range.flags & RULE_DROPS_TINY) != 0u && size + (shift_at(range, group_m) >> 8u) < 0;
+    if (range.flags & RULE_THINS) != 0u {
+        distance_m = length((low + high) * 0.5);
+        presence = presence_of(range, item, distance_m);
+        is_dropped = presence <= 0.0 || size < i32(range.least_size);
+    }
     let rounding_m = dot(abs(low) + abs(high), vec3f(1e-6));
-    if bucket == NO_BUCKET || is_tiny || is_outside((low + high) * 0.5, (high - low) * 0.5, rounding_m) {
+    if bucket == NO_BUCKET || is_dropped || is_outside((low + high) * 0.5, (high - low) * 0.5, rounding_m) {
         return Choice(NOTHING, NOTHING);
     }
-    let word = range.base + item;
-    var choice = Choice(Entry(bucket + u32(word > ADDRESS), word), NOTHING);
-    if ladder != NO_BUCKET {
-        let is_far = range.fades == 0u && square(leaf_m) > dot(leaf_size, leaf_size) * square(FAR_LEAF);
-        let exact = size * 256 + rung_shift(range, select(gap_m(low, high), leaf_m, is_far));
-        let rung = exact >> 8u;
-        let coarse = step_at(ladder, rung);
-        let fine = step_at(ladder, rung + FADE_RUNGS);
-        choice.first.bucket += coarse;
-        if range.fades != 0u && coarse != fine {
-            let limit = rung + select(FADE_RUNGS, 1, step_at(ladder, rung + 1) != coarse);
-            let progress = f32(limit * 256 - exact) / f32(FADE_RUNGS * 256);
-            choice.first = Entry(bucket + coarse + 1u, word | appearing(progress));
-            choice.second = Entry(bucket + fine + 1u, word | vanishing(progress));
-        }
-    }
-    return choice;
-}
-#endif
 
-#ifdef GROVES
-const SPECIES_WORDS = 20u;
-const FADE_SHARE = 0.15;
-
-// A missing LOD's bucket stays none.
-fn faded(bucket: u32, word: u32) -> Entry {
-    return Entry(max(bucket, bucket + u32(word > ADDRESS)), word);
-}
-
-fn choose(range: Range, offset: u32) -> Choice {
-    let index = range.first + offset;
-    let word = range.base + index;
-    let placement = bitcast<vec4f>(record_at(word).first);
-    let foot = floor(placement.xyz / range.step_m + 0.5) * range.step_m - range.eye;
-    let scale = ceil(placement.w / range.scale_step) * range.scale_step;
-    let species = range.species + extractBits(table_word(range.table, index >> 2u), (index & 3u) * 8u, 8u) * SPECIES_WORDS;
-    let center = foot + vec3f(0.0, 0.0, word_f32(species) * scale);
-
-    let kept = range.kept.x / max(dot(foot, foot), 1e-6) - range.kept.y;
-    let spare = kept - (range.first_rank + range.rank_step * (f32(index) + 0.5));
-    let is_small = word_f32(species + 2u) * scale < range.least_size_m;
-    if spare <= 0.0 || is_small || is_outside(center, vec3f(0.0), word_f32(species + 1u) * scale) {
-        return Choice(NOTHING, NOTHING);
+    var word = range.base + item;
+    let is_thinning_out = fades && presence < 1.0;
+    if is_thinning_out {
+        word |= appearing(presence);
     }
-    let allowed_m = max(length(center) * range.error_per_m, range.least_error_m) / scale;
-    var lod = 0u;
-    while word_f32(species + 4u + lod) <= allowed_m {
-        lod++;
+    var lod = LodChoice(0u, 0u, 1.0);
+    if lod_table != NO_BUCKET {
+        lod = choose_lod(lod_table, size * 256 + shift_at(range, distance_m), fades && !is_thinning_out);
     }
-    let bucket = words[species + 12u + lod];
-    let coarser = words[species + 12u + min(lod + 1u, 7u)];
-    let progress = (allowed_m / word_f32(species + 4u + lod) - 1.0) / FADE_SHARE + 1.0;
-    if range.fades != 0u && spare < kept * FADE_SHARE {
-        return Choice(faded(bucket, word | appearing(spare / (kept * FADE_SHARE))), NOTHING);
+    // Each LOD has a bucket for solid instances, and then one for fading ones.
+    if lod.coarse == lod.fine {
+        return Choice(Entry(bucket + lod.coarse * 2u + u32(word > ADDRESS), word), NOTHING);
     }
-    if range.fades != 0u && progress > 0.0 && bucket != coarser {
-        return Choice(faded(coarser, word | appearing(progress)), faded(bucket, word | vanishing(progress)));
-    }
-    return Choice(Entry(bucket, word), NOTHING);
+    return Choice(
+        Entry(bucket + lod.coarse * 2u + 1u, word | appearing(lod.progress)),
+        Entry(bucket + lod.fine * 2u + 1u, word | vanishing(lod.progress)),
+    );
 }
 #endif
 

@@ -145,6 +145,6 @@ impl DrawLists {
         self.list.clear();
         self.manager.execute_scene(&SceneParseSettings::new(BatchFilter::Opaque, 0), &mut self.list);
         let list = std::hint::black_box(&self.list);
-        list.visible() as usize + list.cell_ranges().iter().map(|range| range.count as usize).sum::<usize>()
+        list.visible() as usize + list.ranges().iter().map(|range| range.count as usize).sum::<usize>()
     }
 }

@@ -27,7 +27,7 @@ mod survey;
 mod text;
 mod texture;
 
-pub use cell::{Cell, CellSource, EncodedCell, Origin, PaletteModel, Placement, SideFile, SizeClass};
+pub use cell::{Cell, CellSource, EncodedCell, Origin, PaletteModel, Placement, SideFile};
 pub use container::{CheckedFile, EncodedFile};
 pub use edits::{Edit, EditLog, Edits, Original, Pose, Presence, Stale, Was, read_edits, write_edits};
 pub use error::{Cause, Error};

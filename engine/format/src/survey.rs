@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::container::Content;
 use crate::index::Catalog;
-use crate::landscape::{Landscape, Obstacle, Tile};
+use crate::landscape::{Landscape, Obstacles, Tile};
 use crate::{
     Cause, Cell, CellRecord, CheckedFile, EditLog, Error, FileKind, FileRef, GuidFilters, Index, ModelRef, ModelSet,
     Page, Rig, SideFile, read_mesh, read_sky, read_texture,
@@ -134,7 +134,7 @@ impl Survey {
             FileKind::Guids => drop(self.read(file, GuidFilters::read)),
             FileKind::Texture => drop(self.read(file, read_texture)),
             FileKind::Tile => drop(self.read(file, Tile::read)),
-            FileKind::Obstacles => drop(self.read(file, Obstacle::read)),
+            FileKind::Obstacles => drop(self.read(file, Obstacles::read)),
             FileKind::Sky => drop(self.read(file, read_sky)),
             _ => drop(self.read(file, |_| Ok(()))),
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use timberline_format::Rig;
 
-use crate::{Error, find};
+use crate::error::{Error, find};
 
 /// One clip that is playing.
 #[derive(Clone, Copy, Debug)]
@@ -27,6 +27,17 @@ pub struct Animator {
 }
 
 impl Animator {
+    /// For a rig. It goes on with the clips of `before` that the rig has too.
+    pub(crate) fn continuing(rig: Arc<Rig>, before: Option<Self>) -> Self {
+        let carry_over = |before: &Self, layer: &Layer| {
+            let name = &before.rig.clips[layer.clip].name;
+            Some(Layer { clip: rig.clips.iter().position(|clip| clip.name == *name)?, ..*layer })
+        };
+        let layers =
+            before.iter().flat_map(|before| before.layers.iter().filter_map(|it| carry_over(before, it))).collect();
+        Self { rig, layers }
+    }
+
     /// The name and the length of each clip that the model has.
     pub fn clips(&self) -> impl Iterator<Item = (&str, f32)> {
         self.rig.clips.iter().map(|clip| (clip.name.as_str(), clip.duration_s()))
@@ -39,16 +50,25 @@ impl Animator {
 
     /// Fades to one clip alone, over and over. If it is playing already, it goes on from where it is.
     pub fn play(&mut self, clip: &str, fade_s: f32) -> Result<(), Error> {
-        let clip = self.layer(clip)?.clip;
-        self.layers.iter_mut().for_each(|layer| layer.fade(f32::from(layer.clip == clip), fade_s));
+        let layer = self.layer(clip)?;
+        layer.repeats = true;
+        let clip = layer.clip;
+        self.fade_to(clip, fade_s);
         Ok(())
     }
 
     /// Fades to one clip alone, from its start, and holds its last pose.
     pub fn play_once(&mut self, clip: &str, fade_s: f32) -> Result<(), Error> {
         let layer = self.layer(clip)?;
-        (layer.repeats, layer.time_s) = (false, [0.0; 2]);
-        self.play(clip, fade_s)
+        layer.repeats = false;
+        layer.time_s = [0.0; 2];
+        let clip = layer.clip;
+        self.fade_to(clip, fade_s);
+        Ok(())
+    }
+
+    fn fade_to(&mut self, clip: usize, fade_s: f32) {
+        self.layers.iter_mut().for_each(|layer| layer.fade(f32::from(layer.clip == clip), fade_s));
     }
 
     /// Fades every clip out.
@@ -83,8 +103,8 @@ impl Animator {
 
     fn layer(&mut self, name: &str) -> Result<&mut Layer, Error> {
         let clip = find("clip", name, self.rig.clips.iter().map(|clip| &clip.name))?;
-        let place = self.layers.iter().position(|layer| layer.clip == clip).unwrap_or(self.layers.len());
-        if place == self.layers.len() {
+        let index = self.layers.iter().position(|layer| layer.clip == clip).unwrap_or(self.layers.len());
+        if index == self.layers.len() {
             self.layers.push(Layer {
                 clip,
                 time_s: [0.0; 2],
@@ -95,7 +115,7 @@ impl Animator {
                 weight_per_s: 0.0,
             });
         }
-        Ok(&mut self.layers[place])
+        Ok(&mut self.layers[index])
     }
 
     pub(crate) fn advance(&mut self, step_s: f64) {

@@ -2,16 +2,11 @@
 
 use glam::{Affine3A, DAffine3};
 
+use crate::error::{Error, find};
+use crate::ids::ObjectId;
+use crate::manager::MovingManager;
 use crate::pose::Poser;
-use crate::{Error, MovingManager, ObjectId, Transform, find};
-
-/// An object's place among those that are attached to each other.
-#[derive(Default)]
-pub(crate) struct Attachment {
-    /// With the bone, if it is one.
-    pub parent: Option<(ObjectId, Option<usize>)>,
-    children: Vec<ObjectId>,
-}
+use crate::transform::Transform;
 
 impl MovingManager {
     /// From now on `child`'s transform is within the space of `parent`, or of its bone with this name. It inherits only
@@ -90,9 +85,10 @@ impl MovingManager {
         let parent = self.attachments.get_mut(&child.index).and_then(|attachment| attachment.parent.take());
         let siblings =
             parent.and_then(|(parent, _)| self.attachments.get_mut(&parent.index)).map(|it| &mut it.children);
-        if let Some((place, siblings)) = siblings.and_then(|all| Some((all.iter().rposition(|&it| it == child)?, all)))
+        if let Some((position, siblings)) =
+            siblings.and_then(|all| Some((all.iter().rposition(|&it| it == child)?, all)))
         {
-            siblings.swap_remove(place);
+            siblings.swap_remove(position);
         }
     }
 

@@ -25,51 +25,23 @@
 
 mod animator;
 mod attach;
+mod compiled;
 mod draw;
+mod error;
+mod ids;
+mod loading;
 mod manager;
 mod models;
 mod obstacles;
 mod physics;
 mod pose;
+mod state;
 mod transform;
 pub mod tree;
 
 pub use animator::Animator;
-pub use manager::{MovingManager, ObjectId};
-pub use models::ModelId;
+pub use error::Error;
+pub use ids::{ModelId, ObjectId};
+pub use manager::MovingManager;
 pub use physics::{Body, Contact, Overlap, Party, Physics, Trigger, TriggerId};
 pub use transform::Transform;
-
-/// Why something could not be loaded or found.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum Error {
-    /// A model, a clip or a bone has another name.
-    #[error("there is no {kind} {name:?}; there are {known:?}")]
-    Unknown {
-        /// What was looked for.
-        kind: &'static str,
-        /// Under which name.
-        name: String,
-        /// The names that there are.
-        known: Vec<String>,
-    },
-    /// An object or a node has been removed.
-    #[error("the object has been removed")]
-    Removed,
-    /// A thing would come to be attached to itself.
-    #[error("a thing cannot be attached to itself, nor to anything that is attached to it")]
-    Cycle,
-    /// A trigger names a layer that is not there.
-    #[error(transparent)]
-    Layer(#[from] timberline_world::UnknownLayer),
-    /// A file of the world is bad.
-    #[error(transparent)]
-    File(#[from] timberline_format::Error),
-}
-
-/// The place of a name among some.
-fn find<'a>(kind: &'static str, name: &str, known: impl Iterator<Item = &'a String> + Clone) -> Result<usize, Error> {
-    let unknown = || Error::Unknown { kind, name: name.to_owned(), known: known.clone().cloned().collect() };
-    known.clone().position(|other| other == name).ok_or_else(unknown)
-}

@@ -1,34 +1,30 @@
 //! The objects, as flat arrays.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use glam::{Affine3A, DVec3, Vec3};
-use timberline_format::Guids;
-use timberline_scene::{Camera, Light, Material, Mesh};
+use slab::Slab;
+use timberline_format::{Guids, Index};
+use timberline_scene::{Camera, Light};
 use timberline_spatial::{Aabb, DAabb, SphereTree};
 use timberline_world::World;
 use timberline_world::stream::Client;
 
-use crate::attach::Attachment;
-use crate::draw::Drawing;
+use crate::animator::Animator;
+use crate::ids::{ModelId, ObjectId, next_serial};
 use crate::models::Model;
 use crate::pose::Poser;
-use crate::{Animator, Error, ModelId, Transform};
+use crate::state::{Attachment, Drawing, Movers, Skeleton};
+use crate::transform::Transform;
 
-pub(crate) const NO_MODEL: u32 = u32::MAX;
-
-/// Names an object within one [`MovingManager`]. Once that is removed it names nothing, even if its place is reused.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct ObjectId {
-    pub(crate) index: u32,
-    generation: u32,
-}
+const NO_MODEL: u32 = u32::MAX;
 
 /// What moving an object reads.
 #[derive(Clone, Copy)]
 pub(crate) struct Slot {
-    generation: u32,
+    serial: u32,
     pub model: u32,
     /// The last step that moved it.
     moved_in: u32,
@@ -39,31 +35,24 @@ pub(crate) struct Slot {
     pub is_derived: bool,
 }
 
-/// An animated object.
-pub(crate) struct Skeleton {
-    pub animator: Animator,
-    /// Where its bones start in this frame's array, and in the last one's.
-    pub first_bone: [Option<usize>; 2],
-    /// Around its pose.
-    pub bounds: Aabb,
-}
-
 /// Holds, culls and draws objects that move. Adding, moving, hiding and removing one take constant time.
 ///
 /// Objects that are added one after another share a leaf of its quad-tree, so it is fastest if they are near each other.
 pub struct MovingManager {
     pub(crate) client: Client,
     pub(crate) camera: Camera,
-    pub(crate) models: Vec<Model>,
+    /// The index that the compiled models were last looked up in.
+    pub(crate) index: Arc<Index>,
+    pub(crate) models: Slab<Model>,
     /// For each model, the centre and the radius of the sphere around it.
-    spheres: Vec<(Vec3, f32)>,
+    pub(crate) spheres: Vec<(Vec3, f32)>,
     /// A model has got its first object, or lost its last.
     pub(crate) models_changed: bool,
-    pub(crate) slots: Vec<Slot>,
-    /// Two arrays, so that keeping an object's place before this step costs no copy.
+    pub(crate) slots: Slab<Slot>,
+    /// Two arrays, so that keeping an object's transform before this step costs no copy.
     transforms: [Vec<Transform>; 2],
     pub(crate) guids: Vec<u64>,
-    free: Vec<u32>,
+    pub(crate) movers: Movers,
     pub(crate) tree: SphereTree,
     pub(crate) skeletons: BTreeMap<u32, Skeleton>,
     pub(crate) attachments: BTreeMap<u32, Attachment>,
@@ -85,13 +74,14 @@ impl MovingManager {
         Self {
             client: Client::new(world),
             camera: Camera::default(),
-            models: Vec::new(),
+            index: world.index(),
+            models: Slab::new(),
             spheres: Vec::new(),
             models_changed: false,
-            slots: Vec::new(),
+            slots: Slab::new(),
             transforms: Default::default(),
             guids: Vec::new(),
-            free: Vec::new(),
+            movers: Movers::default(),
             tree: SphereTree::default(),
             skeletons: BTreeMap::new(),
             attachments: BTreeMap::new(),
@@ -116,65 +106,46 @@ impl MovingManager {
         self.camera = camera;
     }
 
-    /// A model that `world.toml` names, with its skin and clips. The first call for a name reads two small files. Meshes
-    /// and textures stream while some object has the model.
-    pub fn load_model(&mut self, name: &str) -> Result<ModelId, Error> {
-        match self.models.iter().position(|model| model.name() == Some(name)) {
-            Some(known) => Ok(ModelId(known as u32)),
-            None => Model::load(self.world(), name).map(|model| self.push_model(model)),
-        }
-    }
-
-    /// A model of your own. Offer the material's textures to the renderer yourself.
-    pub fn add_model(&mut self, mesh: Mesh, material: Material) -> ModelId {
-        self.push_model(Model::own(mesh, material))
-    }
-
-    fn push_model(&mut self, model: Model) -> ModelId {
-        self.spheres.push(sphere(model.bounds, model.margin_m));
-        self.models.push(model);
-        ModelId(self.models.len() as u32 - 1)
-    }
-
     /// Adds an object.
     ///
     /// # Panics
-    /// If the model is another manager's.
-    pub fn add(&mut self, ModelId(model): ModelId, transform: Transform) -> ObjectId {
-        let (id, own) = (self.add_empty(transform), &mut self.models[model as usize]);
+    /// If the model is another manager's, or has been removed.
+    pub fn add(&mut self, model: ModelId, transform: Transform) -> ObjectId {
+        assert!(self.model(model).is_some(), "{model:?} is another manager's, or has been removed");
+        let id = self.add_empty(transform);
+        let own = &mut self.models[model.index as usize];
         own.users += 1;
         self.models_changed |= own.users == 1;
-        if let Some(rigging) = &own.rigging {
-            let animator = Animator { rig: rigging.rig.clone(), layers: Vec::new() };
+        let rig = own.as_compiled().and_then(|(_, compiled)| compiled.rig.clone());
+        let slot = &mut self.slots[id.index as usize];
+        slot.model = model.index;
+        slot.is_derived = rig.is_some();
+        if let Some(rig) = rig {
+            let animator = Animator::continuing(rig, None);
             self.skeletons.insert(id.index, Skeleton { animator, first_bone: [None; 2], bounds: own.bounds });
         }
-        let slot = &mut self.slots[id.index as usize];
-        (slot.model, slot.is_derived) = (model, own.rigging.is_some());
         self.fit(id.index, &transform, 0.0);
         id
     }
 
     /// Adds an object that shows nothing, for others to be attached to.
     pub fn add_empty(&mut self, transform: Transform) -> ObjectId {
-        let mut slot = Slot {
-            generation: 0,
-            model: NO_MODEL,
-            moved_in: self.step,
-            newer: false,
-            is_hidden: false,
-            is_derived: false,
-        };
-        let index = self.free.pop().unwrap_or_else(|| {
-            self.slots.push(slot);
-            self.guids.push(0);
-            self.transforms.iter_mut().for_each(|array| array.push(transform));
-            self.slots.len() as u32 - 1
-        });
-        (slot.generation, self.added) = (self.slots[index as usize].generation, self.added + 1);
-        (self.slots[index as usize], self.guids[index as usize]) = (slot, self.guid_source.of_row(self.added));
-        self.transforms.iter_mut().for_each(|array| array[index as usize] = transform);
-        self.tree.clear(index);
-        ObjectId { index, generation: slot.generation }
+        let serial = next_serial();
+        let slot =
+            Slot { serial, model: NO_MODEL, moved_in: self.step, newer: false, is_hidden: false, is_derived: false };
+        let index = self.slots.insert(slot);
+        let len = self.guids.len().max(index + 1);
+        self.added += 1;
+        self.guids.resize(len, 0);
+        self.guids[index] = self.guid_source.of_row(self.added);
+        for array in &mut self.transforms {
+            array.resize(len, transform);
+            array[index] = transform;
+        }
+        self.movers.reserve(len);
+        self.tree.clear(index as u32);
+        self.drawing.forget(index as u32);
+        ObjectId { index: index as u32, serial }
     }
 
     /// Adds an object that is a light. The light's position and direction are in the object's space.
@@ -195,9 +166,7 @@ impl MovingManager {
         self.skeletons.remove(&id.index);
         self.lights.remove(&id.index);
         self.tree.clear(id.index);
-        let slot = &mut self.slots[id.index as usize];
-        (slot.generation, slot.model) = (slot.generation.wrapping_add(1), NO_MODEL);
-        self.free.push(id.index);
+        self.slots.remove(id.index as usize);
         true
     }
 
@@ -208,7 +177,7 @@ impl MovingManager {
 
     /// How many objects there are.
     pub fn len(&self) -> usize {
-        self.slots.len() - self.free.len()
+        self.slots.len()
     }
 
     /// True if there are none.
@@ -219,19 +188,24 @@ impl MovingManager {
     /// Moves an object within its parent's space, or else the world's. It does nothing to one that is gone.
     #[inline]
     pub fn set_transform(&mut self, id: ObjectId, transform: Transform) {
-        let Some(slot) = self.slots.get_mut(id.index as usize).filter(|slot| slot.generation == id.generation) else {
+        let Some(slot) = self.slots.get_mut(id.index as usize).filter(|slot| slot.serial == id.serial) else {
             return;
         };
         let is_first_move = slot.moved_in != self.step;
-        (slot.moved_in, slot.newer) = (self.step, slot.newer ^ is_first_move);
+        slot.moved_in = self.step;
+        slot.newer ^= is_first_move;
         self.transforms[usize::from(slot.newer)][id.index as usize] = transform;
-        if slot.model != NO_MODEL && !slot.is_hidden && !slot.is_derived {
-            // It is drawn somewhere on its way, so its sphere must reach back to where it came from.
-            let ((center, radius_m), (from, old_radius_m)) =
-                (placed(self.spheres[slot.model as usize], &transform), self.tree.sphere(id.index));
-            let way_m = (center.as_vec3() - from).abs().element_sum();
-            self.tree.set(id.index, center, way_m + if is_first_move { radius_m } else { radius_m.max(old_radius_m) });
+        if slot.model == NO_MODEL || slot.is_hidden || slot.is_derived {
+            return;
         }
+        if !is_first_move {
+            return self.fit_to_step(id.index);
+        }
+        // It is drawn somewhere on its way, so its sphere must reach back to where it came from.
+        let (center, radius_m) = placed(self.spheres[slot.model as usize], &transform);
+        let way_m = (center.as_vec3() - self.tree.sphere(id.index).0).abs().element_sum();
+        self.tree.set(id.index, center, radius_m + way_m);
+        self.movers.note(id.index);
     }
 
     /// As [`set_transform`](Self::set_transform), but it is never drawn on its way there.
@@ -253,8 +227,7 @@ impl MovingManager {
     pub fn set_hidden(&mut self, id: ObjectId, hidden: bool) {
         if self.contains(id) {
             self.slots[id.index as usize].is_hidden = hidden;
-            let [from, to] = [0.0, 1.0].map(|blend| self.local(id.index, blend));
-            self.fit(id.index, &to, from.position.distance(to.position) as f32);
+            self.fit_to_step(id.index);
         }
     }
 
@@ -289,6 +262,7 @@ impl MovingManager {
     /// Starts a step: clips go on by `step_s`, and objects that are moved from now on leave from where they are.
     pub fn advance(&mut self, step_s: f64) {
         self.step = self.step.wrapping_add(1);
+        self.movers.begin_step();
         self.skeletons.values_mut().for_each(|skeleton| skeleton.animator.advance(step_s));
     }
 
@@ -304,7 +278,24 @@ impl MovingManager {
 
     #[inline]
     pub(crate) fn slot(&self, id: ObjectId) -> Option<&Slot> {
-        self.slots.get(id.index as usize).filter(|slot| slot.generation == id.generation)
+        self.slots.get(id.index as usize).filter(|slot| slot.serial == id.serial)
+    }
+
+    pub(crate) fn model(&self, id: ModelId) -> Option<&Model> {
+        self.models.get(id.index as usize).filter(|model| model.serial == id.serial)
+    }
+
+    /// Fits an object's sphere around all of its way through this step.
+    pub(crate) fn fit_to_step(&mut self, index: u32) {
+        let [from, to] = [0.0, 1.0].map(|blend| self.local(index, blend));
+        self.fit(index, &from, 0.0);
+        if from != to {
+            let (start, start_radius_m) = self.tree.sphere(index);
+            self.fit(index, &to, 0.0);
+            let (end, end_radius_m) = self.tree.sphere(index);
+            self.fit(index, &to, start.distance(end) + (start_radius_m - end_radius_m).max(0.0));
+            self.movers.note(index);
+        }
     }
 
     /// The share `blend` of the way through the last step.
@@ -329,7 +320,7 @@ impl MovingManager {
 }
 
 /// Around the pivot, if that lies near the model: such a sphere is a little larger, and need not be turned.
-fn sphere(bounds: Aabb, margin_m: f32) -> (Vec3, f32) {
+pub(crate) fn sphere(bounds: Aabb, margin_m: f32) -> (Vec3, f32) {
     let (radius_m, reach_m) = (bounds.size().length() * 0.5, bounds.min.abs().max(bounds.max.abs()).length());
     if reach_m <= 2.0 * radius_m { (Vec3::ZERO, reach_m + margin_m) } else { (bounds.center(), radius_m + margin_m) }
 }

@@ -16,13 +16,13 @@ const SQUARE_M: f64 = 128.0;
 /// A body that spans more squares than this is looked up without them.
 const MOST_SQUARES: f64 = 64.0;
 /// A square that no body has touched for so many steps is dropped.
-const PATIENCE_STEPS: u64 = 600;
+const UNUSED_STEPS: u64 = 600;
 
 /// Boxes in a quad-tree.
 pub(crate) struct Boxes {
     origin: DVec3,
     tree: QuadTreeBuf,
-    /// In the tree's order, each with its place among those that were given.
+    /// In the tree's order, each with its index among those that were given.
     pub items: Vec<(DAabb, u32)>,
 }
 
@@ -35,7 +35,7 @@ impl Boxes {
         Self { origin, tree, items: order.into_iter().map(|index| (boxes[index as usize], index)).collect() }
     }
 
-    /// The places of those that touch a box.
+    /// The indices of those that touch a box.
     #[inline]
     pub fn touching(&self, aabb: &DAabb, mut visit: impl FnMut(u32)) {
         self.tree.as_tree().touching(&local(aabb, self.origin), &mut |item| {
@@ -80,7 +80,7 @@ impl Obstacles {
     pub fn begin_step(&mut self, world: &World) {
         let is_current = std::mem::replace(&mut self.revision, world.content_revision()) == self.revision;
         self.step += 1;
-        self.squares.retain(|_, square| is_current && square.used_in + PATIENCE_STEPS > self.step);
+        self.squares.retain(|_, square| is_current && square.used_in + UNUSED_STEPS > self.step);
     }
 
     /// The GUIDs of the placements that touch a box. One that spans squares may come more than once.

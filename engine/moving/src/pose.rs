@@ -25,7 +25,7 @@ fn sample(channel: &Channel, time_s: f32) -> Vec4 {
     let (from, to) = (next.saturating_sub(1), next.min(times.len() - 1));
     let span_s = times[to] - times[from];
     let t = if span_s > 0.0 { (time_s - times[from]) / span_s } else { 0.0 };
-    let value = |place: usize| Vec4::from(channel.values[place]);
+    let value = |key: usize| Vec4::from(channel.values[key]);
     match (channel.interpolation, channel.property) {
         (Interpolation::Step, _) => value(from),
         (Interpolation::Linear, Property::Rotation) => unit(value(from)).slerp(unit(value(to)), t).into(),

@@ -1,17 +1,13 @@
-//! Shared, immutable bytes.
+//! Shared, immutable bytes that can be viewed as arrays of plain data.
 
 use std::fmt;
-use std::ops::{Deref, Range};
-use std::sync::Arc;
+use std::ops::Deref;
 
 use bytemuck::Pod;
 
 /// A cheaply cloned view of bytes that something else owns, such as a mapped file. The owner lives as long as any view.
-#[derive(Clone)]
-pub struct Bytes {
-    owner: Arc<dyn AsRef<[u8]> + Send + Sync>,
-    range: Range<usize>,
-}
+#[derive(Clone, Default)]
+pub struct Bytes(bytes::Bytes);
 
 struct PodVec<T>(Vec<T>);
 
@@ -23,19 +19,8 @@ impl<T: Pod> AsRef<[u8]> for PodVec<T> {
 
 impl Bytes {
     /// All the bytes of `owner`.
-    pub fn from_owner(owner: impl AsRef<[u8]> + Send + Sync + 'static) -> Self {
-        let range = 0..owner.as_ref().len();
-        Self { owner: Arc::new(owner), range }
-    }
-
-    /// A part of this view.
-    ///
-    /// # Panics
-    /// If `range` reaches past the end.
-    #[must_use]
-    pub fn slice(&self, range: Range<usize>) -> Self {
-        assert!(range.start <= range.end && range.end <= self.range.len(), "{range:?} is outside {self:?}");
-        Self { owner: self.owner.clone(), range: self.range.start + range.start..self.range.start + range.end }
+    pub fn from_owner(owner: impl AsRef<[u8]> + Send + 'static) -> Self {
+        Self(bytes::Bytes::from_owner(owner))
     }
 
     /// The view of `part`, which was borrowed from this one.
@@ -44,29 +29,19 @@ impl Bytes {
     /// If `part` lies elsewhere.
     #[must_use]
     pub fn share(&self, part: &[u8]) -> Self {
-        if part.is_empty() {
-            return self.slice(0..0);
-        }
-        let start = part.as_ptr().addr().wrapping_sub(self.as_ptr().addr());
-        self.slice(start..start.saturating_add(part.len()))
+        Self(self.0.slice_ref(part))
     }
 
     /// The bytes as an array of `T`, or `None` if their length or alignment does not fit.
     #[inline]
     pub fn cast<T: Pod>(&self) -> Option<&[T]> {
-        if self.range.is_empty() { Some(&[]) } else { bytemuck::try_cast_slice(self).ok() }
+        if self.is_empty() { Some(&[]) } else { bytemuck::try_cast_slice(self).ok() }
     }
 }
 
-impl<T: Pod + Send + Sync> From<Vec<T>> for Bytes {
+impl<T: Pod + Send> From<Vec<T>> for Bytes {
     fn from(items: Vec<T>) -> Self {
         Self::from_owner(PodVec(items))
-    }
-}
-
-impl Default for Bytes {
-    fn default() -> Self {
-        Vec::<u8>::new().into()
     }
 }
 
@@ -75,12 +50,12 @@ impl Deref for Bytes {
 
     #[inline]
     fn deref(&self) -> &[u8] {
-        &(*self.owner).as_ref()[self.range.clone()]
+        &self.0
     }
 }
 
 impl fmt::Debug for Bytes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} bytes", self.range.len())
+        write!(f, "{} bytes", self.len())
     }
 }

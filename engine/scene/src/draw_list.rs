@@ -6,7 +6,7 @@ use bytemuck::Pod;
 use glam::DVec3;
 use timberline_spatial::Aabb;
 
-use crate::ranges::{CellRange, GroveRange};
+use crate::ranges::InstanceRange;
 use crate::{InstancesId, MaterialId, MeshId, MeshPart};
 
 /// Names the technique that draws a batch, and so what the batch's words mean.
@@ -84,6 +84,12 @@ impl InstanceRef {
         self.0 & ((1 << Self::ADDRESS_BITS) - 1)
     }
 
+    /// True for the side of a cross-fade that is going away. Counting the others counts each object once.
+    #[inline]
+    pub fn is_vanishing(self) -> bool {
+        self.0 >> 31 != 0
+    }
+
     /// The fade.
     pub fn fade(self) -> Fade {
         Fade((self.0 >> Self::ADDRESS_BITS) as u8)
@@ -153,9 +159,9 @@ pub struct Batch {
     pub lod: u8,
     /// From the eye. Blended batches are drawn in order of it, the farthest first.
     pub distance_m: f32,
-    /// Its stretch of [`DrawList::words`]. Batches may share one.
+    /// Its range of [`DrawList::words`]. Batches may share one.
     pub words: Range<u32>,
-    /// The place in [`DrawList::buckets`] of the bucket that has the same words. Without one, nothing hides it.
+    /// The index in [`DrawList::buckets`] of the bucket that has the same words. Without one, nothing hides it.
     pub bucket: Option<u32>,
 }
 
@@ -187,14 +193,13 @@ impl Batch {
 /// Neighbouring batches that differ only in mesh and words go into one draw call, so group them by material.
 #[derive(Debug, Default)]
 pub struct DrawList {
-    /// Never shrinks, so that room for words is not filled with zeros first.
+    /// Never shrinks, so that reserved words are not filled with zeros first.
     words: Vec<u32>,
     word_count: usize,
     batches: Vec<Batch>,
     blocks: Vec<BlockUse>,
     buckets: Vec<Bucket>,
-    cell_ranges: Vec<CellRange>,
-    grove_ranges: Vec<GroveRange>,
+    ranges: Vec<InstanceRange>,
     visible: u64,
 }
 
@@ -208,8 +213,7 @@ impl DrawList {
         self.batches.clear();
         self.blocks.clear();
         self.buckets.clear();
-        self.cell_ranges.clear();
-        self.grove_ranges.clear();
+        self.ranges.clear();
         self.visible = 0;
     }
 
@@ -223,8 +227,7 @@ impl DrawList {
             sizes(&self.batches, self.batches.len()),
             sizes(&self.blocks, self.blocks.len()),
             sizes(&self.buckets, self.buckets.len()),
-            sizes(&self.cell_ranges, self.cell_ranges.len()),
-            sizes(&self.grove_ranges, self.grove_ranges.len()),
+            sizes(&self.ranges, self.ranges.len()),
         ];
         [0, 1].map(|kind| arrays.iter().map(|sizes| sizes[kind]).sum())
     }
@@ -278,7 +281,7 @@ impl DrawList {
         }
     }
 
-    /// Appends a bucket, and gives its place.
+    /// Appends a bucket, and gives its index.
     ///
     /// # Panics
     /// If its words are not in the list.
@@ -289,16 +292,10 @@ impl DrawList {
         self.buckets.len() as u32 - 1
     }
 
-    /// Leaves part of a cell for the renderer to cull and count.
+    /// Leaves some instances for the renderer to cull and count.
     #[inline]
-    pub fn push_cell_range(&mut self, range: CellRange) {
-        self.cell_ranges.push(range);
-    }
-
-    /// Leaves some plants for the renderer to cull and count.
-    #[inline]
-    pub fn push_grove_range(&mut self, range: GroveRange) {
-        self.grove_ranges.push(range);
+    pub fn push_range(&mut self, range: InstanceRange) {
+        self.ranges.push(range);
     }
 
     /// The buckets, in the order pushed.
@@ -306,14 +303,9 @@ impl DrawList {
         &self.buckets
     }
 
-    /// The parts of cells that are yet to be culled.
-    pub fn cell_ranges(&self) -> &[CellRange] {
-        &self.cell_ranges
-    }
-
-    /// The plants that are yet to be culled.
-    pub fn grove_ranges(&self) -> &[GroveRange] {
-        &self.grove_ranges
+    /// The instances that are yet to be culled.
+    pub fn ranges(&self) -> &[InstanceRange] {
+        &self.ranges
     }
 
     /// Puts each bucket's instances in order of address, so that ties in depth end alike however they were culled.

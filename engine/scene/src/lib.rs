@@ -15,6 +15,7 @@ mod draw_list;
 mod ids;
 mod instance;
 mod lighting;
+pub mod lod;
 mod material;
 mod mesh;
 pub mod motion;

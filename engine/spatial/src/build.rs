@@ -27,7 +27,6 @@ impl QuadTreeBuf {
     ///
     /// Within a leaf, items are in order of `rank`, which is given that index.
     pub fn build(boxes: &[Aabb], rank: impl Fn(u32) -> u32) -> (Self, Vec<u32>) {
-        let len = u32::try_from(boxes.len()).expect("a tree has fewer than 2³² items");
         let spread = Aabb::around(boxes.iter().map(Aabb::center));
         let scale = (1 << 30) as f32 / spread.size().max_element().max(1e-6);
         let center = |aabb: &Aabb| ((aabb.center() - spread.min) * scale).as_uvec3().to_array();
@@ -44,14 +43,33 @@ impl QuadTreeBuf {
             order.extend(keys.iter().map(|&key| key as u32));
         }
 
-        let mut tree = Self { len, ..Self::default() };
-        let mut tier: Vec<_> = order.iter().map(|&index| boxes[index as usize]).collect();
+        (Self::in_order(order.iter().map(|&index| boxes[index as usize]).collect()), order)
+    }
+
+    /// Builds a tree whose items are these finite boxes in this order. Its nodes are tight only if neighbours in the
+    /// order are near each other.
+    pub fn in_order(boxes: Vec<Aabb>) -> Self {
+        let len = u32::try_from(boxes.len()).expect("a tree has fewer than 2³² items");
+        let nodes = Self::node_count(len);
+        let mut tree = Self { len, boxes: Vec::with_capacity(nodes), lanes: Vec::with_capacity(nodes) };
+        let mut tier = boxes;
         loop {
             tier = tier.chunks(LEAF).map(|children| tree.push_node(children)).collect();
             if tier.len() <= 1 {
-                return (tree, order);
+                return tree;
             }
         }
+    }
+
+    /// The memory that a tree of so many items takes.
+    pub fn bytes(len: u32) -> u64 {
+        (Self::node_count(len) * (size_of::<NodeBox>() + size_of::<NodeLanes>())) as u64
+    }
+
+    fn node_count(len: u32) -> usize {
+        let leaves = len.div_ceil(LEAF_ITEMS);
+        std::iter::successors(Some(leaves), |&nodes| (nodes > 1).then(|| nodes.div_ceil(LEAF_ITEMS))).sum::<u32>()
+            as usize
     }
 
     /// The tree.

@@ -145,6 +145,18 @@ impl Culler {
         let (frame, lanes) = (tree.leaf_bounds(item), &tree.lanes[(item / LEAF_ITEMS) as usize]);
         dispatch!(self.0, simd => measure(simd, lanes, frame.size() * PER_STEP, frame.min - point, distances));
     }
+
+    /// How far `point` is from the centre of each stored box in the leaf that holds `item`.
+    pub fn center_distances(
+        self,
+        tree: &QuadTree<'_>,
+        item: u32,
+        point: Vec3,
+        distances: &mut [f32; LEAF_ITEMS as usize],
+    ) {
+        let (frame, lanes) = (tree.leaf_bounds(item), &tree.lanes[(item / LEAF_ITEMS) as usize]);
+        dispatch!(self.0, simd => measure_centers(simd, lanes, frame.size() * PER_STEP, frame.min - point, distances));
+    }
 }
 
 struct Walk<'a> {
@@ -255,6 +267,25 @@ fn measure<S: Simd>(simd: S, lanes: &NodeLanes, step: Vec3, start: Vec3, distanc
     }
 }
 
+#[inline(always)]
+fn measure_centers<S: Simd>(
+    simd: S,
+    lanes: &NodeLanes,
+    step: Vec3,
+    start: Vec3,
+    distances: &mut [f32; LEAF_ITEMS as usize],
+) {
+    for first in (0..LEAF_ITEMS as usize).step_by(16) {
+        let mut squared = f32x16::splat(simd, 0.0);
+        for axis in 0..3 {
+            let sum = field(simd, &lanes.min, first, axis) + field(simd, &lanes.max, first, axis);
+            let center = sum.mul_add(f32x16::splat(simd, step[axis] * 0.5), f32x16::splat(simd, start[axis]));
+            squared = center.mul_add(center, squared);
+        }
+        squared.sqrt().store_slice(&mut distances[first..first + 16]);
+    }
+}
+
 /// For each byte, the positions of its set bits.
 static SET_BITS: [[i32; 8]; 256] = {
     let mut table = [[0; 8]; 256];
@@ -272,11 +303,11 @@ fn write_indices<S: Simd>(simd: S, runs: &[Run], base: u32, indices: &mut Vec<u3
     let mut end = at;
     for run in runs {
         // Whole vectors are stored, so the last may reach past what counts.
-        let room = (run.end - run.start).next_multiple_of(LEAF_ITEMS) as usize;
-        if indices.len() < end + room {
-            indices.resize((end + room).next_power_of_two(), 0);
+        let span = (run.end - run.start).next_multiple_of(LEAF_ITEMS) as usize;
+        if indices.len() < end + span {
+            indices.resize((end + span).next_power_of_two(), 0);
         }
-        let out: &mut [i32] = bytemuck::cast_slice_mut(&mut indices[end..end + room]);
+        let out: &mut [i32] = bytemuck::cast_slice_mut(&mut indices[end..end + span]);
         let mut first = i32x8::splat(simd, (base + run.start) as i32);
         if run.is_whole() {
             first += i32x8::from_slice(simd, &SET_BITS[255]);

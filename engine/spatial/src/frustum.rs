@@ -66,6 +66,21 @@ impl Frustum {
         result
     }
 
+    /// How far a box lies behind the plane that it is farthest behind; 0 if it is not outside. That never overstates
+    /// its distance from the volume.
+    pub fn distance_outside(&self, aabb: &DAabb) -> f64 {
+        let (center, half) = (aabb.center(), aabb.size() * 0.5);
+        let behind = |plane: &DVec4| -(plane.truncate().dot(center) + plane.w + plane.truncate().abs().dot(half));
+        self.planes().iter().map(behind).fold(0.0, f64::max)
+    }
+
+    /// The same volume, moved.
+    #[must_use]
+    pub fn translated(mut self, offset: DVec3) -> Self {
+        self.planes[..self.len].iter_mut().for_each(|plane| plane.w -= plane.truncate().dot(offset));
+        self
+    }
+
     /// False if the sphere lies wholly behind a plane.
     #[inline]
     pub fn touches_sphere(&self, center: DVec3, radius_m: f64) -> bool {

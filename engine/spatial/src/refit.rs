@@ -24,7 +24,7 @@ struct Leaf {
 
 /// A [`QuadTree`] over spheres that are set one by one, in constant time.
 ///
-/// An item keeps its place, and the nodes' boxes are fitted around what they hold. Items that are neighbours in both
+/// An item keeps its index, and the nodes' boxes are fitted around what they hold. Items that are neighbours in both
 /// number and space are culled a leaf at a time, and others a SIMD lane at a time. Its space is the world's.
 #[derive(Clone, Debug, Default)]
 pub struct SphereTree {

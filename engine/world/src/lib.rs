@@ -1,21 +1,26 @@
 //! The streamer, and the managers that turn a compiled world into draw lists.
 //!
-//! Open a [`World`], make the managers that it needs, and hand them to a renderer as scene parsers. They share one
-//! streamer and one [`Budget`]. No frame waits for a file.
+//! Open a [`World`], make a [`WorldScene`] or the managers that you need, and hand them to a renderer as scene parsers.
+//! They share one streamer and one [`Budget`]. No frame waits for a file.
 
 #![forbid(unsafe_code)]
 
-mod edit;
-mod fate;
-mod models;
-mod options;
-mod placements;
-mod query;
-mod scene;
-pub mod stream;
-mod terrain;
-mod trees;
+// The layers, from the lowest. Each uses only those before it.
+mod files;
+
+mod streamer;
+
+mod ground;
+
 mod world;
+
+pub mod stream;
+
+mod managers;
+
+mod query;
+
+mod edit;
 
 use std::hash::{BuildHasher, Hash};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -24,15 +29,14 @@ use rustc_hash::FxBuildHasher;
 use xxhash_rust::xxh3::xxh3_64;
 
 pub use edit::{EditError, Editor, Placed, Transaction};
-pub use fate::Fate;
-pub use models::{StreamedSet, want_texture};
-pub use options::{Budget, Clock, Disk, Options};
-pub use placements::{CellEvent, CellState, PlacementsManager};
-pub use query::{Found, Query};
-pub use scene::WorldScene;
-pub use stream::Stats;
-pub use terrain::{Ground, GroundHit, TerrainManager};
-pub use trees::{Plant, TreeManager};
+pub use files::Disk;
+pub use ground::Plant;
+pub use managers::{
+    CellEvent, CellState, Environment, Fate, PlacementsManager, StreamedSet, TerrainManager, TreeManager, WorldScene,
+    want_texture,
+};
+pub use query::{Found, Ground, GroundHit, Query};
+pub use streamer::{Budget, Clock, Options, Stats};
 pub use world::{StreamingSource, UnknownLayer, World};
 
 /// A panic elsewhere must not turn every later drop into another.

@@ -1,22 +1,60 @@
-//! An open world.
+//! An open world: its files, its edits and its streamer.
 
+use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use glam::DVec3;
+use slab::Slab;
 use timberline_format::{Error, Index};
 use timberline_spatial::DAabb;
 
 use crate::edit::Overrides;
-use crate::stream::{Files, State, Stats, Workers};
-use crate::{Budget, Options, Query, lock};
+use crate::files::{Files, IndexVersion, Watcher};
+use crate::lock;
+use crate::streamer::{Budget, Options, Scheduler, Stats, Workers};
+
+/// What a world's managers and queries share. Nothing reads a file while it holds this.
+pub(crate) struct State {
+    pub version: IndexVersion,
+    /// By name, so that they outlive a reload.
+    layer_switches: BTreeMap<String, bool>,
+    pub overrides: Arc<Overrides>,
+    /// Rises with each reload, switch of a layer and edit.
+    content_revision: u64,
+    /// Rises with each reload and switch of a layer.
+    pub settings_revision: u64,
+    /// Where each [`StreamingSource`] is.
+    pub sources: Slab<DVec3>,
+    pub scheduler: Scheduler,
+}
+
+impl State {
+    pub fn is_layer_enabled(&self, layer: u32) -> bool {
+        let layer = self.version.index.description.layers.get(layer as usize);
+        layer.is_some_and(|layer| self.layer_switches.get(&layer.name).copied().unwrap_or(layer.enabled))
+    }
+
+    /// For each layer, whether it is on.
+    pub fn enabled_layers(&self) -> Vec<bool> {
+        (0..self.version.index.description.layers.len() as u32).map(|layer| self.is_layer_enabled(layer)).collect()
+    }
+
+    /// Takes on the newest index that has been read.
+    pub fn follow(&mut self, watcher: &Watcher) {
+        let latest = watcher.latest();
+        if latest.reloads != self.version.reloads {
+            self.version = latest;
+            self.content_revision += 1;
+            self.settings_revision += 1;
+        }
+    }
+}
 
 struct Shared {
     state: Mutex<State>,
     workers: Arc<Workers>,
-    next_source: AtomicU64,
 }
 
 impl Drop for Shared {
@@ -25,7 +63,7 @@ impl Drop for Shared {
     }
 }
 
-/// A compiled world and its streamer. Clones share them, and one renderer draws them.
+/// A compiled world and its streamer. Clones share them, and any number of scenes and renderers can draw them.
 #[derive(Clone)]
 pub struct World(Arc<Shared>);
 
@@ -38,23 +76,30 @@ pub struct UnknownLayer {
 }
 
 impl World {
-    /// Opens the world in a folder, with no budget. That reads one small file, whatever the world's size.
+    /// Opens the world in a folder, with the default [`Budget`]. That reads one small file, whatever the world's size.
     pub fn open(folder: impl AsRef<Path>) -> Result<Self, Error> {
         Self::open_with(folder, Options::default())
     }
 
     /// Opens the world in a folder.
     pub fn open_with(folder: impl AsRef<Path>, options: Options) -> Result<Self, Error> {
-        let files = Files::new(folder.as_ref(), &options);
-        let (version, index) = (files.index_version(), files.index()?);
-        let workers = Workers::new(files, options, version);
-        let state = Mutex::new(State::new(index, workers.clone()));
-        Ok(Self(Arc::new(Shared { state, workers, next_source: AtomicU64::new(0) })))
+        let files = Files::new(folder.as_ref(), options.disk.clone());
+        let workers = Workers::new(Watcher::open(files, options.hot_reload, options.clock.now())?, options);
+        let state = Mutex::new(State {
+            version: workers.watcher.latest(),
+            layer_switches: BTreeMap::new(),
+            overrides: Arc::default(),
+            content_revision: 0,
+            settings_revision: 0,
+            sources: Slab::new(),
+            scheduler: Scheduler::new(workers.clone()),
+        });
+        Ok(Self(Arc::new(Shared { state, workers })))
     }
 
     /// Its settings, layers, sources and totals. After a hot reload it is another `Arc`.
     pub fn index(&self) -> Arc<Index> {
-        self.state().index.clone()
+        self.state().version.index.clone()
     }
 
     /// The box around its placements and terrain, edits included.
@@ -69,7 +114,7 @@ impl World {
 
     /// Its files, for reading outside the streamer and its budget.
     pub fn files(&self) -> &Files {
-        &self.0.workers.files
+        &self.watcher().files
     }
 
     /// Switches a layer. One that is switched on appears in one frame, once all that is needed of it has loaded.
@@ -78,7 +123,7 @@ impl World {
         let mut state = self.state();
         state.layer_switches.insert(name.to_owned(), enabled);
         state.content_revision += 1;
-        state.touch();
+        state.settings_revision += 1;
         Ok(())
     }
 
@@ -88,43 +133,47 @@ impl World {
         Ok(self.state().is_layer_enabled(layer))
     }
 
-    /// A layer's place in the index's list.
+    /// A layer's position in the index's list.
     pub fn layer(&self, name: &str) -> Result<u32, UnknownLayer> {
         let layers = &self.index().description.layers;
         let known = || layers.iter().map(|layer| layer.name.clone()).collect();
-        let place = layers.iter().position(|layer| layer.name == name);
-        place.map(|place| place as u32).ok_or_else(|| UnknownLayer { name: name.to_owned(), known: known() })
+        let position = layers.iter().position(|layer| layer.name == name);
+        position.map(|it| it as u32).ok_or_else(|| UnknownLayer { name: name.to_owned(), known: known() })
     }
 
-    /// Starts a search through the placements of the layers that are on.
-    pub fn query(&self) -> Query<'static> {
-        Query::new(self)
-    }
-
-    /// Keeps loaded what the camera would need at another place: a second player, or the target of a teleport.
+    /// Keeps loaded what the first camera would need at another place: a second player, or the target of a teleport.
     pub fn add_source(&self, position: DVec3) -> StreamingSource {
-        let id = self.0.next_source.fetch_add(1, Ordering::Relaxed);
-        let mut source = StreamingSource { world: self.clone(), id, moved_in_round: 0 };
-        source.move_to(position);
-        source
+        let mut state = self.state();
+        let id = state.sources.insert(position);
+        StreamingSource { world: self.clone(), id, moved_in_frame: state.scheduler.frame() }
     }
 
-    /// The budget that it was opened with.
+    /// The budget in force: the one that it was opened with, filled in from the host and the renderers' devices.
     pub fn budget(&self) -> Budget {
-        self.state().budget()
+        Scheduler::measure_host(&self.options().budget);
+        self.state().scheduler.budget()
     }
 
     /// What streaming holds, has shed and has done.
     pub fn stats(&self) -> Stats {
-        self.state().stats()
+        let state = self.state();
+        Stats { reloads: state.version.reloads, ..state.scheduler.stats() }
     }
 
     /// The bad files found since the last call. Each is given once, until it has been read well again.
     pub fn take_faults(&self) -> Vec<Error> {
-        std::mem::take(&mut self.state().faults)
+        self.watcher().take_faults()
     }
 
-    /// Sleeps until the workers have nothing to do, or for `timeout`. For use between the frames of a still picture.
+    /// Advances streaming with no frame: takes in finished loads and recompiles, frees what is no longer wanted, and
+    /// starts the next loads. It waits for nothing. Each frame does the same as it begins, and uploads too.
+    pub fn update(&self) {
+        let mut state = self.state();
+        state.scheduler.turn(None);
+        state.follow(self.watcher());
+    }
+
+    /// Sleeps until the workers have nothing to do, or for `timeout`. For use between frames or updates.
     pub fn wait(&self, timeout: Duration) {
         self.0.workers.wait(timeout);
     }
@@ -132,6 +181,32 @@ impl World {
     /// Does the most urgent load on this thread, as a worker would. False if there was none.
     pub fn work(&self) -> bool {
         self.0.workers.work()
+    }
+
+    /// Looks on disk for a recompile, on this thread, and gives the index that holds then.
+    pub fn refresh_index(&self) -> Arc<Index> {
+        self.watcher().follow_index();
+        self.latest_index()
+    }
+
+    /// As [`refresh_index`](Self::refresh_index), but it looks at most four times a second.
+    pub(crate) fn poll_index(&self) -> Arc<Index> {
+        self.watcher().poll(self.options().clock.now());
+        self.latest_index()
+    }
+
+    fn latest_index(&self) -> Arc<Index> {
+        let mut state = self.state();
+        state.follow(self.watcher());
+        state.version.index.clone()
+    }
+
+    pub(crate) fn options(&self) -> &Options {
+        &self.0.workers.options
+    }
+
+    pub(crate) fn watcher(&self) -> &Watcher {
+        &self.0.workers.watcher
     }
 
     pub(crate) fn overrides(&self) -> Arc<Overrides> {
@@ -149,31 +224,31 @@ impl World {
     }
 }
 
-/// A place beside the camera that streaming centres on, until this is dropped.
+/// A place beside the cameras that streaming centres on, until this is dropped.
 pub struct StreamingSource {
     world: World,
-    id: u64,
-    moved_in_round: u64,
+    id: usize,
+    moved_in_frame: u64,
 }
 
 impl StreamingSource {
     /// Moves it.
     pub fn move_to(&mut self, position: DVec3) {
         let mut state = self.world.state();
-        if state.sources.insert(self.id, position) != Some(position) {
-            self.moved_in_round = state.round;
+        if std::mem::replace(&mut state.sources[self.id], position) != position {
+            self.moved_in_frame = state.scheduler.frame();
         }
     }
 
-    /// True once nothing that it or the camera needs is still loading. Frames must go on being prepared meanwhile.
+    /// True once nothing that it or a camera needs is still loading. Frames must go on being prepared meanwhile.
     pub fn is_ready(&self) -> bool {
         let state = self.world.state();
-        state.round > self.moved_in_round && state.is_settled()
+        state.scheduler.frame() > self.moved_in_frame && state.scheduler.is_settled()
     }
 }
 
 impl Drop for StreamingSource {
     fn drop(&mut self) {
-        self.world.state().sources.remove(&self.id);
+        self.world.state().sources.remove(self.id);
     }
 }

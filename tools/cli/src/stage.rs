@@ -48,7 +48,7 @@ impl StageArgs {
         scene.set_camera(self.camera.camera(&world)?);
         scene.set_time_s(self.time);
         if let Some([azimuth, elevation]) = self.sun {
-            scene.placements.lighting_mut().set_sun(azimuth as f32, elevation as f32);
+            scene.environment.lighting.set_sun(azimuth as f32, elevation as f32);
         }
         Ok(Stage { scene, lighting: self.drawing.lighting(settings)? })
     }

@@ -2,7 +2,6 @@
 
 mod origin;
 mod side;
-mod size_class;
 mod write;
 
 use bytemuck::{Pod, Zeroable};
@@ -13,7 +12,6 @@ use timberline_spatial::{Aabb, DAabb, QuadTree};
 
 pub use origin::Origin;
 pub use side::SideFile;
-pub use size_class::SizeClass;
 pub use write::{CellSource, EncodedCell, Placement};
 
 use crate::blob::Blob;
@@ -150,7 +148,7 @@ impl Cell {
         array(&self.kinds)
     }
 
-    /// For each placement, the [`SizeClass`] of its model's diagonal times its longest axis.
+    /// For each placement, the [`SizeClass`](timberline_scene::lod::SizeClass) of its model's diagonal times its longest axis.
     pub fn sizes(&self) -> &[u8] {
         &self.sizes
     }

@@ -1,11 +1,12 @@
 //! Writing cells.
 
 use glam::{DAffine3, DVec3};
+use timberline_scene::lod::SizeClass;
 use timberline_scene::{InstancesBuilder, Light};
 use timberline_spatial::{Aabb, DAabb, QuadTreeBuf};
 
 use super::side::StoredSide;
-use super::{Cell, CellFile, Origin, PaletteEntry, PaletteModel, SizeClass};
+use super::{Cell, CellFile, Origin, PaletteEntry, PaletteModel};
 use crate::blob::Blob;
 use crate::layout::mirror::Mirror;
 use crate::light::StoredLight;

@@ -9,7 +9,7 @@ use glam::{DVec2, UVec2};
 use timberline_spatial::DAabb;
 
 pub use grid::{Grid, Node, PATCH_QUADS, TILE_QUADS, TILE_SAMPLES};
-pub use obstacle::Obstacle;
+pub use obstacle::{Obstacle, Obstacles};
 pub use scatter::{Growth, Scatter, Species};
 pub use tile::{MAX_CANOPY_DEPTH, Tile};
 
@@ -53,7 +53,7 @@ pub struct Terrain {
     pub tiles: Vec<Vec<FileRef>>,
     /// Patches in the same order.
     pub patches: Vec<Vec<Patch>>,
-    /// For each tile of level 0, its file of [`Obstacle`]s, if anything grows on it and anything is placed there.
+    /// For each tile of level 0, its file of [`Obstacles`], if anything grows on it and anything is placed there.
     pub obstacles: Vec<Option<FileRef>>,
 }
 

@@ -173,7 +173,15 @@ mirror_structs! {
         bounds: [[f32; 3]; 2],
         margin_m: f32,
     }
-    struct Obstacle for crate::landscape::Obstacle { rectangle: [f32; 4], is_tree: bool }
+    struct Obstacles for crate::landscape::Obstacles { items: Vec<Obstacle>, masks: Vec<u8> }
+    struct Obstacle for crate::landscape::Obstacle {
+        rectangle: [f32; 4],
+        direction: [f32; 2],
+        mask_size: [u16; 2],
+        mask_start: u32,
+        layer: Option<u32>,
+        is_tree: bool,
+    }
 }
 
 // The edit log.

@@ -13,7 +13,7 @@ mod old;
 use self::mirror::Mirror;
 use crate::container::Content;
 use crate::index::Catalog;
-use crate::landscape::{Landscape, Obstacle};
+use crate::landscape::{Landscape, Obstacles};
 use crate::{CheckedFile, EditLog, EncodedFile, Error, FileKind, Index, ModelSet, Page, Rig};
 
 macro_rules! files {
@@ -40,6 +40,6 @@ files! {
     Models: ModelSet => current::ModelSet {}
     Rig: Rig => current::Rig {}
     Landscape: Landscape => current::Landscape {}
-    Obstacles: Vec<Obstacle> => Vec<current::Obstacle> {}
+    Obstacles: Obstacles => current::Obstacles { 1 => Vec<old::ObstacleV1> }
     Edits: EditLog => current::EditLog {}
 }

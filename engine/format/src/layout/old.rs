@@ -2,7 +2,9 @@
 
 use rkyv::{Archive, Deserialize};
 
-use super::current::{Description, FileRef, Index, Layer, ModelRef, Settings, StartCamera, Totals};
+use super::current::{
+    Description, FileRef, Index, Layer, ModelRef, Obstacle, Obstacles, Settings, StartCamera, Totals,
+};
 
 #[derive(Archive, Deserialize)]
 pub(super) struct IndexV1 {
@@ -62,5 +64,26 @@ impl From<SettingsV1> for Settings {
             sea_level_m: old.sea_level_m,
             edits: old.edits,
         }
+    }
+}
+
+/// The upright box around an object, whichever layers are on.
+#[derive(Archive, Deserialize)]
+pub(super) struct ObstacleV1 {
+    rectangle: [f32; 4],
+    is_tree: bool,
+}
+
+impl From<Vec<ObstacleV1>> for Obstacles {
+    fn from(old: Vec<ObstacleV1>) -> Self {
+        let convert = |ObstacleV1 { rectangle, is_tree }| Obstacle {
+            rectangle,
+            direction: [1.0, 0.0],
+            mask_size: [0; 2],
+            mask_start: 0,
+            layer: None,
+            is_tree,
+        };
+        Self { items: old.into_iter().map(convert).collect(), masks: Vec::new() }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use timberline_scene::lod::SizeClass;
 use timberline_spatial::DAabb;
 
 use super::*;

@@ -6,6 +6,7 @@
 use bytemuck::{Pod, Zeroable};
 use timberline_gpu::{Access, Binding, Buffer, Encoder, Error, FRAMES_IN_FLIGHT, Gpu, Group, Layout, Memory, Slot};
 use timberline_scene::View;
+use timberline_scene::ranges::CullRules;
 
 use super::depth_pyramid::DepthPyramid;
 use crate::lists::Loaded;
@@ -21,7 +22,7 @@ const GROUP: u32 = 64;
 /// Twice the shader's `PAIRS`.
 const SORTED_BY_A_THREAD: u32 = 16;
 const GROUPS_IN_A_ROW: u32 = 32_768;
-const SOURCES: [&str; 3] = ["LISTED", "CELLS", "GROVES"];
+const SOURCES: [&str; 2] = ["LISTED", "RANGED"];
 const COUNTER_BYTES: u64 = size_of::<Counters>() as u64;
 /// The cameras' counters come before those of shadows.
 const CAMERA_COUNTER_BYTES: u64 = std::mem::offset_of!(Counters, triangles) as u64 + 8;
@@ -52,7 +53,7 @@ struct Source {
 
 /// A list that is ready to be culled.
 pub(crate) struct Candidates {
-    sources: [Option<Source>; 3],
+    sources: [Option<Source>; 2],
     buckets: Span,
     bucket_count: u32,
     groups: u32,
@@ -208,8 +209,9 @@ impl Cull {
         let mut gather = Gather { starts: &mut self.starts, groups: 0, capacity: 0 };
         let sources = [
             gather.source(frame, SOURCES[0], &self.listed, |range| (range.count, 0))?,
-            gather.source(frame, SOURCES[1], list.cell_ranges(), |range| (range.count, range.fades))?,
-            gather.source(frame, SOURCES[2], list.grove_ranges(), |range| (range.count, range.fades))?,
+            gather.source(frame, SOURCES[1], list.ranges(), |range| {
+                (range.count, range.rules.has(CullRules::FADES).into())
+            })?,
         ];
         let Gather { groups, capacity, .. } = gather;
         // The ranges of a truncated list may refer to words that were left out.
@@ -384,11 +386,59 @@ impl Gather<'_> {
 
 #[cfg(test)]
 mod tests {
-    use timberline_scene::ranges::{CellRange, GroveRange};
+    use std::mem::offset_of;
+
+    use timberline_scene::lod::{LodTable, SizeClass};
+    use timberline_scene::ranges::{BoundsGroup, CullRules, InstanceRange, RangeKind, Thinning};
+    use timberline_shaders::Shader;
 
     #[test]
     fn ranges_have_the_shaders_layout() {
-        let size = |name| timberline_shaders::Shader::builtin("cull").struct_layout(name).unwrap().1;
-        assert_eq!((size("CellRange"), size("GroveRange")), (size_of::<CellRange>(), size_of::<GroveRange>()));
+        let offsets = [
+            ("eye", offset_of!(InstanceRange, rules.eye)),
+            ("flags", offset_of!(InstanceRange, rules.flags)),
+            ("error_per_m", offset_of!(InstanceRange, rules.error.per_m)),
+            ("least_error_m", offset_of!(InstanceRange, rules.error.least_m)),
+            ("kept_m2", offset_of!(InstanceRange, rules.thinning.kept_m2)),
+            ("kept_anywhere", offset_of!(InstanceRange, rules.thinning.kept_anywhere)),
+            ("first_rank", offset_of!(InstanceRange, rules.thinning.first_rank)),
+            ("rank_step", offset_of!(InstanceRange, rules.thinning.rank_step)),
+            ("least_size", offset_of!(InstanceRange, rules.least_size)),
+            ("base", offset_of!(InstanceRange, base)),
+            ("first", offset_of!(InstanceRange, first)),
+            ("count", offset_of!(InstanceRange, count)),
+            ("table", offset_of!(InstanceRange, table)),
+            ("kinds", offset_of!(InstanceRange, kinds)),
+        ];
+        let expected = (offsets.map(|(name, offset)| (name.to_owned(), offset)).to_vec(), size_of::<InstanceRange>());
+        assert_eq!(Shader::builtin("cull").struct_layout("InstanceRange").unwrap(), expected);
+    }
+
+    #[test]
+    fn the_shader_has_the_hosts_offsets_and_rules() {
+        let words = |bytes: usize| bytes as u32 / 4;
+        let constants = [
+            ("GROUP_MIN", words(offset_of!(BoundsGroup, min))),
+            ("GROUP_MAX", words(offset_of!(BoundsGroup, max))),
+            ("GROUP_KINDS", words(offset_of!(BoundsGroup, kinds))),
+            ("GROUP_WORDS", words(size_of::<BoundsGroup>())),
+            ("KIND_BUCKET", words(offset_of!(RangeKind, bucket))),
+            ("KIND_LOD_TABLE", words(offset_of!(RangeKind, lod_table))),
+            ("KIND_WORDS", words(size_of::<RangeKind>())),
+            ("RULE_DROPS_TINY", CullRules::DROPS_TINY),
+            ("RULE_FADES", CullRules::FADES),
+            ("RULE_THINS", CullRules::THINS),
+            ("FAR_GROUP", CullRules::FAR_GROUP as u32),
+            ("FADE_PERCENT", (Thinning::FADE_SHARE * 100.0).round() as u32),
+            ("LOD_BINS", LodTable::BINS as u32),
+            ("LOD_BIN_OF_ERROR", LodTable::BIN_OF_ERROR as u32),
+            ("LOD_FADE_BINS", LodTable::FADE_BINS as u32),
+            ("LOD_STRIDE", LodTable::STRIDE.into()),
+            ("LOD_IN_FADE", LodTable::IN_FADE.into()),
+            ("SIZE_OF_ONE_METRE", SizeClass::ONE_METRE as u32),
+        ];
+        for (name, value) in constants {
+            assert_eq!(Shader::builtin("cull").constant(name).unwrap(), value, "{name}");
+        }
     }
 }

@@ -18,7 +18,7 @@ pub struct SceneTree {
     pub objects: MovingManager,
     /// By node and by model, or none for a light, with a number to tell equal ones apart. Each has the last frame that
     /// met it.
-    shown: BTreeMap<(NodeId, Option<u32>, u32), (ObjectId, u64)>,
+    shown: BTreeMap<(NodeId, Option<ModelId>, u32), (ObjectId, u64)>,
     frame: u64,
 }
 
@@ -31,7 +31,7 @@ impl SceneTree {
     /// The object of a node's first model, for its animator. It exists from the first frame after the model was added.
     pub fn object(&self, node: NodeId) -> Option<ObjectId> {
         let model = self.tree.get(node)?.component::<ModelId>()?;
-        self.shown.get(&(node, Some(model.0), 0)).map(|shown| shown.0)
+        self.shown.get(&(node, Some(*model), 0)).map(|shown| shown.0)
     }
 
     fn flatten(&mut self) {
@@ -39,7 +39,8 @@ impl SceneTree {
         let drawable =
             self.tree.viserate(Tree::ROOT, (DAffine3::IDENTITY, false), |(transform, is_hidden), item| match item {
                 Item::Node(_, node) => {
-                    (*transform, *is_hidden) = (*transform * node.transform.affine(), *is_hidden || node.is_hidden);
+                    *transform *= node.transform.affine();
+                    *is_hidden |= node.is_hidden;
                     None
                 }
                 Item::Component(id, component) => {
@@ -49,7 +50,7 @@ impl SceneTree {
                 }
             });
         for (node, model, light, transform, is_hidden) in drawable {
-            let mut key = (node, model.map(|model| model.0), 0);
+            let mut key = (node, model.copied(), 0);
             while self.shown.get(&key).is_some_and(|shown| shown.1 == self.frame) {
                 key.2 += 1;
             }

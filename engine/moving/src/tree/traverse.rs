@@ -47,9 +47,9 @@ impl<'a, S: Clone, T, F: FnMut(&mut S, Item<'a>) -> Option<T>> Iterator for Vise
                 result
             } else {
                 let (id, node, met, state) = self.path.last_mut()?;
-                let (node, place) = (*node, std::mem::replace(met, *met + 1));
-                match place.checked_sub(node.components.len()).map(|child| node.children.get(child)) {
-                    None => (self.visit)(state, Item::Component(*id, &*node.components[place])),
+                let (node, position) = (*node, std::mem::replace(met, *met + 1));
+                match position.checked_sub(node.components.len()).map(|child| node.children().get(child)) {
+                    None => (self.visit)(state, Item::Component(*id, &*node.components[position])),
                     Some(Some(&child)) => self.start.replace((child, state.clone())).and(None),
                     Some(None) => self.path.pop().and(None),
                 }

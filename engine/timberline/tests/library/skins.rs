@@ -222,7 +222,8 @@ fn the_fox_walks_and_casts_its_shadow() {
     let (_site, mut objects, fox) = stage(&file, "[terrain]\n[environment]\nsun = { azimuth = 290, elevation = 40 }");
     let mut scene = WorldScene::new(objects.world());
     scene.set_camera(look([1.5, -0.8, 1.3], [0.3, 0.0, 0.2]));
-    (scene.fits_shadows, scene.placements.shadow_projections_mut().distance_m) = (false, 200.0);
+    scene.fits_shadows = false;
+    scene.environment.shadows.distance_m = 200.0;
     objects.teleport(fox, Transform::IDENTITY.with_scale(Vec3::splat(0.01)));
     objects.animator(fox).unwrap().play("Walk", 0.0).unwrap();
     let mut lighting = renderer("");

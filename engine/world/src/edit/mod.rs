@@ -12,7 +12,7 @@ use glam::DAffine3;
 use timberline_format::{Edit, Edits, Error, Presence, Stale, TextError, read_edits, write_edits};
 use timberline_spatial::DAabb;
 
-pub(crate) use overrides::{Overrides, without};
+pub(crate) use overrides::Overrides;
 pub use transaction::Transaction;
 
 use crate::{World, lock};

@@ -1,7 +1,6 @@
 //! How a world differs from its files while it is being edited.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 use glam::DVec3;
 use rustc_hash::FxHashSet;
@@ -73,12 +72,4 @@ fn encode(key: CellKey, all: &[&Standing], lamps: &[(ModelRef, Lamps)]) -> Vec<E
     };
     let placements: Vec<_> = all.iter().map(placement).collect();
     CellSource { key, error_m: 0.0, placements: &placements, models: &models, tags: &tags, lights: &lights }.encode()
-}
-
-/// The stretches of a range between some holes, which are in order.
-#[inline]
-pub(crate) fn without(range: Range<u32>, holes: &[u32]) -> impl Iterator<Item = Range<u32>> {
-    let mut start = range.start;
-    let ends = holes.iter().copied().filter(move |hole| (range.start..range.end).contains(hole)).chain([range.end]);
-    ends.map(move |end| std::mem::replace(&mut start, end + 1)..end).filter(|stretch| !stretch.is_empty())
 }

@@ -9,7 +9,7 @@ use timberline_format::{
 };
 
 use super::Overrides;
-use crate::trees::scatter_of;
+use crate::ground::scatter_of;
 use crate::{Ground, World};
 
 /// What takes a placement whose source names no layer.

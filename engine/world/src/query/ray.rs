@@ -5,11 +5,12 @@ use std::collections::BinaryHeap;
 use std::rc::Rc;
 
 use glam::{DAffine3, DVec3, Vec3};
-use timberline_format::{CellKey, CellRecord, Error, FileRef, ModelRef, read_mesh};
-use timberline_scene::Mesh;
+use timberline_format::{CellKey, CellRecord, Error, FileRef, ModelRef, ModelSet, read_mesh, read_texture};
+use timberline_scene::{Material, Mesh, Texture};
 use timberline_spatial::DAabb;
 
-use super::Found;
+use super::conditions::Found;
+use super::cutout;
 use super::reader::{Cache, OpenCell, Reader};
 
 enum Step {
@@ -23,16 +24,25 @@ pub(super) struct Cast<'a> {
     reader: Reader<'a>,
     origin: DVec3,
     direction: DVec3,
-    /// The bits of each step's least distance, which order as it does, and its place in `steps`.
+    /// The bits of each step's least distance, which order as it does, and its index in `steps`.
     queue: BinaryHeap<Reverse<(u64, usize)>>,
     steps: Vec<Option<Step>>,
     meshes: Cache<Mesh>,
+    textures: Cache<Texture>,
 }
 
 impl<'a> Cast<'a> {
     pub fn new(reader: Reader<'a>, origin: DVec3, direction: DVec3) -> Self {
-        let (top, (queue, steps, meshes)) = (reader.query.index.top, Default::default());
-        let mut cast = Self { reader, origin, direction: direction.normalize_or_zero(), queue, steps, meshes };
+        let top = reader.query.index.top;
+        let mut cast = Self {
+            reader,
+            origin,
+            direction: direction.normalize_or_zero(),
+            queue: BinaryHeap::new(),
+            steps: Vec::new(),
+            meshes: Cache::default(),
+            textures: Cache::default(),
+        };
         if cast.direction != DVec3::ZERO && origin.is_finite() {
             cast.push(0.0, Step::Page(top, None));
             for record in std::mem::take(&mut cast.reader.walk.cells) {
@@ -111,20 +121,48 @@ impl<'a> Cast<'a> {
                 self.reader.blame(&model.set, "a part reaches past the end of its mesh");
                 return None;
             };
-            let hits = indices.as_chunks().0.iter().filter_map(|triangle| meet(self.direction, triangle.map(corner)));
-            nearest_m = hits.fold(nearest_m, f64::min);
+            let material = named.set.materials[part.material as usize].to_material();
+            for triangle in indices.as_chunks().0 {
+                let hit = meet(self.direction, triangle.map(corner)).filter(|&(distance_m, _)| distance_m < nearest_m);
+                let Some((distance_m, weights)) = hit else { continue };
+                if self.is_there(&named.set, &material, &mesh, *triangle, weights.as_vec3()) {
+                    nearest_m = distance_m;
+                }
+            }
         }
         nearest_m.is_finite().then_some(nearest_m)
     }
+
+    /// False where a material's alpha cuts a triangle away.
+    fn is_there(
+        &mut self,
+        set: &ModelSet,
+        material: &Material<u32>,
+        mesh: &Mesh,
+        triangle: [u32; 3],
+        weights: Vec3,
+    ) -> bool {
+        let cutoff = cutout::cutoff(material);
+        if cutoff <= 0.0 {
+            return true;
+        }
+        let sharpest = material.base_color_map.and_then(|map| set.textures[map.texture as usize].levels.last());
+        let texture = sharpest.and_then(|level| {
+            let file = &level.file;
+            self.textures.get(file).or_else(|| Some(self.textures.keep(file, self.reader.read(file, read_texture)?)))
+        });
+        let corners = triangle.map(|index| mesh.vertices()[index as usize].unpack(mesh.uv_ranges()));
+        cutout::alpha(material, texture.as_deref(), corners, weights) >= cutoff
+    }
 }
 
-/// How far along a ray from the origin a triangle lies. Neighbours compute the same volume for the edge that they
-/// share, so no ray slips between them.
-fn meet(direction: DVec3, [a, b, c]: [DVec3; 3]) -> Option<f64> {
-    let weights = DVec3::new(direction.dot(b.cross(c)), direction.dot(c.cross(a)), direction.dot(a.cross(b)));
-    let inside = weights.min_element() >= 0.0 || weights.max_element() <= 0.0;
-    let distance = (a * weights.x + b * weights.y + c * weights.z).dot(direction) / weights.element_sum();
-    (inside && distance >= 0.0).then_some(distance)
+/// How far along a ray from the origin a triangle lies, and the barycentric weights of that point. Neighbours compute
+/// the same volume for the edge that they share, so no ray slips between them.
+fn meet(direction: DVec3, [a, b, c]: [DVec3; 3]) -> Option<(f64, DVec3)> {
+    let volumes = DVec3::new(direction.dot(b.cross(c)), direction.dot(c.cross(a)), direction.dot(a.cross(b)));
+    let inside = volumes.min_element() >= 0.0 || volumes.max_element() <= 0.0;
+    let distance = (a * volumes.x + b * volumes.y + c * volumes.z).dot(direction) / volumes.element_sum();
+    (inside && distance >= 0.0).then(|| (distance, volumes / volumes.element_sum()))
 }
 
 impl Iterator for Cast<'_> {
@@ -135,8 +173,8 @@ impl Iterator for Cast<'_> {
             if let Some(error) = self.reader.errors.pop() {
                 return Some(Err(error));
             }
-            let Reverse((_, place)) = self.queue.pop()?;
-            match self.steps[place].take()? {
+            let Reverse((_, index)) = self.queue.pop()?;
+            match self.steps[index].take()? {
                 Step::Page(file, parent) => self.page(&file, parent),
                 Step::Cell(record) => self.cell(&record),
                 Step::Placement(open, placement) => self.placement(&open, placement),

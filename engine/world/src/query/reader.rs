@@ -87,8 +87,15 @@ pub(super) struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub fn new(query: Query<'a>) -> Self {
-        let (open, candidates, errors, bad_files, sets) = Default::default();
-        Self { walk: CellWalk::new(&query), query, open, candidates, errors, bad_files, sets }
+        Self {
+            walk: CellWalk::new(&query),
+            query,
+            open: None,
+            candidates: Vec::new(),
+            errors: Vec::new(),
+            bad_files: FxHashSet::default(),
+            sets: Cache::default(),
+        }
     }
 
     pub fn read<T>(&mut self, file: &FileRef, parse: impl FnOnce(&CheckedFile) -> Result<T, Error>) -> Option<T> {
@@ -139,8 +146,8 @@ impl<'a> Reader<'a> {
         let bounds = DAabb::from(entry.bounds).transformed(&transform);
         let tag = open.side.as_ref().and_then(|side| side.tag(placement));
         let tagged = self.query.tag.as_deref().is_none_or(|wanted| tag == Some(wanted));
-        let stands = open.is_edited || !self.query.edits.hides(open.cell.guid(placement));
-        if !(stands && tagged && self.query.is_searched(open.key) && touches(&bounds)) {
+        let is_shown = open.is_edited || !self.query.edits.hides(open.cell.guid(placement));
+        if !(is_shown && tagged && self.query.is_searched(open.key) && touches(&bounds)) {
             return None;
         }
         let name = self.set(&entry.model.set).and_then(|set| set.names.get(entry.model.index as usize).cloned());

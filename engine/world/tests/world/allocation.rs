@@ -50,10 +50,10 @@ fn moving_and_turning_among_loaded_cells_allocates_nothing() {
             let views = [view, view.derive(ViewKind::SunShadow(0), rig.camera.frustum(3.0))];
             let mut frame = Frame::new(rig.camera, &views, &mut rig.gpu.resources);
             frame.detail = rig.detail;
-            rig.manager.prepare_scene(&mut frame);
+            rig.scene.prepare_scene(&mut frame);
             for (filter, view) in [(BatchFilter::Shadow, 1), (BatchFilter::Blended, 0), (BatchFilter::Opaque, 0)] {
                 rig.list.clear();
-                rig.manager.execute_scene(&SceneParseSettings::new(filter, view), &mut rig.list);
+                rig.scene.execute_scene(&SceneParseSettings::new(filter, view), &mut rig.list);
             }
             assert!(rig.list.visible() > 1000);
         }

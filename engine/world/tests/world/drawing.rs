@@ -121,7 +121,7 @@ fn a_caster_beyond_the_far_plane_is_loaded_for_the_shadow_view() {
     let plate = fixture.add_at(PLAIN, [-600.0, 0.0, 200.0], 20.0);
     fixture.compile();
     let mut rig = Rig::new(&fixture, looking([5.0, 0.0, 20.0], [0.0, 0.0, -1.0], Some(50.0)));
-    rig.manager.lighting_mut().to_sun = Vec3::new(-3.0, 0.0, 1.0).normalize();
+    rig.scene.environment.lighting.to_sun = Vec3::new(-3.0, 0.0, 1.0).normalize();
     let column = Frustum::EVERYTHING.with_plane(DVec3::Y, DVec3::Y * -50.0).with_plane(DVec3::NEG_Y, DVec3::Y * 50.0);
     rig.other_views.push(View::camera(&rig.camera, SIZE_PX).derive(ViewKind::SunShadow(0), column));
     rig.settle();
@@ -137,7 +137,7 @@ fn blended_objects_get_a_batch_and_a_distance_each() {
     fixture.compile();
     let mut rig = Rig::new(&fixture, looking([0.0; 3], [0.0, 1.0, 0.0], None));
     rig.settle();
-    assert!(rig.manager.has_content(&SceneParseSettings::new(BatchFilter::Blended, 0)));
+    assert!(rig.scene.has_content(&SceneParseSettings::new(BatchFilter::Blended, 0)));
     assert_eq!(rig.guids(), [solid].into());
     let drawn = rig.draw(BatchFilter::Blended, 0);
     assert_eq!(drawn.iter().map(|it| (it.guid, it.batch.distance_m.round())).collect::<BTreeMap<_, _>>(), panes.into());
@@ -154,7 +154,7 @@ fn lights_that_reach_the_view_are_listed() {
     let mut rig = Rig::new(&fixture, looking([80.0, 0.0, 0.0], [-1.0, 0.0, 0.0], None));
     rig.settle();
     assert_eq!(
-        (0..rig.manager.light_count()).map(|index| rig.manager.light(index)).collect::<Vec<_>>(),
+        (0..rig.scene.light_count()).map(|index| rig.scene.light(index)).collect::<Vec<_>>(),
         fixture.lights[..2]
     );
 }
@@ -166,7 +166,7 @@ fn threads_give_the_same_list() {
     let mut rig = Rig::new(&fixture, looking([0.0, 0.0, 1300.0], [0.0, 0.0, -1.0], None));
     let pool = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
     let mut list = |threads| {
-        rig.manager.set_max_threads(threads);
+        rig.scene.placements.set_max_threads(threads);
         pool.install(|| {
             rig.settle();
             rig.step(0);
@@ -183,7 +183,7 @@ fn piles_giants_and_borders_are_each_drawn_once_and_nothing_draws_nothing() {
     fixture.compile();
     let mut rig = Rig::new(&fixture, looking([0.0, 0.0, 4000.0], [0.0, 0.0, -1.0], None));
     rig.settle();
-    assert!(!rig.manager.has_content(&SceneParseSettings::new(BatchFilter::Opaque, 0)));
+    assert!(!rig.scene.has_content(&SceneParseSettings::new(BatchFilter::Opaque, 0)));
 
     (0..10_000).for_each(|_| _ = fixture.add_at(PLAIN, [7.0; 3], 10.0));
     fixture.add(PLAIN, DAffine3::from_scale(DVec3::new(5000.0, 5000.0, 1.0)));

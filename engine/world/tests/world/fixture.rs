@@ -190,6 +190,7 @@ impl Fixture {
             settings: self.settings.clone(),
             layers: LAYERS.map(|name| Layer { name: name.to_owned(), enabled: name == "main" }).into(),
             sources: vec!["things".to_owned()],
+            models: NAMES.iter().zip(&self.models).map(|(name, it)| (name.to_string(), it.model)).collect(),
             ..Description::default()
         };
         let keep = |file: &EncodedFile| {

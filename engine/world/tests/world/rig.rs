@@ -3,14 +3,14 @@
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use glam::DVec3;
 use timberline_format::read_bytes;
 use timberline_scene::*;
-use timberline_world::{Budget, Clock, Disk, Options, PlacementsManager, World};
+use timberline_world::{Budget, Clock, Disk, Options, World, WorldScene};
 
 use crate::fixture::Fixture;
 
@@ -23,7 +23,21 @@ pub struct Machine {
     pub reads: Mutex<Vec<PathBuf>>,
     /// So many of the next reads fail.
     pub failures: AtomicU64,
-    pub live_bytes: Arc<AtomicU64>,
+    live_bytes: Arc<AtomicU64>,
+    is_uncounted: AtomicBool,
+}
+
+impl Machine {
+    pub fn live_bytes(&self) -> u64 {
+        self.live_bytes.load(Relaxed)
+    }
+
+    /// For a query or an edit, which reads outside the budget.
+    pub fn uncounted(&self, work: impl FnOnce()) {
+        self.is_uncounted.store(true, Relaxed);
+        work();
+        self.is_uncounted.store(false, Relaxed);
+    }
 }
 
 struct Counted(Bytes, Arc<AtomicU64>);
@@ -47,6 +61,9 @@ impl Disk for Machine {
             return Err(io::ErrorKind::TimedOut.into());
         }
         let bytes = read_bytes(path)?;
+        if self.is_uncounted.load(Relaxed) {
+            return Ok(bytes);
+        }
         self.live_bytes.fetch_add(bytes.len() as u64, Relaxed);
         Ok(Bytes::from_owner(Counted(bytes, self.live_bytes.clone())))
     }
@@ -69,6 +86,7 @@ pub struct Gpu {
     pub resources: Resources,
     pub staging_bytes: u64,
     costs: HashMap<ResourceId, u64>,
+    resident_bytes: u64,
     guids: HashMap<ResourceId, Vec<u64>>,
     indices: HashMap<ResourceId, usize>,
     pub texture_edges: HashMap<ResourceId, u32>,
@@ -77,19 +95,22 @@ pub struct Gpu {
 }
 
 impl Gpu {
-    fn reserved(&self, more: u64) -> u64 {
-        let used = self.costs.values().chain(&self.retiring).sum::<u64>() + more;
+    pub fn reserved(&self, more: u64) -> u64 {
+        let used = self.resident_bytes + self.retiring.iter().sum::<u64>() + more;
         if used == 0 { 0 } else { used.next_multiple_of(16 << 10) + self.staging_bytes }
     }
 
-    fn frame(&mut self) {
+    pub fn frame(&mut self) {
         self.retiring.resize(3, 0);
         self.retiring.pop_front();
         let mut starved = false;
         while let Some(change) = self.resources.next_change() {
             match change {
                 Change::Withdraw(id) => {
-                    self.retiring[1] += self.costs.remove(&id).unwrap();
+                    let cost = self.costs.remove(&id).unwrap();
+                    self.resident_bytes -= cost;
+                    self.retiring[1] += cost;
+                    self.guids.remove(&id);
                     self.material_textures.remove(&id);
                 }
                 Change::Offer(payload) => {
@@ -111,7 +132,8 @@ impl Gpu {
                         }
                         _ => {}
                     }
-                    self.costs.insert(id, cost);
+                    assert!(self.costs.insert(id, cost).is_none());
+                    self.resident_bytes += cost;
                     self.resources.arrived(&payload);
                 }
                 other => panic!("{other:?}"),
@@ -133,12 +155,15 @@ pub struct Drawn {
 pub struct Rig {
     pub machine: Arc<Machine>,
     pub world: World,
-    pub manager: PlacementsManager,
+    pub scene: WorldScene,
     pub gpu: Gpu,
     pub camera: Camera,
     pub detail: Detail,
     pub other_views: Vec<View>,
     pub list: DrawList,
+    pub has_edits: bool,
+    /// The instances of the last pass that waited for their upload.
+    unresident: u64,
 }
 
 pub fn looking(eye: [f64; 3], along: [f64; 3], far_m: Option<f64>) -> Camera {
@@ -153,11 +178,25 @@ impl Rig {
     }
 
     pub fn with_budget(fixture: &Fixture, camera: Camera, budget: Budget) -> Self {
-        let (machine, mut options) = (Arc::new(Machine::default()), Options::default());
-        (options.workers, options.budget, options.disk, options.clock) = (0, budget, machine.clone(), machine.clone());
+        let machine = Arc::new(Machine::default());
+        let mut options = Options::default();
+        options.workers = 0;
+        options.budget = budget;
+        options.disk = machine.clone();
+        options.clock = machine.clone();
         let world = World::open_with(fixture.path(), options).unwrap();
-        let (gpu, detail, other_views, list) = Default::default();
-        Self { manager: PlacementsManager::new(&world), machine, world, gpu, camera, detail, other_views, list }
+        Self {
+            scene: WorldScene::new(&world),
+            machine,
+            world,
+            gpu: Gpu::default(),
+            camera,
+            detail: Detail::default(),
+            other_views: Vec::new(),
+            list: DrawList::default(),
+            has_edits: false,
+            unresident: 0,
+        }
     }
 
     /// One frame, after at most `loads` jobs. Checks the budget against what is really held.
@@ -172,13 +211,13 @@ impl Rig {
         let views = [&[View::camera(&self.camera, SIZE_PX)], &self.other_views[..]].concat();
         let mut frame = Frame::new(self.camera, &views, &mut self.gpu.resources);
         frame.detail = self.detail;
-        self.manager.prepare_scene(&mut frame);
+        self.scene.prepare_scene(&mut frame);
         self.gpu.frame();
         self.check_budget();
     }
 
     fn check_budget(&self) {
-        let (host, gpu, budget) = (self.machine.live_bytes.load(Relaxed), self.gpu.reserved(0), self.world.budget());
+        let (host, gpu, budget) = (self.machine.live_bytes(), self.gpu.reserved(0), self.world.budget());
         let total = self.world.stats().peak_bytes.max(host + gpu);
         for (bytes, limit) in [(total, budget.total_bytes), (host, budget.mapped_bytes), (gpu, budget.gpu_bytes)] {
             assert!(limit.is_none_or(|limit| bytes <= limit), "{host} mapped and {gpu} on the GPU, of {budget:?}");
@@ -188,7 +227,7 @@ impl Rig {
     pub fn settle(&mut self) {
         for _ in 0..1000 {
             self.step(usize::MAX);
-            if self.manager.is_settled() {
+            if self.scene.is_settled() {
                 return;
             }
         }
@@ -207,17 +246,26 @@ impl Rig {
     /// Executes a pass, and checks that a renderer could draw all of it.
     pub fn draw(&mut self, filter: BatchFilter, view: usize) -> Vec<Drawn> {
         self.list.clear();
+        self.unresident = 0;
         // Another parser's block comes first.
         self.list.use_block(InstancesId::unique(), DVec3::ZERO, 300);
-        self.manager.execute_scene(&SceneParseSettings::new(filter, view), &mut self.list);
+        self.scene.execute_scene(&SceneParseSettings::new(filter, view), &mut self.list);
         let (mut drawn, gpu) = (Vec::new(), &self.gpu);
         for batch in self.list.batches() {
             let (mesh, part) = batch.mesh.unwrap();
             assert!(gpu.resources.is_resident(mesh) && gpu.resources.is_resident(batch.material));
+            if batch.kind == BatchKind::TERRAIN {
+                continue;
+            }
             assert!(gpu.material_textures[&batch.material.into()].is_none_or(|it| gpu.resources.is_resident(it)));
             assert!(part.first_index as usize + part.index_count as usize <= gpu.indices[&mesh.into()]);
             for &word in &self.list.words()[batch.words.start as usize..batch.words.end as usize] {
                 let (block, index) = self.list.resolve(InstanceRef(word)).unwrap();
+                // An edited cell is listed in the frame that offers it, whether or not the renderer can take it.
+                if !gpu.resources.is_resident(block.id) && !gpu.resources.is_idle() && self.has_edits {
+                    self.unresident += 1;
+                    continue;
+                }
                 assert!(gpu.resources.is_resident(block.id));
                 let (guid, fade) = (gpu.guids[&block.id.into()][index as usize], InstanceRef(word).fade());
                 assert_eq!(batch.fading, fade != Fade::SOLID);
@@ -236,7 +284,7 @@ impl Rig {
     pub fn guids(&mut self) -> BTreeSet<u64> {
         let drawn = self.draw(BatchFilter::Opaque, 0);
         let guids: BTreeSet<_> = drawn.iter().map(|drawn| drawn.guid).collect();
-        assert_eq!((guids.len(), self.list.visible()), (drawn.len(), drawn.len() as u64));
+        assert_eq!((guids.len(), self.list.visible()), (drawn.len(), drawn.len() as u64 + self.unresident));
         guids
     }
 }

@@ -68,7 +68,7 @@ fn trembling_on_a_corner_and_spinning_load_nothing() {
             let (at, yaw) = (511.95 + f64::from(frame % 2) * 0.1, f64::from(frame.max(200) - 200) * 0.1);
             rig.camera = looking([at, at, 30.0], [yaw.cos(), yaw.sin(), 0.0], Some(800.0));
             rig.step(usize::MAX);
-            assert!(rig.manager.is_settled() && rig.manager.events().is_empty());
+            assert!(rig.scene.is_settled() && rig.scene.placements.events().is_empty());
         }
         assert_eq!((rig.reads(), rig.world.stats().late), (reads, 0));
     }
@@ -117,11 +117,11 @@ fn a_short_budget_sheds_the_least_visible_and_does_so_the_same_way_each_time() {
     let fixture = plain(3);
     let picture = |loads: usize, budget: Budget| {
         let mut rig = Rig::with_budget(&fixture, looking([100.0, 100.0, 30.0], EAST, None), budget);
-        while !rig.manager.is_settled() {
+        while !rig.scene.is_settled() {
             rig.step(loads);
         }
         let (guids, reads) = (rig.guids(), rig.reads());
-        let levels: Vec<_> = rig.manager.drawn_cells().map(|cell| cell.key.level).collect();
+        let levels: Vec<_> = rig.scene.placements.drawn_cells().map(|cell| cell.key.level).collect();
         assert!(levels[0] == 0 && levels[levels.len() - 1] > 0, "{levels:?}");
         rig.idle();
         assert!(rig.world.stats().shed == 0 || rig.reads() <= reads + 8, "it churns");
@@ -130,7 +130,8 @@ fn a_short_budget_sheds_the_least_visible_and_does_so_the_same_way_each_time() {
     let (full, shed) = picture(100, Budget::default());
     assert_eq!(shed, 0);
     let (mut mapped, mut gpu) = (Budget::default(), Budget::default());
-    (mapped.mapped_bytes, gpu.gpu_bytes) = (Some(350_000), Some(350_000));
+    mapped.mapped_bytes = Some(350_000);
+    gpu.gpu_bytes = Some(350_000);
     for budget in [Budget::total(700_000), mapped, gpu] {
         let (less, shed) = picture(100, budget);
         assert!(shed > 0 && less.len() < full.len() && less.is_subset(&full), "{budget:?} {shed}");
@@ -178,7 +179,7 @@ fn a_tower_is_seen_from_30_km_without_its_cell() {
     fixture.compile();
     let mut rig = Rig::new(&fixture, looking([-30_000.0, 0.0, 100.0], EAST, None));
     rig.settle();
-    assert!(rig.guids().contains(&tower) && rig.manager.drawn_cells().all(|cell| cell.key.level == 2));
+    assert!(rig.guids().contains(&tower) && rig.scene.placements.drawn_cells().all(|cell| cell.key.level == 2));
     let cells = rig.machine.reads.lock().unwrap().iter().filter(|path| path.extension().unwrap() == "cell").count();
     assert_eq!(cells, 4);
 
@@ -245,7 +246,8 @@ fn a_layer_appears_in_one_frame_and_the_host_hears_of_its_cells() {
         rig.step(1);
         pictures.push(rig.guids());
         arrived += rig
-            .manager
+            .scene
+            .placements
             .events()
             .iter()
             .filter(|it| matches!(it, CellEvent::Arrived(cell) if cell.key.layer == 1))
@@ -257,7 +259,7 @@ fn a_layer_appears_in_one_frame_and_the_host_hears_of_its_cells() {
     rig.world.set_layer("festival", false).unwrap();
     rig.step(0);
     assert_eq!(rig.guids(), before);
-    assert_eq!(rig.manager.events().iter().filter(|it| matches!(it, CellEvent::Left(_))).count(), arrived);
+    assert_eq!(rig.scene.placements.events().iter().filter(|it| matches!(it, CellEvent::Left(_))).count(), arrived);
 }
 
 #[test]
@@ -299,7 +301,7 @@ fn a_recompile_shows_in_one_frame_and_loads_only_what_changed() {
     }
     pictures.dedup();
     assert!(pictures.len() == 2 && pictures[1].difference(&pictures[0]).eq([&added]));
-    assert!(rig.manager.global_lighting().to_sun.z < 0.0 && rig.world.take_faults().is_empty());
+    assert!(rig.scene.global_lighting().to_sun.z < 0.0 && rig.world.take_faults().is_empty());
     // The index, two pages, the cell and those above it, and the new model's set.
     assert!(rig.reads() - reads <= 8, "{:?}", &rig.machine.reads.lock().unwrap()[reads..]);
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use timberline::glam::{DVec2, DVec3};
 use timberline::*;
-use timberline_format::landscape::{Landscape, Obstacle, Tile};
+use timberline_format::landscape::{Landscape, Obstacles, Tile};
 use timberline_format::{CheckedFile, EncodedFile, FileKind, FileRef, Index};
 use timberline_testkit::{CountingAllocator, count_allocations};
 
@@ -105,7 +105,7 @@ fn damage_behind_a_right_checksum_never_panics() {
     let files = [
         sound.encode(),
         Tile::read(&open(&terrain.tiles[0][0])).unwrap().encode(),
-        Obstacle::encode(Obstacle::read(&open(&terrain.obstacles[0].unwrap())).unwrap()),
+        Obstacles::read(&open(&terrain.obstacles[0].unwrap())).unwrap().encode(),
     ];
 
     let (mut state, mut refused) = (1u64, 0);

@@ -1,18 +1,27 @@
 //! Lists, for each tile that anything grows on, the ground that placed objects take. It works from the stored cells, so
 //! it comes out the same after a merge of shards.
 
-use glam::DVec2;
+use std::collections::hash_map::Entry;
+
+use glam::{DVec2, UVec2, Vec3};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use timberline_format::landscape::{Landscape, Node, Obstacle, PATCH_QUADS, TILE_QUADS, Terrain};
-use timberline_format::{Cell, CellRecord, CheckedFile, EditLog, FileRef, ModelSet, Settings};
+use timberline_format::landscape::{Landscape, Node, Obstacle, Obstacles, PATCH_QUADS, TILE_QUADS, Terrain};
+use timberline_format::{Cell, CellRecord, CheckedFile, EditLog, FileRef, ModelRef, ModelSet, Settings, read_mesh};
+use timberline_scene::Mesh;
 use timberline_spatial::DAabb;
 
+use super::footprint::Outline;
 use crate::Result;
 use crate::output::Store;
 
 /// The share of a placed tree's width that no other tree's trunk may stand in.
 const TREE_CORE: f64 = 0.7;
+
+/// An object that is narrower than this takes the upright box around it, which is as good as its footprint.
+const SMALL_M: f64 = 4.0;
+/// A footprint is taken from the coarsest LOD that strays no more than this.
+const FOOTPRINT_ERROR_M: f64 = 0.25;
 
 fn open(store: &Store, file: &FileRef) -> Result<CheckedFile> {
     Ok(CheckedFile::open(store.path(), file)?)
@@ -37,7 +46,7 @@ pub(crate) fn add_obstacles(store: &Store, settings: &mut Settings, cells: &[Cel
         let rectangle = reach(&cell.bounds.get());
         if terrain.nodes_within(rectangle, 0, PATCH_QUADS).any(|patch| terrain.patch(patch).grows != 0) {
             for tile in terrain.nodes_within(rectangle, 0, TILE_QUADS) {
-                by_tile[terrain.grid.index(tile, TILE_QUADS)].push(cell.file);
+                by_tile[terrain.grid.index(tile, TILE_QUADS)].push((cell.file, cell.key.layer));
             }
         }
     }
@@ -45,35 +54,112 @@ pub(crate) fn add_obstacles(store: &Store, settings: &mut Settings, cells: &[Cel
     let files = tiles.into_par_iter().zip(by_tile).map(|(tile, mut cells)| {
         cells.sort_unstable();
         let obstacles = on_tile(store, terrain, tile, &cells)?;
-        (!obstacles.is_empty()).then(|| store.put(&Obstacle::encode(obstacles))).transpose()
+        (!obstacles.items.is_empty()).then(|| store.put(&obstacles.encode())).transpose()
     });
     terrain.obstacles = files.collect::<Result<_>>()?;
     settings.landscape = Some(store.put(&landscape.encode())?);
     Ok(())
 }
 
-fn on_tile(store: &Store, terrain: &Terrain, tile: Node, cells: &[FileRef]) -> Result<Vec<Obstacle>> {
+/// `cells` are files, each with its layer.
+fn on_tile(store: &Store, terrain: &Terrain, tile: Node, cells: &[(FileRef, u32)]) -> Result<Obstacles> {
     let [south_west, north_east] = terrain.grid.corners(tile, TILE_QUADS);
-    let (mut obstacles, mut sways) = (Vec::new(), FxHashMap::default());
-    for file in cells {
+    let origin = DVec2::from(terrain.grid.origin);
+    let mut collector = Collector {
+        store,
+        origin,
+        obstacles: Obstacles::default(),
+        sets: FxHashMap::default(),
+        mesh: None,
+        masks: FxHashMap::default(),
+    };
+    for (file, layer) in cells {
         let cell = Cell::read(&open(store, file)?)?;
-        for set in cell.sets() {
-            if !sways.contains_key(set) {
-                let materials = ModelSet::read(&open(store, set)?)?.materials;
-                sways.insert(*set, materials.iter().any(|material| material.to_material().sway.is_some()));
-            }
-        }
         for placement in 0..cell.len() {
-            let bounds = cell.bounds(placement);
-            let [min, max] = reach(&bounds);
+            let [min, max] = reach(&cell.bounds(placement));
             if min.cmple(north_east).all() && max.cmpge(south_west).all() {
-                let is_tree = sways[&cell.model(placement).model.set];
-                let middle = bounds.center().truncate() - DVec2::from(terrain.grid.origin);
-                let half = bounds.size().truncate() * if is_tree { 0.5 * TREE_CORE } else { 0.5 };
-                let [min, max] = [middle - half, middle + half].map(|corner| corner.as_vec2());
-                obstacles.push(Obstacle { rectangle: [min.x, min.y, max.x, max.y], is_tree });
+                collector.add(&cell, placement, *layer)?;
             }
         }
     }
-    Ok(obstacles)
+    Ok(collector.obstacles)
+}
+
+/// A model and an [`Outline::shape`].
+type Shape = (ModelRef, (UVec2, [[i16; 3]; 2]));
+
+/// Gathers one tile's obstacles.
+struct Collector<'a> {
+    store: &'a Store,
+    /// Of the terrain's grid.
+    origin: DVec2,
+    obstacles: Obstacles,
+    /// Each with whether it sways, as a tree does.
+    sets: FxHashMap<FileRef, (ModelSet, bool)>,
+    /// The one that was read last. The buildings of a cell share theirs.
+    mesh: Option<(FileRef, Mesh)>,
+    /// Where each shape's mask starts; `None` for one that fills its rectangle.
+    masks: FxHashMap<Shape, Option<u32>>,
+}
+
+impl Collector<'_> {
+    fn add(&mut self, cell: &Cell, placement: u32, layer: u32) -> Result<()> {
+        let (entry, bounds) = (cell.model(placement), cell.bounds(placement));
+        if let Entry::Vacant(unread) = self.sets.entry(entry.model.set) {
+            let set = ModelSet::read(&open(self.store, &entry.model.set)?)?;
+            let sways = set.materials.iter().any(|material| material.to_material().sway.is_some());
+            unread.insert((set, sways));
+        }
+        let is_tree = self.sets[&entry.model.set].1;
+        let mut obstacle = Obstacle {
+            rectangle: [0.0; 4],
+            direction: [1.0, 0.0],
+            mask_size: [0; 2],
+            mask_start: 0,
+            layer: Some(layer),
+            is_tree,
+        };
+        let [min, max] = if is_tree || bounds.size().truncate().max_element() < SMALL_M {
+            let middle = bounds.center().truncate() - self.origin;
+            let half = bounds.size().truncate() * if is_tree { 0.5 * TREE_CORE } else { 0.5 };
+            [middle - half, middle + half]
+        } else {
+            let transform = cell.transform(placement);
+            let outline = Outline::new(entry.bounds, transform.matrix3);
+            let scale = transform.matrix3.to_cols_array().into_iter().map(f64::abs).fold(0.0, f64::max);
+            if let Some(start) = self.mask(entry.model, &outline, scale)? {
+                obstacle.mask_start = start;
+                obstacle.mask_size = outline.size.to_array().map(|squares| squares as u16);
+            }
+            obstacle.direction = outline.direction.as_vec2().into();
+            let pivot = transform.translation.truncate() - self.origin;
+            outline
+                .corners
+                .map(|corner| corner + DVec2::new(pivot.dot(outline.direction), pivot.dot(outline.direction.perp())))
+        };
+        obstacle.rectangle = [min.x, min.y, max.x, max.y].map(|coordinate| coordinate as f32);
+        self.obstacles.items.push(obstacle);
+        Ok(())
+    }
+
+    fn mask(&mut self, model: ModelRef, outline: &Outline, scale: f64) -> Result<Option<u32>> {
+        let Entry::Vacant(unknown) = self.masks.entry((model, outline.shape())) else {
+            return Ok(self.masks[&(model, outline.shape())]);
+        };
+        let set = &self.sets[&model.set].0;
+        let lods = &set.models[model.index as usize].lods;
+        let lod = lods.iter().rfind(|lod| f64::from(lod.error_m) * scale <= FOOTPRINT_ERROR_M).unwrap_or(&lods[0]);
+        let file = set.meshes[lod.mesh as usize];
+        let mesh = match self.mesh.take().filter(|(read, _)| *read == file) {
+            Some((_, mesh)) => mesh,
+            None => read_mesh(&open(self.store, &file)?)?,
+        };
+        let indices = lod.parts.iter().map(|it| &mesh.indices()[it.first_index as usize..][..it.index_count as usize]);
+        let corner = |index: u32| Vec3::from(mesh.vertices()[index as usize].position);
+        let mask = outline.mask(indices.flat_map(|part| part.as_chunks().0).map(|triangle| triangle.map(corner)));
+        self.mesh = Some((file, mesh));
+        let start = mask.is_some().then_some(self.obstacles.masks.len() as u32);
+        self.obstacles.masks.extend(mask.into_iter().flatten());
+        Ok(*unknown.insert(start))
+    }
 }

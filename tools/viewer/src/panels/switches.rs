@@ -32,7 +32,7 @@ impl Viewer<'_> {
         }
 
         heading(ui, "Sun and weather");
-        let lighting = self.scene.placements.lighting_mut();
+        let lighting = &mut self.scene.environment.lighting;
         let mut azimuth = lighting.to_sun.x.atan2(lighting.to_sun.y).to_degrees().rem_euclid(360.0);
         let mut elevation = lighting.to_sun.z.clamp(-1.0, 1.0).asin().to_degrees();
         let turned = ui.add(Slider::new(&mut azimuth, 0.0..=360.0).fixed_decimals(0).suffix("°").text("azimuth"));
@@ -44,7 +44,7 @@ impl Viewer<'_> {
         ui.add(Slider::new(&mut lighting.wind.strength, 0.0..=1.0).text("wind"));
 
         heading(ui, "Exposure");
-        let mut ev100 = match settings.exposure.unwrap_or(self.scene.placements.tone_mapping_mut().exposure) {
+        let mut ev100 = match settings.exposure.unwrap_or(self.scene.environment.tone_mapping.exposure) {
             Exposure::Ev100(ev100) => Some(ev100),
             _ => None,
         };

@@ -1,0 +1,97 @@
+//! The ground's height at full detail, and where a ray meets it.
+
+use glam::{DVec2, DVec3, UVec2};
+use timberline_format::landscape::{Grid, Node, PATCH_QUADS, TILE_QUADS, Terrain, Tile};
+use timberline_format::{Error, FileRef};
+
+use crate::files::Files;
+
+/// Enough for the four tiles around a corner, twice.
+const CACHED_TILES: usize = 8;
+
+/// The tiles that were read last, the latest at the end.
+#[derive(Default)]
+pub(crate) struct TileCache(Vec<(FileRef, Tile)>);
+
+/// Reads a terrain's finest tiles as they are needed.
+pub(crate) struct Heights<'a> {
+    pub files: &'a Files,
+    pub terrain: &'a Terrain,
+    pub cache: &'a mut TileCache,
+}
+
+impl Heights<'_> {
+    /// `None` off the terrain.
+    pub fn at(&mut self, position: DVec2) -> Result<Option<f64>, Error> {
+        if !self.terrain.grid.covers(position) {
+            return Ok(None);
+        }
+        let (quad, across) = self.terrain.grid.quad_at(position);
+        Ok(Some(Grid::interpolate(self.corners(quad)?, across).0))
+    }
+
+    /// The distance along a unit direction to the first hit, and the upward normal there.
+    pub fn raycast(&mut self, origin: DVec3, direction: DVec3) -> Result<Option<(f64, DVec3)>, Error> {
+        let mut nearest = None;
+        self.cast(self.terrain.grid.top_patch(), origin, direction, &mut nearest)?;
+        Ok(nearest)
+    }
+
+    fn corners(&mut self, quad: UVec2) -> Result<[f32; 4], Error> {
+        let file = self.terrain.tile(Node { level: 0, at: quad / TILE_QUADS });
+        let tiles = &mut self.cache.0;
+        match tiles.iter().rposition(|(known, _)| *known == file) {
+            Some(index) => tiles[index..].rotate_left(1),
+            None => {
+                let tile = Tile::read(&self.files.open(&file)?)?;
+                tiles.drain(..(tiles.len() + 1).saturating_sub(CACHED_TILES));
+                tiles.push((file, tile));
+            }
+        }
+        Ok(Tile::corners(tiles[tiles.len() - 1].1.heights(), quad % TILE_QUADS))
+    }
+
+    fn cast(
+        &mut self,
+        node: Node,
+        origin: DVec3,
+        direction: DVec3,
+        nearest: &mut Option<(f64, DVec3)>,
+    ) -> Result<(), Error> {
+        let terrain = self.terrain;
+        let span = |node: Node| terrain.patch_bounds(node).grown(1e-6).clip_ray(origin, direction);
+        let Some((enter, leave)) = span(node).filter(|span| nearest.is_none_or(|hit| span.0 < hit.0)) else {
+            return Ok(());
+        };
+        if node.level > 0 {
+            let children = node.children().map(|child| terrain.grid.has(child, PATCH_QUADS).then_some(child));
+            let mut children = children.map(|child| Some((span(child?)?.0, child?)));
+            children
+                .sort_by(|a, b| a.map(|it| it.0).partial_cmp(&b.map(|it| it.0)).unwrap_or(std::cmp::Ordering::Equal));
+            return children
+                .into_iter()
+                .flatten()
+                .try_for_each(|(_, child)| self.cast(child, origin, direction, nearest));
+        }
+        let grid = &terrain.grid;
+        let [from, to] = [enter, leave].map(|along| grid.quad_at((origin + direction * along).truncate()).0);
+        let (first, last) = (from.min(to), from.max(to));
+        for quad in (first.y..=last.y).flat_map(|y| (first.x..=last.x).map(move |x| UVec2::new(x, y))) {
+            let corners = self.corners(quad)?;
+            let start = (origin.truncate() - grid.position(quad)) / grid.spacing_m;
+            let step = direction.truncate() / grid.spacing_m;
+            // Each triangle is the part of a plane on one side of the diagonal.
+            for side in [DVec2::new(1.0, -1.0), DVec2::new(-1.0, 1.0)] {
+                let rise = Grid::interpolate(corners, side.max(DVec2::ZERO)).1;
+                let along = (f64::from(corners[0]) + rise.dot(start) - origin.z) / (direction.z - rise.dot(step));
+                let across = start + step * along;
+                let within =
+                    across.min_element() > -1e-9 && across.max_element() < 1.0 + 1e-9 && side.dot(across) > -1e-9;
+                if within && along >= 0.0 && nearest.is_none_or(|hit| along < hit.0) {
+                    *nearest = Some((along, (-rise / grid.spacing_m).extend(1.0).normalize()));
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,62 @@
+//! A cell's placements listed by kind, made once as the cell loads.
+//!
+//! When all of a cell is in view and each kind has one LOD throughout, these lists are copied into the draw list as they
+//! are. That is about seven times faster than sorting the placements.
+
+use std::ops::Range;
+
+use timberline_format::Cell;
+
+use crate::managers::culling::COPY_BLOCK;
+
+/// With fewer placements to a model than this, copying gains nothing.
+const LEAST_MEAN: usize = 8;
+
+/// The placements of one kind.
+pub(super) struct Group {
+    pub kind: u16,
+    /// The least and the greatest size class.
+    pub sizes: [u8; 2],
+    /// Its range of [`Groups::placements`].
+    pub range: Range<u16>,
+}
+
+#[derive(Default)]
+pub(super) struct Groups {
+    /// Empty if the cell has too many kinds.
+    pub groups: Vec<Group>,
+    /// A block of padding follows them.
+    pub placements: Vec<u16>,
+    /// The least size class in the cell.
+    pub least_size: u8,
+}
+
+impl Groups {
+    pub fn bytes(placements: u32, models: u32) -> u64 {
+        2 * (u64::from(placements) + COPY_BLOCK as u64) + 2 * u64::from(models) * size_of::<Group>() as u64
+    }
+
+    pub fn new(cell: &Cell) -> Self {
+        let least_size = cell.sizes().iter().copied().min().unwrap_or(0);
+        if cell.palette().len() * LEAST_MEAN > cell.kinds().len() {
+            return Self { least_size, ..Self::default() };
+        }
+        let empty = |kind| Group { kind: kind as u16, sizes: [u8::MAX, 0], range: 0..0 };
+        let mut groups: Vec<_> = (0..cell.palette().len() * 2).map(empty).collect();
+        cell.kinds().iter().for_each(|&kind| groups[usize::from(kind)].range.end += 1);
+        let mut start = 0;
+        for group in &mut groups {
+            start += std::mem::replace(&mut group.range, start..start).end;
+        }
+        let mut placements = vec![0; cell.kinds().len() + COPY_BLOCK];
+        for (placement, (&kind, &size)) in cell.kinds().iter().zip(cell.sizes()).enumerate() {
+            let Group { sizes: [least, greatest], range, .. } = &mut groups[usize::from(kind)];
+            placements[usize::from(range.end)] = placement as u16;
+            *least = size.min(*least);
+            *greatest = size.max(*greatest);
+            range.end += 1;
+        }
+        groups.retain(|group| !group.range.is_empty());
+        Self { groups, placements, least_size }
+    }
+}

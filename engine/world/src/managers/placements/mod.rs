@@ -1,0 +1,23 @@
+//! The manager of placed objects.
+//!
+//! A frame has two halves. In `streaming`, `tables` wants the models of the cells that are held, and `select` walks the
+//! index for the cells that each viewpoint holds and draws. In `views`, `cull` sorts what each view sees into buckets,
+//! and `emit` copies those into lists. For a renderer that culls, `ranges` takes the place of the last two.
+
+mod cells;
+mod cull;
+mod edited;
+mod emit;
+mod groups;
+mod inspect;
+mod manager;
+mod ranges;
+mod select;
+mod streaming;
+mod swaps;
+mod tables;
+mod views;
+
+pub use cells::CellEvent;
+pub use inspect::CellState;
+pub use manager::PlacementsManager;

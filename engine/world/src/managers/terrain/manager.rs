@@ -1,0 +1,173 @@
+//! The terrain's scene parser.
+
+use std::sync::Arc;
+
+use glam::{DVec2, DVec3};
+use timberline_format::landscape::{Landscape, Node, PATCH_QUADS};
+use timberline_scene::terrain::{DETAIL_PERIOD_M, NOISE_PERIOD_M, Patch};
+use timberline_scene::{
+    Batch, BatchFilter, BatchKind, Camera, DrawList, Frame, ISceneParser, MaterialId, MeshPart, SceneParseSettings,
+    View,
+};
+use timberline_spatial::DAabb;
+
+use super::meshes::Meshes;
+use super::select::{Chosen, Selection};
+use super::tiles::Tiles;
+use crate::managers::environment::start_camera;
+use crate::managers::foliage::TreeManager;
+use crate::managers::landscape::want_landscape;
+use crate::managers::thinning::thinning_distance_m;
+use crate::stream::Client;
+use crate::version_of;
+use crate::world::World;
+
+/// Level ground lies this far below a level terrain, which is there only to carry forests.
+const PLAIN_BELOW_TILES_M: f64 = 0.25;
+
+/// Draws a world's ground. Where trees are too far to draw, it shades the ground as their canopy.
+pub struct TerrainManager {
+    client: Client,
+    landscape: Option<Arc<Landscape>>,
+    meshes: Option<Arc<Meshes>>,
+    /// For each viewpoint.
+    tiles: Vec<Tiles>,
+    /// For each viewpoint, the distance beyond which trees may be missing.
+    trees_end_m: Vec<f32>,
+    views: Vec<View>,
+    chosen: Vec<Chosen>,
+}
+
+impl TerrainManager {
+    /// A manager that draws nothing if the world has no terrain.
+    pub fn new(world: &World) -> Self {
+        Self {
+            client: Client::new(world),
+            landscape: None,
+            meshes: None,
+            tiles: Vec::new(),
+            trees_end_m: Vec::new(),
+            views: Vec::new(),
+            chosen: Vec::new(),
+        }
+    }
+
+    /// Learns how far trees are drawn. Call it in each frame, once both are prepared. Until then all forest is shaded
+    /// into the ground.
+    pub fn follow_trees(&mut self, trees: &TreeManager) {
+        self.trees_end_m.clear();
+        self.trees_end_m.extend(trees.reaches_m());
+    }
+
+    /// About how far a point is from the ground, or `None` if there is none.
+    pub(crate) fn clearance_m(&self, point: DVec3) -> Option<f64> {
+        let landscape = self.landscape.as_ref()?;
+        let Some(terrain) = landscape.terrain.as_ref().filter(|_| !landscape.flat) else { return Some(point.z.abs()) };
+        let below = Node { level: 0, at: terrain.grid.quad_at(point.truncate()).0 / PATCH_QUADS };
+        let bounds = terrain.patch_bounds(below);
+        Some(DAabb::new(bounds.min, bounds.max.with_z(bounds.center().z)).distance(point))
+    }
+
+    /// What all patches of a view have in common, for one whose corner is at `corner`.
+    fn record(&self, landscape: &Landscape, view: usize, corner: DVec3) -> Patch {
+        let anchor = |period_m: f64| corner.truncate().rem_euclid(DVec2::splat(period_m)).as_vec2().into();
+        let focus = self.client.focus();
+        let viewpoint = focus.viewpoint_of(view);
+        Patch {
+            origin: (corner - self.views[view].origin).as_vec3().into(),
+            thin_m: thinning_distance_m(landscape, &focus.viewpoints[viewpoint], focus.detail).min(1e15),
+            trees_end_m: self.trees_end_m.get(viewpoint).map_or(0.0, |end_m| end_m.min(1e15)),
+            detail_anchor: anchor(DETAIL_PERIOD_M),
+            noise_anchor: anchor(NOISE_PERIOD_M),
+            ..Patch::default()
+        }
+    }
+}
+
+impl ISceneParser for TerrainManager {
+    fn camera(&self) -> Camera {
+        start_camera(self.client.world())
+    }
+
+    fn prepare_scene(&mut self, frame: &mut Frame<'_>) {
+        frame.views.clone_into(&mut self.views);
+        let mut stream = self.client.stream(frame);
+        if stream.is_stale() {
+            stream.replan();
+            self.landscape = want_landscape(&mut stream);
+            self.meshes = self.landscape.as_ref().and_then(|_| Meshes::want(&mut stream));
+            let viewpoints = &stream.focus().viewpoints;
+            self.tiles.resize_with(viewpoints.len(), Tiles::default);
+            for (tiles, viewpoint) in self.tiles.iter_mut().zip(viewpoints) {
+                match &self.landscape {
+                    Some(landscape) => tiles.plan(&mut stream, viewpoint, landscape),
+                    None => *tiles = Tiles::default(),
+                }
+            }
+        }
+        let terrain = self.landscape.as_ref().and_then(|landscape| landscape.terrain.as_ref());
+        let is_missing = terrain.zip(self.tiles.first()).is_some_and(|(terrain, tiles)| tiles.top(terrain).is_none());
+        stream.count_late(is_missing.into());
+    }
+
+    fn is_settled(&self) -> bool {
+        self.client.is_settled()
+    }
+
+    fn has_content(&self, settings: &SceneParseSettings) -> bool {
+        let shadow = settings.filter == BatchFilter::Shadow;
+        settings.content.terrain
+            && settings.filter != BatchFilter::Blended
+            && self.landscape.as_ref().is_some_and(|landscape| !(landscape.flat && shadow))
+    }
+
+    fn shadow_version(&self, view: &View) -> Option<u64> {
+        let focus = self.client.focus();
+        let tiles = &self.tiles[focus.viewpoint_of(self.views.iter().position(|known| known.has_camera_of(view))?)];
+        Some(version_of(tiles.materials().map(|tile| (tile, self.meshes.is_some(), focus.detail.lod))))
+    }
+
+    fn execute_scene(&mut self, settings: &SceneParseSettings, list: &mut DrawList) {
+        let (Some(landscape), Some(meshes), Some(view), true) =
+            (&self.landscape, &self.meshes, self.views.get(settings.view), self.has_content(settings))
+        else {
+            return;
+        };
+        let focus = self.client.focus();
+        let viewpoint = focus.viewpoint_of(settings.view);
+        let tiles = &self.tiles[viewpoint];
+        let mut push = |material: MaterialId, parts: &mut dyn Iterator<Item = MeshPart>, lod: u32, record: Patch| {
+            let mut batch = Batch::new(BatchKind::TERRAIN, material, list.push_records(&[record]));
+            batch.lod = lod as u8;
+            for part in parts {
+                batch.mesh = Some((meshes.id, part));
+                list.push(batch.clone());
+            }
+        };
+        if let Some(terrain) = &landscape.terrain {
+            let selection =
+                Selection { terrain, tiles, view, viewpoint: &focus.viewpoints[viewpoint], detail: focus.detail };
+            let missing_detail_m = selection.choose(&mut self.chosen);
+            for chosen in &self.chosen {
+                let common = self.record(landscape, settings.view, terrain.patch_bounds(chosen.node).min.with_z(0.0));
+                let mut parts = meshes.patch_parts(chosen.has_neighbours(&terrain.grid));
+                push(
+                    chosen.material,
+                    &mut parts,
+                    chosen.node.level,
+                    chosen.record(&terrain.grid, missing_detail_m, common),
+                );
+            }
+        }
+        if let Some(material) = tiles.plain() {
+            let depth_m = if landscape.terrain.is_some() { PLAIN_BELOW_TILES_M } else { 0.0 };
+            let record = self.record(landscape, settings.view, view.eye.with_z(-depth_m));
+            push(
+                material,
+                &mut std::iter::once(meshes.plain),
+                0,
+                Patch { quad_m: 1.0, limit: [f32::MAX; 2], ..record },
+            );
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! The two grids that all ground is drawn with.
+
+use std::sync::Arc;
+
+use glam::{UVec2, Vec2, Vec3};
+use timberline_format::landscape::PATCH_QUADS;
+use timberline_scene::{Mesh, MeshId, MeshPart, Payload, Vertex};
+
+use crate::stream::{Cost, Files, Key, Loaded, Priority, Stream};
+
+/// Counter-clockwise from the south-west.
+const CORNERS: [UVec2; 4] = [UVec2::ZERO, UVec2::X, UVec2::ONE, UVec2::Y];
+
+/// Each ring of the plain is four times as wide as the last, from 4 m to 4,000 km. One vast quad would lose its depth
+/// and texture coordinates to rounding where the near plane cuts it.
+const PLAIN_RINGS: u32 = 11;
+
+const MOST_BYTES: u64 = 80 << 10;
+
+pub(super) struct Meshes {
+    pub id: MeshId,
+    /// A square of quads, and then the skirt of each of its sides, which hides the cracks between levels.
+    patch: MeshPart,
+    /// Rings around the origin.
+    pub plain: MeshPart,
+}
+
+impl Meshes {
+    pub fn want(stream: &mut Stream<'_>) -> Option<Arc<Self>> {
+        let gpu_bytes = MOST_BYTES + 2 * stream.costs().granule_bytes;
+        let cost = Cost { kept_bytes: 0, passing_bytes: MOST_BYTES, gpu_bytes };
+        stream.want(Key::from(0), Priority::HIGHEST, cost, || |_: &Files| Ok(Self::build())).ok()
+    }
+
+    /// The parts that draw a patch with skirts on some of its south, east, north and west sides.
+    pub fn patch_parts(&self, has_skirt: [bool; 4]) -> impl Iterator<Item = MeshPart> {
+        const SIDE_INDICES: u32 = PATCH_QUADS * 6;
+        let surface_indices = self.patch.index_count - 4 * SIDE_INDICES;
+        // The skirts that follow the surface with no gap are drawn in one part with it.
+        let joined = has_skirt.iter().take_while(|&&has| has).count() as u32;
+        let surface = MeshPart { first_index: 0, index_count: surface_indices + joined * SIDE_INDICES };
+        let others = (joined..4).filter(move |&side| has_skirt[side as usize]);
+        let skirt =
+            move |side| MeshPart { first_index: surface_indices + side * SIDE_INDICES, index_count: SIDE_INDICES };
+        std::iter::once(surface).chain(others.map(skirt))
+    }
+
+    fn build() -> Loaded<Self> {
+        let (mut points, mut indices) = (Vec::new(), Vec::new());
+        add_patch(&mut points, &mut indices);
+        let patch = MeshPart { first_index: 0, index_count: indices.len() as u32 };
+        add_plain(&mut points, &mut indices);
+        let plain = MeshPart { first_index: patch.index_count, index_count: indices.len() as u32 - patch.index_count };
+        let vertices: Vec<_> = points.into_iter().map(|point| Vertex::new(point, Vec3::Z)).collect();
+        let id = MeshId::unique();
+        Loaded::new(Self { id, patch, plain }, [Payload::Mesh(id, Mesh::new(&vertices, indices))])
+    }
+}
+
+fn quad(indices: &mut Vec<u32>, [a, b, c, d]: [u32; 4]) {
+    indices.extend([a, b, c, a, c, d]);
+}
+
+fn add_patch(points: &mut Vec<Vec3>, indices: &mut Vec<u32>) {
+    const EDGE: u32 = PATCH_QUADS + 1;
+    const STRIP: u32 = 8;
+    let index = |at: UVec2| at.y * EDGE + at.x;
+    points.extend((0..EDGE * EDGE).map(|at| UVec2::new(at % EDGE, at / EDGE).as_vec2().extend(0.0)));
+    // In narrow strips, so that a row's vertices are still in the GPU's cache for the next row.
+    for count in 0..PATCH_QUADS * PATCH_QUADS {
+        let at = UVec2::new(count / (STRIP * PATCH_QUADS) * STRIP + count % STRIP, count / STRIP % PATCH_QUADS);
+        quad(indices, CORNERS.map(|corner| index(at + corner)));
+    }
+    let rim = |step: u32| {
+        let (side, along) = ((step / PATCH_QUADS) as usize, step % PATCH_QUADS);
+        CORNERS[side % 4] * (PATCH_QUADS - along) + CORNERS[(side + 1) % 4] * along
+    };
+    let (foot, steps) = (points.len() as u32, 4 * PATCH_QUADS);
+    for step in 0..steps {
+        points.push(rim(step).as_vec2().extend(1.0));
+        quad(indices, [foot + step, foot + (step + 1) % steps, index(rim(step + 1)), index(rim(step))]);
+    }
+}
+
+fn add_plain(points: &mut Vec<Vec3>, indices: &mut Vec<u32>) {
+    let first = points.len() as u32;
+    quad(indices, [0, 1, 2, 3].map(|corner| first + corner));
+    for ring in 0..PLAIN_RINGS {
+        let outer = points.len() as u32;
+        points.extend(
+            CORNERS.map(|corner| ((corner.as_vec2() - Vec2::splat(0.5)) * (4 << (2 * ring)) as f32).extend(0.0)),
+        );
+        for (side, next) in (0..4).map(|side| (side, (side + 1) % 4)).filter(|_| ring > 0) {
+            quad(indices, [outer + side, outer + next, outer - 4 + next, outer - 4 + side]);
+        }
+    }
+}

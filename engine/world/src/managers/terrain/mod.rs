@@ -1,0 +1,9 @@
+//! The terrain manager: streams tiles, and draws them in patches whose error on screen is bounded.
+
+mod detail;
+mod manager;
+mod meshes;
+mod select;
+mod tiles;
+
+pub use manager::TerrainManager;

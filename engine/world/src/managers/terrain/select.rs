@@ -1,0 +1,111 @@
+//! Chooses the patches that one view draws.
+//!
+//! A patch splits when its error is too large on screen. At that moment its children have its very shape, and they
+//! morph to their own before they split in turn, so nothing pops. Skirts hide the cracks between unlike neighbours.
+
+use timberline_format::landscape::{self, Grid, Node, PATCH_QUADS, TILE_QUADS, Terrain};
+use timberline_scene::terrain::Patch;
+use timberline_scene::{Detail, MaterialId, View};
+use timberline_spatial::Containment;
+
+use super::detail::{LEVELS_IN_A_TILE, TEXEL_PX, allowed_px};
+use super::tiles::Tiles;
+use crate::stream::Viewpoint;
+
+pub(super) struct Chosen {
+    pub node: Node,
+    pub material: MaterialId,
+    tile: Node,
+    morph: f32,
+    /// The most that it and a neighbour can differ by, if both are as fine as they should be.
+    gap_m: f32,
+    distance_m: f32,
+}
+
+impl Chosen {
+    /// For its south, east, north and west side, whether another patch lies there.
+    pub fn has_neighbours(&self, grid: &Grid) -> [bool; 4] {
+        let first = self.node.first_sample(PATCH_QUADS);
+        let end = first + (PATCH_QUADS << self.node.level);
+        [first.y > 0, end.x < grid.last().x, end.y < grid.last().y, first.x > 0]
+    }
+
+    /// Completes `common`. `missing_detail_m` is what [`Selection::choose`] gave.
+    pub fn record(&self, grid: &Grid, missing_detail_m: f32, common: Patch) -> Patch {
+        let (first, quad) = (self.node.first_sample(PATCH_QUADS), (1 << self.node.level) as f32);
+        Patch {
+            quad_m: grid.spacing_m as f32 * quad,
+            first_texel: ((first - self.tile.first_sample(TILE_QUADS)) >> self.tile.level).as_vec2().into(),
+            stride: (1 << (self.node.level - self.tile.level)) as f32,
+            morph: self.morph,
+            limit: ((grid.last() - first).as_vec2() / quad).into(),
+            skirt_m: self.gap_m + missing_detail_m,
+            ..common
+        }
+    }
+}
+
+pub(super) struct Selection<'a> {
+    pub terrain: &'a Terrain,
+    pub tiles: &'a Tiles,
+    pub view: &'a View,
+    pub viewpoint: &'a Viewpoint,
+    pub detail: Detail,
+}
+
+impl Selection<'_> {
+    /// Fills `chosen`, nearest first. Gives the greatest error of a patch that should split and whose tiles are missing.
+    pub fn choose(&self, chosen: &mut Vec<Chosen>) -> f32 {
+        chosen.clear();
+        let Some(top) = self.tiles.top(self.terrain) else { return 0.0 };
+        let missing_detail_m = self.visit(self.terrain.grid.top_patch(), top, 1.0, chosen);
+        chosen.sort_unstable_by(|a, b| a.distance_m.total_cmp(&b.distance_m));
+        missing_detail_m
+    }
+
+    /// The error that does not show at a distance. A shadow map hides more than the picture does only within its bias.
+    fn allowed_m(&self, distance_m: f32) -> f32 {
+        let on_screen_m = allowed_px(self.detail) / self.viewpoint.px(1.0, distance_m);
+        if self.detail.lod { on_screen_m.max(self.view.texel_m * 0.5) } else { 0.0 }
+    }
+
+    /// The finest tile at hand for a patch, from `tile` downwards.
+    fn finest_tile(&self, node: Node, mut tile: (Node, MaterialId)) -> (Node, MaterialId) {
+        while tile.0.level > node.level.saturating_sub(LEVELS_IN_A_TILE) {
+            let level = tile.0.level - 1;
+            let below = Node { level, at: node.first_sample(PATCH_QUADS) / (TILE_QUADS << level) };
+            let Some(material) = self.tiles.material(below) else { break };
+            tile = (below, material);
+        }
+        tile
+    }
+
+    fn visit(&self, node: Node, tile: (Node, MaterialId), morph: f32, chosen: &mut Vec<Chosen>) -> f32 {
+        let bounds = self.terrain.patch_bounds(node);
+        let distance_m = bounds.distance(self.view.eye) as f32;
+        let reach_m = self.allowed_m(distance_m + bounds.size().length() as f32);
+        let gap_m = 2.0 * landscape::Patch::ERROR_GROWTH * reach_m + 0.05;
+        if self.view.frustum.classify(&bounds.grown(gap_m.into())) == Containment::Outside {
+            return 0.0;
+        }
+        let (tile, error_m) = (self.finest_tile(node, tile), self.terrain.patch(node).error_m);
+        // A patch wider than a tile must also split for the sake of its texels, however flat it is.
+        let texel_m = self.terrain.grid.spacing_m as f32 * (1 << node.level.saturating_sub(LEVELS_IN_A_TILE)) as f32;
+        let textured = node.level > LEVELS_IN_A_TILE && !self.view.is_shadow();
+        let blur_m = if textured { texel_m * allowed_px(self.detail) / TEXEL_PX } else { 0.0 };
+        let excess =
+            if self.detail.lod { error_m.max(blur_m) / self.allowed_m(distance_m).max(1e-9) } else { f32::MAX };
+
+        let mut missing_detail_m = 0.0;
+        if excess > 1.0 && node.level > 0 {
+            let children = node.children().into_iter().filter(|&child| self.terrain.grid.has(child, PATCH_QUADS));
+            if tile.0.level < node.level {
+                let morph = ((excess - 1.0) / (landscape::Patch::ERROR_GROWTH - 1.0)).min(1.0);
+                return children.map(|child| self.visit(child, tile, morph, chosen)).fold(0.0, f32::max);
+            }
+            missing_detail_m = error_m * 2.0;
+        }
+        chosen.push(Chosen { node, material: tile.1, tile: tile.0, morph, gap_m, distance_m });
+        missing_detail_m
+    }
+}

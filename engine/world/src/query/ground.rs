@@ -1,0 +1,128 @@
+//! Questions about the ground and what grows on it. They read what they need, outside the streamer, and wait for it.
+
+use std::sync::{Arc, Mutex};
+
+use glam::{DVec2, DVec3};
+use timberline_format::landscape::Landscape;
+use timberline_format::{Cause, Error, FileRef, Index};
+use timberline_spatial::DAabb;
+
+use crate::ground::{Heights, Plant, PlantSearch, Scatterer, TileCache};
+use crate::lock;
+use crate::world::World;
+
+/// Where a ray meets the ground.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct GroundHit {
+    /// Along the ray.
+    pub distance_m: f64,
+    /// The point.
+    pub position: DVec3,
+    /// The upward normal of the triangle.
+    pub normal: DVec3,
+}
+
+/// A world's ground at full detail, as it is drawn from close by. It follows recompiles.
+pub struct Ground {
+    world: World,
+    /// The landscape that was read last.
+    landscape: Mutex<Option<(FileRef, Arc<Landscape>)>>,
+    tiles: TileCache,
+}
+
+impl Ground {
+    /// Reads the list of the ground's tiles.
+    pub fn open(world: &World) -> Result<Self, Error> {
+        let ground = Self { world: world.clone(), landscape: Mutex::default(), tiles: TileCache::default() };
+        ground.landscape(&world.refresh_index())?;
+        Ok(ground)
+    }
+
+    /// The height at a position, or `None` where there is no ground.
+    pub fn height(&mut self, position: DVec2) -> Result<Option<f64>, Error> {
+        self.ask(|| Some(0.0), |heights| heights.at(position))
+    }
+
+    /// The first point at which a ray meets the ground, from above or from below.
+    pub fn raycast(&mut self, origin: DVec3, direction: DVec3) -> Result<Option<GroundHit>, Error> {
+        let Some(direction) = direction.try_normalize() else { return Ok(None) };
+        let on_plain = || Some((-origin.z / direction.z, DVec3::Z)).filter(|hit| (0.0..f64::MAX).contains(&hit.0));
+        let nearest = self.ask(on_plain, |heights| heights.raycast(origin, direction))?;
+        Ok(nearest.map(|(distance_m, normal)| GroundHit {
+            distance_m,
+            position: origin + direction * distance_m,
+            normal,
+        }))
+    }
+
+    /// The procedural trees and ground cover whose bounds pass `touches`, grown as the iterator advances. `touches` is
+    /// also asked about larger boxes, and must accept any box around one that it accepts.
+    pub fn plants<'a>(
+        &'a self,
+        touches: impl Fn(&DAabb) -> bool + Copy + 'a,
+    ) -> impl Iterator<Item = Result<Plant, Error>> + 'a {
+        let (landscape, error) = match self.landscape(&self.world.refresh_index()) {
+            Ok(landscape) => (landscape, None),
+            Err(error) => (None, Some(Err(error))),
+        };
+        let layers = self.world.state().enabled_layers();
+        let edits = self.world.overrides();
+        let mut search = landscape.map(|landscape| PlantSearch::new(landscape, layers));
+        let plants = std::iter::from_fn(move || search.as_mut()?.next(self.world.files(), touches));
+        error.into_iter().chain(plants.filter(move |plant| !plant.as_ref().is_ok_and(|plant| edits.hides(plant.guid))))
+    }
+
+    /// The procedural plant with a GUID, if there is one.
+    pub fn plant(&self, guid: u64) -> Result<Option<Plant>, Error> {
+        if self.world.overrides().hides(guid) { Ok(None) } else { self.compiled_plant(guid) }
+    }
+
+    /// The same, whatever has been edited since the compile.
+    pub(crate) fn compiled_plant(&self, guid: u64) -> Result<Option<Plant>, Error> {
+        with_latest_index(&self.world, |index| {
+            let Some(landscape) = self.landscape(index)? else { return Ok(None) };
+            let layers = self.world.state().enabled_layers();
+            Scatterer::find(&landscape, &layers, self.world.files(), guid)
+        })
+    }
+
+    /// Answers from the heights, or by `on_plain` if the ground is level.
+    fn ask<T>(
+        &mut self,
+        on_plain: impl Fn() -> Option<T>,
+        on_terrain: impl Fn(&mut Heights<'_>) -> Result<Option<T>, Error>,
+    ) -> Result<Option<T>, Error> {
+        let mut tiles = std::mem::take(&mut self.tiles);
+        let answer = with_latest_index(&self.world, |index| match self.landscape(index)?.as_deref() {
+            Some(Landscape { flat: true, .. }) => Ok(on_plain()),
+            Some(Landscape { terrain: Some(terrain), .. }) => {
+                on_terrain(&mut Heights { files: self.world.files(), terrain, cache: &mut tiles })
+            }
+            _ => Ok(None),
+        });
+        self.tiles = tiles;
+        answer
+    }
+
+    fn landscape(&self, index: &Index) -> Result<Option<Arc<Landscape>>, Error> {
+        let Some(file) = index.description.settings.landscape else { return Ok(None) };
+        let mut known = lock(&self.landscape);
+        if known.as_ref().is_none_or(|(read, _)| *read != file) {
+            *known = Some((file, Arc::new(Landscape::read(&self.world.files().open(&file)?)?)));
+        }
+        Ok(known.as_ref().map(|(_, landscape)| landscape.clone()))
+    }
+}
+
+/// Runs `read` on the world's index, and again on the next one if a recompile has removed a file under it.
+fn with_latest_index<T>(world: &World, mut read: impl FnMut(&Index) -> Result<T, Error>) -> Result<T, Error> {
+    let index = world.poll_index();
+    match read(&index) {
+        Err(error) if matches!(error.cause, Cause::Io(_)) => {
+            let latest = world.refresh_index();
+            if Arc::ptr_eq(&latest, &index) { Err(error) } else { read(&latest) }
+        }
+        result => result,
+    }
+}
