@@ -2,7 +2,7 @@
 
 use glam::DVec2;
 use serde::{Deserialize, Serialize};
-use winit::event::{MouseScrollDelta, WindowEvent};
+use winit::event::{DeviceEvent, MouseScrollDelta, WindowEvent};
 use winit::keyboard::PhysicalKey;
 
 /// A key by its place on the keyboard, so that WASD is where the hand expects it in any layout.
@@ -12,6 +12,8 @@ pub type MouseButton = winit::event::MouseButton;
 
 /// Touchpads scroll by pixels, and wheels by notches.
 const PIXELS_PER_NOTCH: f64 = 40.0;
+/// No mouse moves further in one report. Tablets, and the pointers of virtual machines, report positions as motion.
+const MAX_MOTION: f64 = 1000.0;
 
 /// One thing that the user did, from a window or from a recording.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -31,6 +33,9 @@ pub enum InputEvent {
     Scroll(f64),
     /// The window gained or lost the keyboard.
     Focus(bool),
+    /// The mouse itself moved, rightwards and downwards, in its own units of about a pixel. This goes on at the edge of
+    /// the screen, where the pointer stops.
+    Motion([f64; 2]),
 }
 
 impl InputEvent {
@@ -54,6 +59,16 @@ impl InputEvent {
         })
     }
 
+    /// The input in a device's event, if there is any.
+    pub fn from_device(event: &DeviceEvent) -> Option<Self> {
+        match *event {
+            DeviceEvent::MouseMotion { delta: (x, y) } if x.abs().max(y.abs()) < MAX_MOTION => {
+                Some(Self::Motion([x, y]))
+            }
+            _ => None,
+        }
+    }
+
     pub(crate) fn can_be_consumed(&self) -> bool {
         matches!(self, Self::KeyDown(_) | Self::MouseDown(_) | Self::Scroll(_))
     }
@@ -74,6 +89,8 @@ pub struct Input {
     pointer_px: Option<DVec2>,
     moved_px: DVec2,
     dragged_px: DVec2,
+    /// The present drag has had raw motion, so the pointer no longer counts towards it.
+    is_drag_raw: bool,
     scrolled: f64,
 }
 
@@ -128,7 +145,7 @@ impl Input {
         self.moved_px
     }
 
-    /// How far the pointer has moved with a button down.
+    /// How far the mouse has moved with a button down: its raw motion where the system reports that, else the pointer's.
     pub fn dragged_px(&self) -> DVec2 {
         self.dragged_px
     }
@@ -143,20 +160,30 @@ impl Input {
         match event {
             InputEvent::KeyDown(key) => self.press(Button::Key(key)),
             InputEvent::KeyUp(key) => self.release(Button::Key(key)),
-            InputEvent::MouseDown(button) => self.press(Button::Mouse(button)),
+            InputEvent::MouseDown(button) => {
+                self.is_drag_raw &= self.is_dragging();
+                self.press(Button::Mouse(button));
+            }
             InputEvent::MouseUp(button) => self.release(Button::Mouse(button)),
             InputEvent::Pointer(now) => {
                 let now = DVec2::from(now);
                 let moved = self.pointer_px.replace(now).map_or(DVec2::ZERO, |then| now - then);
                 self.moved_px += moved;
-                if self.held.iter().any(|button| matches!(button, Button::Mouse(_))) {
+                if self.is_dragging() && !self.is_drag_raw {
                     self.dragged_px += moved;
                 }
+            }
+            InputEvent::Motion(motion) if self.is_dragging() => {
+                if !std::mem::replace(&mut self.is_drag_raw, true) {
+                    // The pointer may have reported the same move already.
+                    self.dragged_px = DVec2::ZERO;
+                }
+                self.dragged_px += DVec2::from(motion);
             }
             InputEvent::Scroll(notches) => self.scrolled += notches,
             // Another window gets the releases.
             InputEvent::Focus(false) => self.released.append(&mut self.held),
-            InputEvent::Focus(true) => {}
+            InputEvent::Focus(true) | InputEvent::Motion(_) => {}
         }
     }
 
@@ -164,7 +191,13 @@ impl Input {
     pub fn end_frame(&mut self) {
         self.pressed.clear();
         self.released.clear();
-        (self.moved_px, self.dragged_px, self.scrolled) = (DVec2::ZERO, DVec2::ZERO, 0.0);
+        self.moved_px = DVec2::ZERO;
+        self.dragged_px = DVec2::ZERO;
+        self.scrolled = 0.0;
+    }
+
+    fn is_dragging(&self) -> bool {
+        self.held.iter().any(|button| matches!(button, Button::Mouse(_)))
     }
 
     fn press(&mut self, button: Button) {

@@ -8,7 +8,7 @@ use timberline_gpu::Swapchain;
 use timberline_lighting::LightingParser;
 use winit::application::ApplicationHandler;
 use winit::dpi::PhysicalSize;
-use winit::event::WindowEvent;
+use winit::event::{DeviceEvent, DeviceId, WindowEvent};
 use winit::event_loop::{ActiveEventLoop, EventLoop};
 use winit::window::{Window, WindowId};
 
@@ -86,6 +86,9 @@ pub trait App {
     fn event(&mut self, _window: &Window, _event: &WindowEvent) -> bool {
         false
     }
+
+    /// Sees the input that belongs to no window, which is the raw motion of the mouse, before [`Input`] does.
+    fn device_input(&mut self, _event: InputEvent) {}
 
     /// Asked when the user closes the window. False keeps it open.
     fn may_close(&mut self) -> bool {
@@ -180,6 +183,13 @@ impl ApplicationHandler for Host<'_> {
                 self.check(events, drawn);
             }
             _ => {}
+        }
+    }
+
+    fn device_event(&mut self, _: &ActiveEventLoop, _: DeviceId, event: DeviceEvent) {
+        if let Some(event) = InputEvent::from_device(&event) {
+            self.app.device_input(event);
+            self.input.apply(event);
         }
     }
 

@@ -8,6 +8,7 @@
 mod blob;
 mod cell;
 mod container;
+pub mod disk;
 mod edits;
 mod error;
 mod file_ref;
@@ -29,7 +30,9 @@ mod texture;
 
 pub use cell::{Cell, CellSource, EncodedCell, Origin, PaletteModel, Placement, SideFile};
 pub use container::{CheckedFile, EncodedFile};
-pub use edits::{Edit, EditLog, Edits, Original, Pose, Presence, Stale, Was, read_edits, write_edits};
+pub use edits::{
+    Candidate, Edit, EditLog, Edits, Original, Pose, Presence, Retargeting, Stale, Was, read_edits, write_edits,
+};
 pub use error::{Cause, Error};
 pub use file_ref::{FORMAT_VERSION, FileKind, FileRef};
 pub use guid::Guids;

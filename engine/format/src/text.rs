@@ -3,10 +3,12 @@
 
 use std::fmt;
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
+
+use crate::disk::{self, Lock};
 
 const MAX_BYTES: u64 = 256 << 20;
 
@@ -47,7 +49,7 @@ pub struct TomlFile {
 }
 
 impl TomlFile {
-    /// Reads UTF-8, UTF-16 or Windows-1252, with any line ends. `None` if there is no such file.
+    /// Reads UTF-8, or UTF-16 with a byte order mark, with any line ends. `None` if there is no such file.
     pub fn read(path: &Path) -> Result<Option<Self>, TextError> {
         let failed = |cause: io::Error| TextError::new(path, format_args!("cannot be read: {cause}"));
         match fs::metadata(path) {
@@ -60,14 +62,23 @@ impl TomlFile {
             Ok(_) => {}
         }
         let bytes = fs::read(path).map_err(failed)?;
-        let unmarked = match bytes[..] {
-            [1..=255, 0, ..] => encoding_rs::UTF_16LE,
-            [0, 1..=255, ..] => encoding_rs::UTF_16BE,
-            _ if str::from_utf8(&bytes).is_ok() => encoding_rs::UTF_8,
-            _ => encoding_rs::WINDOWS_1252,
-        };
-        let text = unmarked.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n");
-        Ok(Some(Self { path: path.to_owned(), text }))
+        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+        let text = text.replace("\r\n", "\n").replace('\r', "\n").lines().flat_map(|line| [line, "\n"]).collect();
+        let file = Self { path: path.to_owned(), text };
+        match file.text.find(|c| c == '\0' || is_malformed && c == char::REPLACEMENT_CHARACTER) {
+            Some(offset) => Err(file.error(offset, "the text is not UTF-8; save the file with that encoding")),
+            None => Ok(Some(file)),
+        }
+    }
+
+    /// Its text, split where the opening comments end that are about the whole file: at their last blank line.
+    pub fn header_and_body(&self) -> (&str, &str) {
+        let is_comment = |line: &&str| line.trim().is_empty() || line.trim().starts_with('#');
+        let mut opening: Vec<_> = self.text.split_inclusive('\n').take_while(is_comment).collect();
+        if opening.concat().len() < self.text.len() {
+            opening.truncate(opening.iter().rposition(|line| line.trim().is_empty()).unwrap_or(0));
+        }
+        self.text.split_at(opening.concat().len())
     }
 
     /// Its content.
@@ -91,33 +102,21 @@ impl TomlFile {
         TextError { line: Some(line), ..TextError::new(&self.path, cause) }
     }
 
-    /// Any text as a TOML string.
-    pub fn quote(text: &str) -> String {
-        toml::Value::from(text).to_string()
+    /// Waits until no other process is rewriting the file at `path`, and keeps them waiting. Take it before reading.
+    pub fn lock(path: &Path) -> Result<Lock, TextError> {
+        let target = disk::resolve(path);
+        let name = target.file_name().unwrap_or_default().to_string_lossy();
+        let lock_file = target.with_file_name(format!(".timberline-lock-{name}"));
+        let folder = target.parent().map_or(Ok(()), disk::create_folder);
+        folder.and_then(|()| Lock::transient(&lock_file)).map_err(|cause| unwritable(path, &cause))
     }
 
-    /// Replaces the file at `path`, or the one that it links to. If the process is killed or the power fails meanwhile,
-    /// the file is either the old one or the new one.
+    /// Replaces the file at `path` [in one step](disk::replace).
     pub fn replace(path: &Path, text: &str) -> Result<(), TextError> {
-        let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-        let folder = target.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
-        let write = || {
-            let old = fs::metadata(&target).ok().map(|file| file.permissions());
-            if old.as_ref().is_some_and(fs::Permissions::readonly) {
-                return Err(io::Error::other("it is read-only"));
-            }
-            fs::create_dir_all(folder)?;
-            // Opened here, since a temporary file would otherwise be private to its owner.
-            let mut file =
-                tempfile::Builder::new().prefix(".timberline-save-").make_in(folder, |it| fs::File::create_new(it))?;
-            file.write_all(text.as_bytes())?;
-            old.map_or(Ok(()), |permissions| file.as_file().set_permissions(permissions))?;
-            file.as_file().sync_all()?;
-            file.persist(&target)?;
-            // Not every system can open a folder, and the file is whole either way.
-            let _ = fs::File::open(folder).and_then(|folder| folder.sync_all());
-            Ok(())
-        };
-        write().map_err(|cause| TextError::new(path, format_args!("cannot be written: {cause}")))
+        disk::replace(path, text.as_bytes()).map_err(|cause| unwritable(path, &cause))
     }
+}
+
+fn unwritable(path: &Path, cause: &io::Error) -> TextError {
+    TextError::new(path, format_args!("cannot be written: {cause}"))
 }

@@ -50,6 +50,11 @@ impl App for Windowed<'_> {
         false
     }
 
+    fn device_input(&mut self, event: InputEvent) {
+        let result = self.game.input(event);
+        self.check(result);
+    }
+
     fn may_close(&mut self) -> bool {
         let result = self.game.close();
         self.check(result);

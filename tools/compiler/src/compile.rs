@@ -11,8 +11,8 @@ use timberline_scene::Light;
 
 use crate::bake::{BakedModel, bake_model, bake_sky};
 use crate::build::{Draft, build_world, on_threads};
-use crate::cells::edits::{self, Editing, Sieve};
-use crate::cells::{Intake, write_cells};
+use crate::cells::edits::{self, Editing};
+use crate::cells::{Intake, Sieve, write_cells};
 use crate::config::{self, Config, DEFAULT_LAYER, SourceKind};
 use crate::error::quoted;
 use crate::landscape::Heightmaps;

@@ -34,7 +34,7 @@ impl ShardList {
             draft: Draft { warnings, ..draft.clone() },
             kept: store.kept(),
         };
-        store.write(&shard.list_file(store.path()), &list.to_record())
+        store.publish(&shard.list_file(store.path()), &list.to_record())
     }
 }
 

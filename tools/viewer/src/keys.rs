@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use timberline::Presence;
 use timberline::app::Key;
 use timberline::render::{BufferKind, LightingParser};
+use timberline_format::TomlFile;
 
 use crate::panels::Tab;
 use crate::viewer::Viewer;
@@ -59,6 +60,9 @@ impl Action {
     /// `letter` is what the key says in the user's layout.
     pub fn of(key: Key, letter: Option<&str>, is_command: bool, is_shifted: bool) -> Option<Self> {
         let digits = [Key::Digit1, Key::Digit2, Key::Digit3, Key::Digit4, Key::Digit5, Key::Digit6];
+        // A layout without Latin letters has its shortcuts where a US keyboard does.
+        let physical = [(Key::KeyZ, "z"), (Key::KeyY, "y"), (Key::KeyS, "s")].into_iter().find(|it| it.0 == key);
+        let letter = letter.filter(|letter| letter.is_ascii()).or(physical.map(|it| it.1));
         Some(match (is_command, letter.map(str::to_lowercase).as_deref(), key) {
             (true, Some("z"), _) if !is_shifted => Self::Undo,
             (true, Some("z" | "y"), _) => Self::Redo,
@@ -91,7 +95,10 @@ impl Viewer<'_> {
     pub fn act(&mut self, action: Action, lighting: &mut LightingParser) -> Result<(), Error> {
         let camera = self.steering.fly.camera;
         match action {
-            Action::Show(tab) => (self.panels.tab, self.panels.is_shown) = (tab, true),
+            Action::Show(tab) => {
+                self.panels.tab = tab;
+                self.panels.is_shown = true;
+            }
             Action::TogglePanel => self.panels.is_shown ^= true,
             Action::ToggleWalking => self.steering.set_walking(!self.steering.is_walking()),
             Action::ToggleFrozen => lighting.settings.cull_camera = lighting.settings.cull_camera.xor(Some(camera)),
@@ -153,10 +160,27 @@ impl Viewer<'_> {
 
     /// The file is read first, so that nothing that was written there meanwhile is lost.
     pub fn change_bookmarks(&mut self, change: impl FnOnce(&mut CameraPath)) -> Result<(), Error> {
+        let _lock = TomlFile::lock(&self.host.bookmarks_file)?;
         let mut bookmarks = CameraPath::read_if_there(&self.host.bookmarks_file)?.unwrap_or_default();
         change(&mut bookmarks);
         bookmarks.write(&self.host.bookmarks_file)?;
         self.bookmarks = bookmarks;
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn shortcuts_go_by_the_letter_and_else_by_the_physical_key() {
+        let with_control = |key, letter| Action::of(key, letter, true, false);
+        // Russian, German, Dvorak, and a dead key.
+        assert_eq!(with_control(Key::KeyS, Some("ы")), Some(Action::Save));
+        assert_eq!(with_control(Key::KeyZ, Some("я")), Some(Action::Undo));
+        assert_eq!(with_control(Key::KeyY, Some("z")), Some(Action::Undo));
+        assert_eq!(with_control(Key::KeyZ, Some(";")), None);
+        assert_eq!(with_control(Key::KeyY, None), Some(Action::Redo));
     }
 }

@@ -1,12 +1,12 @@
 //! Cameras in a file: a path through time, or bookmarks.
 
-use std::fmt::Write;
 use std::path::Path;
 
 use serde::Deserialize;
 use timberline::Camera;
 use timberline::glam::DVec3;
 use timberline_format::{TextError, TomlFile};
+use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, value};
 
 const HEADER: &str = "# Cameras. `timberline render --path` flies smoothly through them, at their times in seconds.\n";
 /// A target that is written is this far ahead.
@@ -35,6 +35,18 @@ impl Key {
 
     fn forward(&self) -> DVec3 {
         (DVec3::from_slice(&self.target) - self.eye()).normalize_or_zero()
+    }
+
+    fn to_table(&self) -> Table {
+        let millimetres = |point: &[f64]| Array::from_iter(point.iter().map(|metres| (metres * 1e3).round() / 1e3));
+        let mut table = Table::new();
+        table.decor_mut().set_prefix("\n");
+        table.extend(self.name.as_ref().map(|name| ("name", value(name))));
+        table.insert("time", value(self.time));
+        table.insert("eye", value(millimetres(&self.eye)));
+        table.insert("target", value(millimetres(&self.target)));
+        table.extend(self.fov.map(|fov| ("fov", value(fov))));
+        table
     }
 
     fn fault(&self, before: Option<&Self>) -> Option<&'static str> {
@@ -85,15 +97,21 @@ impl CameraPath {
         Ok(Some(read))
     }
 
+    /// The cameras that the file has already stay as they were typed, with their comments.
     pub(crate) fn write(&self, path: &Path) -> Result<(), TextError> {
-        let mut text = HEADER.to_owned();
-        for Key { name, time, eye, target, fov } in &self.cameras {
-            let name = name.as_ref().map_or(String::new(), |name| format!("name = {}\n", TomlFile::quote(name)));
-            let fov = fov.map_or(String::new(), |fov| format!("fov = {fov}\n"));
-            let _ =
-                write!(text, "\n[[cameras]]\n{name}time = {time:.3}\neye = {eye:.3?}\ntarget = {target:.3?}\n{fov}");
+        let file = TomlFile::read(path)?;
+        let old = file.as_ref().map(TomlFile::parse::<Self>).transpose()?.unwrap_or_default();
+        let (header, body) = file.as_ref().map_or((HEADER, ""), TomlFile::header_and_body);
+        let mut document: DocumentMut = body.parse().map_err(|error| TextError::new(path, error))?;
+        let typed = document.remove("cameras").and_then(|item| item.into_array_of_tables().ok()).unwrap_or_default();
+        let mut typed = old.cameras.iter().zip(typed).collect::<Vec<_>>();
+        let mut tables = ArrayOfTables::new();
+        for key in &self.cameras {
+            let kept = typed.iter().position(|(old, _)| *old == key);
+            tables.push(kept.map_or_else(|| key.to_table(), |index| typed.remove(index).1));
         }
-        TomlFile::replace(path, &text)
+        document.insert("cameras", Item::ArrayOfTables(tables));
+        TomlFile::replace(path, &format!("{header}{document}"))
     }
 
     /// Adds a camera so long after the last.
@@ -117,12 +135,12 @@ impl CameraPath {
         let (from, span_s) = (&keys[next - 1], to.time - keys[next - 1].time);
         let (before, after, t) =
             (&keys[next.saturating_sub(2)], keys.get(next + 1).unwrap_or(to), (time - from.time) / span_s);
-        let spline = |value: fn(&Key) -> DVec3| {
-            // No faster than this stretch allows, so that a camera at rest stays at rest.
-            let most = 3.0 * value(from).distance(value(to));
+        let spline = |point: fn(&Key) -> DVec3| {
+            // The slope is limited by this segment's length, so that a camera at rest stays at rest.
+            let most = 3.0 * point(from).distance(point(to));
             let slope =
-                |a: &Key, b: &Key| ((value(b) - value(a)) * (span_s / (b.time - a.time))).clamp_length_max(most);
-            value(from).lerp(value(to), t * t * (3.0 - 2.0 * t))
+                |a: &Key, b: &Key| ((point(b) - point(a)) * (span_s / (b.time - a.time))).clamp_length_max(most);
+            point(from).lerp(point(to), t * t * (3.0 - 2.0 * t))
                 + (slope(before, to) * (1.0 - t) - slope(from, after) * t) * (t * (1.0 - t))
         };
         let [from_deg, to_deg] = [from, to].map(|key| key.fov.unwrap_or(camera.fov_deg));
@@ -132,5 +150,48 @@ impl CameraPath {
             spline(Key::forward).normalize_or(from.forward()),
             from_deg + (to_deg - from_deg) * t,
         )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// As version 0.1.0 wrote it, with a comment added.
+    const RELEASED: &str = r#"# Cameras. `timberline render --path` flies smoothly through them, at their times in seconds.
+
+[[cameras]]
+name = 'The "old" mill'
+time = 0.000
+eye = [12.000, -62.000, 9.000]
+target = [-0.000, 38.000, 9.000]
+fov = 60
+
+# From the ridge
+[[cameras]]
+time = 4.250
+eye = [60.125, -20.000, 30.000]
+target = [60.125, 80.000, 30.000]
+fov = 37.5
+"#;
+
+    #[test]
+    fn a_released_file_opens_whole_and_keeps_its_text_when_it_changes() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("world.bookmarks.toml");
+        std::fs::write(&file, RELEASED).unwrap();
+        let mut path = CameraPath::read(&file).unwrap();
+        let last = path.at(9.0, &Camera::look_at(DVec3::ZERO, DVec3::X));
+        assert_eq!((path.duration_s(), last.eye, last.fov_deg), (4.25, DVec3::new(60.125, -20.0, 30.0), 37.5));
+        assert_eq!((path.cameras[0].name.as_deref(), last.forward), (Some("The \"old\" mill"), DVec3::Y));
+
+        path.push(Some("a\n[[cameras]]".into()), 1.0, &last);
+        path.write(&file).unwrap();
+        assert!(std::fs::read_to_string(&file).unwrap().starts_with(RELEASED));
+        path.cameras.remove(0);
+        path.write(&file).unwrap();
+        let text = std::fs::read_to_string(&file).unwrap();
+        assert!(text.starts_with(HEADER) && text.contains("# From the ridge"), "{text}");
+        assert_eq!(CameraPath::read(&file).unwrap(), path);
     }
 }

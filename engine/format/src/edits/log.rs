@@ -33,7 +33,7 @@ impl Original {
 /// The content of a world's edits log. No frame needs it.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct EditLog {
-    /// All that the edits file held, applied or not.
+    /// All that the edits file held, applied or not, after [`Retargeting`](crate::Retargeting).
     pub edits: Edits,
     /// The GUIDs of those that were applied, each with its target, or `None` if the edit creates one.
     pub applied: BTreeMap<u64, Option<Original>>,

@@ -3,24 +3,26 @@
 //! An edit says what its target is to be, not how it got there. So a world has at most one for each GUID, and their order
 //! does not matter.
 
-mod file;
 mod log;
 mod pose;
+mod read;
+mod retarget;
+mod write;
 
 use std::collections::BTreeMap;
 use std::fmt;
 
 use glam::{DAffine3, DMat3, DVec3};
 
-pub use file::{read_edits, write_edits};
 pub use log::{EditLog, Original};
 pub use pose::Pose;
+pub use read::read_edits;
+pub use retarget::Retargeting;
+pub use write::write_edits;
 
 /// Edits by the GUIDs of their targets.
 pub type Edits = BTreeMap<u64, Edit>;
 
-/// How far a target may be from where an edit remembers it. Cells hold positions to 2 mm.
-const TOLERANCE_M: f64 = 0.01;
 /// The largest number in an edit, as in any source.
 const LIMIT: f64 = 1e8;
 
@@ -44,6 +46,21 @@ pub struct Was {
     pub model: String,
     /// Where its source put it.
     pub position: [f64; 3],
+}
+
+/// A placement or a plant that may be an edit's target, as the sources give it.
+#[derive(Clone, Debug)]
+pub struct Candidate {
+    /// Its GUID.
+    pub guid: u64,
+    /// The name of its model.
+    pub model: String,
+    /// Where its pivot is.
+    pub position: DVec3,
+    /// Its z comes from the ground, and so says nothing of which thing it is.
+    pub is_grounded: bool,
+    /// Its GUID comes from its row's number.
+    pub is_numbered: bool,
 }
 
 /// What one placement is to be. A field that is `None` stays as the source has it.
@@ -103,27 +120,36 @@ impl fmt::Display for Stale {
 }
 
 impl Was {
+    /// How far a target may be from where an edit remembers it. Cells hold positions to 2 mm.
+    pub const TOLERANCE_M: f64 = 0.01;
+
     /// With the position rounded, so that it reads well.
     pub fn new(model: &str, position: DVec3) -> Self {
         Self { model: model.to_owned(), position: pose::rounded(position, 1e3) }
     }
 
-    /// True if a placement here counts as not having moved.
-    pub fn is_at(&self, position: DVec3) -> bool {
-        position.abs_diff_eq(self.position.into(), TOLERANCE_M)
+    /// Checks that a candidate is the thing that was edited.
+    pub fn check(&self, candidate: &Candidate) -> Result<(), Stale> {
+        let [x, y, z] = self.position;
+        let expected = DVec3::new(x, y, if candidate.is_grounded { candidate.position.z } else { z });
+        if self.model != candidate.model {
+            Err(Stale::OtherModel(candidate.model.clone()))
+        } else if !candidate.position.abs_diff_eq(expected, Self::TOLERANCE_M) {
+            Err(Stale::Moved(candidate.position.into()))
+        } else {
+            Ok(())
+        }
     }
 }
 
 impl Edit {
-    /// Checks the edit against the model's name and the position that the sources now give its target, if they have it.
-    pub fn check(&self, target: Option<(&str, DVec3)>) -> Result<(), Stale> {
+    /// Checks the edit against what the sources now have under its GUID.
+    pub fn check(&self, target: Option<&Candidate>) -> Result<(), Stale> {
         match (&self.was, target) {
             (None, None) => Ok(()),
             (None, Some(_)) => Err(Stale::Taken),
             (Some(_), None) => Err(Stale::Gone),
-            (Some(was), Some((model, _))) if was.model != model => Err(Stale::OtherModel(model.to_owned())),
-            (Some(was), Some((_, position))) if !was.is_at(position) => Err(Stale::Moved(position.into())),
-            (Some(_), Some(_)) => Ok(()),
+            (Some(was), Some(target)) => was.check(target),
         }
     }
 
@@ -153,7 +179,9 @@ impl Edit {
     pub fn set_transform(&mut self, original: &DAffine3, wanted: &DAffine3) {
         let stays = self.was.is_some() && wanted.translation.abs_diff_eq(original.translation, 1e-4);
         self.position = (!stays).then(|| pose::rounded(wanted.translation, 1e4));
-        (self.rotation_deg, self.scale, self.axes) = (None, None, None);
+        self.rotation_deg = None;
+        self.scale = None;
+        self.axes = None;
         let size = wanted.matrix3.to_cols_array().iter().fold(0.0, |most: f64, entry| most.max(entry.abs()));
         let is_wanted = |transform: &DAffine3| transform.matrix3.abs_diff_eq(wanted.matrix3, size * 1e-5);
         if is_wanted(original) {
@@ -161,7 +189,8 @@ impl Edit {
         }
         let pose = Pose::of(wanted).rounded();
         if is_wanted(&pose.transform()) {
-            (self.rotation_deg, self.scale) = (Some(pose.rotation_deg.into()), Some(pose.scale.into()));
+            self.rotation_deg = Some(pose.rotation_deg.into());
+            self.scale = Some(pose.scale.into());
         } else {
             self.axes = Some(wanted.matrix3.to_cols_array_2d());
         }

@@ -1,49 +1,172 @@
 //! What was stored in format version 1. These files never change, and every later build must pass this.
+//!
+//! The expected values are in `data/references/version-1.json`. They come from the released command, and none of them
+//! depends on lighting.
 
-use timberline::glam::dvec3;
+use std::path::Path;
+
+use serde::Deserialize;
+use timberline::glam::{DVec2, dvec3};
 use timberline::moving::{MovingManager, Transform};
 use timberline::render::BufferKind;
 use timberline::*;
-use timberline_testkit::{assert_matches_reference, frozen_world};
+use timberline_testkit::{frozen_world, root};
+use xxhash_rust::xxh3::Xxh3;
 
-use crate::support::renderer;
+use crate::support::{look, renderer};
 
-const PLACEMENTS: usize = 49;
-const GATE: u64 = 0x51a5_c065_20c2_588b;
+const SIZE_PX: [u32; 2] = [64, 36];
+/// In [`Released::pixels`]: sky, ground or water; and leaves, whose outline a better renderer may change.
+const NOTHING: i32 = -1;
+const FOLIAGE: i32 = -2;
 
-fn assert_is_whole(world: &World, reference: &str) {
-    assert_eq!(world.query().in_all_layers().all().map(Result::unwrap).count(), PLACEMENTS);
-    let moved = world.query().with_details().with_id("things", "gate").next().unwrap().unwrap();
-    assert_eq!((moved.guid, moved.tag.as_deref(), moved.transform.translation.x.round()), (GATE, Some("north"), 9.0));
-    let edits =
-        Editor::open(world, Some(&frozen_world().with_file_name("source/edits.toml"))).unwrap().edits().unwrap();
-    assert!(edits.len() == 2 && edits.iter().all(|(_, stale)| stale.is_none()));
+/// GUID, model, layer, tag, and the position followed by the corners of the bounds.
+type Placement = (String, String, String, Option<String>, [f64; 9]);
 
-    let (mut scene, mut objects) = (WorldScene::new(world), MovingManager::new(world));
-    let (model, place) = (objects.load_model("hiker").unwrap(), dvec3(1.5, -16.0, 0.0));
-    let hiker = objects.add(
-        model,
-        Transform::at(place.with_z(Ground::open(world).unwrap().height(place.truncate()).unwrap().unwrap())),
-    );
+#[derive(Deserialize)]
+struct Released {
+    placements: Vec<Placement>,
+    trees: Trees,
+    heights: Vec<[f64; 3]>,
+    /// For each pixel, an index into `placements` or one of the constants.
+    pixels: Vec<Vec<i32>>,
+    depths: Vec<Vec<Option<f32>>>,
+}
+
+#[derive(Deserialize)]
+struct Trees {
+    count: usize,
+    guid_sum: String,
+    /// Of the position and the size of the bounds, each times the GUID modulo 7, less 3.
+    weighted_sums: [f64; 6],
+}
+
+fn assert_same_placements(world: &World, released: &Released) {
+    let mut all: Vec<_> = world.query().in_all_layers().with_details().all().map(Result::unwrap).collect();
+    all.sort_by_key(|found| found.guid);
+    assert_eq!(all.len(), released.placements.len());
+    for (found, (guid, model, layer, tag, numbers)) in all.iter().zip(&released.placements) {
+        let layer_name = &world.index().description.layers[found.cell.layer as usize].name;
+        assert_eq!(
+            (&format!("{:016x}", found.guid), &*found.model_name, layer_name, &found.tag),
+            (guid, &**model, layer, tag)
+        );
+        let points = [found.transform.translation, found.bounds.min, found.bounds.max].map(|point| point.to_array());
+        assert!(points.as_flattened().iter().zip(numbers).all(|(a, b)| (a - b).abs() < 0.003), "{guid}: {points:?}");
+    }
+}
+
+fn assert_same_ground_and_trees(world: &World, released: &Released) {
+    let mut ground = Ground::open(world).unwrap();
+    for &[x, y, z] in &released.heights {
+        assert!((ground.height(DVec2::new(x, y)).unwrap().unwrap() - z).abs() < 1e-3);
+    }
+    let mut trees: Vec<_> = ground.plants(|_| true).map(Result::unwrap).collect();
+    // Since version 2 an object clears only its footprint, so a recompile adds a few trees close to objects.
+    let frozen = Ground::open(&World::open(frozen_world()).unwrap()).unwrap();
+    for added in trees.extract_if(.., |tree| frozen.plant(tree.guid).unwrap().is_none()) {
+        let near = world.query().in_all_layers().in_sphere(added.transform.translation, 5.0);
+        assert!(near.count() > 0, "a new tree at {}", added.transform.translation);
+    }
+    let guid_sum = trees.iter().fold(0, |sum: u64, tree| sum.wrapping_add(tree.guid));
+    assert_eq!((trees.len(), &format!("{guid_sum:016x}")), (released.trees.count, &released.trees.guid_sum));
+    for (index, expected) in released.trees.weighted_sums.into_iter().enumerate() {
+        let number = |tree: &Plant| [tree.transform.translation, tree.bounds.size()][index / 3][index % 3];
+        let sum: f64 = trees.iter().map(|tree| ((tree.guid % 7) as f64 - 3.0) * number(tree)).sum();
+        assert!((sum - expected).abs() < 0.05, "sum {index} is {sum}");
+    }
+}
+
+fn assert_same_depths_and_ids(world: &World, released: &Released) {
+    let mut scene = WorldScene::new(world);
+    scene.set_camera(look([0.0, -24.0, 7.0], [0.0, 0.0, 3.0]));
+    let mut lighting = renderer("wind=off");
+    let [ids, depths] =
+        [BufferKind::Id, BufferKind::Depth].map(|kind| lighting.still(&mut scene, SIZE_PX, kind).unwrap());
+    let classify = |&guid: &u64| {
+        let is_solid = |it: &Placement| it.0 == format!("{guid:016x}") && it.1 != "bush";
+        let index = released.placements.iter().position(is_solid);
+        index.map_or(if guid == 0 { NOTHING } else { FOLIAGE }, |index| index as i32)
+    };
+    let drawn = ids.ids().unwrap().iter().map(classify).zip(depths.depths().unwrap());
+    let expected = released.pixels.iter().flatten().zip(released.depths.iter().flatten());
+    let mut foliage = [0, 0];
+    let mut wrong = 0;
+    for ((pixel, &depth_m), (&expected, expected_m)) in drawn.zip(expected) {
+        foliage[0] += usize::from(pixel == FOLIAGE);
+        foliage[1] += usize::from(expected == FOLIAGE);
+        let is_near = expected_m.map_or(depth_m.is_infinite(), |it| (depth_m - it).abs() < 0.02 * it);
+        wrong += usize::from(pixel != FOLIAGE && expected != FOLIAGE && (pixel != expected || !is_near));
+    }
+    // Another driver, or another terrain LOD, may move an edge across a pixel's centre.
+    assert!(wrong <= 12, "{wrong} pixels differ");
+    assert!(foliage[0].abs_diff(foliage[1]) * 3 < foliage[1], "foliage covers {foliage:?} pixels");
+}
+
+fn assert_hiker_walks(world: &World) {
+    let mut objects = MovingManager::new(world);
+    let model = objects.load_model("hiker").unwrap();
+    let hiker = objects.add(model, Transform::at(dvec3(0.0, -21.0, 5.5)));
     objects.animator(hiker).unwrap().play("Walk", 0.0).unwrap();
-    objects.advance(0.2);
-    let both = &mut Composite::new([&mut scene, &mut objects]);
-    let picture = renderer("samples=4").still(both, [320, 180], BufferKind::Color).unwrap();
-    assert_matches_reference(reference, [320, 180], picture.rgba8().unwrap());
+    let mut scene = WorldScene::new(world);
+    scene.set_camera(look([0.0, -24.0, 7.0], [0.0, 0.0, 3.0]));
+    let mut lighting = renderer("wind=off");
+    let [first, second] = [0.0, 0.3].map(|elapsed_s| {
+        objects.advance(elapsed_s);
+        let depths =
+            lighting.still(&mut Composite::new([&mut scene, &mut objects]), SIZE_PX, BufferKind::Depth).unwrap();
+        Vec::from_iter(depths.depths().unwrap().iter().map(|&depth_m| depth_m < 5.0))
+    });
+    assert!(first.iter().filter(|&&is_hiker| is_hiker).count() > 30 && first != second);
+}
+
+fn assert_is_whole(world: &World) {
+    let released =
+        serde_json::from_slice(&std::fs::read(root().join("data/references/version-1.json")).unwrap()).unwrap();
+    assert_same_placements(world, &released);
+    assert_same_ground_and_trees(world, &released);
+    assert_same_depths_and_ids(world, &released);
+    assert_hiker_walks(world);
+    let settings = world.index().description.settings.clone();
+    assert_eq!((settings.sun_deg, settings.ev100, settings.sea_level_m), (Some([220.0, 35.0]), Some(14.0), Some(-0.5)));
+    assert!(settings.sky.is_some() && settings.camera.is_some() && world.index().totals.lights > 0);
+
+    let editor = Editor::open(world, Some(&frozen_world().with_file_name("source/edits.toml"))).unwrap();
+    assert_eq!(editor.edits().unwrap(), [(0x51a5_c065_20c2_588b, None), (0x7610_4fbb_9357_0801, None)]);
     assert!(world.take_faults().is_empty());
+}
+
+/// Names and contents, in order.
+fn hash(path: &Path, hasher: &mut Xxh3) {
+    hasher.update(path.file_name().unwrap().as_encoded_bytes());
+    if path.is_dir() {
+        let mut entries: Vec<_> = path.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+        entries.sort();
+        entries.iter().for_each(|entry| hash(entry, hasher));
+    } else {
+        hasher.update(&std::fs::read(path).unwrap());
+    }
+}
+
+#[test]
+fn the_frozen_files_have_not_changed() {
+    let mut hasher = Xxh3::new();
+    hash(&root().join("data/worlds/version-1"), &mut hasher);
+    hash(&root().join("data/references/version-1.json"), &mut hasher);
+    assert_eq!(format!("{:016x}", hasher.digest()), "HASH", "restore them; they stand for users' files");
 }
 
 #[test]
 fn the_compiled_world_opens_and_draws() {
     assert_eq!(timberline_format::verify(&frozen_world()).len(), 0);
-    assert_is_whole(&World::open(frozen_world()).unwrap(), "version-1");
+    assert_is_whole(&World::open(frozen_world()).unwrap());
 }
 
 #[test]
 fn its_sources_and_edits_compile_to_the_same_world() {
-    let (folder, source) = (tempfile::tempdir().unwrap(), frozen_world().with_file_name("source/world.toml"));
+    let folder = tempfile::tempdir().unwrap();
+    let source = frozen_world().with_file_name("source/world.toml");
     let report = timberline_compiler::compile(&source, folder.path(), &Default::default(), &|_| {}).unwrap();
     assert_eq!(report.warnings, [""; 0]);
-    // It has a picture of its own, since a better baker may choose other levels of detail.
-    assert_is_whole(&World::open(folder.path()).unwrap(), "version-1-recompiled");
+    assert_is_whole(&World::open(folder.path()).unwrap());
 }

@@ -1,10 +1,12 @@
 //! The library as a program uses it, on worlds that are compiled from small sources.
 
 mod editing;
+mod edits_file;
 mod frozen;
 mod game;
 mod moving;
 mod physics;
+mod power_cut;
 mod skins;
 mod support;
 mod tree;

@@ -1,39 +1,32 @@
 //! Changes that are kept or dropped together.
 
 use std::hash::{BuildHasher, RandomState};
+use std::sync::{Arc, Mutex};
 
 use glam::{DAffine3, DVec3};
 use timberline_format::{Edit, Presence, Was};
 
-use super::targets::Standing;
-use super::{EditError, Editor, State, apply};
+use super::EditError;
+use super::builder::ResolvedPlacement;
+use super::state::{State, apply};
 use crate::lock;
 
 /// Changes that are shown as they are made. Dropping it takes them back, unless it was committed.
 #[must_use = "dropping it takes its changes back"]
-pub struct Transaction(Editor);
-
-impl State {
-    fn change(&mut self, guid: u64, edit: Option<Edit>) -> Result<(), EditError> {
-        if let Some(edit) = &edit {
-            edit.fault().map_or(Ok(()), |fault| Err(EditError::Refused(fault.into())))?;
-            self.targets.resolve(guid, Some(edit))?.map_err(|stale| EditError::Refused(stale.to_string()))?;
-        }
-        self.open.get_or_insert_default().insert(guid, edit);
-        Ok(self.show()?)
-    }
-}
+pub struct Transaction(Arc<Mutex<State>>);
 
 impl Transaction {
-    pub(super) fn new(editor: Editor) -> Self {
-        Self(editor)
+    pub(super) fn new(state: Arc<Mutex<State>>) -> Self {
+        Self(state)
     }
 
     /// Places a model that `world.toml` names, in a layer or else the default one. Gives its new GUID.
     pub fn create(&mut self, model: &str, transform: &DAffine3, layer: Option<&str>) -> Result<u64, EditError> {
-        let (state, mut edit) = (&mut *lock(&self.0.0), Edit::default());
+        let state = &mut *lock(&self.0);
+        let mut edit = Edit::default();
         let guid = RandomState::new().hash_one(state.edits.len()).max(1);
-        (edit.model, edit.layer) = (Some(model.to_owned()), layer.map(str::to_owned));
+        edit.model = Some(model.to_owned());
+        edit.layer = layer.map(str::to_owned);
         edit.set_transform(&DAffine3::IDENTITY, transform);
         state.targets.note_unused(guid);
         state.change(guid, Some(edit)).map(|()| guid)
@@ -70,12 +63,12 @@ impl Transaction {
 
     /// Drops a thing's edit, stale or not, so that it is as its source has it.
     pub fn revert(&mut self, guid: u64) -> Result<(), EditError> {
-        lock(&self.0.0).change(guid, None)
+        lock(&self.0).change(guid, None)
     }
 
     /// Keeps the changes, as one step to undo.
     pub fn commit(self) {
-        let state = &mut *lock(&self.0.0);
+        let state = &mut *lock(&self.0);
         let mut changes = state.open.replace(Default::default()).unwrap_or_default();
         changes.retain(|guid, edit| state.edits.get(guid) != edit.as_ref());
         if !changes.is_empty() {
@@ -87,20 +80,25 @@ impl Transaction {
     /// Takes the changes back.
     pub fn cancel(self) {}
 
-    /// `amend` is given the edit so far, the transform that the source gives, and the thing as it stands.
-    fn amend(&mut self, guid: u64, amend: impl FnOnce(&mut Edit, &DAffine3, &Standing)) -> Result<(), EditError> {
-        let state = &mut *lock(&self.0.0);
+    /// `amend` is given the edit so far, the transform that the source gives, and the placement with that edit applied.
+    fn amend(
+        &mut self,
+        guid: u64,
+        amend: impl FnOnce(&mut Edit, &DAffine3, &ResolvedPlacement),
+    ) -> Result<(), EditError> {
+        let state = &mut *lock(&self.0);
         let mut edit = state.edit(guid).cloned();
         if state.targets.resolve(guid, edit.as_ref())?.is_err() {
             edit = None;
         }
-        let standing = state.targets.standing(guid, edit.as_ref())?.filter(|it| it.presence != Presence::Deleted);
-        let (standing, original) = (standing.ok_or(EditError::NotFound(guid))?, state.targets.original(guid)?);
+        let placement = state.targets.placement(guid, edit.as_ref())?.filter(|it| it.presence != Presence::Deleted);
+        let placement = placement.ok_or(EditError::NotFound(guid))?;
+        let original = state.targets.original(guid)?;
         let mut edit = edit.unwrap_or_default();
         if let Some((original, model)) = &original {
             edit.was.get_or_insert_with(|| Was::new(&model.name, original.transform().translation));
         }
-        amend(&mut edit, &original.map_or(DAffine3::IDENTITY, |(original, _)| original.transform()), &standing);
+        amend(&mut edit, &original.map_or(DAffine3::IDENTITY, |(original, _)| original.transform()), &placement);
         let is_void = edit.is_empty() || edit.was.is_none() && edit.presence == Presence::Deleted;
         state.change(guid, (!is_void).then_some(edit))
     }
@@ -108,10 +106,10 @@ impl Transaction {
 
 impl Drop for Transaction {
     fn drop(&mut self) {
-        let mut state = lock(&self.0.0);
-        if state.open.take().is_some_and(|changes| !changes.is_empty()) {
+        let mut state = lock(&self.0);
+        if let Some(changes) = state.open.take().filter(|changes| !changes.is_empty()) {
             // All that this needs was read when the changes were made.
-            let _ = state.show();
+            let _ = state.show(changes.into_keys());
         }
     }
 }

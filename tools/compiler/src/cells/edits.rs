@@ -1,21 +1,19 @@
 //! Applies the edits file to the rows of the sources.
-//!
-//! A row's GUID is known only once its whole source is read, and by then the row would lie in the spill of its old square,
-//! or in another shard. So the few rows that an edit may be about are held back until all sources are read.
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::Mutex;
 
-use glam::{DAffine3, DVec3};
-use rustc_hash::{FxHashMap, FxHashSet};
+use glam::DAffine3;
+use rustc_hash::FxHashMap;
 use timberline_format::landscape::Landscape;
 use timberline_format::{
-    CheckedFile, Edit, EditLog, Edits, FileRef, ModelSet, Original, Pose, Presence, Stale, read_edits,
+    Candidate, CheckedFile, Edit, EditLog, Edits, FileRef, Guids, ModelSet, Original, Pose, Presence, Retargeting,
+    Stale, read_edits,
 };
 use timberline_import::Inputs;
 use timberline_world::Plant;
 
+use super::sieve::{spot, spots_around};
 use super::{Intake, Row};
 use crate::bake::pack;
 use crate::config::{Config, DEFAULT_LAYER};
@@ -35,51 +33,10 @@ pub(crate) fn read(path: &Path, inputs: &Inputs) -> Result<Edits> {
     })
 }
 
-/// Picks out the rows that edits may be about.
-#[derive(Default)]
-pub(crate) struct Sieve {
-    guids: FxHashSet<u64>,
-    /// The decimetres around each target, which find those that repeat an id.
-    spots: FxHashSet<[i64; 2]>,
-    held: Mutex<Vec<Row>>,
-}
-
-fn spot(x: f64, y: f64) -> [i64; 2] {
-    [(x * 10.0) as i64, (y * 10.0) as i64]
-}
-
-impl Sieve {
-    pub fn new(edits: &Edits) -> Self {
-        let places = edits.values().filter_map(|edit| Some(edit.was.as_ref()?.position));
-        let around = |[x, y, _]: [f64; 3]| {
-            [[-1.0, -1.0], [1.0, -1.0], [-1.0, 1.0], [1.0, 1.0]]
-                .map(|[east, north]| spot(x + east * 0.02, y + north * 0.02))
-        };
-        Self {
-            guids: edits.keys().copied().collect(),
-            spots: places.flat_map(around).collect(),
-            held: Mutex::default(),
-        }
-    }
-
-    pub(super) fn catches(&self, row: &Row) -> bool {
-        row.model != Row::LIGHT
-            && (self.guids.contains(&row.guid) || self.spots.contains(&spot(row.position[0], row.position[1])))
-    }
-
-    /// Takes those that it catches out of `rows`.
-    pub(super) fn sift(&self, rows: &mut Vec<Row>) {
-        if !self.guids.is_empty() {
-            let mut caught: Vec<_> = rows.extract_if(.., |row| self.catches(row)).collect();
-            self.held.lock().unwrap().append(&mut caught);
-        }
-    }
-}
-
 /// What an edit is about, as the sources give it.
 struct Target {
     row: Row,
-    model_name: String,
+    candidate: Candidate,
     is_plant: bool,
 }
 
@@ -104,8 +61,12 @@ impl<'a> Editing<'a> {
 
     /// Gives the held rows back to the intake, edited, and warns of the edits that are stale.
     pub fn apply(mut self, edits: Edits, warnings: &mut Vec<String>) -> Result<EditLog> {
-        let held = std::mem::take(&mut self.intake.sieve).held.into_inner().unwrap();
-        let (mut targets, mut rows) = (BTreeMap::new(), Vec::new());
+        let held = self.intake.sieve.release();
+        let retargeting = self.retarget(&edits, &held)?;
+        let keys_in_file: BTreeMap<_, _> = edits.keys().map(|&key| (retargeting.guid(key), key)).collect();
+        let edits = retargeting.apply(edits);
+        let mut targets = BTreeMap::new();
+        let mut rows = Vec::new();
         for row in held {
             let guid = self.intake.guid(&row);
             rows.extend(if edits.contains_key(&guid) { targets.insert(guid, row) } else { Some(row) });
@@ -131,7 +92,14 @@ impl<'a> Editing<'a> {
                 }
                 Err(why) => {
                     rows.extend(targets.get(&guid));
-                    stale.push(format!("the edit {guid:016x} is kept but not applied: {why}"));
+                    let key = keys_in_file[&guid];
+                    // Another edit has taken its GUID, so `why` is about a row that it never meant.
+                    let why = if key != guid && matches!(why, Stale::Moved(_) | Stale::OtherModel(_)) {
+                        Stale::Gone
+                    } else {
+                        why
+                    };
+                    stale.push(format!("the edit {key:016x} is kept but not applied: {why}"));
                 }
             }
         }
@@ -144,19 +112,47 @@ impl<'a> Editing<'a> {
         Ok(EditLog { edits, applied, lamps: Vec::new() })
     }
 
-    /// A building gets a model set of its own, which outlasts any edit.
-    fn placed(&mut self, guid: u64, mut row: Row) -> Result<Target> {
-        if row.model == Row::FOOTPRINT {
-            let shape = self.intake.outline(&row)?.raise(&self.config.sources[usize::from(row.source)].name, guid);
-            (row.model, row.extra) = (self.intake.models.len() as u32, 0);
-            self.intake.models.push(pack(self.store, &[shape])?[0].into());
-        }
-        let model = self.intake.models[row.model as usize].model;
+    fn retarget(&mut self, edits: &Edits, held: &[Row]) -> Result<Retargeting> {
+        let mut by_spot = FxHashMap::<_, Vec<_>>::default();
+        held.iter().for_each(|row| by_spot.entry(spot(row.position[0], row.position[1])).or_default().push(row));
+        let remembered = edits.iter().filter_map(|(&guid, edit)| Some((guid, edit.was.as_ref()?))).collect();
+        Retargeting::new(&remembered, |_, was| {
+            let near = spots_around(was).into_iter().filter_map(|spot| by_spot.get(&spot)).flatten();
+            near.map(|row| self.candidate(row)).collect()
+        })
+    }
+
+    fn candidate(&mut self, row: &Row) -> Result<Candidate> {
+        let source = &self.config.sources[usize::from(row.source)];
+        let model = if row.model == Row::FOOTPRINT { source.name.clone() } else { self.model_name(row.model)? };
+        Ok(Candidate {
+            guid: self.intake.guid(row),
+            model,
+            position: row.position.into(),
+            is_grounded: self.intake.sieve.is_grounded(row),
+            is_numbered: row.guid == Guids::new(&source.name).of_row(row.row.into()),
+        })
+    }
+
+    fn model_name(&mut self, model: u32) -> Result<String> {
+        let model = self.intake.models[model as usize].model;
         if !self.model_names.contains_key(&model.set) {
             let set = ModelSet::read(&CheckedFile::open(self.store.path(), &model.set)?)?;
             self.model_names.insert(model.set, set.models.into_iter().map(|model| model.name).collect());
         }
-        Ok(Target { row, model_name: self.model_names[&model.set][model.index as usize].clone(), is_plant: false })
+        Ok(self.model_names[&model.set][model.index as usize].clone())
+    }
+
+    /// A building gets a model set of its own, which outlasts any edit.
+    fn placed(&mut self, guid: u64, mut row: Row) -> Result<Target> {
+        let candidate = self.candidate(&row)?;
+        if row.model == Row::FOOTPRINT {
+            let shape = self.intake.outline(&row)?.raise(&candidate.model, guid);
+            row.model = self.intake.models.len() as u32;
+            row.extra = 0;
+            self.intake.models.push(pack(self.store, &[shape])?[0].into());
+        }
+        Ok(Target { row, candidate, is_plant: false })
     }
 
     fn grown(&mut self, guid: u64) -> Result<Option<Target>> {
@@ -164,7 +160,9 @@ impl<'a> Editing<'a> {
         let Some(plant) = Plant::find(self.store.path(), landscape, guid)? else { return Ok(None) };
         let Some(model) = self.named(&plant.model) else { return Ok(None) };
         let row = self.posed(Row { model, ..Row::sourceless(guid) }, &plant.transform);
-        Ok(Some(Target { row, model_name: plant.model, is_plant: true }))
+        let position = plant.transform.translation;
+        let candidate = Candidate { guid, model: plant.model, position, is_grounded: true, is_numbered: false };
+        Ok(Some(Target { row, candidate, is_plant: true }))
     }
 
     fn named(&self, name: &str) -> Option<u32> {
@@ -190,7 +188,7 @@ impl<'a> Editing<'a> {
     }
 
     fn shaped(&mut self, guid: u64, edit: &Edit, target: Option<&Target>) -> Result<Row, Stale> {
-        edit.check(target.map(|target| (target.model_name.as_str(), DVec3::from(target.row.position))))?;
+        edit.check(target.map(|target| &target.candidate))?;
         let mut row = target.map_or(Row::sourceless(guid), |target| target.row);
         if let Some(name) = &edit.model {
             row.model = self.named(name).ok_or_else(|| Stale::UnknownModel(name.clone()))?;

@@ -7,9 +7,9 @@ use glam::{DAffine3, DMat3, DVec3, Vec3};
 use timberline_format::{Guids, PaletteModel};
 use timberline_scene::Light;
 
-use super::edits::Sieve;
 use super::footprint::Footprint;
 use super::row::Row;
+use super::sieve::Sieve;
 use crate::config::Config;
 use crate::error::bail;
 use crate::output::{Record, Scratch, Spill, Store};

@@ -119,19 +119,24 @@ impl<'a> Batch<'a> {
             }
             // A table's reader has already taken the point's height from its column.
             let z = if rules.schema.is_table { point.z } else { rules.schema.number(cells, Field::Z)?.or(point.z) };
-            let z = z.or_else(|| rules.default(Field::Z, row.guid)).unwrap_or_else(|| (sources.ground)(world));
+            let given_z = z.or_else(|| rules.default(Field::Z, row.guid));
+            let z = given_z.unwrap_or_else(|| (sources.ground)(world));
             let radius = f64::from(bounds.min.abs().max(bounds.max.abs()).max_element()).max(1e-6);
             if (scale.abs().max_element() * radius).max(z.abs()) > limits::COORDINATE_M {
                 bail!("the placement reaches further than the limit of {:e} m", limits::COORDINATE_M);
             }
-            self.rows.push(Row {
+            let row = Row {
                 position: world.extend(z + rules.source.z_offset_m).into(),
                 rotation: rules.rotation(cells, row.guid)?.as_quat().to_array(),
                 scale: scale.as_vec3().into(),
                 model,
                 part,
                 ..row
-            });
+            };
+            if given_z.is_none() {
+                intake.sieve.note_grounded(&row);
+            }
+            self.rows.push(row);
         }
         self.tally.note_position(location, point.xy, world);
         Ok(())
@@ -155,8 +160,9 @@ impl<'a> Batch<'a> {
             let own = own.filter(|&range| range != empty && range != [0.0; 2]);
             let level = |z: f64| [z; 2];
             let given = rules.schema.number(cells, Field::Z)?.map(level).or(own);
+            let given = given.or_else(|| rules.default(Field::Z, row.guid).map(level));
             // On a slope the walls reach down to the lowest corner, and the height counts from the middle of the slope.
-            let [low, high] = given.or_else(|| rules.default(Field::Z, row.guid).map(level)).unwrap_or_else(|| {
+            let [low, high] = given.unwrap_or_else(|| {
                 footprint.corners().map(|corner| (sources.ground)(middle + corner.as_dvec2())).fold(empty, range)
             });
             let height_m = rules.height(cells, row.guid)?.unwrap_or(DEFAULT_HEIGHT_M) + (high - low) / 2.0;
@@ -165,7 +171,11 @@ impl<'a> Batch<'a> {
             }
             footprint.height_m = (height_m as f32).max(0.001);
             let position = middle.extend(low + rules.source.z_offset_m).into();
-            self.rows.push(intake.footprint(Row { position, ..row }, &footprint)?);
+            let row = intake.footprint(Row { position, ..row }, &footprint)?;
+            if given.is_none() {
+                intake.sieve.note_grounded(&row);
+            }
+            self.rows.push(row);
         }
         self.tally.note_position(location, corners().last().map_or(DVec2::ZERO, |corner| corner.xy), middle);
         Ok(())

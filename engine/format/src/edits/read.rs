@@ -1,7 +1,6 @@
-//! The edits file: a TOML table for each GUID, in order, so that it reads and merges well.
+//! Reads the edits file, which has a TOML table for each GUID.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
 use std::path::Path;
 
 use serde::de::Error;
@@ -11,11 +10,6 @@ use toml::Spanned;
 use super::{Edit, Edits, Presence, Was};
 use crate::{TextError, TomlFile};
 
-const HEADER: &str = "\
-# Edits to placements, by GUID. The compiler applies each while its target still has the model and position in `was`.
-# Tools rewrite this file, and do not keep comments.
-";
-
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "expected a number, or a list of 3 numbers")]
 enum Scale {
@@ -23,7 +17,7 @@ enum Scale {
     Each(Three),
 }
 
-/// An array would let further numbers pass, such as those of decimal commas.
+/// Exactly three numbers. A plain array would ignore further ones, such as those that decimal commas make.
 struct Three([f64; 3]);
 
 impl<'de> Deserialize<'de> for Three {
@@ -87,10 +81,14 @@ impl From<Written> for Edit {
 
 /// The edits in a file; `None` if there is no such file.
 pub fn read_edits(path: &Path) -> Result<Option<Edits>, TextError> {
-    let Some(file) = TomlFile::read(path)? else { return Ok(None) };
+    TomlFile::read(path)?.as_ref().map(parse).transpose()
+}
+
+pub(super) fn parse(file: &TomlFile) -> Result<Edits, TextError> {
     let mut edits = Edits::new();
     for (key, written) in file.parse::<BTreeMap<Spanned<String>, Written>>()? {
-        let (name, edit) = (key.get_ref(), Edit::from(written));
+        let name = key.get_ref();
+        let edit = Edit::from(written);
         let wrong = |cause: &str| file.error(key.span().start, format_args!("{name:.40}: {cause}"));
         let is_hex = name.len() == 16 && name.bytes().all(|digit| digit.is_ascii_hexdigit());
         let guid = u64::from_str_radix(name, 16).ok().filter(|&guid| is_hex && guid != 0);
@@ -101,31 +99,5 @@ pub fn read_edits(path: &Path) -> Result<Option<Edits>, TextError> {
             return Err(wrong("this GUID has two edits"));
         }
     }
-    Ok(Some(edits))
-}
-
-/// [Replaces](TomlFile::replace) an edits file.
-pub fn write_edits(path: &Path, edits: &Edits) -> Result<(), TextError> {
-    let mut text = HEADER.to_owned();
-    for (guid, edit) in edits {
-        let list = |numbers: [f64; 3]| format!("[{}, {}, {}]", numbers[0], numbers[1], numbers[2]);
-        let was =
-            |was: &Was| format!("{{ model = {}, position = {} }}", TomlFile::quote(&was.model), list(was.position));
-        let lines = [
-            ("was", edit.was.as_ref().map(was)),
-            ("model", edit.model.as_deref().map(TomlFile::quote)),
-            ("position", edit.position.map(list)),
-            ("rotation", edit.rotation_deg.map(list)),
-            ("scale", edit.scale.map(|it| if it == [it[0]; 3] { it[0].to_string() } else { list(it) })),
-            ("axes", edit.axes.map(|axes| format!("[{}]", axes.map(list).join(", ")))),
-            ("layer", edit.layer.as_deref().map(TomlFile::quote)),
-            ("hidden", (edit.presence == Presence::Hidden).then(|| "true".into())),
-            ("deleted", (edit.presence == Presence::Deleted).then(|| "true".into())),
-        ];
-        let _ = writeln!(text, "\n[{guid:016x}]");
-        for (key, value) in lines {
-            let _ = value.map(|value| writeln!(text, "{key} = {value}"));
-        }
-    }
-    TomlFile::replace(path, &text)
+    Ok(edits)
 }
