@@ -3,6 +3,7 @@
 pub mod contest;
 pub mod crowd;
 pub mod culling;
+pub mod fidelity;
 pub mod workload;
 
 /// The middle one of some times.

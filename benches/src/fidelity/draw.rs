@@ -1,0 +1,142 @@
+//! Draws a shot with LODs, and its reference.
+
+use glam::{DVec2, DVec3, Vec3};
+use timberline_gpu::Gpu;
+use timberline_lighting::{BufferKind, LightingParser, Settings};
+use timberline_scene::Camera;
+use timberline_techniques::lighting_parser;
+use timberline_world::{World, WorldScene};
+
+use super::{Result, Sampled};
+
+/// A shot is the middle of a picture this tall. That keeps its LODs those of a real picture, and its reference affordable.
+const WHOLE_HEIGHT_PX: f64 = 720.0;
+const SIZE_PX: [u32; 2] = [96, 54];
+/// The reference's samples along a pixel's edge.
+const SUPERSAMPLING: u32 = 3;
+/// A rotated grid of samples within a pixel.
+const JITTER_PX: [[f64; 2]; 4] = [[-0.375, -0.125], [0.125, -0.375], [0.375, 0.125], [-0.125, 0.375]];
+/// The camera retreats by this factor from one frame to the next, until its distance has doubled.
+const RETREAT: f64 = 1.05;
+/// An albedo that changes by more than this, of 255, has jumped.
+const JUMP_LEVELS: u8 = 24;
+
+/// Where the camera is.
+#[derive(Clone, Copy, Debug)]
+pub struct Shot {
+    /// What it looks at.
+    pub target: DVec3,
+    /// From there to the eye.
+    pub distance_m: f64,
+    /// Where the eye is, clockwise from north.
+    pub azimuth_deg: f64,
+    /// How far it looks down.
+    pub elevation_deg: f64,
+    /// Of the whole picture.
+    pub fov_deg: f64,
+}
+
+impl Shot {
+    /// Where the eye is.
+    pub fn eye(&self) -> DVec3 {
+        let [azimuth, elevation] = [self.azimuth_deg, self.elevation_deg].map(f64::to_radians);
+        let way = (DVec2::new(azimuth.sin(), azimuth.cos()) * elevation.cos()).extend(elevation.sin());
+        self.target + way * self.distance_m
+    }
+
+    /// Turned by a fraction of a pixel.
+    fn camera(&self, jitter_px: [f64; 2]) -> Camera {
+        let per_px = 2.0 * (self.fov_deg.to_radians() * 0.5).tan() / WHOLE_HEIGHT_PX;
+        let straight = Camera::look_at(self.eye(), self.target);
+        let aside = (straight.right() * jitter_px[0] + straight.up * jitter_px[1]) * per_px * self.distance_m;
+        let mut camera = Camera::look_at(self.eye(), self.target + aside);
+        camera.fov_deg = 2.0 * (f64::from(SIZE_PX[1]) * 0.5 * per_px).atan().to_degrees();
+        // With LODs off, all the way to the horizon would be too much to draw.
+        camera.far_m = Some(self.distance_m * 1.5 + 200.0);
+        camera
+    }
+}
+
+/// Draws one world.
+pub struct Judge {
+    scene: WorldScene,
+    lighting: LightingParser,
+}
+
+impl Judge {
+    /// The wind is off, whatever `settings` say.
+    pub fn new(gpu: &Gpu, world: &World, mut settings: Settings) -> Result<Self> {
+        settings.wind = false;
+        Ok(Self { scene: WorldScene::new(world), lighting: lighting_parser(gpu, settings)? })
+    }
+
+    /// Draws at `scale` times the size, and adds the result to the pixels' samples.
+    fn add_samples(&mut self, sampled: &mut Sampled, camera: Camera, scale: u32) -> Result {
+        self.scene.set_camera(camera);
+        let size_px = SIZE_PX.map(|edge| edge * scale);
+        let depths = self.lighting.still(&mut self.scene, size_px, BufferKind::Depth)?;
+        let ids = self.lighting.still(&mut self.scene, size_px, BufferKind::Id)?;
+        let samples = depths.depths().unwrap_or_default().iter().zip(ids.ids().unwrap_or_default());
+        for (index, (&depth_m, &guid)) in (0..).zip(samples) {
+            let [x, y] = [index % size_px[0] / scale, index / size_px[0] / scale];
+            sampled.samples[(y * SIZE_PX[0] + x) as usize].push((depth_m, guid != 0));
+        }
+        Ok(())
+    }
+
+    /// With its colours, and no samples yet.
+    fn colors(&mut self, shot: &Shot, scale: u32, samples: u32) -> Result<Sampled> {
+        self.scene.set_camera(shot.camera([0.0; 2]));
+        self.lighting.settings.samples = Some(samples);
+        let size_px = SIZE_PX.map(|edge| edge * scale);
+        let light = self.lighting.still(&mut self.scene, size_px, BufferKind::Luminance)?;
+        let mut colors = vec![Vec3::ZERO; (SIZE_PX[0] * SIZE_PX[1]) as usize];
+        for (index, &luminance) in (0..).zip(light.luminances().unwrap_or_default()) {
+            let [x, y] = [index % size_px[0] / scale, index / size_px[0] / scale];
+            colors[(y * SIZE_PX[0] + x) as usize] += Vec3::from(luminance) / (scale * scale) as f32;
+        }
+        Ok(Sampled { width: SIZE_PX[0] as usize, samples: vec![Vec::new(); colors.len()], colors })
+    }
+
+    /// What users see. A larger picture would choose other LODs, so its samples come from turning the camera a little.
+    pub fn picture(&mut self, shot: &Shot) -> Result<Sampled> {
+        self.lighting.settings.lod = true;
+        let mut sampled = self.colors(shot, 1, JITTER_PX.len() as u32)?;
+        JITTER_PX.into_iter().try_for_each(|jitter_px| self.add_samples(&mut sampled, shot.camera(jitter_px), 1))?;
+        Ok(sampled)
+    }
+
+    /// The ground truth.
+    pub fn reference(&mut self, shot: &Shot) -> Result<Sampled> {
+        self.lighting.settings.lod = false;
+        let mut sampled = self.colors(shot, SUPERSAMPLING, 1)?;
+        self.add_samples(&mut sampled, shot.camera([0.0; 2]), SUPERSAMPLING)?;
+        if self.scene.world().stats().shed > 0 {
+            return Err("the reference does not fit in the memory budget".into());
+        }
+        Ok(sampled)
+    }
+
+    /// The most pixels whose albedo jumps from one frame to the next, as the camera retreats to twice its distance.
+    ///
+    /// Only the camera that chooses LODs moves. The one that draws stays, so every change is a change of LOD.
+    pub fn largest_jump_px(&mut self, shot: &Shot) -> Result<usize> {
+        self.lighting.settings.lod = true;
+        self.scene.set_camera(shot.camera([0.0; 2]));
+        let mut frames = Vec::new();
+        for factor in std::iter::successors(Some(1.0), |factor| Some(factor * RETREAT)).take_while(|&it| it < 2.0) {
+            let mut camera = shot.camera([0.0; 2]);
+            let retreat_m = shot.distance_m * (factor - 1.0);
+            camera.eye -= camera.forward * retreat_m;
+            camera.far_m = camera.far_m.map(|far_m| far_m + retreat_m);
+            self.lighting.settings.cull_camera = Some(camera);
+            frames.push(self.lighting.still(&mut self.scene, SIZE_PX, BufferKind::Albedo)?);
+        }
+        self.lighting.settings.cull_camera = None;
+        let jumped = |pair: &[timberline_lighting::Picture]| {
+            let [before, after] = [0, 1].map(|index| pair[index].rgba8().unwrap_or_default().chunks(4));
+            before.zip(after).filter(|(a, b)| a.iter().zip(*b).any(|(a, b)| a.abs_diff(*b) > JUMP_LEVELS)).count()
+        };
+        Ok(frames.windows(2).map(jumped).max().unwrap_or(0))
+    }
+}
