@@ -98,3 +98,16 @@ pub fn bounds_json(bounds: &DAabb) -> Value {
     let [min, max] = if bounds.is_empty() { [[0.0; 3]; 2] } else { [bounds.min.to_array(), bounds.max.to_array()] };
     json!({ "min": min, "max": max })
 }
+
+/// Says so if the budget was too small for all that was wanted.
+pub fn warn_of_shedding(streaming: &timberline::Stats) {
+    if streaming.shed > 0 {
+        let shed = indicatif::DecimalBytes(streaming.shed_bytes);
+        warn(format_args!("the memory budget is full, so {shed} of detail was shed; --budget-mb sets it"));
+    }
+}
+
+/// Says why the renderer left something out.
+pub fn warn_of_shortage(shortage: timberline::render::Shortage) {
+    warn(format_args!("{shortage}, so the renderer left detail out"));
+}

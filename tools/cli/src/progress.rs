@@ -49,7 +49,8 @@ impl Progress {
 
     /// Shows a stage of unknown length while `work` runs.
     pub fn during<T>(stage: &str, work: impl FnOnce() -> T) -> T {
-        let (progress, (running, ended)) = (Self::new(), std::sync::mpsc::channel::<()>());
+        let progress = Self::new();
+        let (running, ended) = std::sync::mpsc::channel::<()>();
         std::thread::scope(|scope| {
             scope.spawn(move || {
                 while ended.recv_timeout(LOG_INTERVAL / 10) == Err(RecvTimeoutError::Timeout) {

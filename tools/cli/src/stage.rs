@@ -36,6 +36,11 @@ pub struct Stage {
 }
 
 impl StageArgs {
+    /// What the parser cannot check.
+    pub fn check_usage(&self) -> Result {
+        self.drawing.settings().map(drop)
+    }
+
     /// `path` is a compiled world or a source. `follow` picks up recompiles.
     pub fn open(&self, path: &Path, follow: bool) -> Result<Stage> {
         // Wrong usage is reported before the long work.

@@ -15,7 +15,7 @@ pub fn numbers<const N: usize>(text: &str) -> Result<[f64; N], String> {
         .map_err(|all: Vec<_>| format!("expected {N} numbers with commas between them, and found {}", all.len()))
 }
 
-/// A finite number that a world has room for.
+/// A finite number from -1e15 to 1e15.
 pub fn number(text: &str) -> Result<f64, String> {
     let parsed = text.trim().parse::<f64>().ok().filter(|number| number.abs() <= 1e15);
     parsed.ok_or_else(|| format!("{text:?} is not a number from -1e15 to 1e15"))

@@ -30,7 +30,7 @@ pub struct Explain {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    stage: StageArgs,
+    pub stage: StageArgs,
 }
 
 impl Explain {
@@ -41,7 +41,8 @@ impl Explain {
 
     pub fn run(self) -> Result {
         let Stage { mut scene, mut lighting } = self.stage.open(&self.world, false)?;
-        let (guid, size_px) = (self.guid(scene.world())?, self.stage.camera.size);
+        let guid = self.guid(scene.world())?;
+        let size_px = self.stage.camera.size;
         Progress::during("loading", || lighting.still(&mut scene, size_px, BufferKind::Id))?;
         let explained = explain(&mut scene, &mut lighting, size_px, guid);
         let Explanation { verdict, bounds } = explained.map_err(|error| Failure::Error(error.to_string()))?;

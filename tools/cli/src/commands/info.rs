@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use timberline_format::landscape::Landscape;
 use timberline_format::{CellRecord, CheckedFile, Index, ModelCost, Survey};
 
+use crate::cache::SourceArgs;
 use crate::output::{Result, bounds_json, escaped, fail_on, print};
 
 /// How many of the costliest cells and models are listed.
@@ -16,11 +17,13 @@ const LISTED: usize = 5;
 
 #[derive(Args)]
 pub struct Info {
-    /// A compiled world
+    /// A compiled world, or a source to compile first
     world: PathBuf,
     /// Print the result as one JSON object
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    sources: SourceArgs,
 }
 
 struct Facts<'a> {
@@ -35,11 +38,12 @@ struct Facts<'a> {
 
 impl Info {
     pub fn run(self) -> Result {
-        let index_file = Index::open_file(&self.world)?;
+        let folder = self.sources.compiled(&self.world)?;
+        let index_file = Index::open_file(&folder)?;
         let index = Index::read(&index_file)?;
-        let survey = Survey::new(&self.world, &index);
+        let survey = Survey::new(&folder, &index);
         fail_on(&survey.errors, "so the world cannot be described")?;
-        let read = |file| Landscape::read(&CheckedFile::open(&self.world, &file)?);
+        let read = |file| Landscape::read(&CheckedFile::open(&folder, &file)?);
         let mut facts = Facts {
             index: &index,
             format_version: index_file.version(),
@@ -136,8 +140,8 @@ impl Facts<'_> {
 
         lines.extend(self.cells.first().map(|_| "\nCostliest cells".into()));
         lines.extend(self.cells.iter().take(LISTED).map(|cell| {
-            let (size, placements) =
-                (DecimalBytes(cell.file.bytes.into()).to_string(), HumanCount(cell.placements.into()));
+            let size = DecimalBytes(cell.file.bytes.into()).to_string();
+            let placements = HumanCount(cell.placements.into());
             format!(
                 "  {size:>10}  {placements} placements around {:.0} in {}",
                 cell.bounds.get().center().truncate(),
@@ -146,8 +150,8 @@ impl Facts<'_> {
         }));
         lines.extend(self.models.first().map(|_| "\nCostliest models".into()));
         lines.extend(self.models.iter().take(LISTED).map(|model| {
-            let (size, [placements, triangles]) =
-                (DecimalBytes(model.bytes).to_string(), [model.placements, model.triangles].map(HumanCount));
+            let size = DecimalBytes(model.bytes).to_string();
+            let [placements, triangles] = [model.placements, model.triangles].map(HumanCount);
             format!(
                 "  {size:>10}  {}: {placements} placements of {triangles} triangles, {} LODs",
                 escaped(&model.name),

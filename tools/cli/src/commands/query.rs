@@ -10,6 +10,7 @@ use timberline::{Containment, DAabb, FileError, Found, Ground, Options, Plant, Q
 use timberline_format::Index;
 
 use crate::args::{CameraArgs, LayerArgs, guid, numbers, source_and_id};
+use crate::cache::SourceArgs;
 use crate::output::{Failure, Result, fail_on, print, write_failure};
 
 const PLANT_LAYER: &str = "procedural";
@@ -19,7 +20,7 @@ const PLANT_LAYER: &str = "procedural";
 #[command(group(ArgGroup::new("anything").required(true).multiple(true)
     .args(["all", "aabb", "sphere", "frustum", "ray", "id", "guid", "height", "model", "layer", "tag"])))]
 pub struct Search {
-    /// A compiled world
+    /// A compiled world, or a source to compile first
     world: PathBuf,
     /// Every placement
     #[arg(long)]
@@ -60,6 +61,8 @@ pub struct Search {
     /// The output is JSON with or without this
     #[arg(long, hide = true)]
     json: bool,
+    #[command(flatten)]
+    sources: SourceArgs,
     #[command(flatten)]
     layers: LayerArgs,
     #[command(flatten)]
@@ -108,7 +111,8 @@ fn rounded(metres: f64) -> f64 {
 impl<'a> Line<'a> {
     fn new(guid: u64, model: &'a str, layer: &'a str, position: DVec3, bounds: DAabb) -> Self {
         let [position, min, max] = [position, bounds.min, bounds.max].map(|point| point.to_array().map(rounded));
-        let (guid, bounds) = (format!("{guid:016x}"), Bounds { min, max });
+        let guid = format!("{guid:016x}");
+        let bounds = Bounds { min, max };
         Self { guid, model, layer, position, bounds, distance: None, tag: None, source: None, row: None }
     }
 
@@ -152,7 +156,7 @@ impl Search {
         let mut options = Options::default();
         // A query reads its files on this thread.
         options.workers = 0;
-        let world = World::open_with(&self.world, options)?;
+        let world = World::open_with(self.sources.compiled(&self.world)?, options)?;
         self.layers.apply(&world)?;
         if let Some(place) = self.height {
             return print(serde_json::json!({ "height": Ground::open(&world)?.height(DVec2::from(place))? }));
@@ -182,7 +186,8 @@ impl Search {
     }
 
     fn list(&self, world: &World, answer: &mut Answer) -> Result {
-        let (index, query) = (world.index(), self.query(world)?);
+        let index = world.index();
+        let query = self.query(world)?;
         type Touches = Box<dyn Fn(&DAabb) -> bool>;
         let (found, touches): (Box<dyn Iterator<Item = _>>, Touches) = if let Some(corners) = self.aabb {
             let aabb = DAabb::around([DVec3::from_slice(&corners), DVec3::from_slice(&corners[3..])]);
@@ -240,7 +245,8 @@ impl Search {
             }
             let hit = answer.sound(world.query().ray_to_model(plant.model_ref, &plant.transform, origin, direction));
             if let Some(distance_m) = hit.flatten().filter(|&distance_m| distance_m < nearest_m) {
-                (nearest, nearest_m) = (Some(Line::of_plant(plant)), distance_m);
+                nearest = Some(Line::of_plant(plant));
+                nearest_m = distance_m;
             }
         }
         nearest.map_or(Ok(()), |line| answer.write(&Line { distance: Some(rounded(nearest_m)), ..line }))

@@ -3,39 +3,42 @@
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
-use indicatif::{DecimalBytes, HumanCount};
+use indicatif::HumanCount;
 use serde_json::{Value, json};
 use timberline::ISceneParser;
 use timberline::render::{BufferKind, Settings};
 use timberline_viewer::CameraPath;
 
 use crate::args::positive;
-use crate::output::{Failure, Result, fail_on, print, warn};
-use crate::picture;
+use crate::output::{Failure, Result, fail_on, print, warn_of_shedding, warn_of_shortage};
+use crate::picture::{self, Format};
 use crate::progress::Progress;
+use crate::protected::Protected;
 use crate::stage::{Stage, StageArgs};
 
 const MOST_FRAMES: f64 = 1e6;
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Buffer {
-    /// The finished picture, as PNG
+    /// The finished picture
     Color,
-    /// Base colours, as PNG
+    /// Base colours
     Albedo,
-    /// World-space normals, as PNG
+    /// World-space normals
     Normal,
-    /// Metres along the view axis, as a .npy of float32
+    /// Metres along the view axis, as float32 in .npy, .exr or .tif
     Depth,
     /// GUIDs, as a .npy of uint64
     Id,
+    /// Red, green and blue in cd/m², before bloom and tone mapping, as float32 in .npy, .exr or .tif
+    Luminance,
 }
 
 #[derive(Args)]
 pub struct Render {
     /// A compiled world, or a world.toml, .gltf or .glb
     world: PathBuf,
-    /// The file to write. With --path, a run of # in its name stands for the frame's number, which else ends the name
+    /// The file to write: .png, .jpg, .tif, .exr or .npy. With --path, a run of # in its name stands for the frame's number, which else ends the name
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
     /// What to write for each pixel
@@ -58,40 +61,74 @@ pub struct Render {
 }
 
 impl Render {
-    pub fn run(self) -> Result {
-        let path = self.path.as_deref().map(CameraPath::read).transpose()?;
-        let mut stage = self.stage.open(&self.world, false)?;
-        stage.lighting.settings.samples = self.samples.or(stage.lighting.settings.samples);
-        let kind = match self.buffer {
+    fn kind(&self) -> BufferKind {
+        match self.buffer {
             Buffer::Color => BufferKind::Color,
             Buffer::Albedo => BufferKind::Albedo,
             Buffer::Normal => BufferKind::Normal,
             Buffer::Depth => BufferKind::Depth,
             Buffer::Id => BufferKind::Id,
-        };
+            Buffer::Luminance => BufferKind::Luminance,
+        }
+    }
+
+    /// What the parser cannot check.
+    pub fn check_usage(&self) -> Result {
+        Format::of(&self.output, self.kind())?;
+        self.stage.check_usage()
+    }
+
+    pub fn run(self) -> Result {
+        self.check_usage()?;
+        let kind = self.kind();
+        let path = self.path.as_deref().map(CameraPath::read).transpose()?;
+        let outputs = self.outputs(path.as_ref())?;
+        let protected = Protected::new(&self.world, &self.stage.sources, self.path.as_deref())?;
+        outputs.iter().try_for_each(|output| protected.check(output))?;
+
+        let mut stage = self.stage.open(&self.world, false)?;
+        stage.lighting.settings.samples = self.samples.or(stage.lighting.settings.samples);
         match path {
-            Some(path) => self.film(&mut stage, &path, kind),
+            Some(path) => self.film(&mut stage, &path, kind, &outputs),
             None => stage.render(self.stage.camera.size, kind, &self.output, self.json),
         }
     }
 
-    /// Each frame is a still, so it waits for all that it shows.
-    fn film(&self, Stage { scene, lighting }: &mut Stage, path: &CameraPath, kind: BufferKind) -> Result {
+    /// The one picture's file, or one for each frame along a path.
+    fn outputs(&self, path: Option<&CameraPath>) -> Result<Vec<PathBuf>> {
+        let Some(path) = path else { return Ok(vec![self.output.clone()]) };
         let last = (path.duration_s() * self.fps + 1e-6).floor();
         if last >= MOST_FRAMES {
             return Err(Failure::Usage(format!("the path would have over {MOST_FRAMES} frames at this --fps")));
         }
-        let (frames, progress, camera, start_s) = (last as u64 + 1, Progress::new(), scene.camera(), scene.time_s());
-        for frame in 0..frames {
+        Ok((0..=last as u64).map(|frame| numbered(&self.output, frame)).collect())
+    }
+
+    /// Each frame is a still, so it waits for all that it shows.
+    fn film(&self, stage: &mut Stage, path: &CameraPath, kind: BufferKind, outputs: &[PathBuf]) -> Result {
+        let Stage { scene, lighting } = stage;
+        let frames = outputs.len() as u64;
+        let progress = Progress::new();
+        let camera = scene.camera();
+        let start_s = scene.time_s();
+        let mut most_shed = timberline::Stats::default();
+        let mut shortage = None;
+        for (frame, output) in (0..).zip(outputs) {
             progress.show("drawing frames", frame, frames);
             scene.set_camera(path.at(frame as f64 / self.fps, &camera));
             scene.set_time_s(start_s + frame as f64 / self.fps);
-            picture::write(&lighting.still(scene, self.stage.camera.size, kind)?, &numbered(&self.output, frame))?;
+            picture::write(&lighting.still(scene, self.stage.camera.size, kind)?, kind, output)?;
+            shortage = shortage.or(lighting.stats().shortage);
+            most_shed = std::cmp::max_by_key(most_shed, scene.world().stats(), |it| (it.shed_bytes, it.shed));
         }
         progress.clear();
+        warn_of_shedding(&most_shed);
+        shortage.into_iter().for_each(warn_of_shortage);
         let [first, last] = [0, frames - 1].map(|frame| numbered(&self.output, frame).display().to_string());
         if self.json {
-            print(json!({ "device": lighting.stats().device, "frames": frames, "first": first, "last": last }))?;
+            print(
+                json!({ "device": lighting.stats().device, "frames": frames, "first": first, "last": last, "shed_bytes": most_shed.shed_bytes }),
+            )?;
         } else {
             print(format_args!("{first} to {last}: {frames} frames, on {}", lighting.stats().device))?;
         }
@@ -115,11 +152,11 @@ impl Stage {
     /// Writes one picture and reports on it. What could be drawn is written even if some files are bad.
     pub fn render(&mut self, size_px: [u32; 2], kind: BufferKind, output: &Path, json: bool) -> Result {
         let still = Progress::during("drawing", || self.lighting.still(&mut self.scene, size_px, kind))?;
-        picture::write(&still, output)?;
-        let (stats, streaming) = (self.lighting.stats(), self.scene.world().stats());
-        if streaming.shed > 0 {
-            warn(format_args!("the budget is full, so {} of detail was shed", DecimalBytes(streaming.shed_bytes)));
-        }
+        picture::write(&still, kind, output)?;
+        let stats = self.lighting.stats();
+        let streaming = self.scene.world().stats();
+        warn_of_shedding(&streaming);
+        stats.shortage.into_iter().for_each(warn_of_shortage);
         if json {
             let passes = stats.passes.iter().map(|pass| json!({ "name": pass.name, "gpu_ms": pass.gpu_ms }));
             print(json!({
@@ -136,7 +173,9 @@ impl Stage {
             }))?;
         } else {
             let [visible, triangles] = [stats.visible, stats.triangles].map(HumanCount);
-            let (file, calls, device) = (output.display(), stats.draw_calls, &stats.device);
+            let file = output.display();
+            let calls = stats.draw_calls;
+            let device = &stats.device;
             print(format_args!(
                 "{file}: {visible} objects and {triangles} triangles in {calls} draw calls, on {device}"
             ))?;

@@ -7,24 +7,32 @@ use indicatif::{DecimalBytes, HumanCount};
 use serde_json::json;
 use timberline_format::{Index, Survey};
 
+use crate::cache::SourceArgs;
 use crate::output::{Result, fail_on, print};
 use crate::progress::Progress;
 
 #[derive(Args)]
 pub struct Verify {
-    /// A compiled world
+    /// A compiled world, or a source to compile first
     world: PathBuf,
     /// Print the result as one JSON object
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    sources: SourceArgs,
 }
 
 impl Verify {
     pub fn run(self) -> Result {
-        let (files, bytes, errors) = match Index::open(&self.world) {
+        // A folder may hold both a source and a world. Compiling the source would hide damage to the world.
+        let is_compiled = Index::path(&self.world).exists();
+        let folder = if is_compiled { self.world.clone() } else { self.sources.compiled(&self.world)? };
+        let (files, bytes, errors) = match Index::open(&folder) {
             Ok(index) => {
-                let mut survey = Survey::new(&self.world, &index);
-                let (progress, total, mut done) = (Progress::new(), survey.bytes(), 0);
+                let mut survey = Survey::new(&folder, &index);
+                let progress = Progress::new();
+                let total = survey.bytes();
+                let mut done = 0;
                 survey.verify(|bytes| {
                     done += bytes;
                     progress.show("checking files", done, total);

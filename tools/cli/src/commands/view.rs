@@ -6,6 +6,7 @@ use std::sync::mpsc::{Sender, channel};
 
 use clap::Args;
 use timberline::app;
+use timberline::render::BufferKind;
 use timberline_compiler::{CompileOptions, edits_file, watch};
 use timberline_viewer::{Compiled, Host};
 
@@ -18,7 +19,7 @@ pub struct View {
     /// A compiled world, or a world.toml, .gltf or .glb. The window follows changes to either.
     world: PathBuf,
     #[command(flatten)]
-    stage: StageArgs,
+    pub stage: StageArgs,
 }
 
 impl View {
@@ -45,7 +46,9 @@ pub fn host(path: &Path, size_px: [u32; 2]) -> (Sender<Compiled>, Host) {
             path.with_extension("bookmarks.toml")
         },
         compiles,
-        save_picture: |picture, path| picture::write(picture, path).map_err(|failure| failure.message()),
+        save_picture: |picture, path| {
+            picture::write(picture, BufferKind::Color, path).map_err(|failure| failure.message())
+        },
         // A closed pipe is no reason to close the window.
         print: |line| _ = print(line),
         note: |line| note(line),
@@ -55,7 +58,8 @@ pub fn host(path: &Path, size_px: [u32; 2]) -> (Sender<Compiled>, Host) {
 
 /// Compiles a source again whenever it is saved, for as long as the program runs. Being cut short does a compile no harm.
 fn follow(source: &Path, options: CompileOptions, results: Sender<Compiled>) -> Result {
-    let (source, world) = (source.to_owned(), cache::world_for(source)?);
+    let world = cache::world_for(source)?;
+    let source = source.to_owned();
     std::thread::Builder::new().name("compiler".into()).spawn(move || {
         let watched = watch(&source, &world, &options, &|_| {}, |result| {
             let sent = results.send(result.map(|report| report.warnings).map_err(|error| error.to_string()));

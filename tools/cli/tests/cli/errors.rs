@@ -62,7 +62,7 @@ fn what_cannot_be_opened_says_why() {
     let folder = Folder::new();
     folder.compile("", "x,y,layer\n1,2,roads\n");
     folder.says("render missing -o x.png", 1, &["missing"]);
-    folder.says("info cube.gltf", 1, &["cube.gltf"]);
+    folder.says("info cube.bin", 1, &["cube.bin"]);
     folder.says("render W -o x.png --enable rods", 1, &["rods", "roads"]);
     folder.says("view W", 1, &["display"]);
     folder.says("new .", 1, &["not empty"]);

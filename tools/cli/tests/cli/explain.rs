@@ -50,8 +50,10 @@ fn debug_views_colour_what_they_say_and_it_validates() {
             .picture(&format!("W --eye 0,0,0 --target 0,1,0 --size 200x100 --samples 1 --validate --set debug={view}"));
         [(70, 50), (117, 50), (100, 50), (100, 5)].map(|(x, y)| picture.get_pixel(x, y).0.map(i32::from))
     };
-    let ([near, ..], [mesh, ..], [one, three, _, sky], [first, _, last, _]) =
-        (colors("lods"), colors("imposters"), colors("overdraw"), colors("cascades"));
+    let [near, ..] = colors("lods");
+    let [mesh, ..] = colors("imposters");
+    let [one, three, _, sky] = colors("overdraw");
+    let [first, _, last, _] = colors("cascades");
     assert!(near[0] > near[1] + 50 && mesh[1] > mesh[0] + 20, "{near:?} {mesh:?}");
     assert!(sky[0] < 5 && one[0] > 30 && three[0] > one[0] + 30, "{sky:?} {one:?} {three:?}");
     assert!(last[1] > first[1] + 20, "{first:?} {last:?}");

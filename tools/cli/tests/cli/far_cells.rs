@@ -23,7 +23,8 @@ fn far_cells_cover_as_many_pixels_as_what_they_stand_for() {
         let (ids, triangles) = folder.ids(&format!("W --eye 0,-3500,2000 --target 0,0,0 --size 320x180 {flags}"));
         (ids.iter().filter(|&&id| id != 0).count() as f64, triangles)
     };
-    let ((far, far_triangles), (truth, triangles)) = (covered("--budget-mb 16"), covered("--set lod=off"));
+    let (far, far_triangles) = covered("--budget-mb 16");
+    let (truth, triangles) = covered("--set lod=off");
     assert!(
         (far / truth - 1.0).abs() < 0.1 && far_triangles * 3 < triangles,
         "{far} of {truth} pixels, {far_triangles} triangles"

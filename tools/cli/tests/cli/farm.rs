@@ -48,7 +48,9 @@ fn a_compile_killed_at_any_point_leaves_a_whole_world() {
     folder.compile("", &table(20_000, 0));
     let start = Instant::now();
     folder.compile("", &table(20_000, 100));
-    let (mut duration, mut last, mut survived) = (start.elapsed(), 20_000, 0);
+    let mut duration = start.elapsed();
+    let mut last = 20_000;
+    let mut survived = 0;
     for kill in 1..=KILLS {
         let rows = 20_000 + kill;
         folder.write("things.csv", table(rows, kill));

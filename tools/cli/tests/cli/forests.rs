@@ -29,7 +29,8 @@ fn a_forest_has_its_density_its_mix_and_natural_spacing() {
         &(folder.write_terrain(257, 30.0, |_, _| 5.0) + "[[forests]]\nspecies = { fir = 3, box = 1 }\ndensity = 20"),
     );
     let all = plants(&folder, [-3800, -3800, 3800, 3800]);
-    let (count, firs) = (all.len() as f64, all.iter().filter(|found| found["model"] == "fir").count() as f64);
+    let count = all.len() as f64;
+    let firs = all.iter().filter(|found| found["model"] == "fir").count() as f64;
     assert!(
         (count / (760.0 * 7.6 * 20.0) - 1.0).abs() < 0.05 && (firs / count - 0.75).abs() < 0.04,
         "{firs} of {count}"
@@ -125,7 +126,8 @@ fn cover_ends_at_its_range_and_grows_on_level_ground() {
     let folder = Folder::new();
     forest(&folder, "[terrain]\n[[cover]]\nspecies = { cube = 1 }\ndensity = 300\nrange = 60");
     let camera = "W --eye 100,100,12 --target 100,140,0 --size 200x150";
-    let (ids, depths) = (folder.ids(camera).0, folder.depths(camera));
+    let ids = folder.ids(camera).0;
+    let depths = folder.depths(camera);
     let farthest = ids.iter().zip(depths).filter(|(id, _)| **id != 0).map(|(_, depth)| depth).fold(0.0, f32::max);
     assert!((30.0..61.0).contains(&farthest), "{farthest}");
 }

@@ -11,6 +11,7 @@ mod forests;
 mod imposters;
 mod landscape_streaming;
 mod manual;
+mod outputs;
 mod paths;
 mod pictures;
 mod query;

@@ -12,28 +12,25 @@ impl Folder {
         image::open(self.path("picture.png")).unwrap().into_rgba8()
     }
 
-    /// The numbers of a `.npy` file of this type, and what `render` reported.
-    fn array<const N: usize>(&self, words: &str, buffer: &str, kind: &str) -> (Vec<[u8; N]>, Value) {
+    /// The numbers of a `.npy` file, and what `render` reported.
+    fn array<T: npyz::Deserialize>(&self, words: &str, buffer: &str) -> (Vec<T>, Value) {
         let report = self.json(&format!("render {words} --buffer {buffer} -o array.npy"));
         let bytes = std::fs::read(self.path("array.npy")).unwrap();
-        let (header, numbers) = bytes.split_at(10 + usize::from(u16::from_le_bytes([bytes[8], bytes[9]])));
-        let (width, height) =
-            words.split("--size ").nth(1).unwrap().split(' ').next().unwrap().split_once('x').unwrap();
-        let expected = format!("{{'descr': '{kind}', 'fortran_order': False, 'shape': ({height}, {width}), }}");
-        assert_eq!((&header[..8], header.len() % 64), (&b"\x93NUMPY\x01\x00"[..], 0));
-        assert_eq!(std::str::from_utf8(&header[10..]).unwrap().trim_end(), expected);
-        assert_eq!(numbers.len(), N * width.parse::<usize>().unwrap() * height.parse::<usize>().unwrap());
-        (numbers.as_chunks().0.to_vec(), report)
+        let array = npyz::NpyFile::new(&bytes[..]).unwrap();
+        let size = words.split("--size ").nth(1).unwrap().split(' ').next().unwrap();
+        let shape: Vec<u64> = size.rsplit('x').map(|edge| edge.parse().unwrap()).collect();
+        assert_eq!((array.shape(), array.order()), (&shape[..], npyz::Order::C));
+        (array.into_vec().unwrap(), report)
     }
 
     pub fn depths(&self, words: &str) -> Vec<f32> {
-        self.array(words, "depth", "<f4").0.into_iter().map(f32::from_le_bytes).collect()
+        self.array(words, "depth").0
     }
 
     /// The GUIDs, and the number of triangles drawn.
     pub fn ids(&self, words: &str) -> (Vec<u64>, u64) {
-        let (numbers, report) = self.array(words, "id", "<u8");
-        (numbers.into_iter().map(u64::from_le_bytes).collect(), report["triangles"].as_u64().unwrap())
+        let (guids, report) = self.array(words, "id");
+        (guids, report["triangles"].as_u64().unwrap())
     }
 }
 

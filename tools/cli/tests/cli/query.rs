@@ -90,7 +90,8 @@ fn procedural_plants_are_found_only_when_asked_for() {
 fn a_damaged_cell_is_named_and_the_rest_is_printed() {
     let folder = world();
     let cells = std::fs::read_dir(folder.path("W/cells")).unwrap();
-    let (mut printed, mut failed) = (Vec::new(), 0);
+    let mut printed = Vec::new();
+    let mut failed = 0;
     for cell in cells.map(|entry| entry.unwrap().path()) {
         let good = std::fs::read(&cell).unwrap();
         std::fs::write(&cell, &good[..good.len() - 1]).unwrap();

@@ -10,7 +10,9 @@ fn each_buffer_holds_what_it_says_and_validates() {
     let folder = Folder::new();
     folder.compile("[terrain]", "id,x,y,scale\nbox,-10,20,4\n");
     let camera = "W --eye -10,0,2 --target -10,20,2 --size 33x25 --validate";
-    let (sky, middle, ground) = (16, 12 * 33 + 16, 24 * 33 + 16);
+    let sky = 16;
+    let middle = 12 * 33 + 16;
+    let ground = 24 * 33 + 16;
 
     let depths = folder.depths(camera);
     let to_ground_m = 2.0 / (30f32.to_radians().tan() * 24.0 / 25.0);
@@ -94,7 +96,8 @@ fn street_trees_cast_shadows_on_their_streets() {
     assert_eq!([&report["placements"], &report["skipped_rows"]], [123_840, 22_771]);
     let camera =
         "W --eye 1700,-3640,45 --target 1745,-3580,0 --size 480x270 --samples 1 --set exposure=14.5 --validate";
-    let (lit, shaded) = (folder.picture(&format!("{camera} --set shadows=off")), folder.picture(camera));
+    let lit = folder.picture(&format!("{camera} --set shadows=off"));
+    let shaded = folder.picture(camera);
     let ids = folder.ids(camera).0;
     let darker =
         |index: &usize| u32::from(shaded.as_raw()[index * 4 + 1]) * 10 < u32::from(lit.as_raw()[index * 4 + 1]) * 8;

@@ -85,7 +85,8 @@ fn a_ridge_shades_the_valley_far_beyond_the_objects_shadows() {
         .run("compile world.toml -o W");
     // The shadow of the crest ends at x = 747. The camera sees 1,000 m to each side of that, from 6 km away.
     let picture = folder.picture("W --eye 747,-6000,300 --target 747,0,0 --fov 5 --size 120x30 --samples 1");
-    let (shade, sun) = (picture[(20, 15)][1], picture[(100, 15)][1]);
+    let shade = picture[(20, 15)][1];
+    let sun = picture[(100, 15)][1];
     assert!(u32::from(shade) * 10 < u32::from(sun) * 9, "{shade} against {sun}");
 }
 
@@ -156,7 +157,8 @@ fn vancouver_stands_on_its_terrain() {
 fn the_pyrenees_hold_a_hundred_million_trees_in_a_hundred_megabytes() {
     let folder = Folder::new();
     folder.run(&format!("compile {} -o W", corpus("worlds/pyrenees.toml").display()));
-    let (info, summit) = (folder.json("info W"), folder.height(-8334.7, 18519.1).unwrap());
+    let info = folder.json("info W");
+    let summit = folder.height(-8334.7, 18519.1).unwrap();
     assert!((summit - 3100.0).abs() < 25.0, "{summit}");
     assert!(info["bounds"]["min"][2].as_f64().unwrap() > 330.0 && info["bounds"]["max"][2].as_f64().unwrap() < 3125.0);
     assert!(

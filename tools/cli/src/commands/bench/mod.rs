@@ -3,9 +3,9 @@
 mod flight;
 mod plot;
 mod report;
+mod trace;
 
-use std::fs::File;
-use std::io::{self, BufWriter};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -18,34 +18,24 @@ use timberline::{
     BatchFilter, Bytes, Detail, Disk, DrawList, Frame, ISceneParser, Resources, SceneParseSettings, View, World,
     WorldScene,
 };
+use timberline_format::disk::{self, Replacement};
 use timberline_format::{FileKind, read_bytes};
-use tracing_subscriber::layer::SubscriberExt;
 
-use crate::args::{CameraArgs, DrawingArgs, LayerArgs, StreamingArgs, number};
-use crate::output::{Failure, Result, fail_on, note, print};
+use crate::args::{CameraArgs, DrawingArgs, LayerArgs, StreamingArgs};
+use crate::cache::SourceArgs;
+use crate::output::{Failure, Result, fail_on, note, print, warn_of_shedding, warn_of_shortage};
 use crate::progress::Progress;
-use flight::{Flight, Route};
+use crate::protected::{Protected, check_trace};
+use flight::{FRAMES_PER_S, Flight, FlightArgs, Route};
 use report::{Report, Sample};
-
-/// The frame rate that a flight's speed is reckoned by.
-const FRAMES_PER_S: u32 = 60;
+use trace::Trace;
 
 #[derive(Args)]
 pub struct Bench {
-    /// A compiled world
+    /// A compiled world, or a source to compile first
     world: PathBuf,
-    /// How the camera moves
-    #[arg(long, value_enum, default_value = "spin")]
-    path: Route,
-    /// How many frames to time, once the first picture has loaded
-    #[arg(long, value_name = "N", default_value = "320", value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
-    frames: u32,
-    /// How fast to fly, at 60 frames a second
-    #[arg(long, value_name = "M/S", default_value = "100", value_parser = speed)]
-    speed: f64,
-    /// The frames from one teleport to the next
-    #[arg(long, value_name = "N", default_value = "20", value_parser = clap::value_parser!(u32).range(1..))]
-    teleport_frames: u32,
+    #[command(flatten)]
+    flight: FlightArgs,
     /// Run no faster than this; 0 for no limit [default: 60, or 0 for spin]
     #[arg(long, value_name = "N")]
     fps: Option<u32>,
@@ -65,6 +55,8 @@ pub struct Bench {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
+    sources: SourceArgs,
+    #[command(flatten)]
     camera: CameraArgs,
     #[command(flatten)]
     drawing: DrawingArgs,
@@ -72,10 +64,6 @@ pub struct Bench {
     layers: LayerArgs,
     #[command(flatten)]
     streaming: StreamingArgs,
-}
-
-fn speed(text: &str) -> std::result::Result<f64, String> {
-    number(text).and_then(|speed| if speed >= 0.0 { Ok(speed) } else { Err("it is negative".into()) })
 }
 
 /// The file system, slowed and counted.
@@ -128,7 +116,8 @@ impl Renderer {
 
     /// Until what is needed, and what is prefetched, has loaded.
     fn load(&mut self, scene: &mut WorldScene, size_px: [u32; 2]) -> Result<Duration> {
-        let (start, mut whole_after) = (Instant::now(), None);
+        let start = Instant::now();
+        let mut whole_after = None;
         if let Self::Vulkan(lighting) = self {
             // A still draws nothing until all has loaded, which on a slow device saves many frames.
             lighting.still(scene, size_px, BufferKind::Depth)?;
@@ -147,28 +136,56 @@ impl Renderer {
     }
 }
 
-fn create(path: &Path) -> Result<BufWriter<File>> {
-    File::create(path).map(BufWriter::new).map_err(|error| Failure::in_file(path, error))
+/// A file that is written during or after the flight, and put in place only once it is whole.
+struct Output<'a> {
+    path: &'a Path,
+    replacement: Replacement,
+}
+
+impl<'a> Output<'a> {
+    fn new(path: &'a Path) -> Result<Self> {
+        Ok(Self { path, replacement: Replacement::new(path).map_err(|error| Failure::in_file(path, error))? })
+    }
+
+    fn commit(self, content: &[u8]) -> Result {
+        let written = self.replacement.file().write_all(content).and_then(|()| self.replacement.commit());
+        written.map_err(|error| Failure::in_file(self.path, format_args!("cannot be written: {error}")))
+    }
 }
 
 impl Bench {
-    pub fn run(self) -> Result {
-        if self.plot.as_ref().is_some_and(|path| !path.extension().is_some_and(|it| it.eq_ignore_ascii_case("svg"))) {
+    /// What the parser cannot check.
+    pub fn check_usage(&self) -> Result {
+        let [plot, trace] = [&self.plot, &self.trace].map(|path| path.as_deref());
+        if plot.is_some_and(|path| !path.extension().is_some_and(|it| it.eq_ignore_ascii_case("svg"))) {
             return Err(Failure::Usage("--plot writes SVG, so its file's name must end in .svg".into()));
+        } else if plot.is_some() && plot.map(disk::resolve) == trace.map(disk::resolve) {
+            return Err(Failure::Usage("--plot and --trace name the same file".into()));
         }
+        self.drawing.settings().map(drop)
+    }
+
+    pub fn run(self) -> Result {
+        self.check_usage()?;
+        for output in self.plot.iter().chain(&self.trace) {
+            Protected::new(&self.world, &self.sources, None)?.check(output)?;
+        }
+        self.trace.as_deref().map_or(Ok(()), check_trace)?;
         let settings = self.drawing.settings()?;
         let disk = Arc::new(MeteredDisk { delay: Duration::from_millis(self.read_delay_ms), ..MeteredDisk::default() });
         let mut options = self.streaming.options();
         options.disk = disk.clone();
+        let folder = self.sources.compiled(&self.world)?;
         let opening = Instant::now();
-        let world = World::open_with(&self.world, options)?;
+        let world = World::open_with(folder, options)?;
         let mut scene = WorldScene::new(&world);
         let open = opening.elapsed();
 
         self.layers.apply(&world)?;
-        let flight = Flight::new(&self, &world)?;
-        let plot = self.plot.as_deref().map(create).transpose()?;
-        let _trace = self.trace.as_deref().map(start_trace).transpose()?;
+        let flight = Flight::new(&self.flight, self.camera.camera(&world)?, &world)?;
+        let plot = self.plot.as_deref().map(Output::new).transpose()?;
+        let trace_file = self.trace.as_deref().map(Output::new).transpose()?;
+        let trace = trace_file.as_ref().map(|_| Trace::start()).transpose()?;
         let mut detail = Detail::default();
         detail.lod = settings.lod;
         let mut renderer = match self.no_gpu {
@@ -177,9 +194,10 @@ impl Bench {
         };
         scene.set_camera(flight.camera(0));
         let first_load = renderer.load(&mut scene, self.camera.size)?;
-        let (first_cell_loads, first_bytes, start) =
-            (disk.cells.load(Relaxed), disk.bytes.load(Relaxed), Instant::now());
-        note(format_args!("loaded; timing {} frames", self.frames));
+        let first_cell_loads = disk.cells.load(Relaxed);
+        let first_bytes = disk.bytes.load(Relaxed);
+        let start = Instant::now();
+        note(format_args!("loaded; timing {} frames", self.flight.frames));
         let samples = self.fly(&flight, &mut scene, &mut renderer)?;
 
         let mut report = Report {
@@ -196,11 +214,17 @@ impl Bench {
         };
         if let Renderer::Vulkan(lighting) = &mut renderer {
             lighting.finish()?;
+            lighting.stats().shortage.into_iter().for_each(warn_of_shortage);
             report.rendering = Some(lighting.stats().clone());
         }
-        if let Some((path, file)) = self.plot.as_ref().zip(plot) {
-            plot::write(file, &report).map_err(|error| Failure::in_file(path, error))?;
+        if let Some(file) = plot {
+            let mut svg = Vec::new();
+            plot::write(&mut svg, &report)?;
+            file.commit(&svg)?;
         }
+        trace_file.zip(trace).map_or(Ok(()), |(file, trace)| file.commit(&trace.finish()))?;
+        let streaming = report.samples.iter().map(|sample| &sample.streaming);
+        streaming.max_by_key(|it| (it.shed_bytes, it.shed)).inspect(|most_shed| warn_of_shedding(most_shed));
         if self.json {
             print(report.json())?
         } else {
@@ -210,31 +234,26 @@ impl Bench {
     }
 
     fn fly(&self, flight: &Flight, scene: &mut WorldScene, renderer: &mut Renderer) -> Result<Vec<Sample>> {
-        let fps = self.fps.unwrap_or(if self.path == Route::Spin { 0 } else { FRAMES_PER_S });
+        let fps = self.fps.unwrap_or(if self.flight.path == Route::Spin { 0 } else { FRAMES_PER_S });
         let period = Duration::from_secs(1).checked_div(fps).unwrap_or_default();
-        let (progress, mut samples, mut due) =
-            (Progress::new(), Vec::with_capacity(self.frames as usize), Instant::now());
-        for frame in 0..self.frames {
+        let progress = Progress::new();
+        let mut samples = Vec::with_capacity(self.flight.frames as usize);
+        let mut due = Instant::now();
+        for frame in 0..self.flight.frames {
             std::thread::sleep(due.saturating_duration_since(Instant::now()));
             due = (due + period).max(Instant::now());
             scene.set_camera(flight.camera(frame));
             scene.set_time_s(f64::from(frame) / f64::from(FRAMES_PER_S));
-            let (cpu, wall) = (ThreadTime::now(), Instant::now());
+            let cpu = ThreadTime::now();
+            let wall = Instant::now();
             let visible = renderer.frame(scene, self.camera.size)?;
-            let (wall, cpu) = (wall.elapsed(), cpu.elapsed());
+            let wall = wall.elapsed();
+            let cpu = cpu.elapsed();
             samples.push(Sample { cpu, wall, visible, streaming: scene.world().stats() });
             if frame % 64 == 0 || wall > Duration::from_millis(20) {
-                progress.show("timing frames", frame.into(), self.frames.into());
+                progress.show("timing frames", frame.into(), self.flight.frames.into());
             }
         }
         Ok(samples)
     }
-}
-
-/// The trace is complete once the guard is dropped.
-fn start_trace(path: &Path) -> Result<tracing_chrome::FlushGuard> {
-    let (layer, guard) =
-        tracing_chrome::ChromeLayerBuilder::new().writer(create(path)?).include_locations(false).build();
-    tracing::subscriber::set_global_default(tracing_subscriber::registry().with(layer))?;
-    Ok(guard)
 }

@@ -54,8 +54,8 @@ fn panel(out: &mut impl Write, samples: &[Sample], top: f64, title: &str, series
     }
     // Where frames outnumber pixels, each point is the greatest of its frames, so that no spike is lost.
     let frames_per_point = samples.len().div_ceil(2 * WIDTH as usize);
-    for (place, (name, color, value)) in (0..).zip(series) {
-        writeln!(out, r#"<text x="{}" y="{}" fill="{color}">{name}</text>"#, 260 + 150 * place, top - 14.0)?;
+    for (index, (name, color, value)) in (0..).zip(series) {
+        writeln!(out, r#"<text x="{}" y="{}" fill="{color}">{name}</text>"#, 260 + 150 * index, top - 14.0)?;
         write!(out, r#"<polyline fill="none" stroke="{color}" points=""#)?;
         for (point, frames) in samples.chunks(frames_per_point).enumerate() {
             let most = frames.iter().map(value).fold(0.0, f64::max);

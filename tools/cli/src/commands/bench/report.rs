@@ -10,7 +10,7 @@ use timberline::{Stats, render};
 use crate::output::escaped;
 
 pub struct Sample {
-    /// Of the frame's thread.
+    /// The CPU time of the frame's thread.
     pub cpu: Duration,
     pub wall: Duration,
     pub visible: u64,
@@ -23,7 +23,7 @@ pub struct Report {
     pub open: Duration,
     /// From then until the first picture was whole.
     pub first_load: Duration,
-    /// Of the timed frames and the pauses between them.
+    /// The wall time of the timed frames and the pauses between them.
     pub duration: Duration,
     pub first_cell_loads: u64,
     pub cell_loads: u64,
@@ -104,11 +104,12 @@ impl Report {
             let Spread { median, p90, p99, max } = self.spread(time);
             format!("median {median:.3} ms, p90 {p90:.3}, p99 {p99:.3}, max {max:.3}")
         };
-        let (frames, later_loads) = (self.samples.len() as u64, self.cell_loads - self.first_cell_loads);
+        let frames = self.samples.len() as u64;
+        let later_loads = self.cell_loads - self.first_cell_loads;
         let budget = self.budget_bytes.map_or(String::new(), |bytes| format!(" of {}", DecimalBytes(bytes)));
         let process = peak_process_bytes().map_or(String::new(), |bytes| format!("; process {}", DecimalBytes(bytes)));
-        let (load_rate, read_rate) =
-            (self.per_second(later_loads), DecimalBytes(self.per_second(self.flight_bytes) as u64));
+        let load_rate = self.per_second(later_loads);
+        let read_rate = DecimalBytes(self.per_second(self.flight_bytes) as u64);
         let mut rows = vec![
             ("open", format!("{:.2} ms, and {:.0} ms more to a whole picture", ms(self.open), ms(self.first_load))),
             ("frames", format!("{frames}, at {:.1} a second", self.per_second(frames))),
