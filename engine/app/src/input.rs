@@ -208,8 +208,8 @@ impl Input {
     }
 
     fn release(&mut self, button: Button) {
-        if let Some(place) = self.held.iter().position(|&held| held == button) {
-            self.released.push(self.held.swap_remove(place));
+        if let Some(index) = self.held.iter().position(|&held| held == button) {
+            self.released.push(self.held.swap_remove(index));
         }
     }
 }

@@ -116,7 +116,8 @@ pub fn run(options: &WindowOptions, lighting: &mut LightingParser, app: &mut dyn
     #[cfg(target_os = "linux")]
     winit::platform::x11::EventLoopBuilderExtX11::with_any_thread(&mut events, true);
     let events = events.build().map_err(no_display)?;
-    let (input, last_frame) = (Input::default(), Instant::now());
+    let input = Input::default();
+    let last_frame = Instant::now();
     let mut host = Host { options, lighting, app, open: None, input, last_frame, drawn_px: None, failure: None };
     events.run_app(&mut host).map_err(|error| Error::NoWindow(error.to_string()))?;
     host.failure.map_or(Ok(()), Err)

@@ -30,7 +30,8 @@ impl Guids {
     /// Of a row with no id. Its number, in decimal, serves as one.
     #[inline]
     pub fn of_row(self, mut row: u64) -> u64 {
-        let (mut digits, mut start) = ([0; 20], 20);
+        let mut digits = [0; 20];
+        let mut start = 20;
         loop {
             start -= 1;
             digits[start] = b'0' + (row % 10) as u8;
@@ -42,7 +43,7 @@ impl Guids {
     }
 }
 
-/// A Bloom filter over a cell's GUIDs, in 16 bits each. It admits about one stranger in 200.
+/// A Bloom filter over a cell's GUIDs, in 16 bits each. Its false-positive rate is about 1 in 200.
 pub(crate) fn filter_of(guids: impl ExactSizeIterator<Item = u64>) -> Vec<u64> {
     let mut words = vec![0; guids.len().div_ceil(4)];
     for guid in guids {

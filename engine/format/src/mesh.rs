@@ -15,7 +15,8 @@ struct MeshFile<'a> {
 
 /// The file for a mesh of under 2 GiB.
 pub fn encode_mesh(mesh: &Mesh) -> EncodedFile {
-    let (vertices, indices) = (Blob::of(mesh.vertices()), Blob::of(mesh.indices()));
+    let vertices = Blob::of(mesh.vertices());
+    let indices = Blob::of(mesh.indices());
     EncodedFile::new(FileKind::Mesh, &MeshFile { vertices, indices, uv_ranges: bytemuck::cast(*mesh.uv_ranges()) })
 }
 

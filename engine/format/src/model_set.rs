@@ -12,7 +12,7 @@ use crate::{CheckedFile, EncodedFile, Error, FileKind, FileRef, MaterialRecord};
 pub struct ModelRef {
     /// Its set.
     pub set: FileRef,
-    /// Its place in [`ModelSet::models`]. Only the set can tell whether that is in range.
+    /// Its index in [`ModelSet::models`]. Only the set can tell whether that is in range.
     pub index: u32,
 }
 

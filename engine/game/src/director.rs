@@ -1,17 +1,9 @@
 //! The stack of scenes.
 
-use std::any::{Any, TypeId};
+use std::any::Any;
 
-use crate::context::Content;
+use crate::scene::{Content, Order};
 use crate::{Context, Result, Scene};
-
-pub(crate) enum Order {
-    Present(Box<dyn Scene>),
-    Replace(Box<dyn Scene>),
-    Dismiss,
-    DismissTo(TypeId, &'static str, Box<dyn Any>),
-    Exit,
-}
 
 pub(crate) struct Staged {
     pub scene: Box<dyn Scene>,
@@ -42,7 +34,7 @@ impl Director {
     ) -> Result {
         self.call_top(context, method)?;
         while let Some(order) = context.orders.pop_front() {
-            // The press that ended one scene is not news to the next.
+            // The press that ended one scene must not reach the next.
             context.input.end_frame();
             self.obey(context, order)?;
         }
@@ -64,9 +56,9 @@ impl Director {
             Order::Replace(scene) => (beneath, Some(scene), None),
             Order::Dismiss => (beneath, None, None),
             Order::DismissTo(kind, name, parameters) => {
-                let place =
+                let index =
                     self.stack[..beneath].iter().rposition(|staged| (&*staged.scene as &dyn Any).type_id() == kind);
-                (place.ok_or_else(|| format!("there is no {name} to go back to"))? + 1, None, Some(parameters))
+                (index.ok_or_else(|| format!("there is no {name} to go back to"))? + 1, None, Some(parameters))
             }
             Order::Exit => (0, None, None),
         };

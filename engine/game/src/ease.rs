@@ -11,15 +11,15 @@ pub enum Ease {
     Linear,
     /// From rest, as the square of the time.
     QuadIn,
-    /// To rest, likewise.
+    /// To rest, by the same curve reversed.
     QuadOut,
-    /// Both.
+    /// Slow at the start and at the end.
     QuadInOut,
     /// From rest, as the cube of the time.
     CubicIn,
-    /// To rest, likewise.
+    /// To rest, by the same curve reversed.
     CubicOut,
-    /// Both.
+    /// Slow at the start and at the end.
     CubicInOut,
     /// Half a wave.
     SineInOut,

@@ -1,38 +1,13 @@
 //! The loop.
 
 use glam::DVec2;
-use timberline_app::{InputEvent, WindowOptions};
+use timberline_app::InputEvent;
 use timberline_lighting::LightingParser;
 use timberline_scene::{BatchKind, Camera, DrawList, GlobalLighting, ISceneParser, SceneParseSettings, Sky};
 use timberline_techniques::MeshTechnique;
 
 use crate::director::Director;
-use crate::{Context, Recording, Render, Resolution, Result, Scene};
-
-/// How a game runs.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct GameOptions {
-    /// The length of a step: a sixtieth of a second by default.
-    pub step_s: f64,
-    /// Of a longer frame only this much passes, so that a slow machine slows the game and does not fall ever further behind.
-    pub longest_frame_s: f64,
-    /// The first [`Context::resolution`].
-    pub resolution: Resolution,
-    /// The window, or with none the size to take it for.
-    pub window: WindowOptions,
-}
-
-impl Default for GameOptions {
-    fn default() -> Self {
-        Self {
-            step_s: 1.0 / 60.0,
-            longest_frame_s: 0.25,
-            resolution: Resolution::default(),
-            window: WindowOptions::default(),
-        }
-    }
-}
+use crate::{Context, GameOptions, Recording, Render, Result, Scene};
 
 /// Black, for scenes that have only an overlay.
 struct Nothing;
@@ -44,7 +19,8 @@ impl ISceneParser for Nothing {
 
     fn global_lighting(&self) -> GlobalLighting {
         let mut lighting = GlobalLighting::default();
-        (lighting.sky, lighting.sun_lux) = (Sky::Uniform(glam::Vec3::ZERO), 0.0);
+        lighting.sky = Sky::Uniform(glam::Vec3::ZERO);
+        lighting.sun_lux = 0.0;
         lighting
     }
 
@@ -66,9 +42,10 @@ pub struct Game {
 }
 
 impl Game {
-    /// With no scene. Provide services through [`context`](Self::context), then [`present`](Self::present) the first.
+    /// A game with no scene yet. Provide services through [`context`](Self::context), then [`present`](Self::present) the first.
     pub fn new(options: GameOptions) -> Self {
-        let (context, window_px) = (Context::new(&options), options.window.size_px);
+        let context = Context::new(&options);
+        let window_px = options.window.size_px;
         Self { options, context, director: Director::default(), window_px, owed_s: 0.0, recording: None }
     }
 
@@ -118,7 +95,7 @@ impl Game {
             }
             _ => scene.input(context, event),
         })?;
-        // What was pressed in a pause is not news to the step after it.
+        // What was pressed in a pause must not reach the step after it.
         if was_paused {
             self.context.input.end_frame();
         }
@@ -177,7 +154,8 @@ impl Game {
     /// Plays the events from now on, with the steps between them, until `until_step` steps have been taken and their events
     /// given, or the game has ended.
     pub fn play(&mut self, recording: &Recording, until_step: u64) -> Result {
-        let (events, now) = (recording.events(), self.context.steps);
+        let events = recording.events();
+        let now = self.context.steps;
         // The events of a step that has begun were given by the call that took it there.
         let mut events = events.iter().skip_while(|(step, _)| *step <= now && now > 0).peekable();
         while self.is_running() {
@@ -202,21 +180,24 @@ impl Game {
         lighting: &mut LightingParser,
         draw: impl FnOnce(&mut LightingParser, &mut dyn ISceneParser) -> timberline_lighting::Result<T>,
     ) -> Result<T> {
-        let (context, stack) = (&mut self.context, &mut self.director.stack);
+        let context = &mut self.context;
+        let stack = &mut self.director.stack;
         context.withdrawals.drain(..).for_each(|id| lighting.resources().withdraw(id));
         context.offers.drain(..).for_each(|payload| lighting.resources().offer(payload));
         lighting.settings.framing = context.resolution.framing(self.window_px);
 
-        let (lowest, top) = (stack.iter().rposition(|staged| !staged.scene.is_transparent()).unwrap_or(0), stack.len());
+        let lowest = stack.iter().rposition(|staged| !staged.scene.is_transparent()).unwrap_or(0);
+        let top = stack.len();
         let mut canvas = context.overlay.canvas();
         canvas.clear();
-        for (staged, place) in stack[lowest..].iter_mut().zip(lowest + 1..) {
-            let blend = if place == top { (self.owed_s / context.step_s).clamp(0.0, 1.0) as f32 } else { 1.0 };
+        for (staged, depth) in stack[lowest..].iter_mut().zip(lowest + 1..) {
+            let blend = if depth == top { (self.owed_s / context.step_s).clamp(0.0, 1.0) as f32 } else { 1.0 };
             staged.scene.render(context, &mut Render { canvas: &mut canvas, blend })?;
         }
         drop(canvas);
 
-        let (mut draw, mut drawn) = (Some(draw), None);
+        let mut draw = Some(draw);
+        let mut drawn = None;
         let mut draw_once = |parser: &mut dyn ISceneParser| {
             drawn = drawn.take().or_else(|| draw.take().map(|draw| draw(lighting, parser)))
         };
@@ -227,7 +208,8 @@ impl Game {
 
     /// A failure ends every scene.
     fn call(&mut self, method: impl FnOnce(&mut dyn Scene, &mut Context) -> Result) -> Result {
-        let (context, director) = (&mut self.context, &mut self.director);
+        let context = &mut self.context;
+        let director = &mut self.director;
         let result = director.call(context, method).and_then(|()| {
             let size_px = context.resolution.layout(self.window_px).size_px;
             if std::mem::replace(&mut context.size_px, size_px) != size_px {

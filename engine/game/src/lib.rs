@@ -10,11 +10,12 @@
 
 #![forbid(unsafe_code)]
 
-mod context;
 mod director;
 mod ease;
 mod entities;
+mod error;
 mod game;
+mod options;
 mod recording;
 mod resolution;
 mod scene;
@@ -22,19 +23,14 @@ mod services;
 mod tasks;
 mod window;
 
-pub use context::Context;
 pub use ease::Ease;
 pub use entities::{Entities, Meta, Notice};
-pub use game::{Game, GameOptions};
+pub use error::{Error, Result};
+pub use game::Game;
 pub use hecs;
+pub use options::GameOptions;
 pub use recording::{Recording, RecordingError};
 pub use resolution::{Layout, Policy, Resolution};
-pub use scene::{Render, Scene};
+pub use scene::{Context, Render, Scene};
 pub use services::Services;
 pub use tasks::{Task, TaskId, Tasks};
-
-/// Whatever a scene fails with. It ends the game, once every scene has been finalised.
-pub type Error = Box<dyn std::error::Error + Send + Sync>;
-
-/// What a scene's methods give.
-pub type Result<T = ()> = std::result::Result<T, Error>;

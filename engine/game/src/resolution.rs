@@ -59,14 +59,14 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// A place in the window as a place in the picture.
+    /// Converts a position from the window's pixels to the picture's.
     pub fn to_picture(&self, window_px: DVec2) -> DVec2 {
         (window_px - self.origin_px) / self.scale
     }
 }
 
 impl Resolution {
-    /// With no bleed, and a black letterbox.
+    /// A resolution with no bleed, and a black letterbox.
     pub fn new(policy: Policy, design_px: [u32; 2]) -> Self {
         Self { policy, design_px, ..Self::default() }
     }
@@ -74,7 +74,8 @@ impl Resolution {
     /// Where the picture lies in a window of this size.
     pub fn layout(&self, window_px: [u32; 2]) -> Layout {
         let [window, design] = [window_px, self.design_px].map(|size| UVec2::from(size).max(UVec2::ONE).as_dvec2());
-        let (fit, whole) = (window / design, |scale: f64| scale.floor().max(1.0));
+        let fit = window / design;
+        let whole = |scale: f64| scale.floor().max(1.0);
         let scale = match self.policy {
             Policy::None => DVec2::ONE,
             Policy::ExactFit => fit,

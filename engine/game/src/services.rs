@@ -39,8 +39,8 @@ impl Services {
 
     /// Takes the value of a type out.
     pub fn remove<T: Any>(&mut self) -> Option<T> {
-        let place = self.0.iter().position(|value| (**value).type_id() == TypeId::of::<T>())?;
-        self.0.remove(place).downcast().ok().map(|value| *value)
+        let index = self.0.iter().position(|value| (**value).type_id() == TypeId::of::<T>())?;
+        self.0.remove(index).downcast().ok().map(|value| *value)
     }
 }
 

@@ -85,7 +85,8 @@ impl<S> Task<S> {
                     return self.repeats;
                 }
             }
-            (self.current, self.elapsed_s) = (self.current + 1, 0.0);
+            self.current = self.current + 1;
+            self.elapsed_s = 0.0;
         }
     }
 }
@@ -122,7 +123,10 @@ impl<S> Tasks<S> {
     /// Takes a task back to its start. False if it is not alive.
     pub fn reset(&mut self, id: TaskId) -> bool {
         let found = self.running.iter_mut().find(|(running, _)| *running == id);
-        found.map(|(_, task)| (task.current, task.elapsed_s) = (0, 0.0)).is_some()
+        let Some((_, task)) = found else { return false };
+        task.current = 0;
+        task.elapsed_s = 0.0;
+        true
     }
 
     /// Ends a task where it is. False if it was not alive.

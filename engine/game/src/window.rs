@@ -66,7 +66,8 @@ impl Game {
     /// Opens a window, and runs in it until the last scene has ended. Call it once, on the main thread.
     pub fn run(&mut self, lighting: &mut LightingParser) -> Result {
         self.install(lighting);
-        let (options, mut windowed) = (self.options.window.clone(), Windowed { game: self, failure: None });
+        let options = self.options.window.clone();
+        let mut windowed = Windowed { game: self, failure: None };
         timberline_app::run(&options, lighting, &mut windowed)?;
         windowed.failure.map_or(Ok(()), Err)
     }

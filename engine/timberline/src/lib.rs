@@ -46,7 +46,7 @@ pub mod render {
 
 /// Runs the manual's examples as tests.
 #[cfg(all(doctest, feature = "app"))]
-#[doc = include_str!("../../../docs/editing.md")]
+#[doc = include_str!("../../../docs/viewer.md")]
 #[doc = include_str!("../../../docs/games.md")]
 #[doc = include_str!("../../../docs/rendering.md")]
 #[doc = include_str!("../../../docs/scene-parser.md")]

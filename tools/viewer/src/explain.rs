@@ -67,7 +67,8 @@ pub fn explain(
     guid: u64,
 ) -> Result<Explanation, Error> {
     let ids = lighting.snapshot(scene, size_px, BufferKind::Id)?;
-    let (ids, (fate, bounds)) = (ids.ids().unwrap_or_default(), scene.fate(guid)?);
+    let ids = ids.ids().unwrap_or_default();
+    let (fate, bounds) = scene.fate(guid)?;
     let verdict = match (ids.iter().filter(|&&id| id == guid && guid != 0).count(), bounds) {
         (0, Some(bounds)) if fate == Fate::Listed => {
             let depths = lighting.snapshot(scene, size_px, BufferKind::Depth)?;
@@ -90,7 +91,8 @@ fn hidden(camera: &Camera, size_px: [u32; 2], bounds: &DAabb, ids: &[u64], depth
     let [first, last] = [low, high].map(|at| at.clamp(DVec2::ZERO, size - 1.0).as_uvec2());
     let farthest_m =
         bounds.corners().map(|corner| (corner - camera.eye).dot(camera.forward)).into_iter().fold(0.0, f64::max);
-    let (mut before, mut all) = (BTreeMap::<_, usize>::new(), 0);
+    let mut before = BTreeMap::<_, usize>::new();
+    let mut all = 0;
     for pixel in
         (first.y..=last.y).flat_map(|y| (first.x..=last.x).map(move |x| y as usize * size_px[0] as usize + x as usize))
     {

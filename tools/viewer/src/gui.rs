@@ -45,7 +45,8 @@ impl Gui {
     }
 
     pub fn run(&mut self, window: &Window, canvas: &mut Canvas, build: impl FnMut(&mut Ui)) {
-        let (input, context) = (self.state.take_egui_input(window), self.state.egui_ctx().clone());
+        let input = self.state.take_egui_input(window);
+        let context = self.state.egui_ctx().clone();
         let mut output = context.run_ui(input, build);
         self.state.handle_platform_output(window, output.platform_output);
         for (id, delta) in

@@ -6,7 +6,7 @@ use timberline::glam::{DAffine3, DMat3, DVec2, DVec3};
 use timberline::overlay::{Canvas, Color};
 use timberline::{Camera, Ground};
 
-use crate::steering::{project, ray};
+use crate::steering::{pixel_m, project, ray};
 
 /// The length of an arrow, the radius of the ring, and how near the pointer must come.
 const ARROW_PX: f64 = 90.0;
@@ -39,8 +39,9 @@ pub(crate) struct Handles {
 impl Handles {
     /// A handle's outline.
     fn points(&self, handle: Handle) -> Vec<DVec3> {
-        let (camera, pivot) = (&self.camera, self.transform.translation);
-        let px_m = (pivot - camera.eye).dot(camera.forward) / camera.focal_px(self.size_px[1]);
+        let camera = &self.camera;
+        let pivot = self.transform.translation;
+        let px_m = pixel_m(camera, self.size_px, pivot);
         let around = |middle: DVec3, [right, up]: [DVec3; 2], radius_px: f64, corners: u32, start: f64| {
             let corner = |index: u32| {
                 DVec2::from_angle((f64::from(index) + start) / f64::from(corners) * TAU) * radius_px * px_m
@@ -54,8 +55,8 @@ impl Handles {
             Handle::Turn => around(pivot, [DVec3::X, DVec3::Y], RING_PX, 40, 0.0),
             Handle::Axis(axis) => {
                 let along = DVec3::AXES[axis] * px_m;
-                let (tip, side) =
-                    (pivot + along * ARROW_PX, along.cross(camera.forward).normalize_or_zero() * 5.0 * px_m);
+                let tip = pivot + along * ARROW_PX;
+                let side = along.cross(camera.forward).normalize_or_zero() * 5.0 * px_m;
                 vec![pivot + along * 16.0, tip, tip - along * 14.0 + side, tip - along * 14.0 - side, tip]
             }
         }
@@ -82,7 +83,8 @@ impl Handles {
             let points: Vec<_> =
                 self.points(handle).into_iter().filter_map(|it| project(&self.camera, self.size_px, it)).collect();
             points.windows(2).any(|pair| {
-                let (start, along) = (pair[0], pair[1] - pair[0]);
+                let start = pair[0];
+                let along = pair[1] - pair[0];
                 let share = ((pointer_px - start).dot(along) / along.length_squared().max(1e-9)).clamp(0.0, 1.0);
                 pointer_px.distance(start + along * share) <= GRIP_PX
             })
@@ -96,18 +98,21 @@ impl Handles {
         [from_px, to_px]: [DVec2; 2],
         mut ground: Option<&mut Ground>,
     ) -> Option<DAffine3> {
-        let (camera, mut transform) = (&self.camera, self.transform);
-        let (pivot, offset) = (transform.translation, transform.translation - camera.eye);
+        let camera = &self.camera;
+        let mut transform = self.transform;
+        let pivot = transform.translation;
         let pivot_px = project(camera, self.size_px, pivot)?;
         // From the pivot to where the pointer's ray meets a plane through it.
         let on_plane = |at_px: DVec2, normal: DVec3| {
-            let direction = ray(camera, self.size_px, at_px);
+            let (origin, direction) = ray(camera, self.size_px, at_px);
+            let offset = pivot - origin;
             let distance_m = offset.dot(normal) / direction.dot(normal);
             (distance_m > 0.0 && distance_m < 100.0 * offset.length()).then(|| direction * distance_m - offset)
         };
         match handle {
             Handle::Axis(axis) => {
-                let normal = offset.reject_from_normalized(DVec3::AXES[axis]).try_normalize()?;
+                let normal =
+                    ray(camera, self.size_px, pivot_px).1.reject_from_normalized(DVec3::AXES[axis]).try_normalize()?;
                 transform.translation[axis] += (on_plane(to_px, normal)? - on_plane(from_px, normal)?)[axis];
             }
             Handle::Turn => {
@@ -121,8 +126,8 @@ impl Handles {
                 let lift_m =
                     ground.as_mut().and_then(|it| it.height(pivot.truncate()).ok()?).map(|height| pivot.z - height);
                 let hit = ground.zip(lift_m.filter(|lift_m| lift_m.abs() < 1.0)).and_then(|(ground, lift_m)| {
-                    let hit =
-                        ground.raycast(camera.eye - DVec3::Z * lift_m, ray(camera, self.size_px, at_px)).ok()??;
+                    let (origin, direction) = ray(camera, self.size_px, at_px);
+                    let hit = ground.raycast(origin - DVec3::Z * lift_m, direction).ok()??;
                     Some(hit.position + DVec3::Z * lift_m)
                 });
                 transform.translation = hit.or_else(|| Some(pivot + on_plane(at_px, DVec3::Z)?))?;

@@ -8,12 +8,6 @@ use crate::viewer::Viewer;
 /// Of each kind of box. The nearest are drawn.
 const MOST_BOXES: usize = 1500;
 
-#[derive(Default)]
-pub(crate) struct Lines {
-    pub shows_nodes: bool,
-    pub shows_cells: bool,
-}
-
 fn wire(canvas: &mut Canvas, aabb: DAabb, color: Color) {
     canvas.wire_box(aabb.min, aabb.max, color);
 }
@@ -34,14 +28,16 @@ impl Viewer<'_> {
             );
         }
         if let Some(camera) = frozen {
-            let (tan, aspect) = (camera.tan_half_fov(), f64::from(self.size_px[0]) / f64::from(self.size_px[1]));
-            let reach_m = camera.far_m.unwrap_or(2000.0);
-            let corners = [[-1.0, -1.0], [1.0, -1.0], [1.0, 1.0], [-1.0, 1.0], [-1.0, -1.0]].map(|[right, up]| {
-                camera.eye + (camera.forward + (camera.right() * right * aspect + camera.up * up) * tan) * reach_m
+            let aspect = f64::from(self.size_px[0]) / f64::from(self.size_px[1]);
+            let [near, far] = [0.0, camera.far_m.unwrap_or(2000.0)].map(|distance_m| {
+                [[-1.0, -1.0], [1.0, -1.0], [1.0, 1.0], [-1.0, 1.0]].map(|[right, up]| {
+                    let across = camera.right() * right * aspect + camera.up * up;
+                    camera.eye + camera.forward * distance_m + across * camera.half_height_m(distance_m)
+                })
             });
-            for pair in corners.windows(2) {
-                canvas.line(camera.eye, pair[0], Color::WHITE);
-                canvas.line(pair[0], pair[1], Color::WHITE);
+            for corner in 0..4 {
+                canvas.line(near[corner], far[corner], Color::WHITE);
+                canvas.line(far[corner], far[(corner + 1) % 4], Color::WHITE);
             }
         }
         if let Some(placed) = self.selection.as_ref().and_then(|selection| selection.placed.as_ref()) {

@@ -66,9 +66,19 @@ impl Key {
     }
 }
 
+/// `camera` with another eye, direction and field of view. It keeps its projection and its roll.
 fn aimed(camera: &Camera, eye: DVec3, forward: DVec3, fov_deg: f64) -> Camera {
-    let mut aimed = Camera::look_at(eye, eye + forward);
-    (aimed.fov_deg, aimed.near_m, aimed.far_m) = (fov_deg, camera.near_m, camera.far_m);
+    let level = Camera::look_at(DVec3::ZERO, camera.forward);
+    let roll_deg = camera.up.dot(level.right()).atan2(camera.up.dot(level.up)).to_degrees();
+    let mut turned = Camera::look_at(eye, eye + forward);
+    if roll_deg.abs() > 1e-6 {
+        turned = turned.rolled(roll_deg);
+    }
+    let mut aimed = *camera;
+    aimed.eye = eye;
+    aimed.forward = turned.forward;
+    aimed.up = turned.up;
+    aimed.fov_deg = fov_deg;
     aimed
 }
 
@@ -128,13 +138,16 @@ impl CameraPath {
 
     /// `camera`, but where the path is so long after its start. Between cameras it follows a spline.
     pub fn at(&self, time_s: f64, camera: &Camera) -> Camera {
-        let (keys, Some(first)) = (&self.cameras, self.cameras.first()) else { return *camera };
+        let keys = &self.cameras;
+        let Some(first) = keys.first() else { return *camera };
         let time = first.time + time_s.clamp(0.0, self.duration_s());
         let next = keys.partition_point(|key| key.time <= time);
         let Some(to) = keys.get(next) else { return keys[next - 1].apply(camera) };
-        let (from, span_s) = (&keys[next - 1], to.time - keys[next - 1].time);
-        let (before, after, t) =
-            (&keys[next.saturating_sub(2)], keys.get(next + 1).unwrap_or(to), (time - from.time) / span_s);
+        let from = &keys[next - 1];
+        let span_s = to.time - keys[next - 1].time;
+        let before = &keys[next.saturating_sub(2)];
+        let after = keys.get(next + 1).unwrap_or(to);
+        let t = (time - from.time) / span_s;
         let spline = |point: fn(&Key) -> DVec3| {
             // The slope is limited by this segment's length, so that a camera at rest stays at rest.
             let most = 3.0 * point(from).distance(point(to));

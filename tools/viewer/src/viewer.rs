@@ -1,40 +1,36 @@
-//! The viewer's state, and one of its frames.
+//! The viewer's state.
 
-use std::ops::ControlFlow;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use timberline::app::winit::event::WindowEvent;
 use timberline::app::winit::keyboard::ModifiersState;
-use timberline::app::winit::window::Window;
-use timberline::app::{App, InputEvent, Tick};
 use timberline::glam::DVec2;
 use timberline::overlay::Overlay;
-use timberline::render::LightingParser;
-use timberline::render::gpu::Swapchain;
 use timberline::{Editor, Ground, ISceneParser, WorldScene};
 
 use crate::gui::Gui;
 use crate::keys::Action;
-use crate::lines::Lines;
 use crate::panels::{Message, Panels};
 use crate::selection::{Drag, Selection};
 use crate::steering::Steering;
 use crate::{CameraPath, Error, Host};
 
-const TITLE_INTERVAL: Duration = Duration::from_millis(500);
-/// From one camera of a recorded path to the next.
-const KEY_INTERVAL_S: f64 = 0.25;
+/// Which debug lines are drawn.
+#[derive(Default)]
+pub(crate) struct Lines {
+    pub shows_nodes: bool,
+    pub shows_cells: bool,
+}
 
 pub(crate) struct Viewer<'a> {
     pub scene: &'a mut WorldScene,
     pub host: Host,
     pub overlay: Overlay,
     pub steering: Steering,
-    /// Both are `None` while a file that they need is bad.
+    /// `ground` and `editor` are `None` while a file that they need is bad.
     pub ground: Option<Ground>,
     pub editor: Option<Editor>,
-    /// The reloads that those have followed.
-    reloads: Option<u64>,
+    /// The count of reloads when `ground` and `editor` were last brought up to date.
+    pub reloads: Option<u64>,
     pub selection: Option<Selection>,
     pub drag: Option<Drag>,
     pub size_px: [u32; 2],
@@ -42,17 +38,19 @@ pub(crate) struct Viewer<'a> {
     /// Where the button went down, while that may still become a click; and a click that is yet to be picked.
     pub pressed_px: Option<DVec2>,
     pub clicked_px: Option<DVec2>,
-    modifiers: ModifiersState,
+    pub modifiers: ModifiersState,
     pub actions: Vec<Action>,
     pub bookmarks: CameraPath,
-    /// With the time since its last camera.
+    /// The path that is being recorded, and the seconds since its last camera.
     pub recording: Option<(CameraPath, f64)>,
     pub lines: Lines,
     pub panels: Panels,
-    gui: Option<Gui>,
+    pub gui: Option<Gui>,
     pub is_closed: bool,
+    /// The user has been told that the budget is full.
+    pub is_shedding: bool,
     /// When the title was last set, and the frames since.
-    titled: (Instant, u32),
+    pub titled: (Instant, u32),
 }
 
 impl<'a> Viewer<'a> {
@@ -82,6 +80,7 @@ impl<'a> Viewer<'a> {
             panels: Panels::default(),
             gui: None,
             is_closed: false,
+            is_shedding: false,
             titled: (Instant::now(), 0),
         }
     }
@@ -101,142 +100,9 @@ impl<'a> Viewer<'a> {
         result.map_err(Into::into).map_err(report).ok()
     }
 
-    /// False, and it asks, if edits would be lost.
+    /// True if the window may close. With unsaved edits, the first call asks the user instead.
     pub fn ask_to_close(&mut self) -> bool {
         let is_unsaved = self.editor.as_ref().is_some_and(Editor::is_unsaved);
         !is_unsaved || std::mem::replace(&mut self.panels.asks_to_save, true)
-    }
-
-    fn follow_world(&mut self) {
-        let world = self.scene.world().clone();
-        while let Ok(compiled) = self.host.compiles.try_recv() {
-            self.panels.messages.retain(|message| !message.lasts());
-            match compiled {
-                Ok(warnings) => {
-                    warnings.into_iter().for_each(|warning| _ = self.panels.post(Message::warning(warning)))
-                }
-                Err(error) => _ = self.check(Err::<(), _>(error)),
-            }
-        }
-        world.take_faults().into_iter().for_each(|fault| _ = self.check(Err::<(), _>(fault)));
-        let reloads = Some(world.stats().reloads);
-        if std::mem::replace(&mut self.reloads, reloads) != reloads {
-            self.ground = self.check(Ground::open(&world));
-            match self.editor.clone() {
-                Some(editor) => _ = self.check(editor.refresh()),
-                None => self.editor = self.check(Editor::open(&world, self.host.edits_file.as_deref())),
-            }
-            self.bookmarks =
-                self.check(CameraPath::read_if_there(&self.host.bookmarks_file)).flatten().unwrap_or_default();
-        }
-    }
-
-    fn follow_selection(&mut self) {
-        if let Some((selection, editor)) = self.selection.as_mut().zip(self.editor.as_ref()) {
-            let refreshed = selection.refresh(self.scene.world(), editor, self.drag.is_some());
-            self.check(refreshed);
-        }
-    }
-
-    fn retitle(&mut self, tick: &Tick<'_>) {
-        let (Some([width, height]), elapsed) = (tick.drawn_px, self.titled.0.elapsed()) else { return };
-        self.titled.1 += 1;
-        if elapsed > TITLE_INTERVAL {
-            let place = |point: timberline::glam::DVec3| format!("{:.1},{:.1},{:.1}", point.x, point.y, point.z);
-            let (eye, visible) = (place(self.steering.fly.camera.eye), tick.lighting.stats().visible);
-            let frame_ms = elapsed.as_secs_f64() * 1e3 / f64::from(self.titled.1);
-            let placed = self.selection.as_ref().and_then(|selection| selection.placed.as_ref());
-            let parts = [
-                Some(format!("Timberline | {eye} | {width}x{height} | {visible} objects | {frame_ms:.1} ms")),
-                placed.map(|placed| format!("selected at {}", place(placed.transform.translation))),
-                self.editor.as_ref().is_some_and(Editor::is_unsaved).then(|| "unsaved".into()),
-                (!self.scene.is_settled()).then(|| "loading".into()),
-            ];
-            tick.set_title(&parts.into_iter().flatten().collect::<Vec<_>>().join(" | "));
-            self.titled = (Instant::now(), 0);
-        }
-    }
-}
-
-impl App for Viewer<'_> {
-    fn event(&mut self, window: &Window, event: &WindowEvent) -> bool {
-        let gui = self.gui.get_or_insert_with(|| Gui::new(window));
-        gui.event(window, event);
-        let (is_typing, has_popup) = (gui.has_keyboard(), gui.has_popup());
-        if let WindowEvent::ModifiersChanged(modifiers) = event {
-            self.modifiers = modifiers.state();
-        }
-        let Some(input) = InputEvent::from_window(event) else { return false };
-        let is_over_panel = has_popup || self.panels.covers(self.pointer_px / window.scale_factor());
-        match (input, event) {
-            (InputEvent::KeyDown(_), _) if is_typing => return true,
-            (InputEvent::KeyDown(key), WindowEvent::KeyboardInput { event, is_synthetic: false, .. })
-                if !event.repeat =>
-            {
-                let is_command = self.modifiers.control_key() || self.modifiers.super_key();
-                self.actions.extend(Action::of(
-                    key,
-                    event.logical_key.to_text(),
-                    is_command,
-                    self.modifiers.shift_key(),
-                ));
-            }
-            (InputEvent::MouseDown(_) | InputEvent::Scroll(_), _) if is_over_panel => return true,
-            (InputEvent::Pointer(at), _) => self.pointer_px = at.into(),
-            _ => {}
-        }
-        let is_held = self.point(input);
-        self.check(is_held).unwrap_or(false)
-    }
-
-    fn update(&mut self, tick: &mut Tick<'_>) -> ControlFlow<()> {
-        self.size_px = <[u32; 2]>::from(tick.window().inner_size()).map(|edge| edge.max(1));
-        self.follow_world();
-        if let Some(at_px) = self.clicked_px.take() {
-            let picked = self.pick(tick.lighting, at_px);
-            self.check(picked);
-        }
-        for action in std::mem::take(&mut self.actions) {
-            self.follow_selection();
-            let done = self.act(action, tick.lighting);
-            self.check(done);
-        }
-        self.follow_selection();
-        self.steering.steer(tick.input, tick.elapsed_s, self.ground.as_mut());
-        if let Some((path, since_s)) = &mut self.recording {
-            *since_s += tick.elapsed_s;
-            if *since_s >= KEY_INTERVAL_S {
-                path.push(None, std::mem::take(since_s), &self.steering.fly.camera);
-            }
-        }
-
-        let overlay = self.overlay.clone();
-        let mut canvas = overlay.canvas();
-        canvas.clear();
-        self.draw_lines(&mut canvas, tick.lighting.settings.cull_camera.as_ref());
-        let mut gui = self.gui.take().unwrap_or_else(|| Gui::new(tick.window()));
-        self.panels.note_frame(tick.elapsed_s);
-        gui.run(tick.window(), &mut canvas, |ui| self.show_panels(ui, tick.lighting));
-        self.gui = Some(gui);
-
-        self.scene.set_camera(self.steering.fly.camera);
-        self.scene.set_time_s(self.scene.time_s() + tick.elapsed_s);
-        self.retitle(tick);
-        if self.is_closed { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-    }
-
-    fn draw(&mut self, lighting: &mut LightingParser, swapchain: &mut Swapchain) -> timberline::render::Result<bool> {
-        lighting.draw_window(self.scene, swapchain)
-    }
-
-    fn may_close(&mut self) -> bool {
-        self.ask_to_close()
-    }
-}
-
-impl Drop for Viewer<'_> {
-    fn drop(&mut self) {
-        let written = self.end_recording();
-        self.check(written);
     }
 }

@@ -143,7 +143,7 @@ impl Cell {
         &self.instances
     }
 
-    /// For each placement, twice its model's place in the palette, plus one if it is mirrored.
+    /// For each placement, twice its model's index in the palette, plus one if it is mirrored.
     pub fn kinds(&self) -> &[u16] {
         array(&self.kinds)
     }
@@ -163,7 +163,7 @@ impl Cell {
         array(&self.palette).iter().map(|entry| self.unpack(entry))
     }
 
-    /// For each of those models, its set's place in [`sets`](Self::sets) and its own place in that set.
+    /// For each of those models, its set's index in [`sets`](Self::sets) and its own index in that set.
     pub fn palette_places(&self) -> impl Iterator<Item = (u32, u32)> + '_ {
         array::<PaletteEntry>(&self.palette).iter().map(|entry| (entry.set, entry.index))
     }

@@ -41,7 +41,7 @@ pub struct CellSource<'a> {
     pub placements: &'a [Placement],
     /// Those that no placement uses are left out, so this may be the whole world's list.
     pub models: &'a [PaletteModel],
-    /// Likewise.
+    /// Those that no placement uses are left out too.
     pub tags: &'a [String],
     /// In world space, and in any order if their ids differ.
     pub lights: &'a [Light],
@@ -99,7 +99,8 @@ impl CellSource<'_> {
             let size_m = model.bounds.size().length() * scale as f32;
             boxes.push(Aabb::new(reach.min.as_vec3(), reach.max.as_vec3()));
             sizes.push(SizeClass::of(size_m).clamp(0, 255) as u8);
-            (bounds, largest_m) = (bounds.union(exact), largest_m.max(size_m));
+            bounds = bounds.union(exact);
+            largest_m = largest_m.max(size_m);
         }
         let (tree, order) = QuadTreeBuf::build(&boxes, |index| u32::from(!sizes[index as usize]));
         let placements: Vec<_> = order.iter().map(|&index| placements[index as usize]).collect();
@@ -116,7 +117,7 @@ impl CellSource<'_> {
         }
         let instances = instances.finish();
         let kinds: Vec<_> = (placements.iter().zip(instances.records()))
-            .map(|(placement, record)| models.places[placement.model as usize] * 2 + u16::from(record.is_mirrored()))
+            .map(|(placement, record)| models.slots[placement.model as usize] * 2 + u16::from(record.is_mirrored()))
             .collect();
 
         let mut reach = DAabb::from(tree.as_tree().bounds()).translated(origin);
@@ -161,7 +162,7 @@ impl CellSource<'_> {
     fn encode_side(&self, placements: &[&Placement], models: &Used<'_, PaletteModel>) -> EncodedFile {
         let tags = Used::new(self.tags, placements.iter().filter_map(|placement| placement.tag), |tag| tag);
         let tagged = if tags.entries.is_empty() { &[] } else { placements };
-        let numbers: Vec<_> = tagged.iter().map(|it| it.tag.map_or(0, |tag| tags.places[tag as usize] + 1)).collect();
+        let numbers: Vec<_> = tagged.iter().map(|it| it.tag.map_or(0, |tag| tags.slots[tag as usize] + 1)).collect();
         let origins: Vec<_> = placements.iter().map(|placement| placement.origin).collect();
         let findable = if self.key.level == 0 { placements } else { &[] };
         let guid_filter = guid::filter_of(findable.iter().map(|placement| placement.guid));
@@ -181,8 +182,8 @@ impl CellSource<'_> {
 struct Used<'a, T> {
     /// Each with the number of its uses.
     entries: Vec<(&'a T, u32)>,
-    /// For each used index into the list, its place in `entries`.
-    places: Vec<u16>,
+    /// For each used index into the list, its index in `entries`.
+    slots: Vec<u16>,
 }
 
 impl<'a, T> Used<'a, T> {
@@ -196,9 +197,9 @@ impl<'a, T> Used<'a, T> {
         }
         used.sort_by_key(|&index| key(&list[index]));
         let entries = used.iter().map(|&index| (&list[index], counts[index].into())).collect();
-        let mut places = counts;
-        (0..).zip(used).for_each(|(place, index)| places[index] = place);
-        Self { entries, places }
+        let mut slots = counts;
+        (0..).zip(used).for_each(|(slot, index)| slots[index] = slot);
+        Self { entries, slots }
     }
 }
 

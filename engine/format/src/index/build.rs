@@ -89,7 +89,8 @@ fn write_page<E: From<Error>>(
     roots: &[Subtree<'_>],
     store: &mut impl FnMut(&EncodedFile) -> Result<(), E>,
 ) -> Result<FileRef, E> {
-    let (mut nodes, mut cells) = (Vec::new(), Vec::new());
+    let mut nodes = Vec::new();
+    let mut cells = Vec::new();
     let mut queue: VecDeque<_> = roots.iter().collect();
     while let Some(tree) = queue.pop_front() {
         let below = if tree.key.level.is_multiple_of(PAGE_LEVELS) && !tree.children.is_empty() {
@@ -105,7 +106,8 @@ fn write_page<E: From<Error>>(
         nodes.push(IndexNode { key, reach: reach.into(), largest_m, error_m, cells: first..cells.len() as u32, below });
     }
 
-    let (mut uses, mut filters) = (BTreeMap::new(), Vec::new());
+    let mut uses = BTreeMap::new();
+    let mut filters = Vec::new();
     for cell in &cells {
         let side = SideFile::read(&CheckedFile::open(folder, &cell.side)?)?;
         for (model, count) in side.uses {

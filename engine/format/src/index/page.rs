@@ -73,7 +73,8 @@ impl Page {
                     && nodes.iter().all(|node| parent.is_none_or(|parent| node.key.parent() == parent))
             })
         };
-        let (mut next_node, mut next_cell) = (self.roots, 0);
+        let mut next_node = self.roots;
+        let mut next_cell = 0;
         for node in &self.nodes {
             let cells = self.cells.get(next_cell as usize..node.cells.end as usize);
             let owned = cells.is_some_and(|cells| cells.iter().all(|cell| cell.key == node.key));

@@ -40,7 +40,7 @@ impl CellKey {
     /// The square of the next level that holds this one.
     #[must_use]
     pub fn parent(self) -> Self {
-        Self { level: self.level.saturating_add(1), square: self.square.map(|place| place >> 1), ..self }
+        Self { level: self.level.saturating_add(1), square: self.square.map(|coordinate| coordinate >> 1), ..self }
     }
 }
 
@@ -68,6 +68,6 @@ pub struct CellRecord {
     pub largest_m: f32,
     /// The box around its placements, which may stand out of its square.
     pub bounds: StoredBox,
-    /// That box with room for sway and light.
+    /// `bounds`, grown to cover sway and the range of lights.
     pub reach: StoredBox,
 }

@@ -70,7 +70,7 @@ impl Grid {
         DVec2::from(self.origin) + sample.as_dvec2() * self.spacing_m
     }
 
-    /// A place in units of samples.
+    /// A position in units of samples.
     pub fn locate(&self, position: DVec2) -> DVec2 {
         (position - DVec2::from(self.origin)) / self.spacing_m
     }
@@ -81,7 +81,7 @@ impl Grid {
         at.min_element() > -1e-6 && (at - self.last().as_dvec2()).max_element() < 1e-6
     }
 
-    /// The quad at a place, or the nearest one, and how far across it the place is.
+    /// The quad at a position, or the nearest one, and how far across it the position is.
     pub fn quad_at(&self, position: DVec2) -> (UVec2, DVec2) {
         let at = self.locate(position).max(DVec2::ZERO).min(self.last().as_dvec2());
         let quad = at.as_uvec2().min(self.last() - 1);
@@ -112,7 +112,7 @@ impl Grid {
         (0..count.y).flat_map(move |y| (0..count.x).map(move |x| Node { level, at: UVec2::new(x, y) }))
     }
 
-    /// A node's place in that order.
+    /// A node's index in the order of [`nodes`](Self::nodes).
     pub fn index(&self, node: Node, quads: u32) -> usize {
         (node.at.y * self.count(node.level, quads).x + node.at.x) as usize
     }

@@ -40,7 +40,7 @@ pub struct Patch {
 }
 
 impl Patch {
-    /// The room between a patch's error and its children's, in which they morph from its shape to their own.
+    /// The least ratio of a patch's error to its children's. Over that range of error they morph from its shape to their own.
     pub const ERROR_GROWTH: f32 = 1.5;
 }
 
@@ -70,7 +70,8 @@ impl Terrain {
 
     /// The box around the ground of a patch that the grid has.
     pub fn patch_bounds(&self, node: Node) -> DAabb {
-        let ([min, max], [low, high]) = (self.grid.corners(node, PATCH_QUADS), self.patch(node).heights_m);
+        let [min, max] = self.grid.corners(node, PATCH_QUADS);
+        let [low, high] = self.patch(node).heights_m;
         DAabb::new(min.extend(low.into()), max.extend(high.into()))
     }
 

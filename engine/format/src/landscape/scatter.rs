@@ -32,7 +32,7 @@ pub struct Scatter {
     pub max_gradient: f32,
     /// Rectangles where nothing grows: west, south, east, north.
     pub clear: Vec<[f64; 4]>,
-    /// With the place, it decides all about a plant.
+    /// The seed, which together with a plant's position decides everything about that plant.
     pub seed: u64,
     /// For ground cover, the distance at which it ends.
     pub range_m: Option<f32>,

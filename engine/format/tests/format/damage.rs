@@ -11,7 +11,8 @@ fn exercise(kind: FileKind, file: &CheckedFile) -> Result<(), Error> {
     match kind {
         FileKind::Index => drop(Index::read(file)?.description.settings.lighting()),
         FileKind::Cell => {
-            let (cell, mut runs) = (Cell::read(file)?, Vec::new());
+            let cell = Cell::read(file)?;
+            let mut runs = Vec::new();
             Culler::default().cull(
                 &cell.tree(),
                 cell.origin(),

@@ -13,7 +13,8 @@ pub fn world(edge: i32, moved_m: f64) -> (TempDir, Index) {
     let folder = TempDir::new().unwrap();
     let keep = |file: EncodedFile| store(folder.path(), &file).map(|()| file.file).unwrap();
     let texture = Texture::new(TextureFormat::Bc1, [4, 4], 3, vec![7_u64; 3].into()).unwrap();
-    let (mut material, mut map) = (Material::default(), Map::new(0));
+    let mut material = Material::default();
+    let mut map = Map::new(0);
     map.uv_transform = Affine2::from_angle(1.0);
     material.normal_map = Some(map);
     let parts = vec![Part { material: 0, first_index: 0, index_count: 36, uv_per_m: 1.0 }];
@@ -62,7 +63,8 @@ pub fn world(edge: i32, moved_m: f64) -> (TempDir, Index) {
 
 #[test]
 fn the_survey_finds_every_file_and_the_index_does_not_grow() {
-    let ((folder, index), (_, small)) = (world(34, 0.0), world(2, 0.0));
+    let (folder, index) = world(34, 0.0);
+    let (_, small) = world(2, 0.0);
     assert_eq!(Index::open(folder.path()).unwrap(), index);
     assert_eq!(index.encode().file.bytes, small.encode().file.bytes);
     assert_eq!([index.totals.placements, index.totals.cells, index.totals.lights], [34 * 34; 3]);

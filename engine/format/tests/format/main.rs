@@ -27,7 +27,8 @@ fn models(set: FileRef, count: u32, edge_m: f32) -> Vec<PaletteModel> {
 
 /// Turned, evenly scaled, and within `reach_m` of `center`.
 fn placement(row: u32, models: u32, center: DVec3, reach_m: f64) -> Placement {
-    let (scale, turn) = (DVec3::splat(10.5 + 9.5 * noise(row, 100)), DQuat::from_scaled_axis(vector(row, 1) * 3.0));
+    let scale = DVec3::splat(10.5 + 9.5 * noise(row, 100));
+    let turn = DQuat::from_scaled_axis(vector(row, 1) * 3.0);
     let position = center + vector(row, 0) * DVec3::new(reach_m, reach_m, 20.0);
     Placement {
         guid: Guids::new("rows").of_row(row.into()),

@@ -59,7 +59,8 @@ enum Step {
 }
 
 fn steps() -> impl Strategy<Value = Vec<Step>> {
-    let (place, which) = (|| (-120..120, -120..120, 0..9).prop_map(IVec3::from), || 0..64_usize);
+    let place = || (-120..120, -120..120, 0..9).prop_map(IVec3::from);
+    let which = || 0..64_usize;
     let change = prop_oneof![
         place().prop_map(Change::Create),
         (which(), place()).prop_map(|(which, place)| Change::Move(which, place)),
@@ -93,15 +94,19 @@ fn random_transactions_agree_with_a_plain_list() {
     let run = |steps: Vec<Step>| {
         let site = row();
         let world = site.open();
-        let (editor, mut scene, mut resources) = (editor(&site, &world), WorldScene::new(&world), Resources::default());
+        let editor = editor(&site, &world);
+        let mut scene = WorldScene::new(&world);
+        let mut resources = Resources::default();
         scene.set_camera(look([0.0, 0.0, 240.0], [0.0; 3]));
         let mut now: List = things(world.query().all()).into_iter().map(|(guid, thing)| (guid, thing, false)).collect();
-        let (mut past, mut future) = (Vec::new(), Vec::new());
+        let mut past = Vec::new();
+        let mut future = Vec::new();
         for step in steps {
             match step {
                 Step::Transaction(changes, end) => {
-                    let (mut transaction, mut next, [depth, _]) =
-                        (editor.begin().unwrap(), now.clone(), editor.history());
+                    let mut transaction = editor.begin().unwrap();
+                    let mut next = now.clone();
+                    let [depth, _] = editor.history();
                     for change in changes {
                         let count = next.len();
                         match change {
@@ -176,9 +181,12 @@ fn random_transactions_agree_with_a_plain_list() {
 #[test]
 fn an_edit_is_drawn_in_the_next_frame_with_its_light_and_rays_and_bounds_follow() {
     for culling in ["culling=cpu", "culling=gpu"] {
-        let (site, mut lighting) = (row(), renderer(culling));
+        let site = row();
+        let mut lighting = renderer(culling);
         let world = site.open();
-        let (editor, mut scene, moved) = (editor(&site, &world), WorldScene::new(&world), guid(&world, "6"));
+        let editor = editor(&site, &world);
+        let mut scene = WorldScene::new(&world);
+        let moved = guid(&world, "6");
         scene.set_camera(look([10.0, -8.0, 0.5], [10.0, 0.0, 0.5]));
         assert_eq!(ids(&mut lighting, &mut scene)[75 * 200 + 100], moved);
         let mut transaction = editor.begin().unwrap();
@@ -199,11 +207,14 @@ fn an_edit_is_drawn_in_the_next_frame_with_its_light_and_rays_and_bounds_follow(
 fn a_procedural_tree_is_edited_like_any_other() {
     let site = Site::new("[terrain]\n[[forests]]\nspecies = { post = 1 }\ndensity = 100", "x,y\n0,-500\n");
     for culling in ["culling=cpu", "culling=gpu"] {
-        let (world, mut lighting) = (site.open(), renderer(culling));
-        let (editor, mut scene) = (editor(&site, &world), WorldScene::new(&world));
+        let world = site.open();
+        let mut lighting = renderer(culling);
+        let editor = editor(&site, &world);
+        let mut scene = WorldScene::new(&world);
         scene.set_camera(look([0.0, 0.0, 90.0], [0.0; 3]));
         let mut all = seen(&mut lighting, &mut scene);
-        let (felled, moved) = (all.pop_first().unwrap(), *all.last().unwrap());
+        let felled = all.pop_first().unwrap();
+        let moved = *all.last().unwrap();
         let mut transaction = editor.begin().unwrap();
         transaction.delete(felled).and(transaction.move_to(moved, dvec3(0.0, 0.0, 30.0))).unwrap();
         transaction.commit();
@@ -224,7 +235,8 @@ fn a_procedural_tree_is_edited_like_any_other() {
 fn an_edit_whose_target_has_changed_is_reported_and_kept_and_tables_are_never_written() {
     let site = Site::new("", "id,x,y,model\na,0,0,block\nb,10,0,block\nc,20,0,block\nd,30,0,block\n");
     let world = site.open();
-    let (first, guids) = (editor(&site, &world), ["a", "b", "c", "d"].map(|id| guid(&world, id)));
+    let first = editor(&site, &world);
+    let guids = ["a", "b", "c", "d"].map(|id| guid(&world, id));
     let mut transaction = first.begin().unwrap();
     guids.iter().for_each(|&guid| transaction.move_to(guid, DVec3::Y * 99.0).unwrap());
     transaction.commit();
@@ -241,7 +253,8 @@ fn an_edit_whose_target_has_changed_is_reported_and_kept_and_tables_are_never_wr
     let places = things(world.query().all());
     assert_eq!(guids.map(|guid| places.get(&guid).map(|it| it.1.y)), [None, Some(0), Some(0), Some(99)]);
 
-    let (second, saved) = (editor(&site, &world), std::fs::read(site.path("world.edits.toml")).unwrap());
+    let second = editor(&site, &world);
+    let saved = std::fs::read(site.path("world.edits.toml")).unwrap();
     assert_eq!(second.edits().unwrap().iter().filter(|(_, stale)| stale.is_some()).count(), 3);
     second.save().unwrap();
     assert!(
@@ -281,7 +294,8 @@ fn a_save_that_is_killed_loses_no_earlier_edit() {
             editor.save().unwrap();
         }
     }
-    let (site, mut earlier) = (row(), BTreeSet::new());
+    let site = row();
+    let mut earlier = BTreeSet::new();
     let is_saving = || {
         std::fs::read_dir(site.path(""))
             .unwrap()

@@ -153,7 +153,7 @@ fn the_frozen_files_have_not_changed() {
     let mut hasher = Xxh3::new();
     hash(&root().join("data/worlds/version-1"), &mut hasher);
     hash(&root().join("data/references/version-1.json"), &mut hasher);
-    assert_eq!(format!("{:016x}", hasher.digest()), "HASH", "restore them; they stand for users' files");
+    assert_eq!(format!("{:016x}", hasher.digest()), "b56de54bec95254b", "restore them; they stand for users' files");
 }
 
 #[test]

@@ -71,8 +71,10 @@ impl<'a> Editing<'a> {
             let guid = self.intake.guid(&row);
             rows.extend(if edits.contains_key(&guid) { targets.insert(guid, row) } else { Some(row) });
         }
-        let (tags, layers) = (self.intake.tags.by_number(), self.intake.layers.by_number());
-        let (mut applied, mut stale) = (BTreeMap::new(), Vec::new());
+        let tags = self.intake.tags.by_number();
+        let layers = self.intake.layers.by_number();
+        let mut applied = BTreeMap::new();
+        let mut stale = Vec::new();
         for (&guid, edit) in &edits {
             let target = match targets.get(&guid) {
                 Some(&row) => Some(self.placed(guid, row)?),

@@ -97,7 +97,8 @@ impl<T: Pod> Spill<T> {
         let mut starts = [0; BUCKETS + 1];
         buckets.iter().for_each(|&bucket| starts[usize::from(bucket) + 1] += 1);
         (0..BUCKETS).for_each(|bucket| starts[bucket + 1] += starts[bucket]);
-        let (mut order, mut next) = (vec![0_u32; records.len()], starts);
+        let mut order = vec![0_u32; records.len()];
+        let mut next = starts;
         for (index, bucket) in (0..).zip(buckets) {
             let slot = &mut next[usize::from(bucket)];
             order[*slot as usize] = index;
@@ -117,7 +118,9 @@ impl<T: Pod> Spill<T> {
     pub fn visit(&self, bucket: usize, piece_len: usize, mut visit: impl FnMut(&mut [T]) -> Result<()>) -> Result<()> {
         let mut piece = Vec::with_capacity(self.len(bucket).min(piece_len));
         for block in self.blocks.read().unwrap().iter() {
-            let (first, end, held) = (block.starts[bucket] as usize, block.starts[bucket + 1] as usize, piece.len());
+            let first = block.starts[bucket] as usize;
+            let end = block.starts[bucket + 1] as usize;
+            let held = piece.len();
             if first < end {
                 piece.resize(held + end - first, T::zeroed());
                 let offset = block.offset + (first * size_of::<T>()) as u64;
@@ -141,7 +144,8 @@ mod tests {
     fn records_come_back_from_memory_and_disk_alike() {
         let folder = tempfile::tempdir().unwrap();
         let store = Store::open(folder.path(), false, Reporter(&|_| {})).unwrap();
-        let (spill, all) = (Spill::new(&store), (0..20_000_u32).collect::<Vec<_>>());
+        let spill = Spill::new(&store);
+        let all = (0..20_000_u32).collect::<Vec<_>>();
         all.chunks(700).for_each(|chunk| spill.add(chunk, |&record| (record % 7) as u8).unwrap());
         let mut found = Vec::new();
         let keep = |piece: &mut [u32]| {

@@ -140,7 +140,8 @@ impl Store {
     /// Sorted, and each once.
     pub fn kept(&self) -> Kept {
         let kept = self.kept.lock().unwrap();
-        let (files, recipes) = (BTreeSet::from_iter(kept.files.clone()), BTreeSet::from_iter(kept.recipes.clone()));
+        let files = BTreeSet::from_iter(kept.files.clone());
+        let recipes = BTreeSet::from_iter(kept.recipes.clone());
         Kept { files: Vec::from_iter(files), recipes: Vec::from_iter(recipes) }
     }
 

@@ -3,13 +3,14 @@
 use egui::{Slider, TextEdit, Ui};
 use timberline::render::LightingParser;
 
-use super::{heading, table};
+use super::widgets::{heading, table};
 use crate::keys::Action;
 use crate::viewer::Viewer;
 
 impl Viewer<'_> {
     pub(super) fn camera_page(&mut self, ui: &mut Ui, lighting: &mut LightingParser) {
-        let (mut is_walking, eye) = (self.steering.is_walking(), self.steering.fly.camera.eye);
+        let mut is_walking = self.steering.is_walking();
+        let eye = self.steering.fly.camera.eye;
         ui.horizontal(|ui| {
             [(false, "Fly"), (true, "Walk")].map(|(mode, name)| ui.selectable_value(&mut is_walking, mode, name))
         });

@@ -3,7 +3,8 @@
 use egui::{Color32, ProgressBar, Rect, Sense, Ui, pos2, vec2};
 use timberline::render::Stats;
 
-use super::{FRAMES_KEPT, heading, table};
+use super::state::FRAMES_KEPT;
+use super::widgets::{heading, table};
 use crate::viewer::Viewer;
 
 const BAR: Color32 = Color32::from_rgb(52, 110, 150);
@@ -46,7 +47,8 @@ impl Viewer<'_> {
         }
 
         heading(ui, "Memory");
-        let (streaming, budget) = (self.scene.world().stats(), self.scene.world().budget().total_bytes);
+        let streaming = self.scene.world().stats();
+        let budget = self.scene.world().budget().total_bytes;
         let held = streaming.mapped_bytes + streaming.gpu_bytes;
         let limit = budget.map_or(", with no budget".into(), |budget| format!(" of {}", megabytes(budget)));
         bar(ui, held as f64 / budget.unwrap_or(streaming.peak_bytes).max(1) as f64, megabytes(held) + &limit);

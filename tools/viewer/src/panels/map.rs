@@ -17,9 +17,11 @@ const LEGEND: [(&str, Color32); 6] = [
 
 impl Viewer<'_> {
     pub(super) fn map_page(&mut self, ui: &mut Ui) {
-        let (camera, cell_m) = (self.steering.fly.camera, self.scene.world().index().description.cell_size_m);
+        let camera = self.steering.fly.camera;
+        let cell_m = self.scene.world().index().description.cell_size_m;
         let (area, response) = ui.allocate_exact_size(Vec2::splat(ui.available_width()), Sense::click());
-        let (painter, scale) = (ui.painter_at(area), f64::from(area.width()) / self.panels.map_width_m);
+        let painter = ui.painter_at(area);
+        let scale = f64::from(area.width()) / self.panels.map_width_m;
         let on_map = |place: DVec2| {
             let offset = ((place - camera.eye.truncate()) * scale).clamp(DVec2::splat(-1e4), DVec2::splat(1e4));
             area.center() + vec2(offset.x as f32, -offset.y as f32)

@@ -4,7 +4,7 @@ use egui::{Slider, Ui};
 use timberline::Exposure;
 use timberline::render::{Culling, DebugView, Quality, Settings};
 
-use super::heading;
+use super::widgets::heading;
 use crate::keys::Action;
 use crate::viewer::Viewer;
 

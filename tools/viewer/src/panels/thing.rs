@@ -4,7 +4,7 @@ use egui::{ComboBox, DragValue, TextEdit, Ui};
 use timberline::glam::DVec3;
 use timberline::{Placed, Pose, Presence};
 
-use super::{heading, table};
+use super::widgets::{heading, table};
 use crate::Error;
 use crate::keys::Action;
 use crate::selection::Selection;
@@ -36,7 +36,8 @@ impl Viewer<'_> {
         match &self.selection {
             None => _ = ui.weak("Click a thing to select it."),
             Some(selection) => {
-                let (placed, verdict) = (selection.placed.clone(), selection.verdict.clone());
+                let placed = selection.placed.clone();
+                let verdict = selection.verdict.clone();
                 let facts = selection.facts.iter().map(|(name, value)| (*name, value.clone()));
                 table(ui, "facts", [("GUID", format!("{:016x}", selection.guid))].into_iter().chain(facts));
                 let edited = placed.map_or(Ok(()), |placed| self.fields(ui, &placed));
