@@ -85,7 +85,7 @@ impl<S> Task<S> {
                     return self.repeats;
                 }
             }
-            self.current = self.current + 1;
+            self.current += 1;
             self.elapsed_s = 0.0;
         }
     }

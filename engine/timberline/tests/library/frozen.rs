@@ -3,6 +3,7 @@
 //! The expected values are in `data/references/version-1.json`. They come from the released command, and none of them
 //! depends on lighting.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use serde::Deserialize;
@@ -64,7 +65,8 @@ fn assert_same_ground_and_trees(world: &World, released: &Released) {
     let mut trees: Vec<_> = ground.plants(|_| true).map(Result::unwrap).collect();
     // Since version 2 an object clears only its footprint, so a recompile adds a few trees close to objects.
     let frozen = Ground::open(&World::open(frozen_world()).unwrap()).unwrap();
-    for added in trees.extract_if(.., |tree| frozen.plant(tree.guid).unwrap().is_none()) {
+    let frozen: BTreeSet<_> = frozen.plants(|_| true).map(|tree| tree.unwrap().guid).collect();
+    for added in trees.extract_if(.., |tree| !frozen.contains(&tree.guid)) {
         let near = world.query().in_all_layers().in_sphere(added.transform.translation, 5.0);
         assert!(near.count() > 0, "a new tree at {}", added.transform.translation);
     }
