@@ -27,13 +27,15 @@ pub fn create_folder(path: &Path) -> io::Result<()> {
     })
 }
 
-/// Writes a new file, and has the system start to write it out, so that a later sync has little to wait for.
+/// Writes a new file. The system starts to write a large one out at once, so that a later sync has little to wait for.
 pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let mut file = File::create_new(path)?;
     file.write_all(bytes)?;
-    // On dirty pages this advice starts their writeback and leaves them cached.
+    // On dirty pages this advice starts their writeback and leaves them cached. Small files are cheaper in one batch.
     #[cfg(target_os = "linux")]
-    let _ = rustix::fs::fadvise(&file, 0, None, rustix::fs::Advice::DontNeed);
+    if bytes.len() >= 64 << 10 {
+        let _ = rustix::fs::fadvise(&file, 0, None, rustix::fs::Advice::DontNeed);
+    }
     report("write", path, None);
     Ok(())
 }
