@@ -64,7 +64,7 @@ impl Sampled {
         let sky_px = |it: &Self, x: usize| pixels().skip(x).step_by(self.width).map(|pixel| it.sky(pixel)).sum::<f32>();
         let columns = (0..self.width).map(|x| [sky_px(self, x), sky_px(reference, x)]);
         let outlined: Vec<_> = columns.filter(|both| both.iter().any(|&sky| 0.0 < sky && sky < height)).collect();
-        let outline_px = outlined.iter().map(|[own, true_px]| (own - true_px).abs()).sum::<f32>();
+        let outline_px = outlined.iter().map(|[own, true_px]| (own - true_px).abs()).fold(0.0, |sum, px| sum + px);
 
         let mut holes_px = 0.0;
         let mut wrong_px = 0.0;
