@@ -2,7 +2,7 @@
 
 enable draw_index;
 
-#variants OPAQUE | MOTION | PICK | SHADOW | BLENDED | TINT
+#variants OPAQUE | MOTION | PICK | SHADOW | SHADOW LIGHT_SHADOW | BLENDED | TINT
 #variants _ | BASE_MAP | ALL_MAPS
 #variants _ | CUTOUT
 #variants _ | SWAY
@@ -49,6 +49,10 @@ struct Varyings {
 #ifdef PICK
     @location(6) @interpolate(flat) guid: vec2u,
 #endif
+#ifdef LIGHT_SHADOW
+    // See `is_housing`.
+    @location(6) from_light: vec4f,
+#endif
 }
 
 @vertex
@@ -78,6 +82,11 @@ fn vertex(in: MeshVertex, @builtin(instance_index) word: u32, @builtin(draw_inde
 #endif
 #endif
     out.clip = project(position);
+#ifdef LIGHT_SHADOW
+    let axes = instance.matrix;
+    let sizes = abs((position - view.origin) * mat3x3f(normalize(axes[0] + 1e-20), normalize(axes[1] + 1e-20), normalize(axes[2] + 1e-20)));
+    out.from_light = vec4f(position - view.origin, clamp(sizes.x, min(sizes.y, sizes.z), max(sizes.y, sizes.z)));
+#endif
 
     let color = material.base_color * vertex_color(in);
 #ifndef SHADOW
@@ -142,11 +151,25 @@ fn cut_out(in: Varyings, texel: vec4f) {
 #endif
 }
 
+#ifdef LIGHT_SHADOW
+// True for a lamp's own housing or pole, which must not shut its light in: a surface that is near the light and narrow.
+// W is the second largest of a vertex's offsets from the light along the model's axes, so a wall's is large even
+// where the wall is near.
+fn is_housing(from_light: vec4f) -> bool {
+    return all(abs(from_light) < vec4f(view.near_m));
+}
+#endif
+
 #ifdef SHADOW
-#ifdef CUTOUT
+#ifdef CUTOUT | LIGHT_SHADOW
 @fragment
 fn fragment(in: Varyings) {
     cut_out(in, base_texel(in));
+#ifdef LIGHT_SHADOW
+    if is_housing(in.from_light) {
+        discard;
+    }
+#endif
 }
 #endif
 #else

@@ -64,7 +64,10 @@ fn fog_light(direction: vec3f, sunlit: f32) -> vec3f {
 fn haze_at(position: vec3f) -> Haze {
     let direction = -to_viewer(position);
     let length_m = ray_length(position);
-    let horizon = sky_texel(vec3f(direction.xy, 0.0), 0.0) * environment.sky_scale;
+    // A ray that goes straight down has no azimuth, so steep ones turn towards the horizon beside the sun.
+    let sun = normalize(environment.to_sun.xy + vec2f(1e-9, 0.0));
+    let cosine = clamp(dot(direction.xy, sun) / max(length(direction.xy), 0.7), -1.0, 1.0);
+    let horizon = sky_texel(vec3f(sun * cosine + vec2f(-sun.y, sun.x) * sqrt(1.0 - cosine * cosine), 0.0), 0.0) * environment.sky_scale;
     let base = vec3f(0.0, 0.0, environment.fog.y);
     let per_m = 1.0 / vec3f(RAYLEIGH_HEIGHT_KM * 1000.0, MIE_HEIGHT_KM * 1000.0, environment.fog.z);
     let end = view.eye_height_m + position.z - base;

@@ -50,7 +50,7 @@ struct Environment {
     // Along u, along v and towards the light.
     light_axes: mat3x3f,
     // Those past `cascade_count` have an endless `end_m`.
-    cascades: array<Cascade, 6>,
+    cascades: array<Cascade, 8>,
 }
 
 @group(2) @binding(0) var<uniform> environment: Environment;

@@ -54,9 +54,9 @@ fn normal_offset(normal: vec3f, to_light: vec3f, taps: u32) -> vec3f {
 // The cascade that shades a distance along the view axis; `cascade_count` beyond the last.
 fn cascade_at(distance_m: f32) -> u32 {
     let all = &environment.cascades;
-    let near = vec3u(vec3f(distance_m) > vec3f(all[0].end_m, all[1].end_m, all[2].end_m));
-    let far = vec3u(vec3f(distance_m) > vec3f(all[3].end_m, all[4].end_m, all[5].end_m));
-    return dot(near + far, vec3u(1u));
+    let near = vec4u(vec4f(distance_m) > vec4f(all[0].end_m, all[1].end_m, all[2].end_m, all[3].end_m));
+    let far = vec4u(vec4f(distance_m) > vec4f(all[4].end_m, all[5].end_m, all[6].end_m, all[7].end_m));
+    return dot(near + far, vec4u(1u));
 }
 
 fn cascade_coords(index: u32, position: vec3f) -> vec3f {

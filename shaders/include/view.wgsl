@@ -16,6 +16,7 @@ struct View {
     forward: vec3f,
     is_parallel: u32,
     right: vec3f,
+    // In a light's shadow view, the radius of the lamp's housing.
     near_m: f32,
     up: vec3f,
     // The pixels that a metre covers a metre from a perspective camera. See `pixel_m`.

@@ -29,6 +29,9 @@ const EYE_SLACK: f64 = 0.1;
 /// In texels of this size the wind does not show.
 const CALM_TEXEL_M: f64 = 1.0;
 
+/// The preset's terrain cascades end here. A longer reach adds one, so that it does not blur the nearer hills.
+const USUAL_TERRAIN_M: f64 = 40_000.0;
+
 /// The tangent of half of the ordinary lens's 60°, for which a scene gives the reach of its shadows.
 const ORDINARY_TAN: f64 = 0.577_350_269_189_625_8;
 
@@ -160,12 +163,16 @@ impl Fit<'_> {
         let even_ratio = ((all_m - apex_m) / (nearest_m - apex_m)).powf(1.0 / f64::from(count));
         let ratio = even_ratio.min(if count > 3 { 4.0 } else { 6.0 });
         (1..=count).for_each(|index| add(apex_m + (all_m - apex_m) * ratio.powi(index - count), Content::ALL));
-        if terrain_m > all_m {
-            let count = if shades_air { 1 } else { self.preset.terrain_cascades };
-            let near_m = all_m.max(terrain_m / 100.0);
+        let usual_m = terrain_m.min(nearest_m + USUAL_TERRAIN_M);
+        if usual_m > all_m {
+            let count = self.preset.terrain_cascades;
+            let near_m = all_m.max(usual_m / 100.0);
             for index in 1..=count {
-                add(near_m * (terrain_m / near_m).powf(f64::from(index) / f64::from(count)), Content::TERRAIN);
+                add(near_m * (usual_m / near_m).powf(f64::from(index) / f64::from(count)), Content::TERRAIN);
             }
+        }
+        if terrain_m > usual_m {
+            add(terrain_m, Content::TERRAIN);
         }
         cascades.truncate(added);
         // With another number of layers, the maps are another image.

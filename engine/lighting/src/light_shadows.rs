@@ -45,6 +45,11 @@ fn face_count(light: &Light) -> u32 {
     if light.spot.is_some_and(|spot| spot.outer_deg <= WIDEST_SPOT_DEG) { 1 } else { CUBE_FACES }
 }
 
+/// How far a light's own housing is taken to reach. `is_housing` in `mesh.wgsl` leaves that out of its shadow map.
+fn housing_m(range_m: f64) -> f64 {
+    (range_m * 0.02).min(0.6)
+}
+
 /// The camera of one face of a light's map, in the order that `light_shadow` in `shadow.wgsl` expects.
 fn face_camera(light: &Light, face: u32) -> Camera {
     let axes = [DVec3::X, DVec3::NEG_X, DVec3::Y, DVec3::NEG_Y, DVec3::Z, DVec3::NEG_Z];
@@ -53,8 +58,7 @@ fn face_camera(light: &Light, face: u32) -> Camera {
     camera.eye = light.position;
     // The margin is for the filter.
     camera.fov_deg = 2.0 * f64::from(cone.map_or(45.0, |spot| spot.outer_deg) + 2.0);
-    // What is very near is the lamp's own housing.
-    camera.near_m = (f64::from(light.range_m) * 0.02).min(0.6);
+    camera.near_m = housing_m(light.range_m.into()) / 32.0;
     camera.far_m = Some(light.range_m.into());
     camera
 }
@@ -92,6 +96,10 @@ pub(crate) struct Face {
 }
 
 impl Face {
+    pub fn housing_m(&self) -> f64 {
+        self.camera.far_m.map_or(0.0, housing_m)
+    }
+
     pub fn clip_from_world(&self, eye: DVec3) -> Mat4 {
         self.camera.clip_from_eye_offset(1.0).as_mat4() * Mat4::from_translation((eye - self.camera.eye).as_vec3())
     }

@@ -8,6 +8,7 @@ use timberline_scene::{CustomMaterial, PackedVertex};
 
 use crate::frame_light::FrameLight;
 use crate::targets::{DEPTH_FORMAT, GUID_FORMAT, MOTION_FORMAT, SURFACE_FORMAT};
+use crate::variants::define;
 use crate::{PICTURE_FORMAT, Result, Shader};
 
 /// The layout of a [`PackedVertex`], as `mesh_vertex.wgsl` reads it.
@@ -33,7 +34,7 @@ pub enum PassKind {
     Pick,
     /// Fills one of the sun's shadow maps.
     Shadow,
-    /// Fills a point or spot light's shadow map. Shaders see it as `SHADOW` too.
+    /// Fills a point or spot light's shadow map. Shaders see it as `SHADOW`, with `LIGHT_SHADOW` beside that.
     LightShadow,
     /// Lights surfaces and blends them over the picture.
     Blended,
@@ -106,7 +107,8 @@ impl Pipelines {
         input: VertexInput<'_>,
         own: Option<&Layout>,
     ) -> Result<Pipeline> {
-        let code = shader.code(&[defines, &[pass.define()]].concat())?;
+        let code = shader
+            .code(&[defines, &[pass.define(), define("LIGHT_SHADOW", pass == PassKind::LightShadow)]].concat())?;
         let light = if pass == PassKind::Blended { &self.light } else { &self.empty };
         let layouts: Vec<_> = [&self.list, &self.material, light].into_iter().chain(own).collect();
         let mut desc = GraphicsDesc::default();
@@ -122,7 +124,6 @@ impl Pipelines {
                 desc.depth_clamp = true;
                 desc.slope_bias = -1.0;
             }
-            // A lamp's own housing lies before the near plane, and must be cut off.
             PassKind::LightShadow => desc.slope_bias = -1.0,
             PassKind::Blended => desc.blend = Blend::Premultiplied,
             PassKind::Tint => {

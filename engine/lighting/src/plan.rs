@@ -245,7 +245,7 @@ impl Plan {
                 uniform.clip_from_world = face.clip_from_world(self.camera.eye).to_cols_array();
                 uniform.size_px = [face.edge_px as f32; 2];
                 uniform.origin = (face.camera.eye - self.camera.eye).as_vec3().into();
-                uniform.near_m = face.camera.near_m as f32;
+                uniform.near_m = face.housing_m() as f32;
                 [face.camera.right(), face.camera.up, face.camera.forward]
             }
         };

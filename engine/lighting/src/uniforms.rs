@@ -23,7 +23,7 @@ macro_rules! shader_structs {
     };
 }
 
-pub(crate) const MAX_CASCADES: usize = 6;
+pub(crate) const MAX_CASCADES: usize = 8;
 
 type Matrix = [f32; 16];
 

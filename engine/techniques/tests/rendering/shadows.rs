@@ -276,3 +276,32 @@ fn a_parser_with_no_shadow_version_ends_reuse_only_where_it_casts() {
         assert_eq!(renderer.stats().reused_cascades, reused);
     }
 }
+
+#[test]
+fn a_lamp_shines_out_of_its_pole_but_not_through_the_wall_that_it_hangs_on() {
+    let mut stage = Stage::new([0.0, 0.0, 14.0], [0.0; 3]).in_studio(0.0, 0.0);
+    stage.ground(0.8).lights.push(Light::point(DVec3::Z * 3.0, Vec3::ONE, 30_000.0, 30.0));
+    stage.cuboid(matt(Vec3::ONE), [0.0; 3], [0.1, 0.1, 3.4]).cuboid(matt(Vec3::ONE), [0.25, 0.0, 0.0], [0.1, 8.0, 5.0]);
+    let light = luminances(&mut renderer(""), &mut stage);
+    for (x, y) in [(2.0, 0.0), (4.0, 3.0), (8.0, -2.0)] {
+        let [before, behind] = [-x, x].map(|x| light[pixel_of(&stage.camera, [x, y, 0.0])].y);
+        assert!(before > 2.0 && behind == 0.0, "{before} {behind}");
+    }
+}
+
+#[test]
+fn hills_shade_the_ground_to_the_horizon_and_near_ones_stay_sharp() {
+    let mut stage = sunlit([0.0, 0.0, 8000.0], [0.0, 20_000.0, 0.0], 270.0, 20.0);
+    stage.cuboid(matt(Vec3::ONE), [0.0, 0.0, -1.0], [400_000.0, 400_000.0, 1.0]).shadows.terrain_distance_m = 200_000.0;
+    stage.cuboid(matt(Vec3::ONE), [-9000.0, 90_000.0, 0.0], [2000.0, 60_000.0, 6000.0]);
+    stage.cuboid(matt(Vec3::ONE), [-1500.0, 9000.0, 0.0], [1000.0, 700.0, 900.0]);
+    let light = luminances(&mut renderer(""), &mut stage);
+    let at = |x, y| light[pixel_of(&stage.camera, [x, y, 0.0])].y;
+    assert!(
+        at(0.0, 90_000.0) < 1.0 && at(15_000.0, 90_000.0) > 25.0,
+        "{} {}",
+        at(0.0, 90_000.0),
+        at(15_000.0, 90_000.0)
+    );
+    assert!(at(0.0, 9000.0) < 1.0 && at(0.0, 9700.0) > 25.0, "{} {}", at(0.0, 9000.0), at(0.0, 9700.0));
+}

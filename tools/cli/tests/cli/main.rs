@@ -16,6 +16,7 @@ mod paths;
 mod pictures;
 mod query;
 mod render;
+mod shadows;
 mod support;
 mod terrain;
 mod view;
