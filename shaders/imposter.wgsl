@@ -138,7 +138,7 @@ fn normal_at(uv: vec2f, wanted: f32) -> vec3f {
 fn fragment(in: Varyings) -> Output {
 #ifdef SHADOW
     // It lies a little deeper, or its coarse depth would shade it with itself. Leaves do shade each other.
-    let sunk = select(0.05, 0.01, material.translucency > 0.0) * material.imposter_radius_m + length(dpdx(in.point));
+    let sunk = select(0.12, 0.01, material.translucency > 0.0) * material.imposter_radius_m + length(dpdx(in.point));
 #endif
     let frame = choose_frame(in.toward.xyz, pixel_noise(in.clip.yx));
     let taken_from = frame_direction(frame);

@@ -65,7 +65,7 @@ fn vertex(in: MeshVertex, @builtin(instance_index) instance: u32, @builtin(draw_
     out.clip = project(position);
 #else
     // The ground gives way by a hundredth of a pixel, so that whatever lies flat on it is drawn whole.
-    out.clip = project(position - vec3f(0.0, 0.0, height_error_m(dot(position, view.forward))));
+    out.clip = project(position - vec3f(0.0, 0.0, view.tie_bias * height_error_m(dot(position, view.forward))));
     out.position = position;
     out.texel = first_texel + quads * stride;
     let anchors = vec4f(word_vec2(at + PATCH_DETAIL_ANCHOR), word_vec2(at + PATCH_NOISE_ANCHOR)) - origin.xyxy;

@@ -44,6 +44,8 @@ struct View {
     to_sun: vec3f,
     // The distance along the camera's axis beyond which only the terrain casts shadows; 0 with shadows off.
     shadow_end_m: f32,
+    // 1 to move ground and water by `height_error_m`, so that ties in depth end well. 0 when depth is what is wanted.
+    tie_bias: f32,
 }
 
 @group(0) @binding(0) var<uniform> view: View;

@@ -43,6 +43,8 @@ pub(crate) struct Plan {
     pub preset: Preset,
     pub size_px: [u32; 2],
     pub debug_view: Option<DebugView>,
+    /// Whether the depth buffer is the result, so that no surface may be biased.
+    pub wants_exact_depth: bool,
     pub camera: Camera,
     pub conditions: Conditions,
     /// The camera's view, the cascades' and the lights'.
@@ -226,6 +228,8 @@ impl Plan {
             mip_bias: (-0.35 * (samples as f32).log2()).max(-1.0),
             to_sun: daylight.to_light.into(),
             shadow_end_m: self.shadow_end_m,
+            tie_bias: (!self.wants_exact_depth).into(),
+            _padding: [0.0; 3],
         }
     }
 

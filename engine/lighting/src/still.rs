@@ -66,6 +66,7 @@ impl LightingParser {
         self.still_view.camera = scene.camera();
         self.still_view.size_px = size_px;
         self.still_view.cut();
+        self.still_view.state.plan.wants_exact_depth = kind == BufferKind::Depth;
         self.renderer.stats.cpu_ms = 0.0;
         let goal = match kind {
             BufferKind::Color => Goal::Picture,

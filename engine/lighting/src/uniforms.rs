@@ -54,6 +54,8 @@ shader_structs! {
         mip_bias: f32,
         to_sun: [f32; 3],
         shadow_end_m: f32,
+        tie_bias: f32,
+        _padding: [f32; 3],
     }
 
     #[Page in "mesh"]
