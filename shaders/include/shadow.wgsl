@@ -113,5 +113,7 @@ fn light_shadow(index: u32, position: vec3f, normal: vec3f) -> f32 {
     let row = tile / map.tiles_per_edge;
     let corner = vec2f(vec2u(tile, row) % map.tiles_per_edge) * tile_px;
     let coords = vec3f((corner + in_tile) / atlas_px, map.near_m / along_m);
-    return filter_shadow(light_shadows, atlas_px, row / map.tiles_per_edge, coords, 2u);
+    let lit = filter_shadow(light_shadows, atlas_px, row / map.tiles_per_edge, coords, 2u);
+    // The soft edge lies wholly on the lit side, or light would show along the foot of every thin wall.
+    return saturate(2.0 * lit - 1.0);
 }

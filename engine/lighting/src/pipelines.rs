@@ -124,7 +124,8 @@ impl Pipelines {
                 desc.depth_clamp = true;
                 desc.slope_bias = -1.0;
             }
-            PassKind::LightShadow => desc.slope_bias = -1.0,
+            // Receivers carry most of the bias. More here would let light under walls that it grazes.
+            PassKind::LightShadow => desc.slope_bias = -0.25,
             PassKind::Blended => desc.blend = Blend::Premultiplied,
             PassKind::Tint => {
                 desc.blend = Blend::Tinted;

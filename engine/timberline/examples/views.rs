@@ -71,15 +71,13 @@ fn main() -> Result<()> {
 
 #[test]
 fn each_view_equals_its_camera_drawn_alone() -> Result<()> {
-    let gpu = Gpu::new(&GpuOptions::validating(true))?;
+    let mut lighting = lighting_parser(&Gpu::new(&GpuOptions::validating(true))?, Settings::default())?;
+    lighting.settings.set("taa", "on")?;
     for culling in ["cpu", "gpu"] {
-        // Each film has a world and a renderer of its own, so that nothing is shared.
-        let film = |choose: &dyn Fn([RenderView; 4]) -> Vec<RenderView>| -> Result<Vec<_>> {
+        lighting.settings.set("culling", culling)?;
+        // Each film opens the world anew, so that it has only what its own views have loaded.
+        let mut film = |choose: &dyn Fn([RenderView; 4]) -> Vec<RenderView>| -> Result<Vec<_>> {
             let mut scene = WorldScene::new(&World::open(timberline_testkit::frozen_world())?);
-            let mut settings = Settings::default();
-            settings.set("culling", culling)?;
-            settings.set("taa", "on")?;
-            let mut lighting = lighting_parser(&gpu, settings)?;
             let mut views = choose(views(scene.camera(), [192, 120]));
             load(&mut lighting, &mut scene, &mut views)?;
             views.iter_mut().for_each(RenderView::cut);

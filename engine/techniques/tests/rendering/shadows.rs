@@ -305,3 +305,24 @@ fn hills_shade_the_ground_to_the_horizon_and_near_ones_stay_sharp() {
     );
     assert!(at(0.0, 9000.0) < 1.0 && at(0.0, 9700.0) > 25.0, "{} {}", at(0.0, 9000.0), at(0.0, 9700.0));
 }
+
+#[test]
+fn open_ground_has_no_acne_under_lamps_with_maps_of_any_size() {
+    let mut stage = Stage::new([0.0, -40.0, 12.0], [0.0; 3]).in_studio(0.0, 0.0);
+    stage.ground(0.8);
+    for (y, z) in [(-25.0, 3.0), (-15.0, 1.0), (0.0, 8.0), (30.0, 4.0), (90.0, 6.0)] {
+        stage.lights.push(Light::point(DVec3::new(y * 0.1, y, z), Vec3::ONE, 20_000.0, 25.0));
+    }
+    let mut renderer = renderer("");
+    let [with, without] = [true, false].map(|shadows| {
+        renderer.settings.shadows = shadows;
+        luminances(&mut renderer, &mut stage)
+    });
+    let darkest = with
+        .iter()
+        .zip(without)
+        .filter(|(_, open)| open.y > 0.01)
+        .map(|(with, open)| with.y / open.y)
+        .fold(1.0, f32::min);
+    assert!(darkest > 0.97, "{darkest}");
+}
