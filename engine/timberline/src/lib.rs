@@ -26,7 +26,9 @@
 pub use glam;
 #[cfg(feature = "app")]
 pub use timberline_app as app;
-pub use timberline_format::{CellKey, CellRecord, Error as FileError, Origin, Pose, Presence, Stale};
+pub use timberline_format::{
+    CellKey, CellRecord, CheckedFile, Error as FileError, FileRef, Index, ModelRef, Origin, Pose, Presence, Stale,
+};
 #[cfg(feature = "app")]
 pub use timberline_game as game;
 pub use timberline_moving as moving;
@@ -35,6 +37,14 @@ pub use timberline_overlay as overlay;
 pub use timberline_scene::*;
 pub use timberline_spatial::{Aabb, Containment, DAabb, Frustum};
 pub use timberline_world::*;
+
+/// The parts of the world format that [`Index`], errors, a [`Disk`] or a manager of your own lead to.
+pub mod format {
+    pub use timberline_format::{
+        Cause, Description, FileKind, Layer, Lod, MaterialRecord, Model, ModelSet, Part, Settings, StartCamera,
+        StoredBox, TextError, TextureChain, TextureLevel, Totals, read_bytes,
+    };
+}
 
 /// The Vulkan lighting parser, and what is needed to extend it.
 #[cfg(feature = "vulkan")]
