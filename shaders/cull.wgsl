@@ -160,7 +160,7 @@ fn choose(range: Range, index: u32) -> Choice {
     let is_far = !fades && square(group_m) > dot(group_size, group_size) * square(f32(FAR_GROUP));
     var distance_m = select(gap_m(low, high), group_m, is_far);
     var presence = 1.0;
-    var is_dropped = (range.flags & RULE_DROPS_TINY) != 0u && size + (shift_at(range, group_m) >> 8u) < 0;
+    var is_dropped = (range.flags & RULE_DROPS_TINY) != 0u && size < min(-(shift_at(range, group_m) >> 8u), i32(range.least_size));
     if (range.flags & RULE_THINS) != 0u {
         distance_m = length((low + high) * 0.5);
         presence = presence_of(range, item, distance_m);

@@ -10,7 +10,7 @@ use crate::workload::{YAWS, cameras};
 
 const ROUNDS: usize = 15;
 /// A contender that has run for this long sits out the remaining rounds.
-const PATIENCE: Duration = Duration::from_secs(3);
+const TIME_LIMIT: Duration = Duration::from_secs(3);
 const SWEEP_BYTES: usize = 96 << 20;
 
 /// Does one frame's work, and says how many objects it found.
@@ -55,7 +55,7 @@ impl Contender {
 pub fn floor(mut cull: Work) -> Work {
     let mut indices = vec![0_u32; mean_visible(&mut cull)];
     Box::new(move |_| {
-        (0..).zip(&mut indices).for_each(|(index, place)| *place = index);
+        (0..).zip(&mut indices).for_each(|(index, slot)| *slot = index);
         black_box(&indices).len()
     })
 }
@@ -68,7 +68,7 @@ fn mean_visible(work: &mut Work) -> usize {
 pub fn measure(mut contenders: Vec<&mut Contender>) {
     let cameras: Vec<_> = cameras().collect();
     for round in 0..ROUNDS {
-        for contender in contenders.iter_mut().filter(|contender| round < 3 || contender.spent < PATIENCE) {
+        for contender in contenders.iter_mut().filter(|contender| round < 3 || contender.spent < TIME_LIMIT) {
             // This lap also warms the caches.
             contender.visible = mean_visible(&mut contender.work);
             for (yaw, camera) in cameras.iter().enumerate() {

@@ -42,7 +42,8 @@ impl Workload {
     /// With so many placements.
     pub fn generate(placements: u64) -> Self {
         let folder = TempDir::new().expect("a temporary folder");
-        generate(placements, 1, folder.path(), &CompileOptions::default(), &|_| {}).expect("room for the workload");
+        generate(placements, 1, folder.path(), &CompileOptions::default(), &|_| {})
+            .expect("disk space for the workload");
         Self { index: Index::open(folder.path()).expect("just written"), folder, with_lods: OnceCell::new() }
     }
 
@@ -108,7 +109,7 @@ impl Workload {
             model.lods = [0.0, 0.08, 0.4].map(|error_m| Lod { error_m, ..model.lods[0].clone() }).into();
         }
         let meshes = set.meshes.iter().map(|file| encode_mesh(&read(self.folder(), file, read_mesh)));
-        meshes.chain([set.encode()]).try_for_each(|file| store(&file)).expect("room for the workload");
+        meshes.chain([set.encode()]).try_for_each(|file| store(&file)).expect("disk space for the workload");
         let set = set.encode().file;
         description.models.iter_mut().for_each(|(_, model)| model.set = set);
 
@@ -116,21 +117,21 @@ impl Workload {
         for (key, cell) in self.cells() {
             let models: Vec<_> =
                 cell.palette().map(|it| PaletteModel { model: ModelRef { set, ..it.model }, ..it }).collect();
-            let place = |index: u32| Placement {
+            let placement_of = |index: u32| Placement {
                 guid: cell.guid(index),
                 model: u32::from(cell.kinds()[index as usize] / 2),
                 transform: cell.transform(index),
                 origin: Origin::default(),
                 tag: None,
             };
-            let placements: Vec<_> = (0..cell.len()).map(place).collect();
+            let placements: Vec<_> = (0..cell.len()).map(placement_of).collect();
             for part in (CellSource { key, placements: &placements, models: &models, ..Default::default() }).encode() {
-                store(&part.cell).and_then(|()| store(&part.side)).expect("room for the workload");
+                store(&part.cell).and_then(|()| store(&part.side)).expect("disk space for the workload");
                 records.push(part.record);
             }
         }
-        let index = Index::build(folder.path(), description, records, store).expect("room for the workload");
-        write(&Index::path(folder.path()), &index.encode().bytes).expect("room for the workload");
+        let index = Index::build(folder.path(), description, records, store).expect("disk space for the workload");
+        write(&Index::path(folder.path()), &index.encode().bytes).expect("disk space for the workload");
         folder
     }
 }

@@ -43,7 +43,6 @@ struct Row<'a> {
     peer: Figure<'a>,
     ours: Figure<'a>,
     ours_at_100m: Option<f64>,
-    target: Option<f64>,
 }
 
 impl Row<'_> {
@@ -89,52 +88,51 @@ fn fill(path: &Path, name: &str, text: &str) -> Result {
 
 impl Results {
     fn rows(&self) -> Result<Vec<Row<'_>>> {
-        let cull = |peer_name, peer, target| Row {
+        let cull = |peer_name, peer| Row {
             what: "Cull and draw list",
             unit: "µs",
             peer_name,
             peer,
             ours: (self.culls[0].warm_us(), "culling=cpu"),
             ours_at_100m: Some(self.culls[1].warm_us()),
-            target: Some(target),
         };
-        let whole = |what, key, (unit, size), set: usize, target| -> Result<Row<'_>> {
+        let whole = |what, key, (unit, size), set: usize| -> Result<Row<'_>> {
             let large = self.ours.get(set + 3).map(|runs| least(runs, key, size)).transpose()?;
             let (peer, ours) = (least(&self.bevy[set], key, size)?, least(&self.ours[set], key, size)?);
-            Ok(Row { what, unit, peer_name: "Bevy", peer, ours, ours_at_100m: large.map(|it| it.0), target })
+            Ok(Row { what, unit, peer_name: "Bevy", peer, ours, ours_at_100m: large.map(|it| it.0) })
         };
         let ms = ("ms", 1.0);
         Ok(vec![
-            cull("OpenSceneGraph", (self.osg.figure("cull_us"), ""), 300.0),
-            cull("Bevy", least(&self.bevy_culls, "cull_us", 1.0)?, 500.0),
-            whole("Own CPU time a frame, with shadows", "own_cpu_ms", ms, 1, Some(50.0))?,
-            whole("The same at 100k", "own_cpu_ms", ms, 2, Some(10.0))?,
-            whole("Whole frame, no shadows", "frame_ms", ms, 0, Some(4.0))?,
-            whole("Whole frame, with shadows", "frame_ms", ms, 1, None)?,
-            whole("Start to first full frame", "first_frame_ms", ms, 0, Some(8.0))?,
-            whole("Peak process memory", "peak_bytes", ("MB", 1e6), 0, Some(8.0))?,
+            cull("OpenSceneGraph", (self.osg.figure("cull_us"), "")),
+            Row {
+                what: "The same; Bevy ignores the far plane, and lists more",
+                ..cull("Bevy", least(&self.bevy_culls, "cull_us", 1.0)?)
+            },
+            whole("Own CPU time a frame, with shadows", "own_cpu_ms", ms, 1)?,
+            whole("The same, with 100k objects", "own_cpu_ms", ms, 2)?,
+            whole("Whole frame, no shadows", "frame_ms", ms, 0)?,
+            whole("Whole frame, with shadows", "frame_ms", ms, 1)?,
+            whole("Start to first full frame", "first_frame_ms", ms, 0)?,
+            whole("Peak process memory", "peak_bytes", ("MB", 1e6), 0)?,
             Row {
                 what: "Move and cull 100k objects",
                 ours: (self.we_move.1, ""),
                 ours_at_100m: None,
-                target: None,
-                ..cull("Bevy", least(&self.bevy_moves, "cull_us", 1.0)?, 0.0)
+                ..cull("Bevy", least(&self.bevy_moves, "cull_us", 1.0)?)
             },
         ])
     }
 
     fn table(&self, rows: &[Row<'_>]) -> Result<String> {
         let mut text = String::from(
-            "| At 1M | Peer | The peer's best | Timberline | Times better | Target | Ours at 100M, over 1M |\n\
-             |---|---|---|---|---|---|---|\n",
+            "| At 1M | Peer | The peer's best | Timberline | Times better | Ours at 100M, over 1M |\n\
+             |---|---|---|---|---|---|\n",
         );
         for row in rows {
-            let verdict = |target| format!("{target}, {}", if row.gain() >= target { "met" } else { "missed" });
             let cells = [
                 cell(row.unit, row.peer),
                 cell(row.unit, row.ours),
                 rounded(row.gain()),
-                row.target.map(verdict).unwrap_or_default(),
                 row.ours_at_100m.map(|it| format!("{:.2}", it / row.ours.0)).unwrap_or_default(),
             ];
             writeln!(text, "| {} | {} | {} |", row.what, row.peer_name, cells.join(" | "))?;
@@ -168,8 +166,8 @@ impl Results {
         fs::write(root.join("docs/images/comparison.svg"), chart(&rows)?)?;
 
         let mut sheet = RgbImage::new(3 * SIZE_PX[0], SIZE_PX[1]);
-        for (place, picture) in (0..).zip(&self.pictures) {
-            imageops::replace(&mut sheet, picture, place * i64::from(SIZE_PX[0]), 0);
+        for (column, picture) in (0..).zip(&self.pictures) {
+            imageops::replace(&mut sheet, picture, column * i64::from(SIZE_PX[0]), 0);
         }
         let file = fs::File::create(root.join("docs/images/comparison.jpg"))?;
         Ok(sheet.write_with_encoder(JpegEncoder::new_with_quality(file, 85))?)
@@ -178,20 +176,20 @@ impl Results {
 
 fn headline(rows: &[Row<'_>]) -> Result<String> {
     let mut text = String::from("| 1M objects | Timberline | Peer | Times better |\n|---|---|---|---|\n");
-    for row in rows.iter().filter(|row| row.target.is_some() && row.ours_at_100m.is_some()) {
+    for row in rows {
         let [ours, peer] = [row.ours.0, row.peer.0].map(|value| cell(row.unit, (value, "")));
         writeln!(text, "| {} | {ours} | {}: {peer} | {} |", row.what, row.peer_name, rounded(row.gain()))?;
     }
     Ok(text)
 }
 
-/// A bar for each row, on a logarithmic scale, with a mark at its target.
+/// A bar for each row, on a logarithmic scale.
 fn chart(rows: &[Row<'_>]) -> Result<String> {
     let (x, bottom) = (|gain: f64| 340.0 + gain.max(1.0).log10() * 150.0, 40 + 28 * rows.len());
     let mut svg = format!(
         r#"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 860 {0}" font-family="sans-serif" font-size="13">
 <rect width="860" height="{0}" fill="white"/>
-<text x="340" y="20" font-weight="bold">Times better than the peer; an orange mark is the target</text>
+<text x="340" y="20" font-weight="bold">Times better than the peer</text>
 "#,
         bottom + 30
     );
@@ -201,12 +199,14 @@ fn chart(rows: &[Row<'_>]) -> Result<String> {
     }
     for (top, row) in (40..).step_by(28).zip(rows) {
         let (end, line) = (x(row.gain()), top + 14);
-        writeln!(svg, r#"<text x="330" y="{line}" text-anchor="end">{}: {}</text>"#, row.what, row.peer_name)?;
+        writeln!(
+            svg,
+            r#"<text x="330" y="{line}" text-anchor="end">{}: {}</text>"#,
+            row.what.split(';').next().unwrap_or_default(),
+            row.peer_name
+        )?;
         writeln!(svg, r##"<path d="M340 {top}H{end:.1}v20H340z" fill="#0072b2"/>"##)?;
-        if let Some(target) = row.target {
-            writeln!(svg, r##"<path d="M{:.1} {}v26" stroke="#e69f00" stroke-width="3"/>"##, x(target), top - 3)?;
-        }
-        let label_x = end.max(row.target.map_or(0.0, x)) + 8.0;
+        let label_x = end + 8.0;
         writeln!(svg, r#"<text x="{label_x:.1}" y="{line}">{}</text>"#, rounded(row.gain()))?;
     }
     Ok(svg + "</svg>\n")

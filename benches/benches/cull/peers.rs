@@ -117,9 +117,9 @@ pub fn parry(boxes: &[Aabb]) -> Work {
             indices.extend(node.leaf_data());
             TraversalAction::Continue
         };
-        tree.traverse_indexed(None, |node, place| {
+        tree.traverse_indexed(None, |node, index| {
             match cutting(&planes, ALL_PLANES, node.mins().to_array().into(), node.maxs().to_array().into()) {
-                Some(0) => tree.traverse_indexed(Some(place), |node, _| take(node)),
+                Some(0) => tree.traverse_indexed(Some(index), |node, _| take(node)),
                 Some(_) => return take(node),
                 None => {}
             }

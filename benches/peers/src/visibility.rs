@@ -11,7 +11,7 @@ use crate::{Modes, median};
 
 const WARM_UP: u32 = 4;
 
-/// Each object's place in even frames and in odd ones.
+/// Each object's position in even frames and in odd ones.
 #[derive(Component)]
 struct Poses([Transform; 2]);
 

@@ -211,7 +211,7 @@ impl InstancesBuilder {
             let DMat3 { x_axis, y_axis, z_axis } = DMat3::from_quat(rotation) * scale - matrix;
             x_axis.length_squared() + y_axis.length_squared() + z_axis.length_squared() <= allowed * allowed.abs()
         };
-        // Most pass with room for the worst that packing can do, which saves unpacking them to see.
+        // Most transforms are within the tolerance even with the worst packing error, which saves unpacking them.
         if !is_within(rotation, scale, allowed - PACKING_ERROR * scale.abs())
             && !is_within(unpack_rotation(instance.rotation), instance.scale.into(), allowed)
         {

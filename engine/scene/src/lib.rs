@@ -8,12 +8,14 @@
 
 #![forbid(unsafe_code)]
 
+mod batch_kind;
 mod bytes;
 mod camera;
 mod composite;
 mod draw_list;
 mod ids;
 mod instance;
+mod instance_ref;
 mod lighting;
 pub mod lod;
 mod material;
@@ -28,21 +30,23 @@ pub mod terrain;
 mod texture;
 mod view;
 
+pub use batch_kind::BatchKind;
 pub use bytes::Bytes;
 pub use camera::Camera;
 pub use composite::Composite;
-pub use draw_list::{Batch, BatchKind, BlockBase, BlockUse, Bucket, DrawList, Fade, InstanceRef};
+pub use draw_list::{Batch, BlockBase, BlockUse, Bucket, DrawList};
 pub use ids::{InstancesId, MaterialId, MeshId, ResourceId, TextureId};
 pub use instance::{Instance, Instances, InstancesBuilder};
+pub use instance_ref::{Fade, InstanceRef};
 pub use lighting::{
     Exposure, Fog, GlobalLighting, Light, ShadowProjections, Sky, SkyImage, Spot, ToneMapping, ToneOperator, Water,
     Wind,
 };
 pub use material::{AlphaMode, CustomMaterial, Imposter, Map, Material, Sway};
 pub use mesh::{Mesh, MeshPart, PackedVertex, UvRange, Vertex};
-pub use parser::{BatchFilter, Detail, Frame, FrameId, ISceneParser, SceneParseSettings};
+pub use parser::{BatchFilter, Frame, FrameId, ISceneParser, SceneParseSettings};
 pub use payload::{Costs, Payload};
 pub use renderer_handle::{MemoryLimit, RendererHandle, ResourceUsage};
 pub use resources::{Change, Resources};
 pub use texture::{Sampler, Texture, TextureFormat, Wrap};
-pub use view::{Content, View, ViewKind};
+pub use view::{Content, Detail, View, ViewKind};

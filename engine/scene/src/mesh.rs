@@ -113,7 +113,7 @@ impl PackedVertex {
     }
 }
 
-/// A stretch of a mesh's indices.
+/// A range of a mesh's indices.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct MeshPart {
     /// Where it starts.

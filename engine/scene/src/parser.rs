@@ -2,7 +2,9 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::{Camera, Content, DrawList, GlobalLighting, Light, Resources, ShadowProjections, ToneMapping, View};
+use crate::{
+    Camera, Content, Detail, DrawList, GlobalLighting, Light, Resources, ShadowProjections, ToneMapping, View,
+};
 
 /// Which surfaces a pass wants.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,26 +34,6 @@ impl SceneParseSettings {
     /// All parts of the scene that pass `filter`, in one view.
     pub fn new(filter: BatchFilter, view: usize) -> Self {
         Self { filter, content: Content::ALL, view }
-    }
-}
-
-/// How much detail a frame asks for.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Detail {
-    /// Off is the ground truth: full meshes, no imposters, no thinning, nothing dropped for being small.
-    pub lod: bool,
-    /// How far a simplified shape may stray from the true one on screen.
-    pub error_px: f32,
-    /// Whether to cross-fade between levels of detail. That needs a renderer that resolves dithering.
-    pub fade: bool,
-    /// Whether the renderer takes [ranges](crate::ranges) to cull, in any list but a blended one.
-    pub ranges: bool,
-}
-
-impl Default for Detail {
-    fn default() -> Self {
-        Self { lod: true, error_px: 1.0, fade: false, ranges: false }
     }
 }
 

@@ -42,7 +42,8 @@ pub struct CullRules {
     pub error: ErrorBound,
     /// It applies with `THINS`.
     pub thinning: Thinning,
-    /// With `THINS`, instances of a lower [`SizeClass`](crate::lod::SizeClass) are dropped.
+    /// The least [`SizeClass`](crate::lod::SizeClass) that is never dropped for being small. With `THINS` all smaller
+    /// instances are, and with `DROPS_TINY` those that are tiny on screen.
     pub least_size: u32,
 }
 
@@ -58,6 +59,12 @@ impl CullRules {
     /// Without `FADES` or `THINS`, the instances of a group that is more than this many of its own diagonals away all
     /// count as being at its nearest point.
     pub const FAR_GROUP: f32 = 4.0;
+
+    /// The least size class that [`DROPS_TINY`](Self::DROPS_TINY) keeps at a distance.
+    #[inline(always)]
+    pub fn least_kept_size(&self, distance_m: f32) -> i32 {
+        (-(self.error.bin_shift(distance_m) >> 8)).min(self.least_size as i32)
+    }
 
     /// Whether a flag is set.
     #[inline(always)]

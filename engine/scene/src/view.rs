@@ -24,6 +24,26 @@ impl Content {
     pub const TERRAIN: Self = Self { terrain: true, non_terrain: false };
 }
 
+/// How much detail a frame asks for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Detail {
+    /// Off is the ground truth: full meshes, no imposters, no thinning, nothing dropped for being small.
+    pub lod: bool,
+    /// How far a simplified shape may stray from the true one on screen.
+    pub error_px: f32,
+    /// Whether to cross-fade between levels of detail. That needs a renderer that resolves dithering.
+    pub fade: bool,
+    /// Whether the renderer takes [ranges](crate::ranges) to cull, in any list but a blended one.
+    pub ranges: bool,
+}
+
+impl Default for Detail {
+    fn default() -> Self {
+        Self { lod: true, error_px: 1.0, fade: false, ranges: false }
+    }
+}
+
 /// What a view is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]

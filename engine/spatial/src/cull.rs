@@ -9,7 +9,7 @@ use fearless_simd::{Level, Simd, dispatch, f32x16, i32x8, i32x16, prelude::*};
 use glam::{DVec3, Vec3, Vec4};
 
 use crate::quad_tree::{AXIS_BITS, Node, STEPS};
-use crate::{Frustum, LEAF_ITEMS, NodeLanes, QuadTree};
+use crate::{Frustum, LEAF_ITEMS, NodeLanes, QuadTree, low_bits, set_bits};
 
 const FIELD: f32 = (1 << AXIS_BITS) as f32;
 /// A corner's fields are masked out and not shifted down. This scales each to a fraction of its node.
@@ -55,22 +55,6 @@ impl Run {
     fn whole(items: Range<u32>) -> Self {
         Self { start: items.start, end: items.end, mask: u64::MAX }
     }
-}
-
-/// A mask with so many of its lowest bits set.
-#[inline]
-pub fn low_bits(count: u32) -> u64 {
-    !u64::MAX.checked_shl(count).unwrap_or(0)
-}
-
-/// The positions of a mask's set bits, lowest first.
-#[inline]
-pub fn set_bits(mut mask: u64) -> impl Iterator<Item = u32> {
-    std::iter::from_fn(move || {
-        let bit = (mask != 0).then(|| mask.trailing_zeros());
-        mask &= mask.wrapping_sub(1);
-        bit
-    })
 }
 
 /// Culls trees with one instruction set.

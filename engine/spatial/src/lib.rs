@@ -5,6 +5,7 @@
 #![forbid(unsafe_code)]
 
 mod aabb;
+mod bits;
 mod build;
 mod cull;
 mod frustum;
@@ -12,8 +13,9 @@ mod quad_tree;
 mod refit;
 
 pub use aabb::{Aabb, DAabb};
+pub use bits::{low_bits, set_bits};
 pub use build::QuadTreeBuf;
-pub use cull::{Culler, Run, low_bits, set_bits};
+pub use cull::{Culler, Run};
 pub use frustum::{Containment, Frustum};
 pub use quad_tree::{LEAF_ITEMS, NodeBox, NodeLanes, QuadTree, Search};
 pub use refit::SphereTree;

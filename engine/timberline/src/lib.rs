@@ -60,6 +60,5 @@ pub mod render {
 #[doc = include_str!("../../../docs/games.md")]
 #[doc = include_str!("../../../docs/rendering.md")]
 #[doc = include_str!("../../../docs/scene-parser.md")]
-#[doc = include_str!("../../../docs/scene-trees.md")]
 #[doc = include_str!("../../../docs/streaming.md")]
 struct Manual;

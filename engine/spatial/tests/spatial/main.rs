@@ -14,12 +14,12 @@ fn worlds() -> impl Strategy<Value = Vec<Aabb>> {
     let count = prop_oneof![0..3_usize, 62..67_usize, 4094..4099_usize, 0..9000_usize];
     let extent = || prop_oneof![Just(0.0_f32), 1.0..30.0_f32, 100.0..900.0_f32];
     (count, [extent(), extent(), extent()]).prop_perturb(|(count, extent), mut rng| {
-        let place = |_| {
+        let random_box = |_| {
             let min = (unit(&mut rng) - 0.5) * Vec3::from(extent);
             let edge = if rng.random_ratio(1, 2000) { 5000.0 } else { 20.0 };
             Aabb::new(min, min + unit(&mut rng) * edge)
         };
-        (0..count).map(place).collect()
+        (0..count).map(random_box).collect()
     })
 }
 

@@ -21,7 +21,7 @@ fn unit(context: &Context) -> f32 {
 }
 
 impl Choices {
-    fn place(context: &Context, index: usize) -> Rect {
+    fn item_rect(context: &Context, index: usize) -> Rect {
         let middle = context.size_px()[0] as f32 / unit(context) * 0.5;
         Rect::new([middle - 30.0, 46.0 + 14.0 * index as f32], [60.0, 11.0])
     }
@@ -30,7 +30,7 @@ impl Choices {
     fn input(&mut self, context: &Context, event: InputEvent) -> Option<usize> {
         let pointer = context.input.pointer_px().map(|at| at.as_vec2() / unit(context));
         let pointed =
-            (0..self.items.len()).find(|&index| pointer.is_some_and(|at| Self::place(context, index).contains(at)));
+            (0..self.items.len()).find(|&index| pointer.is_some_and(|at| Self::item_rect(context, index).contains(at)));
         match event {
             InputEvent::KeyDown(Key::ArrowUp | Key::ArrowDown) => self.current = 1 - self.current,
             InputEvent::Pointer(_) => self.current = pointed.unwrap_or(self.current),
@@ -42,14 +42,14 @@ impl Choices {
     }
 
     fn render(&self, context: &Context, render: &mut Render<'_>, backdrop: Color, note: &str, drop: f32) {
-        let (canvas, middle) = (&mut *render.canvas, Self::place(context, 0).min.x + 30.0);
+        let (canvas, middle) = (&mut *render.canvas, Self::item_rect(context, 0).min.x + 30.0);
         canvas.set_space(Vec2::ZERO, Vec2::splat(unit(context)));
         canvas.rect(Rect::new(Vec2::ZERO, [middle * 2.0 + 1.0, 100.0]), backdrop);
         for index in 0..self.items.len() {
             let color = if index == self.current { Color::rgb(205, 120, 40) } else { Color::rgba(255, 255, 255, 36) };
-            canvas.rect(Self::place(context, index), color);
+            canvas.rect(Self::item_rect(context, index), color);
         }
-        let items = (0..).zip(self.items).map(|(index, item)| (item, Self::place(context, index).min.y + 1.5, 7.0));
+        let items = (0..).zip(self.items).map(|(index, item)| (item, Self::item_rect(context, index).min.y + 1.5, 7.0));
         for (text, top, size) in [(self.heading, 18.0 - drop, 13.0), (note, 82.0, 5.0)].into_iter().chain(items) {
             let width = canvas.measure(text, size).x;
             canvas.text(text, vec2(middle - width * 0.5, top), size, Color::WHITE);

@@ -73,8 +73,8 @@ impl Walk {
     }
 
     /// The height to stand at, or `None` in a wall or in the lake.
-    fn footing(&mut self, place: DVec2) -> Result<Option<f64>> {
-        let (offset, ground) = (place - self.cabin.truncate(), self.ground.height(place)?);
+    fn footing(&mut self, position: DVec2) -> Result<Option<f64>> {
+        let (offset, ground) = (position - self.cabin.truncate(), self.ground.height(position)?);
         let outside_m = (offset.abs() - CABIN_M).max_element();
         let in_doorway = offset.y > 0.0 && offset.x.abs() < DOORWAY_M - 0.15;
         let is_dry = |height: &f64| self.scene.global_lighting().water.is_none_or(|water| *height > water.level_m);

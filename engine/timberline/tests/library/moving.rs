@@ -36,11 +36,11 @@ fn the_cull_keeps_all_that_a_plain_test_does_wherever_objects_are_drawn() {
     let (world, mut resources) = (site.open(), Resources::default());
     let mut objects = MovingManager::new(&world);
     let (model, far) = (objects.load_model("block").unwrap(), dvec3(1e6, -2e6, 0.0));
-    let place = |index: usize, step: usize| {
+    let transform_of = |index: usize, step: usize| {
         let spread = DVec3::new(0.819_172_5, 0.671_043_6, 0.549_700_5) * (index + step * step * 7) as f64;
         Transform::at(far + (spread.fract() - 0.5) * 120.0).with_yaw(index as f32).with_scale(Vec3::splat(2.0))
     };
-    let all: Vec<_> = (0..5000).map(|index| objects.add(model, place(index, 0))).collect();
+    let all: Vec<_> = (0..5000).map(|index| objects.add(model, transform_of(index, 0))).collect();
     let camera = Camera::look_at(far, far + DVec3::ONE);
     objects.set_camera(camera);
     for (step, blend) in [(1, 1.0), (2, 0.3), (3, 0.0)] {
@@ -49,7 +49,7 @@ fn the_cull_keeps_all_that_a_plain_test_does_wherever_objects_are_drawn() {
         (0..)
             .zip(&all)
             .filter(|(index, _)| index % 5 != step)
-            .for_each(|(index, &id)| objects.set_transform(id, place(index, step)));
+            .for_each(|(index, &id)| objects.set_transform(id, transform_of(index, step)));
         objects.remove(all[step]);
         all.iter().step_by(7).for_each(|&id| objects.set_hidden(id, step == 2));
         let list = list(&world, &mut resources, &mut objects);
@@ -64,7 +64,7 @@ fn the_cull_keeps_all_that_a_plain_test_does_wherever_objects_are_drawn() {
         assert!(list.visible() > 200 && list.visible() == listed.len() as u64);
     }
     // At rest, the spheres are tight again.
-    all.iter().enumerate().for_each(|(index, &id)| objects.teleport(id, place(index, 0)));
+    all.iter().enumerate().for_each(|(index, &id)| objects.teleport(id, transform_of(index, 0)));
     assert!(list(&world, &mut resources, &mut objects).visible() < 1000);
 }
 

@@ -70,6 +70,23 @@ fn lod_goes_by_error_on_screen_and_tiny_things_are_dropped() {
 }
 
 #[test]
+fn a_wall_of_tiny_blocks_stays_and_the_same_blocks_scattered_go() {
+    for (spacing_m, is_kept) in [(0.5, true), (10.0, false)] {
+        let mut fixture = Fixture::empty();
+        for block in 0..1600 {
+            let [x, z] = [block % 40, block / 40].map(|step| f64::from(step) * spacing_m + 1.0);
+            fixture.add_at(PLAIN, [x, 1.0, z], 0.5);
+        }
+        fixture.compile();
+        for distance_m in [1500.0, 6000.0] {
+            let mut rig = Rig::new(&fixture, looking([10.0, -distance_m, 10.0], [0.0, 1.0, 0.0], None));
+            rig.settle();
+            assert_eq!(rig.guids().len(), if is_kept { 1600 } else { 0 }, "from {distance_m} m");
+        }
+    }
+}
+
+#[test]
 fn a_fade_covers_each_pixel_once_and_never_jumps() {
     let mut fixture = Fixture::empty();
     fixture.add_at(DETAILED, [0.0; 3], 1.0);

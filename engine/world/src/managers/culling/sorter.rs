@@ -81,10 +81,10 @@ impl Sorter<'_> {
         }
         let bounds = self.instances.tree.leaf_bounds(first);
         let distance_m = bounds.distance(rules.eye.into());
-        let shift = rules.error.bin_shift(distance_m) >> 8;
+        let least_kept = if drops { rules.least_kept_size(distance_m) } else { 0 };
         // The largest come first, so those too small to see are a tail.
-        if drops && sizes.last().is_some_and(|&least| i32::from(least) + shift < 0) {
-            mask &= low_bits(sizes.partition_point(|&size| i32::from(size) + shift >= 0) as u32);
+        if sizes.last().is_some_and(|&least| i32::from(least) < least_kept) {
+            mask &= low_bits(sizes.partition_point(|&size| i32::from(size) >= least_kept) as u32);
         }
         if !self.has_lods {
             return scatter(mask, kinds, self.address + first, buckets, only_lod);
@@ -93,6 +93,7 @@ impl Sorter<'_> {
         let mut bins = Bins::of_sizes(sizes);
         let is_far = distance_m * distance_m > bounds.size().length_squared() * CullRules::FAR_GROUP.powi(2);
         if is_far && !rules.has(CullRules::FADES) {
+            let shift = rules.error.bin_shift(distance_m) >> 8;
             let [up, down] = [shift, -shift].map(|by| by.clamp(0, 255) as u8);
             bins.whole.iter_mut().for_each(|bin| *bin = bin.saturating_add(up).saturating_sub(down).min(TOP_BIN as u8));
         } else {

@@ -29,15 +29,16 @@ pub(super) fn in_view<'a>(view: &'a View, drawn: &'a [DrawnCell]) -> impl Iterat
 /// How a cell that has this fade as a whole is culled in a view.
 pub(super) fn rules_of(held: &HeldCell, fade: Fade, view: &View, detail: Detail) -> CullRules {
     let eye = (view.eye - held.loaded.cell.origin()).as_vec3();
-    let error = ErrorBound::new(view, detail);
+    let least_size = held.loaded.groups.crowded_size.into();
+    let rules = CullRules { eye: eye.into(), error: ErrorBound::new(view, detail), least_size, ..CullRules::default() };
     // Looking for tiny things costs more than drawing the few that only the far half of a cell would lose.
     let middle_m = distances_m(held, eye).iter().sum::<f32>() * 0.5;
-    let has_tiny = i32::from(held.loaded.groups.least_size) + (error.bin_shift(middle_m) >> 8) < 0;
+    let has_tiny = i32::from(held.loaded.groups.least_size) < rules.least_kept_size(middle_m);
     // A far cell's things stand for many others, and together they cover the ground.
     let drops = detail.lod && held.record.key.level == 0 && has_tiny;
     let fades = detail.lod && detail.fade && fade == Fade::SOLID && held.binding.has_lods;
     let flags = (u32::from(drops) * CullRules::DROPS_TINY) | (u32::from(fades) * CullRules::FADES);
-    CullRules { eye: eye.into(), flags, error, ..CullRules::default() }
+    CullRules { flags, ..rules }
 }
 
 /// The nearest and the farthest that anything in a cell can be.

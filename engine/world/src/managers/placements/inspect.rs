@@ -81,8 +81,8 @@ impl PlacementsManager {
         };
         let cell = &held.loaded.cell;
         let rules = rules_of(held, drawn.fade, view, self.culling.detail);
-        let shift = rules.error.bin_shift(cell.tree().leaf_bounds(item).distance(rules.eye.into())) >> 8;
-        let is_tiny = rules.has(CullRules::DROPS_TINY) && i32::from(cell.sizes()[item as usize]) + shift < 0;
+        let least_kept = rules.least_kept_size(cell.tree().leaf_bounds(item).distance(rules.eye.into()));
+        let is_tiny = rules.has(CullRules::DROPS_TINY) && i32::from(cell.sizes()[item as usize]) < least_kept;
         let kind = held.binding.kinds.get(usize::from(cell.kinds()[item as usize]));
         let target = kind.and_then(|kind| self.streaming.tables.target(kind.bucket));
         match target.map(|(set, model, _)| set.best_lod(model, 0)) {

@@ -29,6 +29,9 @@ const CHILD_RANK: f32 = 0.9;
 /// A missing cell with no far cell above it leaves a hole, so it ranks this many times higher than its largest thing.
 const HOLE_RANK: f32 = 16.0;
 
+/// The compiler gives far cells to any part of a layer that has more placements than this.
+const MOST_WITHOUT_FAR_CELLS: f32 = 10_240.0;
+
 /// Whether something can be drawn whole. A bad file counts as drawn, so that it holds nothing else back.
 type Cover = Result<(), Absent>;
 
@@ -220,7 +223,10 @@ impl<'a, 's> Walk<'a, 's> {
         if node.key.level == 0 {
             let cell = |record: &CellRecord| {
                 let reach = record.reach.get();
-                let Some((own, distances)) = self.weigh(&reach, record.largest_m, false, above) else { return Ok(()) };
+                let Some((own, distances)) = self.weigh(&reach, record.largest_m, record.placements as f32, above)
+                else {
+                    return Ok(());
+                };
                 let (slot, cover) = self.cell(record, own.priority);
                 self.selection().absent.extend(cover.err().filter(|_| own.draws).map(|absent| (record.key, absent)));
                 if !own.draws || cover == Err(Absent::Failed) {
@@ -234,7 +240,8 @@ impl<'a, 's> Walk<'a, 's> {
         }
 
         let reach = node.reach.get();
-        let Some((own, distances)) = self.weigh(&reach, node.largest_m, node.error_m > 0.0, above) else {
+        let count = if node.error_m > 0.0 { f32::INFINITY } else { MOST_WITHOUT_FAR_CELLS };
+        let Some((own, distances)) = self.weigh(&reach, node.largest_m, count, above) else {
             return Ok(());
         };
         let detail = self.stream.focus().detail;
@@ -310,18 +317,18 @@ impl<'a, 's> Walk<'a, 's> {
         nodes.iter().map(|node| self.node(page, node, above)).fold(Ok(()), Cover::max)
     }
 
-    /// How much the things in a box matter; `None` if they are out of range or too small. Far cells merge small things
-    /// into large ones, so what has any is never too small.
-    fn weigh(&self, reach: &DAabb, largest_m: f32, has_far_cells: bool, above: Above) -> Option<(Above, Distances)> {
+    /// How much some things in a box matter; `None` if they are out of range, or too small even all together.
+    fn weigh(&self, reach: &DAabb, largest_m: f32, count: f32, above: Above) -> Option<(Above, Distances)> {
         let (viewpoint, detail) = (self.viewpoint(), self.stream.focus().detail);
         let mut distances = viewpoint.distances(reach);
         for distance_m in [&mut distances.needed_m, &mut distances.prefetch_m] {
             *distance_m = (*distance_m - SLACK_M).max(0.01);
         }
         // A little under what the cull drops, which rounds sizes.
-        let least_px = if has_far_cells || !detail.lod { 0.0 } else { 0.4 * detail.error_px };
+        let least_px = if detail.lod { 0.4 * detail.error_px } else { 0.0 };
+        let together_m = if count.is_finite() { largest_m * count.max(1.0).sqrt() } else { f32::INFINITY };
         let matters = |distance_m: f32| {
-            viewpoint.px(largest_m, distance_m) >= least_px
+            viewpoint.px(together_m, distance_m) >= least_px
                 && (distance_m <= viewpoint.range_m || viewpoint.sun_shadows && self.shades(reach, distance_m))
         };
         matters(distances.prefetch_m).then(|| {
