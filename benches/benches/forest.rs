@@ -48,7 +48,9 @@ fn camera(distance_m: f64) -> Camera {
 /// Draws the world that was compiled last. Gives the mean, over the pixels that look into the stand, of a buffer's colours after `decode`.
 fn mean(gpu: &Gpu, folder: &Path, camera: Camera, kind: BufferKind, lod: bool, decode: fn(u8) -> f32) -> Result<Vec3> {
     let mut settings = Settings::default();
-    (settings.lod, settings.wind, settings.samples) = (lod, false, Some(1));
+    settings.lod = lod;
+    settings.wind = false;
+    settings.samples = Some(1);
     let mut scene = WorldScene::new(&World::open(folder.join("W"))?);
     scene.set_camera(camera);
     let picture = lighting_parser(gpu, settings)?.still(&mut scene, SIZE_PX, kind)?;

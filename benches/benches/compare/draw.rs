@@ -35,7 +35,8 @@ fn share_of_equal_ids(lighting: &mut LightingParser, scene: &mut WorldScene) -> 
         Ok(ids)
     };
     let drawn = ids(lighting)?;
-    (lighting.settings.lod, lighting.settings.occlusion) = (false, Some(false));
+    lighting.settings.lod = false;
+    lighting.settings.occlusion = Some(false);
     Ok(drawn.iter().zip(ids(lighting)?).filter(|(drawn, all)| *drawn == all).count() as f64 / drawn.len() as f64)
 }
 

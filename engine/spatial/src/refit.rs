@@ -161,7 +161,8 @@ fn fit(min: &Lanes, max: &Lanes, lanes: &mut NodeLanes) -> NodeBox {
         if low > high {
             continue;
         }
-        (frame[0][axis], frame[1][axis]) = (low, high);
+        frame[0][axis] = low;
+        frame[1][axis] = high;
         let scale = STEPS as f32 / (high - low).max(1e-20);
         let pack = |at: f32, outwards: f32| {
             let steps = (at - low) * scale + outwards;

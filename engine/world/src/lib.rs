@@ -8,6 +8,8 @@
 // The layers, from the lowest. Each uses only those before it.
 mod files;
 
+mod edits;
+
 mod streamer;
 
 mod ground;
@@ -20,7 +22,7 @@ mod managers;
 
 mod query;
 
-mod edit;
+mod editor;
 
 use std::hash::{BuildHasher, Hash};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -28,7 +30,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use rustc_hash::FxBuildHasher;
 use xxhash_rust::xxh3::xxh3_64;
 
-pub use edit::{EditError, Editor, Placed, Transaction};
+pub use editor::{EditError, Editor, Placed, Transaction};
 pub use files::Disk;
 pub use ground::Plant;
 pub use managers::{

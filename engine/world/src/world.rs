@@ -10,7 +10,7 @@ use slab::Slab;
 use timberline_format::{Error, Index};
 use timberline_spatial::DAabb;
 
-use crate::edit::Overrides;
+use crate::edits::Overrides;
 use crate::files::{Files, IndexVersion, Watcher};
 use crate::lock;
 use crate::streamer::{Budget, Options, Scheduler, Stats, Workers};

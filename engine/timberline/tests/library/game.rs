@@ -81,7 +81,8 @@ impl<const N: usize> Scene for Probe<N> {
 /// With steps of a tenth of a second, and a way to take what has been noted.
 fn start() -> (Game, impl Fn() -> String) {
     let (mut options, log) = (GameOptions::default(), Log::default());
-    (options.step_s, options.longest_frame_s) = (0.1, 0.35);
+    options.step_s = 0.1;
+    options.longest_frame_s = 0.35;
     let mut game = Game::new(options);
     game.present(Probe::<0>(log.clone())).unwrap();
     assert_eq!(log.take(), ["0 initialise"]);
@@ -229,7 +230,9 @@ fn entities_are_found_ordered_and_own_their_objects() {
     let object = objects.add_empty(Transform::IDENTITY);
     let [a, b, c] = [("a", 1, 1), ("b", 0, 2), ("a", 0, 1)].map(|(name, order, interval)| {
         let mut meta = Meta::named(name);
-        (meta.order, meta.interval, meta.tag) = (order, interval, interval);
+        meta.order = order;
+        meta.interval = interval;
+        meta.tag = interval;
         entities.spawn(meta, (Transform::at(DVec3::X),))
     });
     assert_eq!((entities.find("a"), entities.find(""), entities.tagged(1).collect()), (Some(c), None, vec![c, a]));

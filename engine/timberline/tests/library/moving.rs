@@ -76,7 +76,8 @@ fn a_moving_object_looks_like_a_placed_one_shadow_and_all() {
     let (mut still, mut ground, mut objects) =
         (WorldScene::new(&placed.open()), WorldScene::new(&world), MovingManager::new(&world));
     [&mut still, &mut ground].into_iter().for_each(|scene| scene.set_camera(camera));
-    (still.fits_shadows, ground.fits_shadows) = (false, false);
+    still.fits_shadows = false;
+    ground.fits_shadows = false;
     let block = objects.load_model("block").unwrap();
     objects.add(block, Transform::at(dvec3(-2.0, 0.0, 0.0)).with_yaw(30.0).with_scale(Vec3::splat(2.0)));
     objects.add(block, Transform::at(dvec3(2.0, 1.0, 0.5)).with_yaw(-50.0).with_scale(Vec3::new(-1.0, 2.0, 3.0)));
@@ -94,7 +95,8 @@ fn motion_vectors_keep_a_sliding_pattern_sharp() {
     let mut material = Material::default();
     let texture =
         lighting.resources().add_texture(Texture::new(TextureFormat::Rgba8, [64, 64], 1, stripes.into()).unwrap());
-    (material.unlit, material.base_color_map) = (true, Some(Map::new(texture)));
+    material.unlit = true;
+    material.base_color_map = Some(Map::new(texture));
     let model = objects.add_model(Mesh::cube(), material);
     let at = |frame: u32| Transform::at(dvec3(f64::from(frame) * 0.021 - 0.3, 0.0, -0.5));
     let cube = objects.add(model, at(0));

@@ -12,7 +12,8 @@ use crate::support::{Site, grey};
 fn a_body_falls_as_the_formula_says() {
     let (mut objects, mut physics) = (MovingManager::new(&Site::empty().open()), Physics::default());
     let ball = objects.add_empty(Transform::at(DVec3::Z * 100.0));
-    (physics.body(ball).velocity, physics.body(ball).acceleration) = (DVec3::X * 3.0, DVec3::Z * -9.8);
+    physics.body(ball).velocity = DVec3::X * 3.0;
+    physics.body(ball).acceleration = DVec3::Z * -9.8;
     (0..120).for_each(|_| _ = physics.step(&mut objects, 1.0 / 60.0).unwrap());
     assert!(objects.transform(ball).unwrap().position.abs_diff_eq(dvec3(6.0, 0.0, 100.0 - 19.6), 1e-9));
 }
@@ -36,8 +37,8 @@ fn overlaps_begin_and_end_as_a_test_of_all_pairs_says() {
                 Transform::at(spread(index) * dvec3(280.0, 280.0, 8.0))
                     .with_scale(Vec3::splat(1.0 + (index % 9) as f32)),
             );
-            (physics.body(object).velocity, physics.body(object).meets_placements) =
-                (spread(index * index) * 9.0, true);
+            physics.body(object).velocity = spread(index * index) * 9.0;
+            physics.body(object).meets_placements = true;
             object
         })
         .collect();
@@ -70,7 +71,8 @@ fn a_trigger_holds_its_layer_on_and_then_that_layer_is_met() {
     let (mut objects, mut physics) = (MovingManager::new(&site.open()), Physics::default());
     let model = objects.load_model("block").unwrap();
     let walker = objects.add(model, Transform::IDENTITY);
-    (physics.body(walker).velocity, physics.body(walker).meets_placements) = (DVec3::X, true);
+    physics.body(walker).velocity = DVec3::X;
+    physics.body(walker).meets_placements = true;
     let mut trigger = Trigger::new(DAabb::new(dvec3(6.0, -1.0, 0.0), dvec3(13.0, 1.0, 1.0)));
     trigger.layer = Some("inside".into());
     physics.add_trigger(trigger);

@@ -6,7 +6,7 @@ use glam::DAffine3;
 use timberline_format::{CellKey, Index, ModelRef, Origin};
 use timberline_spatial::DAabb;
 
-use crate::edit::Overrides;
+use crate::edits::Overrides;
 use crate::world::{UnknownLayer, World};
 
 /// A placement that a query found.

@@ -8,7 +8,7 @@ use timberline_format::{Cell, CellKey, CellRecord, CheckedFile, Error, FileRef, 
 use timberline_spatial::DAabb;
 
 use super::{Found, Query};
-use crate::edit::Overrides;
+use crate::edits::Overrides;
 
 /// The most bytes of model sets, and of meshes, that a query keeps for reuse.
 const CACHE_BYTES: u64 = 32 << 20;

@@ -129,7 +129,8 @@ impl Fixture {
                 DAffine3::from_scale_rotation_translation(scale, turn, random.point(reach_m, 0.0)),
             );
             let (layer, placement) = fixture.placements.last_mut().unwrap();
-            (*layer, placement.tag) = ((random.below(10) == 0).into(), (random.below(5) == 0).then_some(0));
+            *layer = (random.below(10) == 0).into();
+            placement.tag = (random.below(5) == 0).then_some(0);
         }
         fixture
     }

@@ -31,7 +31,9 @@ struct Flight {
 impl Flight {
     fn open(folder: &Path, budget: Budget) -> Self {
         let mut options = Options::default();
-        (options.workers, options.hot_reload, options.budget) = (0, false, budget);
+        options.workers = 0;
+        options.hot_reload = false;
+        options.budget = budget;
         let scene = WorldScene::new(&World::open_with(folder, options).unwrap());
         Self { scene, resources: Resources::default(), list: DrawList::default() }
     }

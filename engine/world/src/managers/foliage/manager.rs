@@ -11,7 +11,7 @@ use timberline_spatial::Containment;
 use super::chunk::Chunk;
 use super::draw::{Candidate, Emitter, Pass, candidates};
 use super::forest::{Forest, GrowthInputs};
-use crate::edit::Overrides;
+use crate::edits::Overrides;
 use crate::ground::{Plant, Scatterer, scatter_of};
 use crate::managers::environment::start_camera;
 use crate::managers::fate::Fate;

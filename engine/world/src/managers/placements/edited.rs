@@ -8,7 +8,7 @@ use timberline_format::{CellRecord, EncodedCell};
 use timberline_scene::{Frame, RendererHandle};
 
 use super::cells::{Cells, DrawnCell, HeldCell, LoadedCell};
-use crate::edit::Overrides;
+use crate::edits::Overrides;
 use crate::stream::{Priority, Stream};
 
 const PRIORITY: Priority = Priority { needed: true, px: 1e6 };

@@ -8,7 +8,7 @@ use timberline_format::{
     CellKey, CellSource, EncodedCell, Lamps, ModelRef, Origin, PaletteModel, Placement, Pose, Presence,
 };
 
-use super::Overrides;
+use crate::edits::Overrides;
 
 /// A square's edited placements are split into cells of this many, which bounds the cost of one change.
 const CELL_PLACEMENTS: usize = 256;
