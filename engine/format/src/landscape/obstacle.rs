@@ -70,6 +70,11 @@ impl Obstacles {
 
     /// True if one of them takes ground within a clearance of a point, which is measured from the grid's origin.
     pub fn covers(&self, obstacle: &Obstacle, point: DVec2, clearance_m: f64) -> bool {
+        // The clearance turns with the obstacle. Its corners must not clear ground that the upright box leaves alone.
+        let [south_west, north_east] = obstacle.reach(0.0);
+        if point.cmplt(south_west - clearance_m).any() || point.cmpgt(north_east + clearance_m).any() {
+            return false;
+        }
         let [min, max] = obstacle.corners();
         let direction = Vec2::from(obstacle.direction).as_dvec2();
         let point = DVec2::new(point.dot(direction), point.dot(direction.perp()));
