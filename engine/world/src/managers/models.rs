@@ -17,9 +17,14 @@ use crate::stream::{Absent, Cost, Files, Item, Key, Loaded, Priority, Stream};
 /// An imposter's smallest mips reach this share of its diagonal beyond the model.
 const IMPOSTER_BLUR: f32 = 0.125;
 
+/// `imposter.wgsl` reads no mip with fewer texels than this across a frame of the atlas, however far the tree is.
+const IMPOSTER_FRAME_TEXELS: f32 = 8.0;
+
 struct ParsedSet {
     set: ModelSet,
     material_keys: Vec<u128>,
+    /// For each material, the texels across that its textures are read with at any distance.
+    least_spans_px: Vec<f32>,
 }
 
 struct ReadyMesh {
@@ -53,7 +58,9 @@ pub fn want_texture(stream: &mut Stream<'_>, level: &TextureLevel, priority: Pri
 fn parse_set(file: &CheckedFile) -> Result<Loaded<ParsedSet>, Error> {
     let set = ModelSet::read(file)?;
     let material_keys = (0..set.materials.len() as u32).map(|material| set.material_key(material)).collect();
-    Ok(Loaded::new(ParsedSet { set, material_keys }, []))
+    let imposters = set.materials.iter().map(|material| material.to_material().imposter);
+    let least_spans_px = imposters.map(|it| it.map_or(0.0, |it| it.frames as f32 * IMPOSTER_FRAME_TEXELS)).collect();
+    Ok(Loaded::new(ParsedSet { set, material_keys, least_spans_px }, []))
 }
 
 fn parse_mesh(file: &CheckedFile) -> Result<Loaded<ReadyMesh>, Error> {
@@ -124,7 +131,7 @@ impl StreamedSet {
         let error_px = if detail.lod { detail.error_px / if detail.fade { 1.45 } else { 1.15 } } else { -1.0 };
         for (model, px_per_m) in models {
             match parsed.set.models.get(model as usize) {
-                Some(model) => self.demand(&parsed.set, model, priority.below(), px_per_m, error_px),
+                Some(model) => self.demand(&parsed, model, priority.below(), px_per_m, error_px),
                 None => stream.blame(&self.file, "it lacks a model that the world places"),
             }
         }
@@ -133,7 +140,7 @@ impl StreamedSet {
         self.want_materials(stream, &parsed);
     }
 
-    fn demand(&mut self, set: &ModelSet, model: &Model, base: Priority, px_per_m: f32, error_px: f32) {
+    fn demand(&mut self, parsed: &ParsedSet, model: &Model, base: Priority, px_per_m: f32, error_px: f32) {
         let [meshes, materials, textures] = &mut self.demands;
         let mut priority = base;
         for lod in model.lods.iter().rev() {
@@ -141,7 +148,8 @@ impl StreamedSet {
             for part in &lod.parts {
                 materials[part.material as usize].raise(priority.below(), 0.0);
                 let span_px = if part.uv_per_m > 0.0 { px_per_m / part.uv_per_m } else { 0.0 };
-                for texture in set.materials[part.material as usize].textures() {
+                let span_px = span_px.max(parsed.least_spans_px[part.material as usize]);
+                for texture in parsed.set.materials[part.material as usize].textures() {
                     textures[texture as usize].raise(priority, span_px);
                 }
             }
