@@ -17,6 +17,7 @@ mod pictures;
 mod query;
 mod render;
 mod shadows;
+mod sources;
 mod support;
 mod terrain;
 mod view;

@@ -8,11 +8,18 @@ use crate::support::{Project, assert_near, contents, with_models, with_table};
 
 #[test]
 fn faults_are_named_with_their_line_and_a_hint() {
-    let cases: [(&str, &[&str]); 15] = [
+    let cases: [(&str, &[&str]); 22] = [
         (
             "[world]\ncell_sise = 5",
             &["world.toml: line 5, column 1", "unknown key \"cell_sise\"", "did you mean \"cell_size\""],
         ),
+        ("rock = { file = 'block.gltf', hieght = 1 }", &["line 4, column 31", "in `rock`", "did you mean \"height\""]),
+        ("rock = { file = 'block.gltf', tree = 'yes' }", &["line 4, column 38", "`tree` must be a boolean"]),
+        ("rock = 5", &["line 4", "`rock` must be a file's name"]),
+        ("[terrain]\nheightmap = [\n'block.gltf',\n'lost.tif']", &["line 7", "lost.tif"]),
+        ("[[placements]]\nfile = 'a.csv'\nfactors.z = 'x'", &["line 6", "`z` must be a number", "the text \"x\""]),
+        ("[[placements]]\nfile = 'a.glb'\ncrs = 3003", &["line 6", "`crs` does not apply to a glTF scene"]),
+        ("[forests]\nspecies.oak = 1", &["`forests` needs the key `density`"]),
         ("[enviroment]", &["did you mean \"environment\""]),
         ("[world]\ncell_size = 0", &["line 5, column 13", "from 1 to 16384"]),
         ("[world]\ncell_size = nan", &["`cell_size` must be a number"]),
@@ -81,7 +88,7 @@ fn a_lamp_turns_with_its_placement_and_is_not_scaled() {
 fn environment_and_layers_reach_the_index() {
     let rest =
         "layer = 'fair'\n[layers]\nfair.enabled = false\nfiar = {}\n[environment]\nsky = 'sky.hdr'\nsky_luminance = 100
-        sun = { azimuth = 90, elevation = 10 }\nfog.density = 0.5\nwind = 1\nexposure = 12\ntone_mapping = 'neutral'";
+        sun = { azimuth = 90, elevation = 10, lux = 0 }\nfog.density = 0.5\nwind = 1\nexposure = 12\ntone_mapping = 'neutral'";
     let project = with_table(rest, "x,y,model\n0,0,oak");
     image::Rgb32FImage::from_pixel(8, 4, image::Rgb([2.0; 3])).save(project.path("sky.hdr")).unwrap();
     let world = project.compile("world.toml");
@@ -92,6 +99,20 @@ fn environment_and_layers_reach_the_index() {
         [("fair", false), ("fiar", true)]
     );
     assert_eq!((settings.sun_deg, settings.fog), (Some([90.0, 10.0]), Some([0.5, 0.0, 150.0])));
+    assert_eq!(settings.sun_lux, Some(0.0));
     assert_eq!((settings.wind, settings.ev100, settings.neutral_tone_mapping), (Some(1.0), Some(12.0), true));
     assert!((read_sky(&world.file(&settings.sky.unwrap())).unwrap().luminance_scale - 50.0).abs() < 0.01);
+}
+
+#[test]
+fn a_radiance_sky_is_read_under_either_signature_and_either_way_up() {
+    let [bright, dark] = [[128, 128, 128, 131], [128, 128, 128, 129]].map(|texel: [u8; 4]| texel.repeat(4));
+    let skies = [("RADIANCE", "-Y", [&bright, &dark]), ("RGBE", "-Y", [&bright, &dark]), ("RADIANCE", "+Y", [&dark, &bright])];
+    let files = skies.map(|(signature, order, [first, second])| {
+        let header = format!("#?{signature}\nFORMAT=32-bit_rle_rgbe\n\n{order} 2 +X 4\n");
+        let project = with_models("[environment]\nsky = 'sky.hdr'");
+        project.write("sky.hdr", [header.as_bytes(), first, second].concat());
+        project.compile("world.toml").index.description.settings.sky.unwrap()
+    });
+    assert_eq!(files, [files[0]; 3]);
 }

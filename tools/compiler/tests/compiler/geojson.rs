@@ -3,7 +3,7 @@
 use glam::Vec3;
 use serde_json::{Value, json};
 
-use crate::support::{Project, assert_near, contents, with_models};
+use crate::support::{Project, assert_near, contents, with_models, with_table};
 
 fn feature(id: u32, kind: &str, coordinates: Value, properties: Value) -> Value {
     json!({"type": "Feature", "id": id, "geometry": {"type": kind, "coordinates": coordinates}, "properties": properties})
@@ -109,4 +109,48 @@ fn footprints_get_walls_and_roofs_and_share_a_mesh() {
         };
         assert!(triangles.iter().all(|triangle| facing(triangle).dot(triangle[0].normal) > 0.999));
     }
+}
+
+#[test]
+fn a_bare_number_in_layer_makes_no_layer_unless_asked() {
+    let point = |id, layer| feature(id, "Point", json!([9, 0]), json!({"model": "oak", "layer": layer}));
+    let map = collection(&[point(1, json!(-1)), point(2, json!("2")), point(3, json!("park"))]).to_string();
+    let layers = |project: Project| {
+        let world = project.compile("world.toml");
+        ["1", "2", "3"].map(|id| world.find("map", id).layer)
+    };
+    assert_eq!(layers(project("placements", "layer = 'trees'", &map)), ["trees", "trees", "park"]);
+    assert_eq!(layers(project("placements", "columns.layer = 'layer'", &map)), ["-1", "2", "park"]);
+    assert_eq!(layers(project("placements", "[layers.2]", &map)), ["default", "2", "park"]);
+    let table = |position| with_table("name = 'map'", format!("{position},model,layer\n9,0,oak,-1\n9,0,oak,2\n9,0,oak,park"));
+    assert_eq!(layers(table("lon,lat")), ["default", "default", "park"]);
+    assert_eq!(layers(table("x,y")), ["-1", "2", "park"]);
+}
+
+#[test]
+fn the_id_that_columns_names_wins_and_one_model_needs_no_naming() {
+    let map = collection(&[feature(1, "Point", json!([9, 0]), json!({"id": "T7"}))]).to_string();
+    for (keys, id) in [("", "1"), ("columns.id = 'id'", "T7")] {
+        let project = project("placements", "", &map);
+        project.write("world.toml", format!("models.oak = 'block.gltf'\n[[placements]]\nfile = 'map.geojson'\n{keys}"));
+        let world = project.compile("world.toml");
+        assert_eq!(world.find("map", id).model, world.named("oak"));
+    }
+}
+
+#[test]
+fn a_footprint_keeps_its_height_unless_that_is_0() {
+    let at = |id, z| feature(id, "Polygon", json!([[[0, 0, z], [9, 0, z], [9, 9, z]]]), json!({}));
+    let project = project("footprints", "crs = 'local'\ndefaults.z = 5", collection(&[at(1, 120), at(2, 0)]).to_string());
+    let world = project.compile("world.toml");
+    assert_near(world.find("map", "1").bounds.max, [9.0, 9.0, 128.0], 1e-3);
+    assert_near(world.find("map", "2").bounds.min, [0.0, 0.0, 5.0], 1e-3);
+}
+
+#[test]
+fn a_late_crs_on_another_datum_is_refused() {
+    let features = vec![points()[1].to_string(); 12_000].join(",");
+    let late = |code| format!(r#"{{"features":[{features}],"crs":{{"properties":{{"name":"EPSG:{code}"}}}}}}"#);
+    project("placements", "", late(4230)).refuses("world.toml", &["after its features", "EPSG:4230"]);
+    assert_eq!(project("placements", "", late(4269)).compile("world.toml").report.placements, 12_000);
 }

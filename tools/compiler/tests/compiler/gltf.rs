@@ -290,3 +290,51 @@ fn an_image_is_refused_for_the_size_that_it_declares() {
         Project::new().write("scene.gltf", gltf.text()).refuses("scene.gltf", &["images[0]", words]);
     }
 }
+
+#[test]
+fn a_mirrored_skinned_node_faces_outwards() {
+    let mut gltf = Gltf::triangle();
+    let joints = gltf.accessor(&[[0_u8; 4]; 3], 5121, "VEC4");
+    let weights = gltf.floats(&[[1.0, 0.0, 0.0, 0.0]; 3]);
+    gltf.json["meshes"][0]["primitives"][0]["attributes"]["JOINTS_0"] = joints.into();
+    gltf.json["meshes"][0]["primitives"][0]["attributes"]["WEIGHTS_0"] = weights.into();
+    gltf.json["nodes"] = json!([{"mesh": 0, "skin": 0}, {}, {"children": [0, 1], "scale": [-1, 1, 1]}]);
+    gltf.json["skins"] = json!([{"joints": [1]}]);
+    let [a, b, c] = only_part(&gltf).triangles[0].map(|corner| corner.position);
+    assert!((b - a).cross(c - a).abs_diff_eq(Vec3::NEG_Y, 1e-3) && (a + b + c).x < 0.0);
+}
+
+#[test]
+fn tangents_follow_the_texture_transform_and_morph_targets() {
+    let mut gltf = Gltf::triangle();
+    let mut normals = gltf.texture(&RgbaImage::from_pixel(2, 2, Rgba([128, 128, 255, 255])));
+    normals["extensions"] = json!({"KHR_texture_transform": {"scale": [-1, 1]}});
+    gltf.paint(json!({"normalTexture": normals}));
+    assert!(only_part(&gltf).triangles[0][0].tangent.truncate().abs_diff_eq(Vec3::NEG_X, 1e-3));
+
+    let normals = gltf.floats(&[[0.0, 0.0, 1.0]; 3]);
+    let tangents = gltf.floats(&[[1.0, 0.0, 0.0, 1.0]; 3]);
+    let changes = gltf.floats(&[[-1.0, 1.0, 0.0]; 3]);
+    let primitive = &mut gltf.json["meshes"][0]["primitives"][0];
+    primitive["attributes"]["NORMAL"] = normals.into();
+    primitive["attributes"]["TANGENT"] = tangents.into();
+    primitive["targets"] = json!([{"TANGENT": changes}]);
+    gltf.json["meshes"][0]["weights"] = json!([1]);
+    assert!(only_part(&gltf).triangles[0][0].tangent.truncate().abs_diff_eq(Vec3::Z, 1e-3));
+}
+
+#[test]
+fn a_specular_map_with_other_uvs_leaves_no_pattern_in_the_base_colour() {
+    let mut gltf = Gltf::triangle();
+    let diffuse = gltf.texture(&RgbaImage::from_pixel(2, 1, Rgba([200, 0, 0, 255])));
+    let mut specular = gltf.texture(&RgbaImage::from_fn(2, 1, |x, _| Rgba([[90, 90, 90, 255], [0; 4]][x as usize])));
+    specular["extensions"] = json!({"KHR_texture_transform": {"scale": [8, 8]}});
+    let maps = json!({"diffuseTexture": diffuse, "specularGlossinessTexture": specular});
+    gltf.paint(json!({"extensions": {"KHR_materials_pbrSpecularGlossiness": maps}}));
+    let material = only_part(&gltf).material;
+    let (_project, world) = compile(&gltf);
+    let [base, rough] = [material.base_color_map, material.metallic_roughness_map]
+        .map(|map| world.texture(world.placements()[0].model, map.unwrap().texture).mip(0).to_vec());
+    assert_eq!(base[..4], base[4..]);
+    assert_eq!([rough[1], rough[5]], [0, 255]);
+}

@@ -9,6 +9,8 @@ mod geojson;
 mod gltf;
 mod gltf_writer;
 mod mutation;
+mod origin;
 mod output;
+mod paths;
 mod support;
 mod tables;

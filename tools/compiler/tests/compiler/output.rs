@@ -4,12 +4,12 @@ use std::fs;
 use std::ops::ControlFlow;
 use std::sync::Mutex;
 
-use image::{Rgba, RgbaImage};
+use image::{ImageFormat, Rgba, RgbaImage};
 use serde_json::json;
 use timberline_compiler::{CompileOptions, Shard, compile, merge, watch};
 
-use crate::gltf_writer::Gltf;
-use crate::support::{Project, contents, scattered};
+use crate::gltf_writer::{Gltf, encoded};
+use crate::support::{Project, World, contents, scattered};
 
 /// A world with something of every kind.
 fn project(rows: usize) -> Project {
@@ -189,4 +189,33 @@ fn watching_follows_saves_through_errors() {
     })
     .unwrap();
     assert_eq!(seen, [Some(31), Some(32), None, Some(32)]);
+}
+
+#[test]
+fn watching_follows_sidecars_and_a_file_of_the_same_size_and_time() {
+    let project = Project::new();
+    project.write("block.gltf", Gltf::block().text()).write("rows.csv", "x,y\n1,1\n");
+    project.write("dem.png", encoded(&RgbaImage::from_pixel(4, 4, Rgba([9, 9, 9, 255])), ImageFormat::Png));
+    project.write("dem.pgw", "10 0 0 -10 0 30");
+    let toml = "models.a = 'block.gltf'\nterrain = { heightmap = 'dem.png', heights = [0, 9] }\nplacements.file = 'rows.csv'";
+    project.write("world.toml", toml);
+    let mut seen = Vec::new();
+    let on_result = |result: timberline_compiler::Result<_>| {
+        let world = World::open(&project.path("out"), result.unwrap());
+        let east_m = world.index.description.settings.terrain_bounds.unwrap()[1][0];
+        seen.push([world.placements()[0].transform.translation.x.round(), east_m]);
+        match seen.len() {
+            1 => _ = project.write("dem.pgw", "20 0 0 -20 0 60"),
+            2 => {
+                let modified = project.path("rows.csv").metadata().unwrap().modified().unwrap();
+                project.write("new.csv", "x,y\n2,1\n");
+                fs::File::options().write(true).open(project.path("new.csv")).unwrap().set_modified(modified).unwrap();
+                fs::rename(project.path("new.csv"), project.path("rows.csv")).unwrap();
+            }
+            _ => return ControlFlow::Break(()),
+        }
+        ControlFlow::Continue(())
+    };
+    watch(&project.path("world.toml"), &project.path("out"), &CompileOptions::default(), &|_| {}, on_result).unwrap();
+    assert_eq!(seen, [[1.0, 30.0], [1.0, 60.0], [2.0, 60.0]]);
 }
