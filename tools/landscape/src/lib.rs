@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod bake;
+pub mod blocks;
 mod fill;
 pub mod ground;
 mod heightfield;

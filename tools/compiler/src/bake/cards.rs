@@ -4,16 +4,16 @@
 //! is measured to cover as much as it did.
 
 use glam::Vec3;
-use rustc_hash::FxHashMap;
 use timberline_import::model::{Geometry, Surface};
 use timberline_scene::AlphaMode;
 use timberline_spatial::Aabb;
 
 use super::measure;
+use super::pieces::pieces;
 use super::texture::BakedTexture;
 use crate::random::mix;
 
-/// Fewer no longer fill a crown.
+/// The fewest cards that still fill a crown.
 const FEWEST: usize = 12;
 
 /// The share of a card's growth that counts as error. One leaf looks like another, so it is far less visible than a
@@ -32,30 +32,6 @@ pub(super) struct Cards<'a> {
     bounds: Aabb,
     radius_m: f32,
     opacity: f32,
-}
-
-/// The triangles of each connected piece.
-fn pieces(geometry: &Geometry) -> Vec<Vec<u32>> {
-    fn root(parents: &mut [u32], mut at: u32) -> u32 {
-        while parents[at as usize] != at {
-            parents[at as usize] = parents[parents[at as usize] as usize];
-            at = parents[at as usize];
-        }
-        at
-    }
-    let mut first_at = FxHashMap::default();
-    let places = geometry.vertices.iter().map(|vertex| vertex.position.to_array().map(f32::to_bits));
-    let mut parents: Vec<u32> =
-        (0..).zip(places).map(|(index, place)| *first_at.entry(place).or_insert(index)).collect();
-    let triangles = geometry.indices.as_chunks::<3>().0;
-    for triangle in triangles {
-        let [a, b, c] = triangle.map(|index| root(&mut parents, index));
-        (parents[b as usize], parents[c as usize]) = (a, a);
-    }
-    let mut pieces = vec![Vec::new(); parents.len()];
-    triangles.iter().for_each(|triangle| pieces[root(&mut parents, triangle[0]) as usize].extend(triangle));
-    pieces.retain(|piece| !piece.is_empty());
-    pieces
 }
 
 /// Orders cards as the leaves of a k-d tree.
@@ -84,7 +60,8 @@ impl<'a> Cards<'a> {
         {
             return None;
         }
-        let (mut cards, mut radii) = (Vec::new(), 0.0);
+        let mut cards = Vec::new();
+        let mut radii = 0.0;
         for indices in pieces {
             let bounds = Aabb::around(indices.iter().map(|&index| geometry.vertices[index as usize].position));
             radii += bounds.size().length() / 2.0;
@@ -97,7 +74,8 @@ impl<'a> Cards<'a> {
 
     /// How many cards stay within this error, and the error that they then have.
     pub fn allowed(&self, error_m: f32) -> (usize, f32) {
-        let (all, per_growth_m) = (self.cards.len() as f32, VISIBLE_GROWTH * self.radius_m);
+        let all = self.cards.len() as f32;
+        let per_growth_m = VISIBLE_GROWTH * self.radius_m;
         let count = ((all / (1.0 + error_m / per_growth_m).powi(2)).ceil() as usize).clamp(FEWEST, self.cards.len());
         (count, ((all / count as f32).sqrt() - 1.0) * per_growth_m)
     }
@@ -119,7 +97,8 @@ impl<'a> Cards<'a> {
         let same_size = self.geometry.subset(chosen.iter().flat_map(|card| card.indices.iter().copied()).collect());
         let wanted = measure::bulk([self.geometry], &self.bounds, self.opacity);
         let same_area = (self.cards.len() as f32 / count as f32).sqrt();
-        let (mut low, mut high) = (same_area * 0.4, same_area * 1.3);
+        let mut low = same_area * 0.4;
+        let mut high = same_area * 1.3;
         for _ in 0..7 {
             let growth = (low + high) / 2.0;
             let bulk = measure::bulk([&self.grown(&same_size, &chosen, growth)], &self.bounds, self.opacity);
@@ -130,13 +109,15 @@ impl<'a> Cards<'a> {
 
     /// Grows each card about its middle, and moves it back inside the crown's box.
     fn grown(&self, same_size: &Geometry, chosen: &[&Card], growth: f32) -> Geometry {
-        let (mut grown, mut indices) = (same_size.clone(), &same_size.indices[..]);
+        let mut grown = same_size.clone();
+        let mut indices = &same_size.indices[..];
         for card in chosen {
             let own = indices.split_off(..card.indices.len()).expect("the cards' triangles, in order");
-            let place = |index: u32| card.center + (same_size.vertices[index as usize].position - card.center) * growth;
-            let reach = Aabb::around(own.iter().copied().map(place));
+            let position =
+                |index: u32| card.center + (same_size.vertices[index as usize].position - card.center) * growth;
+            let reach = Aabb::around(own.iter().copied().map(position));
             let inwards = (self.bounds.min - reach.min).max(Vec3::ZERO) + (self.bounds.max - reach.max).min(Vec3::ZERO);
-            own.iter().for_each(|&index| grown.vertices[index as usize].position = place(index) + inwards);
+            own.iter().for_each(|&index| grown.vertices[index as usize].position = position(index) + inwards);
         }
         grown
     }

@@ -54,14 +54,18 @@ pub(super) fn append(store: &Store, source: &[Surface], levels: &mut Vec<Level>)
         map.sampler = Sampler::CLAMP;
         Ok(Some(map))
     };
-    // From afar a tree is its leaves.
+    // The card takes its material's factors from the largest leaf surface.
     let weight =
         |surface: &&Surface<BakedTexture>| (surface.material.translucency > 0.0, surface.geometry.area() as u64);
     let main = levels[0].surfaces.iter().max_by_key(weight).map(|surface| surface.material.clone()).unwrap_or_default();
     let mut material = Material::default();
-    (material.roughness, material.translucency) = (main.roughness, main.translucency);
-    (material.sway, material.color_variation) = (main.sway, main.color_variation);
-    (material.alpha, material.double_sided, material.unlit) = (AlphaMode::Mask(0.5), true, main.unlit);
+    material.roughness = main.roughness;
+    material.translucency = main.translucency;
+    material.sway = main.sway;
+    material.color_variation = main.color_variation;
+    material.alpha = AlphaMode::Mask(0.5);
+    material.double_sided = true;
+    material.unlit = main.unlit;
     material.imposter = Some(atlases.layout);
     material.base_color_map = map(&atlases.color, TextureFormat::Bc3Srgb, CompressionVariant::BC3)?;
     material.metallic_roughness_map = map(&atlases.shape, TextureFormat::Bc5, CompressionVariant::BC5)?;
@@ -71,7 +75,8 @@ pub(super) fn append(store: &Store, source: &[Surface], levels: &mut Vec<Level>)
     Ok(())
 }
 
-/// The shader turns it to the viewer, and reads only which side of the centre each corner is on. Its size and its UVs,
+/// The quad that shows an imposter. The shader turns it to the viewer,
+/// and reads only which side of the centre each corner is on. Its size and its UVs,
 /// which span one frame, tell streaming how sharp the atlases must be.
 fn card(layout: &Imposter) -> Geometry {
     let vertices = [[0.0, 1.0], [1.0, 1.0], [1.0, 0.0], [0.0, 0.0]].map(Vec2::from).map(|uv| {

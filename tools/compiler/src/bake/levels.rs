@@ -1,24 +1,32 @@
 //! A model's textures and levels of detail, and what makes it a tree.
 
+use rustc_hash::FxHashSet;
 use timberline_import::model::{Surface, bounds};
 use timberline_scene::{AlphaMode, Sway};
 
 use super::cards::Cards;
 use super::level::Level;
 use super::lod;
+use super::pieces::PositionKey;
 use super::texture::{BakedTexture, bake_surfaces};
 use crate::Result;
 use crate::output::Store;
 
-/// All the levels of a model. `sources[0]` is the full one, and any others are its author's.
-pub(super) fn levels(store: &Store, sources: &[Vec<Surface>], tree: bool) -> Result<Vec<Level>> {
+/// All the levels of a model. `sources[0]` is the full one, and any others are its author's. `shared` are the vertices
+/// at which it meets other meshes.
+pub(super) fn levels(
+    store: &Store,
+    sources: &[Vec<Surface>],
+    tree: bool,
+    shared: &FxHashSet<PositionKey>,
+) -> Result<Vec<Level>> {
     let mut baked =
         sources.iter().map(|surfaces| bake_surfaces(store, surfaces.clone())).collect::<Result<Vec<_>>>()?;
     if tree {
         let top_m = bounds(&baked[0]).max.z.max(1e-3);
         baked.iter_mut().flatten().for_each(|surface| make_tree(surface, top_m));
     }
-    Ok(if baked.len() > 1 { lod::authored(baked) } else { lod::generated(baked.remove(0), tree) })
+    Ok(if baked.len() > 1 { lod::authored(baked) } else { lod::generated(baked.remove(0), tree, shared) })
 }
 
 fn is_leaves(surface: &Surface<BakedTexture>) -> bool {

@@ -4,7 +4,7 @@ use glam::{Vec3, Vec4};
 use image::{Rgba, RgbaImage};
 use timberline_import::srgb::{from_srgb, to_byte, to_srgb};
 
-use crate::random::mix;
+use super::coverage;
 
 /// What an image means, which decides how it is filtered and compressed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,7 +31,8 @@ struct Weighted {
 /// Halves an image with a box filter. Along an odd edge a texel spans parts of three.
 fn halve(size: [u32; 2], texel: impl Fn(usize) -> Vec4) -> Weighted {
     let [columns, rows] = size.map(|edge| {
-        let (edge, half) = (edge as usize, (edge as usize / 2).max(1));
+        let edge = edge as usize;
+        let half = (edge / 2).max(1);
         let taps = |at: usize| match edge {
             1 => vec![(0, 1.0)],
             _ if edge % 2 == 0 => vec![(2 * at, 0.5), (2 * at + 1, 0.5)],
@@ -54,7 +55,7 @@ fn halve(size: [u32; 2], texel: impl Fn(usize) -> Vec4) -> Weighted {
     Weighted { size: [columns.len() as u32, rows.len() as u32], texels }
 }
 
-/// Every mip, the largest first.
+/// The mips, the largest first. Only a cut-out's chain ends before one texel.
 pub(super) fn chain(mut image: RgbaImage, usage: Usage) -> Vec<RgbaImage> {
     let linear: [f32; 256] = std::array::from_fn(|byte| from_srgb(byte as u8));
     let weighted = |[r, g, b, a]: [u8; 4]| {
@@ -66,7 +67,8 @@ pub(super) fn chain(mut image: RgbaImage, usage: Usage) -> Vec<RgbaImage> {
             Usage::Normal | Usage::Data => Vec4::from([r, g, b, 255].map(f32::from)) / 255.0,
         }
     };
-    let (size, texels) = ([image.width(), image.height()], image.as_chunks_mut::<4>().0);
+    let size = [image.width(), image.height()];
+    let texels = image.as_chunks_mut::<4>().0;
     let mut levels = Vec::new();
     if size != [1, 1] {
         levels.push(halve(size, |at| weighted(texels[at])));
@@ -74,7 +76,6 @@ pub(super) fn chain(mut image: RgbaImage, usage: Usage) -> Vec<RgbaImage> {
     while let Some(last) = levels.last().filter(|last| last.size != [1, 1]) {
         levels.push(halve(last.size, |at| last.texels[at]));
     }
-    let coverage = levels.last().map_or(1.0, |last| last.texels[0].w);
 
     // From the smallest up, so that a texel that shows nothing can take the colour of the one that contains it.
     let mut mips: Vec<RgbaImage> = Vec::new();
@@ -89,9 +90,6 @@ pub(super) fn chain(mut image: RgbaImage, usage: Usage) -> Vec<RgbaImage> {
             };
             *pixel = Rgba([r, g, b, to_byte(texel.w)]);
         }
-        if let Usage::Masked(cutoff) = usage {
-            keep_coverage(&mut mip, &level.texels, cutoff, coverage);
-        }
         fill_hidden(&mut mip, mips.last(), |at, _| level.texels[at].w == 0.0);
         mips.push(mip);
     }
@@ -102,6 +100,9 @@ pub(super) fn chain(mut image: RgbaImage, usage: Usage) -> Vec<RgbaImage> {
     }
     mips.push(image);
     mips.reverse();
+    if let Usage::Masked(cutoff) = usage {
+        coverage::preserve(&mut mips, cutoff);
+    }
     mips
 }
 
@@ -112,25 +113,5 @@ fn fill_hidden(mip: &mut RgbaImage, smaller: Option<&RgbaImage>, hidden: impl Fn
             let around = smaller.get_pixel((x / 2).min(smaller.width() - 1), (y / 2).min(smaller.height() - 1));
             pixel.0[..3].copy_from_slice(&around.0[..3]);
         }
-    }
-}
-
-/// Sets alpha so that the best covered texels pass the cutoff, and as many of them as in the full image. Scaling alone
-/// cannot do that once a fine pattern has averaged out, so equal texels are ranked by a hash.
-fn keep_coverage(mip: &mut RgbaImage, texels: &[Vec4], cutoff: u8, coverage: f32) {
-    /// Keeps block compression from carrying a texel across the cutoff.
-    const MARGIN: u8 = 12;
-    let rank = |at: usize| ((texels[at].w * 4096.0) as u64) << 32 | mix(at as u64) >> 32;
-    let passing = ((coverage * texels.len() as f32).round() as usize).clamp(1, texels.len());
-    let mut ranks: Vec<_> = (0..texels.len()).map(rank).collect();
-    let least = *ranks.select_nth_unstable(texels.len() - passing).1;
-    let edge = ((least >> 32) as f32 / 4096.0).clamp(0.001, 0.999);
-    for (at, pixel) in mip.pixels_mut().enumerate() {
-        let (covered, level) = (texels[at].w, f32::from(cutoff) / 255.0);
-        pixel.0[3] = if rank(at) >= least && covered > 0.0 {
-            to_byte(level + (1.0 - level) * (covered - edge) / (1.0 - edge)).max(cutoff.saturating_add(MARGIN))
-        } else {
-            to_byte(level * covered / edge).min(cutoff.saturating_sub(MARGIN))
-        };
     }
 }

@@ -2,6 +2,8 @@
 
 mod assemble;
 mod cards;
+mod constraints;
+mod coverage;
 mod imposter;
 mod level;
 mod levels;
@@ -10,8 +12,11 @@ mod measure;
 mod mips;
 mod model;
 mod pack;
+mod pieces;
 mod rig;
 mod scene;
+mod seams;
+mod simplify;
 mod sky;
 mod texture;
 

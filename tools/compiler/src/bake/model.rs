@@ -41,7 +41,7 @@ pub(crate) fn bake_model(store: &Store, inputs: &Inputs, config: &ModelConfig, w
     let assembled = || assemble(&document, config.shape).map_err(|error| error.in_file(&config.file));
     let cached = store.cached(Recipe::new("model", (&config.name, config.shape, document.hash())), |store| {
         let (sources, from_file) = assembled()?;
-        let mut levels = levels(store, &sources, config.shape.tree)?;
+        let mut levels = levels(store, &sources, config.shape.tree, &Default::default())?;
         if config.shape.tree {
             imposter::append(store, &with_leaves_marked(store, &sources[0])?, &mut levels)?;
         }

@@ -21,7 +21,7 @@ const SET_VERTICES: usize = 100_000;
 /// A model that is ready to be stored.
 pub(crate) struct Shape {
     pub name: String,
-    /// The first has triangles.
+    /// Its levels of detail. The first is never empty.
     pub levels: Vec<Level>,
 }
 
@@ -42,7 +42,7 @@ impl From<Packed> for PaletteModel {
 impl Shape {
     /// An untextured model, with its levels of detail.
     pub fn plain(name: String, geometry: Geometry, material: Material<BakedTexture>) -> Self {
-        Self { name, levels: lod::generated(vec![Surface { geometry, material }], false) }
+        Self { name, levels: lod::generated(vec![Surface { geometry, material }], false, &Default::default()) }
     }
 
     /// A mesh file's 16-bit UVs span those of all its models, so one that tiles far must not share it with the others.
@@ -61,7 +61,8 @@ pub(crate) fn pack(store: &Store, shapes: &[Shape]) -> Result<Vec<Packed>> {
     order.sort_unstable();
     let mut packed = Vec::new();
     for class in order.chunk_by(|a, b| a.0 == b.0) {
-        let (mut set, mut members) = (SetBuilder::default(), Vec::new());
+        let mut set = SetBuilder::default();
+        let mut members = Vec::new();
         for (at, &(_, shape)) in class.iter().enumerate() {
             set.add(&shapes[shape]);
             members.push(shape);
@@ -86,7 +87,7 @@ pub(super) fn pack_tagged(store: &Store, shape: &Shape) -> Result<(Packed, Vec<V
 #[derive(Default)]
 struct SetBuilder {
     set: ModelSet,
-    /// One for each level.
+    /// One mesh for each level.
     meshes: Vec<MeshBuilder>,
 }
 
@@ -106,7 +107,8 @@ fn index_in<T: PartialEq>(list: &mut Vec<T>, item: T) -> u32 {
 impl SetBuilder {
     fn add(&mut self, shape: &Shape) {
         let full = bounds(&shape.levels[0].surfaces);
-        let (mut lods, mut margin_m) = (Vec::new(), 0.0_f32);
+        let mut lods = Vec::new();
+        let mut margin_m = 0.0_f32;
         for (mesh, level) in shape.levels.iter().enumerate() {
             self.meshes.resize_with(self.meshes.len().max(mesh + 1), MeshBuilder::default);
             let surfaces = || level.surfaces.iter().filter(|surface| surface.geometry.triangles() > 0);
@@ -115,7 +117,7 @@ impl SetBuilder {
                 mesh: mesh as u32,
                 parts: surfaces().map(|surface| self.part(mesh, surface)).collect(),
             });
-            // An imposter's vertices say nothing of where it is drawn.
+            // The shader moves an imposter's vertices, so they do not count in the margin.
             for surface in surfaces().filter(|surface| surface.material.imposter.is_none()) {
                 let reach = surface.geometry.bounds();
                 let outside_m = (full.min - reach.min).max(reach.max - full.max).max_element().max(0.0);
@@ -133,7 +135,8 @@ impl SetBuilder {
 
     fn part(&mut self, mesh: usize, Surface { geometry, material }: &Surface<BakedTexture>) -> Part {
         let numbered = material.with_textures(|texture| Some(index_in(&mut self.set.textures, texture.chain.clone())));
-        let (mesh, ordered) = (&mut self.meshes[mesh], geometry.optimized(material.alpha.is_blended()));
+        let mesh = &mut self.meshes[mesh];
+        let ordered = geometry.optimized(material.alpha.is_blended());
         let first_index = *mesh.first_indices.entry(ordered.hash()).or_insert_with(|| {
             mesh.geometry.append(&ordered);
             (mesh.geometry.indices.len() - ordered.indices.len()) as u32
@@ -160,7 +163,8 @@ impl SetBuilder {
     }
 }
 
-/// Of the map that is stretched most. It is never 0 for a textured surface, even one whose UVs all pick single texels
+/// The UV units per metre of the map that is stretched most.
+/// It is never 0 for a textured surface, even one whose UVs all pick single texels
 /// of a palette.
 fn uv_per_m(geometry: &Geometry, material: &Material<BakedTexture>) -> f32 {
     let density = |map: &timberline_scene::Map<BakedTexture>| {

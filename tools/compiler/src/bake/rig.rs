@@ -17,10 +17,12 @@ pub(super) fn bake_rig(store: &Store, document: &Document, name: &str, to_model:
         Ok(rigged) => rigged,
         Err(error) => return Ok(refuse(document, &error)),
     };
-    let shape = Shape { name: format!("{name} (rigged)"), levels: levels(store, &[surfaces], false)? };
+    let shape =
+        Shape { name: format!("{name} (rigged)"), levels: levels(store, &[surfaces], false, &Default::default())? };
     let (packed, tags) = pack_tagged(store, &shape)?;
     let of_mesh = |tags: &Vec<f32>| tags.iter().map(|&tag| bytemuck::cast(influences[tag as usize])).collect();
-    let (model, influences) = (PaletteModel::from(packed).model, tags.iter().map(of_mesh).collect());
+    let model = PaletteModel::from(packed).model;
+    let influences = tags.iter().map(of_mesh).collect();
     Ok(Some(store.put(&Rig { model, bones, joints, influences, clips }.encode())?))
 }
 

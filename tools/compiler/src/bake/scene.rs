@@ -2,20 +2,30 @@
 
 use std::collections::HashMap;
 
-use glam::DAffine3;
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use timberline_format::PaletteModel;
 use timberline_import::Up;
-use timberline_import::model::{Document, MeshNode};
+use timberline_import::model::{Document, MeshNode, Surface};
 
 use super::levels::levels;
 use super::pack::{Packed, Shape, pack};
+use super::pieces::PositionKey;
+use super::seams::{Borders, shared_vertices};
 use crate::output::{Recipe, Store};
 use crate::{Error, Result, limits};
 
+/// Meshes are decoded this many at a time, and packed once they have this many triangles, so that a whole city is never in
+/// memory unpacked.
+const BATCH_MESHES: usize = 256;
+const HELD_TRIANGLES: usize = 2_000_000;
+
+/// The surfaces of a mesh, and then those of each of its authored levels.
+type Sources = Vec<Vec<Surface>>;
+
 pub(crate) struct BakedScene {
-    /// In the world's axes.
+    /// One for each distinct mesh, in the world's axes.
     pub models: Vec<PaletteModel>,
     /// For each of the scene's mesh nodes its index in `models`, unless it has no triangles.
     pub node_models: Vec<Option<u32>>,
@@ -32,25 +42,35 @@ struct Cached {
 pub(crate) fn bake_scene(store: &Store, document: &Document, up: Up) -> Result<BakedScene> {
     let scene = document.scene();
     let cached = store.cached(Recipe::new("scene", (up, document.hash())), |store| {
-        let (mut distinct, mut indices) = (Vec::new(), HashMap::new());
+        let mut instances = Vec::<Vec<&MeshNode>>::new();
+        let mut indices = HashMap::new();
         for node in &scene.nodes {
-            indices.entry(node.geometry_key()).or_insert_with(|| {
-                distinct.push(node);
-                distinct.len() - 1
-            });
+            let index = *indices.entry(node.geometry_key()).or_insert(instances.len());
+            instances.resize_with(instances.len().max(index + 1), Vec::new);
+            instances[index].push(node);
         }
-        // A few meshes at a time, so that a whole city is never in memory unpacked.
-        let (mut models, mut numbers) = (Vec::new(), Vec::new());
-        let (mut waiting, mut triangles) = (Vec::new(), 0);
-        for nodes in distinct.chunks(256) {
-            let shapes: Vec<_> = nodes.par_iter().map(|node| shape(store, document, node, &up.to_world())).collect();
-            for shape in shapes {
+        let (shared, mut decoded) = find_seams(document, &instances, up)?;
+        decoded.resize_with(instances.len(), || None);
+
+        let mut models = Vec::new();
+        let mut numbers = Vec::new();
+        let mut waiting = Vec::new();
+        let mut triangles = 0;
+        for ((batch, shared), decoded) in
+            instances.chunks(BATCH_MESHES).zip(shared.chunks(BATCH_MESHES)).zip(decoded.chunks_mut(BATCH_MESHES))
+        {
+            let shapes = (batch, shared, decoded).into_par_iter().map(|(nodes, shared, decoded)| {
+                let sources = decoded.take().map_or_else(|| decode(document, nodes[0], up), Ok)?;
+                let levels = (!sources[0].is_empty()).then(|| levels(store, &sources, false, shared)).transpose()?;
+                Ok(levels.map(|levels| Shape { name: nodes[0].mesh_name.clone(), levels }))
+            });
+            for shape in shapes.collect::<Vec<Result<_>>>() {
                 let shape = shape?;
                 numbers.push(shape.as_ref().map(|_| (models.len() + waiting.len()) as u32));
                 triangles += shape.as_ref().map_or(0, |shape| shape.levels[0].triangles());
                 waiting.extend(shape);
             }
-            if triangles > 2_000_000 || numbers.len() == distinct.len() {
+            if triangles > HELD_TRIANGLES || numbers.len() == instances.len() {
                 models.extend(pack(store, &std::mem::take(&mut waiting))?);
                 triangles = 0;
             }
@@ -65,19 +85,43 @@ pub(crate) fn bake_scene(store: &Store, document: &Document, up: Up) -> Result<B
     })
 }
 
-fn shape(store: &Store, document: &Document, node: &MeshNode, to_world: &DAffine3) -> Result<Option<Shape>> {
+/// For each distinct mesh, the vertices that it shares with another. Also gives the first meshes as decoded for that.
+fn find_seams(
+    document: &Document,
+    instances: &[Vec<&MeshNode>],
+    up: Up,
+) -> Result<(Vec<FxHashSet<PositionKey>>, Vec<Option<Sources>>)> {
+    let mut borders = Vec::new();
+    let mut decoded = Vec::new();
+    let mut triangles = 0;
+    let to_file = up.to_world().inverse();
+    for batch in instances.chunks(BATCH_MESHES) {
+        let read = batch.par_iter().map(|nodes| {
+            let sources = decode(document, nodes[0], up)?;
+            let transforms = nodes.iter().flat_map(|node| &node.transforms).map(|transform| *transform * to_file);
+            Ok((Borders::new(&sources[0], transforms), sources))
+        });
+        for result in read.collect::<Vec<Result<_>>>() {
+            let (border, sources) = result?;
+            triangles += sources.iter().flatten().map(|surface| surface.geometry.triangles()).sum::<usize>();
+            borders.push(border);
+            decoded.extend((triangles <= HELD_TRIANGLES).then_some(Some(sources)));
+        }
+    }
+    Ok((shared_vertices(&borders), decoded))
+}
+
+/// A node's mesh in the world's axes.
+fn decode(document: &Document, node: &MeshNode, up: Up) -> Result<Sources> {
     let mut sources =
         (0..node.lods.len().min(8)).map(|lod| document.surfaces(node, lod)).collect::<Result<Vec<_>>>()?;
-    if sources[0].is_empty() {
-        return Ok(None);
-    }
     for surface in sources.iter_mut().flatten() {
-        surface.geometry.transform(to_world);
+        surface.geometry.transform(&up.to_world());
         if f64::from(surface.geometry.bounds().size().max_element()) > 2.0 * limits::COORDINATE_M {
             let error =
                 Error::new(format!("a level of detail is larger than the limit of {:e} m", limits::COORDINATE_M));
             return Err(error.at(format!("nodes[{}]", node.index)).in_file(document.path()));
         }
     }
-    Ok(Some(Shape { name: node.mesh_name.clone(), levels: levels(store, &sources, false)? }))
+    Ok(sources)
 }

@@ -13,7 +13,7 @@ use timberline_scene::SkyImage;
 use crate::output::{Recipe, Store};
 use crate::{Error, Result};
 
-/// A wider one is scaled down: it is kept as floats, and all of it is always in memory.
+/// A wider panorama is scaled down: it is kept as floats, and all of it is always in memory.
 const WIDTH_PX: u32 = 2048;
 
 /// Panoramas come in no unit, so this one is scaled to a mean of `luminance`, in cd/m².
@@ -21,7 +21,8 @@ pub(crate) fn bake_sky(store: &Store, inputs: &Inputs, path: &Path, luminance: f
     let file = ImageFile::open(path, inputs)?;
     store.cached(Recipe::new("sky", (&file, luminance)), |store| {
         let image = file.decode()?;
-        let (width, height) = (image.width(), image.height());
+        let width = image.width();
+        let height = image.height();
         if width.abs_diff(2 * height) > width / 10 {
             let error = Error::new(format!("the image is {width} by {height} pixels, which is no panorama"));
             return Err(error.in_file(path).with_hint("use an equirectangular image, twice as wide as it is tall"));
@@ -32,7 +33,9 @@ pub(crate) fn bake_sky(store: &Store, inputs: &Inputs, path: &Path, luminance: f
         };
         let step = width.div_ceil(WIDTH_PX);
         let size_px = [width / step, height / step];
-        let (mut texels, mut sum, mut weights) = (Vec::new(), 0.0, 0.0);
+        let mut texels = Vec::new();
+        let mut sum = 0.0;
+        let mut weights = 0.0;
         for (y, x) in (0..size_px[1]).flat_map(|y| (0..size_px[0]).map(move |x| (y, x))) {
             let block = (0..step * step).map(|at| ((y * step + at / step) * width + x * step + at % step) as usize);
             let texel = block.map(|at| Vec3::from_slice(&linear[at * 3..]).min(Vec3::splat(1e20))).sum::<Vec3>();

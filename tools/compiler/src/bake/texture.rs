@@ -24,7 +24,7 @@ const SMALLEST_EDGE_PX: u32 = 64;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct BakedTexture {
     pub chain: TextureChain,
-    /// The share of it that its alpha lets show.
+    /// The share of the texture that its alpha lets show.
     pub coverage: f32,
 }
 
@@ -44,7 +44,8 @@ pub(crate) fn bake_pixels(store: &Store, image: RgbaImage, mut usage: Usage) -> 
         Usage::Blended => alpha.into(),
         _ => 255,
     };
-    let (shown, texels) = (image.pixels().map(|pixel| shown(pixel.0[3])).sum::<u64>(), image.width() * image.height());
+    let shown = image.pixels().map(|pixel| shown(pixel.0[3])).sum::<u64>();
+    let texels = image.width() * image.height();
     let coverage =
         if shown == 255 * u64::from(texels) { 1.0 } else { (shown as f32 / 255.0 / texels as f32).min(0.9999) };
     if coverage == 1.0 && matches!(usage, Usage::Masked(_) | Usage::Blended) {
@@ -58,32 +59,26 @@ pub(crate) fn bake_pixels(store: &Store, image: RgbaImage, mut usage: Usage) -> 
         Usage::Normal => (TextureFormat::Bc5, Some(CompressionVariant::BC5)),
         Usage::Data => (TextureFormat::Bc1, Some(CompressionVariant::BC1)),
     };
-    let (size_px, mips) = ([image.width(), image.height()], mips::chain(image, usage));
-    let (count, mut data) = (mips.len() as u32, Vec::new());
+    let size_px = [image.width(), image.height()];
+    let mips = mips::chain(image, usage);
+    let count = mips.len() as u32;
+    let mut data = Vec::new();
     for mip in mips {
         match variant {
             Some(variant) => data.extend(compress(&mip, variant)),
             None => data.extend(mip.into_raw()),
         }
     }
-    let texture = Texture::new(format, size_px, count, data.into()).expect("a whole chain of mips");
+    let texture = Texture::new(format, size_px, count, data.into()).expect("each mip is half the last");
     Ok(BakedTexture { chain: store_sizes(store, &texture)?, coverage })
 }
 
 pub(super) fn compress(mip: &RgbaImage, variant: CompressionVariant) -> Vec<u8> {
-    let (width, height) = (mip.width().next_multiple_of(4), mip.height().next_multiple_of(4));
+    let width = mip.width().next_multiple_of(4);
+    let height = mip.height().next_multiple_of(4);
     let padded = ((width, height) != mip.dimensions())
         .then(|| RgbaImage::from_fn(width, height, |x, y| mip[(x.min(mip.width() - 1), y.min(mip.height() - 1))]));
-    let mut blocks = vec![0; variant.blocks_byte_size(width, height)];
-    block_compression::encode::compress_rgba8(
-        variant,
-        padded.as_ref().unwrap_or(mip),
-        &mut blocks,
-        width,
-        height,
-        width * 4,
-    );
-    blocks
+    timberline_landscape::blocks::compress(padded.as_ref().unwrap_or(mip).as_chunks().0, [width, height], variant)
 }
 
 /// Stores a texture whole, and again from every second mip down to a small one.

@@ -11,7 +11,8 @@ use crate::support::{Part, Project, World, contents, random};
 
 /// The mips of a base colour map, as a GPU would decode them.
 fn mips(image: &RgbaImage, alpha_mode: &str) -> (TextureFormat, Vec<RgbaImage>) {
-    let (mut gltf, project) = (Gltf::triangle(), Project::new());
+    let mut gltf = Gltf::triangle();
+    let project = Project::new();
     let texture = gltf.texture(image);
     gltf.paint(json!({"pbrMetallicRoughness": {"baseColorTexture": texture}, "alphaMode": alpha_mode}));
     let world = project.write("scene.glb", gltf.glb()).compile("scene.glb");
@@ -44,13 +45,59 @@ fn mips_average_light_and_not_srgb_numbers() {
     assert!(mips[1..].iter().flat_map(RgbaImage::pixels).all(|pixel| pixel[1].abs_diff(188) <= 3));
 }
 
+/// The share of a repeating texture that passes the alpha test at this level of detail, filtered as a GPU does.
+fn shown(mips: &[RgbaImage], lod: f32) -> f32 {
+    let mut random = random(3 << 32);
+    let passing = (0..20_000).filter(|_| {
+        let [u, v] = [(); 2].map(|()| random() as f32);
+        let [finer, coarser] = [lod.floor(), lod.ceil()].map(|level| {
+            let mip = &mips[(level as usize).min(mips.len() - 1)];
+            let [x, y] = [(u, mip.width()), (v, mip.height())].map(|(along, edge)| (along + 1.0) * edge as f32 - 0.5);
+            let alpha = |right: u32, down: u32| {
+                f32::from(mip[((x as u32 + right) % mip.width(), (y as u32 + down) % mip.height())][3])
+            };
+            let row = |down| alpha(0, down) + (alpha(1, down) - alpha(0, down)) * x.fract();
+            row(0) + (row(1) - row(0)) * y.fract()
+        });
+        finer + (coarser - finer) * lod.fract() >= 127.5
+    });
+    passing.count() as f32 / 20_000.0
+}
+
 #[test]
-fn one_opaque_column_in_four_keeps_its_coverage() {
-    for edge in [64, 256] {
-        let columns = RgbaImage::from_fn(edge, edge, |x, _| Rgba([0, 200, 0, if x % 4 == 0 { 255 } else { 0 }]));
-        for mip in mips(&columns, "MASK").1.iter().filter(|mip| mip.width() >= 8) {
-            let share = mip.pixels().filter(|pixel| pixel[3] >= 128).count() as f32 / mip.pixels().len() as f32;
-            assert!((share / 0.25 - 1.0).abs() < 0.05, "{share} at {} of {edge}", mip.width());
+fn a_cut_out_keeps_its_cover_at_every_distance() {
+    type Pattern = (u32, fn(u32, u32) -> bool, f32, usize);
+    let patterns: [Pattern; 4] = [
+        (64, |x, _| x % 4 == 0, 0.25, 1),
+        (256, |x, _| x % 4 == 0, 0.25, 1),
+        (64, |x, y| x < 6 || y < 6, 0.179, 3),
+        (256, |x, y| x.abs_diff(128).pow(2) + y.abs_diff(128).pow(2) < 8100, 0.388, 6),
+    ];
+    for (edge, is_opaque, right, least_mips) in patterns {
+        let image = RgbaImage::from_fn(edge, edge, |x, y| Rgba([0, 200, 0, if is_opaque(x, y) { 255 } else { 0 }]));
+        let mips = mips(&image, "MASK").1;
+        assert!(mips.len() >= least_mips, "{} mips for {right}", mips.len());
+        for lod in (0..20).map(|half| half as f32 / 2.0) {
+            let share = shown(&mips, lod);
+            assert!((share / right - 1.0).abs() < 0.15, "{share} and not {right} at level {lod} of {edge}");
+        }
+    }
+}
+
+#[test]
+fn colours_of_one_brightness_keep_their_hues() {
+    for [first, second] in [[[255, 0, 0], [0, 255, 0]], [[0, 255, 0], [0, 0, 255]], [[200, 100, 40], [40, 100, 200]]] {
+        for mode in ["OPAQUE", "BLEND"] {
+            let stripes = RgbaImage::from_fn(128, 128, |x, _| {
+                let [red, green, blue] = if (x + 2) / 8 % 2 == 0 { first } else { second };
+                Rgba([red, green, blue, 200])
+            });
+            for (found, right) in mips(&stripes, mode).1[0].pixels().zip(stripes.pixels()) {
+                assert!(
+                    (0..3).all(|channel| found[channel].abs_diff(right[channel]) <= 8),
+                    "{found:?} is not {right:?}"
+                );
+            }
         }
     }
 }
@@ -72,7 +119,8 @@ fn transparent_magenta_never_bleeds() {
 
 #[test]
 fn a_chain_gets_coarser_and_tells_its_error() {
-    let (mut gltf, project) = (Gltf::new(), Project::new());
+    let mut gltf = Gltf::new();
+    let project = Project::new();
     let sphere = gltf.sphere(48);
     gltf.node_with(sphere);
     let world = project.write("scene.glb", gltf.glb()).compile("scene.glb");
@@ -93,8 +141,10 @@ fn a_chain_gets_coarser_and_tells_its_error() {
 
 #[test]
 fn a_texture_that_is_mirrored_from_ring_to_ring_does_not_smear_at_the_near_levels() {
-    let (mut gltf, project) = (Gltf::new(), Project::new());
-    let (mut positions, mut uvs) = (Vec::new(), Vec::new());
+    let mut gltf = Gltf::new();
+    let project = Project::new();
+    let mut positions = Vec::new();
+    let mut uvs = Vec::new();
     for (ring, side) in (0..12).flat_map(|ring| (0..24).map(move |side| (ring, side))) {
         for [across, up] in [[0, 0], [1, 1], [1, 0], [0, 0], [0, 1], [1, 1]] {
             let turns = (side + across) as f32 / 24.0;
@@ -117,15 +167,18 @@ fn a_texture_that_is_mirrored_from_ring_to_ring_does_not_smear_at_the_near_level
 
 /// A trunk in one node, and in another a crown of 3,000 cards in clumps.
 fn tree() -> Gltf {
-    let (mut gltf, mut random) = (Gltf::block(), random(1));
+    let mut gltf = Gltf::block();
+    let mut random = random(1);
     gltf.json["nodes"][0]["scale"] = json!([0.4, 3, 0.15]);
     gltf.paint(json!({"alphaMode": "MASK"}));
     let mut point = move || DVec3::from([(); 3].map(|()| random() * 2.0 - 1.0)).as_vec3();
-    let (mut positions, mut uvs) = (Vec::new(), Vec::new());
+    let mut positions = Vec::new();
+    let mut uvs = Vec::new();
     for _ in 0..60 {
         let clump = point().normalize() * 3.5;
         for _ in 0..50 {
-            let (middle, turn) = (clump + point() * 0.7, Quat::from_scaled_axis(point() * 3.0));
+            let middle = clump + point() * 0.7;
+            let turn = Quat::from_scaled_axis(point() * 3.0);
             for [u, v] in [[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 0.0], [1.0, 1.0], [0.0, 1.0]] {
                 positions.push((middle + turn * Vec3::new(u - 0.5, v - 0.5, 0.0) * 0.4).to_array());
                 uvs.push([u, v]);
@@ -166,7 +219,8 @@ fn a_crown_of_cards_keeps_its_bulk_down_to_a_few_hundred_triangles() {
         .write("oak.glb", tree().glb())
         .write("world.toml", "models.oak = { file = 'oak.glb', tree = true }")
         .compile("world.toml");
-    let (oak, model) = (world.named("oak"), world.model(world.named("oak")));
+    let oak = world.named("oak");
+    let model = world.model(oak);
     let [trunk, leaves] = &world.parts(oak, 0)[..] else { panic!("two parts") };
     assert_eq!(
         (trunk.triangles.len(), trunk.material.alpha, trunk.material.translucency),
@@ -180,7 +234,8 @@ fn a_crown_of_cards_keeps_its_bulk_down_to_a_few_hundred_triangles() {
     let meshes = (1..model.lods.len())
         .filter_map(|lod| world.parts(oak, lod).pop())
         .filter(|part| part.material.imposter.is_none());
-    let (full, mut fewest) = (bulk(leaves), usize::MAX);
+    let full = bulk(leaves);
+    let mut fewest = usize::MAX;
     for part in meshes {
         fewest = part.triangles.len();
         assert!((bulk(&part) / full - 1.0).abs() < 0.12, "{fewest} triangles cover {}, not {full}", bulk(&part));
@@ -190,7 +245,8 @@ fn a_crown_of_cards_keeps_its_bulk_down_to_a_few_hundred_triangles() {
 
 #[test]
 fn what_is_identical_is_stored_once() {
-    let (mut gltf, project) = (Gltf::triangle(), Project::new());
+    let mut gltf = Gltf::triangle();
+    let project = Project::new();
     let texture = gltf.texture(&RgbaImage::from_pixel(8, 8, Rgba([9; 4])));
     gltf.paint(json!({"emissiveTexture": texture}));
     project.write("a.glb", gltf.glb()).write("b.gltf", gltf.text());

@@ -8,6 +8,7 @@ mod far;
 mod geojson;
 mod gltf;
 mod gltf_writer;
+mod lods;
 mod mutation;
 mod origin;
 mod output;

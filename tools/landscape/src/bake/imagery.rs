@@ -1,6 +1,6 @@
 //! Drapes an aerial picture over the tiles.
 
-use block_compression::{CompressionVariant, encode::compress_rgba8};
+use block_compression::CompressionVariant;
 use glam::{DVec2, UVec2, Vec4};
 use timberline_format::landscape::{Grid, Node, TILE_QUADS};
 use timberline_scene::{Texture, TextureFormat};
@@ -8,8 +8,8 @@ use timberline_scene::{Texture, TextureFormat};
 use timberline_import::raster::{Plane, Raster};
 use timberline_import::{Error, Projection};
 
-use crate::srgb;
 use crate::warp::Warp;
+use crate::{blocks, srgb};
 
 /// Above level 0 a finer picture would not be seen before the next level takes over.
 const COARSE_EDGE_PX: u32 = 256;
@@ -50,7 +50,7 @@ impl Imagery {
         Ok(Self { mips, warp, pixels_per_quad })
     }
 
-    /// The linear colour, times alpha, at a place in samples of the grid, for a texel that spans `quads`.
+    /// The linear colour, times alpha, at a position in samples of the grid, for a texel that spans `quads`.
     pub(super) fn sample(&self, at: DVec2, quads: f64) -> Vec4 {
         let pixel = self.warp.at(at);
         if pixel.min_element() < -1.0 || pixel.cmpgt(self.mips[0].size().as_dvec2()).any() {
@@ -78,12 +78,8 @@ impl Imagery {
             true => (TextureFormat::Bc1Srgb, CompressionVariant::BC1),
             false => (TextureFormat::Bc3Srgb, CompressionVariant::BC3),
         };
-        let mut data = Vec::new();
-        for mip in &mips {
-            let (start, edge_px) = (data.len(), mip.size().x);
-            data.resize(start + format.image_bytes([edge_px; 2]), 0u8);
-            compress_rgba8(variant, mip.values().as_flattened(), &mut data[start..], edge_px, edge_px, edge_px * 4);
-        }
+        let data: Vec<u8> =
+            mips.iter().flat_map(|mip| blocks::compress(mip.values(), mip.size().into(), variant)).collect();
         Texture::new(format, [edge_px; 2], mips.len() as u32, data.into()).expect("the mips were made to these sizes")
     }
 }
