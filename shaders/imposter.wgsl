@@ -140,13 +140,17 @@ fn fragment(in: Varyings) -> Output {
     // It lies a little deeper, or its coarse depth would shade it with itself. Leaves do shade each other.
     let sunk = select(0.12, 0.01, material.translucency > 0.0) * material.imposter_radius_m + length(dpdx(in.point));
 #endif
-    let frame = choose_frame(in.toward.xyz, pixel_noise(in.clip.yx));
+    // The atlas holds only views from above. From below, the view from the opposite direction has the same outline, and its
+    // depth is mirrored about the card. Just under the horizon the two are dithered.
+    let from_below = in.toward.z < -0.05 - 0.15 * pixel_noise(in.clip.xy + 17.0);
+    let toward = select(in.toward.xyz, -in.toward.xyz, from_below);
+    let frame = choose_frame(toward, pixel_noise(in.clip.yx));
     let taken_from = frame_direction(frame);
     let axes = axes_of(taken_from);
     // The ray in the picture's own box, which goes from -1 to 1 each way.
     let scale = 1.0 / reach_of(taken_from);
     let start = in.point * axes * scale;
-    var ray = in.toward.xyz * axes * scale;
+    var ray = toward * axes * scale;
     ray.z = max(ray.z, 0.3 * scale.z);
     let slant = ray.xy / ray.z;
     let middle = start.xy - slant * start.z;
@@ -170,7 +174,12 @@ fn fragment(in: Varyings) -> Output {
 #else
     let color = textureSampleLevel(base_color_map, base_color_sampler, uv, mip_of(base_color_map, in.toward.w));
     let position = in.position + in.step * ((shape.y - start.z) / ray.z);
-    let normal = normalize(mat3x3f(in.x_axis.xyz, in.y_axis.xyz, in.z_axis.xyz) * (axes * normal_at(uv, in.toward.w)) + 1e-12);
+    var baked = normal_at(uv, in.toward.w);
+    if from_below {
+        // A leaf shows its other side, and a solid the mirror image of its far side.
+        baked *= select(vec3f(1.0, 1.0, -1.0), vec3f(-1.0), color.a > 0.5);
+    }
+    let normal = normalize(mat3x3f(in.x_axis.xyz, in.y_axis.xyz, in.z_axis.xyz) * (axes * baked) + 1e-12);
     var surface = plain_surface(color.rgb * vec3f(in.x_axis.w, in.y_axis.w, in.z_axis.w), normal);
     surface.roughness = material.roughness;
     surface.translucency = material.translucency * color.a;

@@ -33,8 +33,10 @@ fn view_at(folder: &Folder, [azimuth, elevation]: [f64; 2], size_px: f64) -> Str
     let bounds = &folder.lines("query W --all")[0]["bounds"];
     let [min, max] = ["min", "max"]
         .map(|corner| timberline::glam::DVec3::from([0, 1, 2].map(|axis| bounds[corner][axis].as_f64().unwrap())));
-    let (middle, focal_px) = ((min + max) / 2.0, 120.0 / 10f64.to_radians().tan());
-    let ((east, north), (up, level)) = (azimuth.to_radians().sin_cos(), elevation.to_radians().sin_cos());
+    let middle = (min + max) / 2.0;
+    let focal_px = 120.0 / 10f64.to_radians().tan();
+    let (east, north) = azimuth.to_radians().sin_cos();
+    let (up, level) = elevation.to_radians().sin_cos();
     let eye = middle
         + timberline::glam::dvec3(east * level, north * level, up) * (max - min).max_element() * focal_px / size_px;
     let [eye, target] = [eye, middle].map(|point| format!("{},{},{}", point.x, point.y, point.z));
@@ -53,7 +55,7 @@ fn a_lopsided_tree_keeps_its_outline_colour_and_shadow_and_validates() {
     for direction in [[200.0, 2.0], [130.0, 70.0]] {
         let view = view(&folder, direction);
         let masks = masks(&folder, &format!("{view} --validate"));
-        assert!(overlap(&masks[0], &masks[1]) > 0.85, "{direction:?}: {}", overlap(&masks[0], &masks[1]));
+        assert!(overlap(&masks[0], &masks[1]) > 0.9, "{direction:?}: {}", overlap(&masks[0], &masks[1]));
         for sun in ["20,45", "110,55", "200,40", "290,65"] {
             let view = format!("{view} --sun {sun}");
             let [card, mesh] = [&view, &format!("{view} --set lod=off")].map(|view| folder.picture(view));
@@ -72,6 +74,18 @@ fn a_lopsided_tree_keeps_its_outline_colour_and_shadow_and_validates() {
                 assert!(overlap(&card, &mesh) > 0.8, "the shadow under {sun}: {}", overlap(&card, &mesh));
             }
         }
+    }
+}
+
+#[test]
+fn a_tree_of_flat_tiers_keeps_its_outline_from_below() {
+    let folder = Folder::new();
+    let tier = |z: f32, width: f32| ([0.5, 0.0, z], [width, width * 0.8, 0.05], GREEN);
+    folder.write_boxes("tree", &[([0.0; 3], [0.4, 0.4, 10.0], GREEN), tier(3.0, 8.0), tier(6.0, 5.0), tier(9.0, 3.0)]);
+    plant(&folder, "tree.gltf", "");
+    for direction in [[200.0, -30.0], [70.0, -65.0]] {
+        let masks = masks(&folder, &view(&folder, direction));
+        assert!(overlap(&masks[0], &masks[1]) > 0.85, "{direction:?}: {}", overlap(&masks[0], &masks[1]));
     }
 }
 
@@ -108,20 +122,16 @@ fn every_real_tree_matches_its_imposter_where_they_switch() {
     for (pack, name) in packs.iter().flat_map(|(pack, names)| names.iter().map(move |name| (pack, name))) {
         let folder = Folder::new();
         plant(&folder, corpus(&format!("data/models/{pack}/{name}.gltf")).to_str().unwrap(), "");
-        let (mut colors, mut outlines, mut pixels) = ([[0.0; 3]; 2], 1f64, 1f64);
         for direction in [[200.0, 2.0], [77.0, 33.0], [310.0, 60.0]] {
             let view = view(&folder, direction);
             let masks = masks(&folder, &view);
-            for ((sum, mask), flags) in colors.iter_mut().zip(&masks).zip(["", "--set lod=off"]) {
-                let color = mean_color(&folder.picture(&format!("{view} {flags}")), mask);
-                *sum = [0, 1, 2].map(|channel| sum[channel] + color[channel]);
-            }
-            outlines = outlines.min(overlap(&outline(&masks[0]), &outline(&masks[1])));
-            pixels = pixels.min(overlap(&masks[0], &masks[1]));
+            let [card, mesh] = [&view, &format!("{view} --set lod=off")].map(|view| folder.picture(view));
+            let error = color_error(mean_color(&card, &masks[0]), mean_color(&mesh, &masks[1]));
+            let outline = overlap(&outline(&masks[0]), &outline(&masks[1]));
+            let [card, mesh] = masks.each_ref().map(|mask| mask.iter().filter(|&&covered| covered).count() as f64);
+            println!("{name} from {direction:?}: outline {outline:.3}, cover {:.3}, colour {error:.3}", card / mesh);
+            misses.extend((outline < 0.85 || (card / mesh - 1.0).abs() > 0.15 || error > 0.05).then_some(*name));
         }
-        let error = color_error(colors[0], colors[1]);
-        println!("{name}: outline {outlines:.3} and pixels {pixels:.3} at worst, mean colour off by {error:.3}");
-        misses.extend((outlines < 0.85 || error > 0.05).then_some(*name));
     }
     assert!(misses.is_empty(), "{misses:?}");
 }
