@@ -68,10 +68,12 @@ fn draft(store: &Store, placements: u64, seed: u64, reporter: Reporter) -> Resul
         taken = end;
     }
 
-    let (stage, guids) = (reporter.stage("writing cells", placements), Guids::new(SOURCE));
+    let stage = reporter.stage("writing cells", placements);
+    let guids = Guids::new(SOURCE);
     let write = |([x, y], rows): ([i32; 2], std::ops::RangeInclusive<u64>)| {
-        let (low, size) = (corner([x, y]), corner([x + 1, y + 1]) - corner([x, y]));
-        let place = |row: u64| {
+        let low = corner([x, y]);
+        let size = corner([x + 1, y + 1]) - corner([x, y]);
+        let placement = |row: u64| {
             let draw = |purpose| fraction(mix(row ^ mix(seed)), purpose);
             let at = low + size * DVec2::new(draw(0), draw(1));
             let transform = DAffine3::from_scale_rotation_translation(
@@ -79,10 +81,12 @@ fn draft(store: &Store, placements: u64, seed: u64, reporter: Reporter) -> Resul
                 DQuat::from_rotation_z(draw(3) * std::f64::consts::TAU),
                 at.extend(20.0 * (at.x / 500.0).sin() * (at.y / 700.0).cos()),
             );
-            let (model, origin) = ((draw(4) * f64::from(MODELS)) as u32, Origin { source: 0, row: row as u32 });
+            let model = (draw(4) * f64::from(MODELS)) as u32;
+            let origin = Origin { source: 0, row: row as u32 };
             Placement { guid: guids.of_row(row), model, transform, origin, tag: None }
         };
-        let (key, placements) = (CellKey { layer: 0, level: 0, square: [x, y] }, rows.map(place).collect::<Vec<_>>());
+        let key = CellKey { layer: 0, level: 0, square: [x, y] };
+        let placements = rows.map(placement).collect::<Vec<_>>();
         stage.advance(placements.len() as u64);
         store_cell(store, &CellSource { key, placements: &placements, models: &models, ..Default::default() })
     };
@@ -107,7 +111,7 @@ fn draft(store: &Store, placements: u64, seed: u64, reporter: Reporter) -> Resul
     })
 }
 
-/// Each has vertices of its own, in one of 16 hues at one of 4 strengths.
+/// One of the models. Each has vertices of its own, in one of 16 hues at one of 4 strengths.
 fn cube(number: u32) -> Shape {
     let hue = (number % 16) as f32 / 16.0;
     let pure =

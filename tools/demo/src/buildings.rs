@@ -56,9 +56,10 @@ impl Builder {
         let upper = if plaster_m < eaves_m { &mut self.timber } else { &mut self.paint };
         upper.prism(&gable.map(|(side, z)| vec3(side * half.x, half.y, z)), Vec3::NEG_Y * size_m.y, timber);
         for side in [-1.0, 1.0] {
-            let (overhang_m, back) = (1.0, half.y + 1.1);
-            let (top, edge) =
-                (vec3(0.0, back, ridge_m), vec3(side * (half.x + overhang_m), back, eaves_m - overhang_m * pitch));
+            let overhang_m = 1.0;
+            let back = half.y + 1.1;
+            let top = vec3(0.0, back, ridge_m);
+            let edge = vec3(side * (half.x + overhang_m), back, eaves_m - overhang_m * pitch);
             let [left, right] = if side < 0.0 { [edge, top] } else { [top, edge] };
             self.roof.prism(
                 &[left, right, right + Vec3::Z * 0.28, left + Vec3::Z * 0.28],
@@ -86,7 +87,7 @@ impl Builder {
         }
     }
 
-    /// A row of windows on every wall, but for the door's place.
+    /// A row of windows on every wall, except where the door is.
     fn windows(&mut self, house: &House, sill_m: f32, size_m: Vec2, shutters: Option<Vec3>) {
         for outward in [Vec2::X, Vec2::Y, Vec2::NEG_X, Vec2::NEG_Y] {
             let length_m = house.size_m.dot(outward.perp().abs());
@@ -105,7 +106,8 @@ impl Builder {
         for storey in 0..(house.eaves_m / STOREY_M) as u32 {
             self.windows(house, 1.3 + storey as f32 * STOREY_M, vec2(0.95, 1.15), Some(shutters));
         }
-        let (front, width_m) = (-house.size_m.y * 0.5, house.size_m.x - 0.6);
+        let front = -house.size_m.y * 0.5;
+        let width_m = house.size_m.x - 0.6;
         self.timber.block(vec3(0.0, front - 0.5, 3.0), vec3(width_m, 1.0, 0.15), house.timber * 0.7);
         self.timber.block(vec3(0.0, front - 1.0, 3.0), vec3(width_m, 0.08, 0.95), house.timber * 0.8);
         self.paint.block(vec3(0.0, front - 1.12, 3.8), vec3(width_m - 1.0, 0.22, 0.22), vec3(0.45, 0.025, 0.03));
@@ -117,19 +119,22 @@ impl Builder {
 }
 
 pub fn chalet() -> Model {
-    let (timber, roof) = (vec3(0.3, 0.14, 0.06), vec3(0.17, 0.16, 0.165));
+    let timber = vec3(0.3, 0.14, 0.06);
+    let roof = vec3(0.17, 0.16, 0.165);
     let house = House { size_m: vec2(9.0, 11.0), plaster_m: 3.0, eaves_m: 5.9, pitch: 0.55, timber, roof };
     Builder::new().home(&house, vec3(0.05, 0.2, 0.08))
 }
 
 pub fn farmhouse() -> Model {
-    let (timber, roof) = (vec3(0.2, 0.1, 0.05), vec3(0.46, 0.13, 0.065));
+    let timber = vec3(0.2, 0.1, 0.05);
+    let roof = vec3(0.46, 0.13, 0.065);
     let house = House { size_m: vec2(11.8, 15.0), plaster_m: 5.7, eaves_m: 6.2, pitch: 0.72, timber, roof };
     Builder::new().home(&house, vec3(0.38, 0.05, 0.04))
 }
 
 pub fn barn() -> Model {
-    let (timber, roof) = (vec3(0.24, 0.16, 0.1), vec3(0.24, 0.19, 0.15));
+    let timber = vec3(0.24, 0.16, 0.1);
+    let roof = vec3(0.24, 0.19, 0.15);
     let mut builder = Builder::new();
     builder.house(&House { size_m: vec2(6.5, 9.0), plaster_m: 0.6, eaves_m: 3.4, pitch: 0.65, timber, roof });
     builder.finish()

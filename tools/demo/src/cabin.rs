@@ -6,7 +6,7 @@ use crate::model::{Material, Model, Part};
 
 const TIMBER: Vec3 = vec3(0.34, 0.19, 0.09);
 const PALE: Vec3 = vec3(0.6, 0.42, 0.24);
-/// From the middle to each wall's own.
+/// From the cabin's middle to the middle of each wall.
 const HALF_M: [f32; 2] = [2.6, 3.0];
 const WALL_M: f32 = 0.2;
 const EAVES_M: f32 = 2.6;
@@ -28,7 +28,8 @@ pub fn shell() -> Model {
         timber.block(vec3(side * (x - width_m * 0.5), y, 0.0), vec3(width_m, WALL_M, EAVES_M), TIMBER);
         let gable = [(-x, EAVES_M), (x, EAVES_M), (0.0, ridge_m)].map(|(x, z)| vec3(x, side * y + WALL_M * 0.5, z));
         timber.prism(&gable, Vec3::NEG_Y * WALL_M, TIMBER * 0.8);
-        let (top, edge) = (vec3(0.0, y + 0.8, ridge_m), vec3(side * (x + 0.7), y + 0.8, EAVES_M - 0.7 * 0.55));
+        let top = vec3(0.0, y + 0.8, ridge_m);
+        let edge = vec3(side * (x + 0.7), y + 0.8, EAVES_M - 0.7 * 0.55);
         let [left, right] = if side < 0.0 { [edge, top] } else { [top, edge] };
         let slab = [left, right, right + Vec3::Z * 0.22, left + Vec3::Z * 0.22];
         roof.prism(&slab, Vec3::NEG_Y * (2.0 * y + 1.6), vec3(0.24, 0.19, 0.15));
@@ -36,7 +37,7 @@ pub fn shell() -> Model {
     vec![stone, timber, roof]
 }
 
-/// Its hinge is its pivot, and it reaches towards +X.
+/// The door. Its hinge is its pivot, and it reaches towards +X.
 pub fn door() -> Model {
     let mut timber = Part::new(Material::textured("planks"));
     timber.block(Vec3::X * DOOR_M[0] * 0.5, vec3(DOOR_M[0], 0.07, DOOR_M[1]), vec3(0.06, 0.22, 0.1));

@@ -1,4 +1,4 @@
-//! Paints smooth-edged shapes on a transparent square. Places go from 0 to 1, rightwards and upwards.
+//! Paints smooth-edged shapes on a transparent square. Positions go from 0 to 1, rightwards and upwards.
 
 use glam::{UVec2, Vec2, Vec3, Vec4};
 use image::RgbaImage;
@@ -8,7 +8,7 @@ use timberline_landscape::srgb;
 const EDGE_PX: u32 = 512;
 
 pub struct Canvas {
-    /// Premultiplied.
+    /// Colour, premultiplied by alpha.
     pixels: Plane<Vec4>,
 }
 
@@ -32,7 +32,8 @@ impl Canvas {
         let (direction, length) = (to - from).normalize_and_length();
         for at in (first.y..end.y).flat_map(|y| (first.x..end.x).map(move |x| UVec2::new(x, y))) {
             let offset = (at.as_vec2() + 0.5) / edge - from;
-            let (along, aside) = (offset.dot(direction) / length, direction.perp_dot(offset));
+            let along = offset.dot(direction) / length;
+            let aside = direction.perp_dot(offset);
             if (0.0..=1.0).contains(&along) {
                 let coverage = ((outline(along) * reach - aside.abs()) * edge + 0.5).clamp(0.0, 1.0);
                 self.pixels[at] = self.pixels[at].lerp(paint(along, aside / reach).extend(1.0), coverage);

@@ -11,10 +11,10 @@ use glam::{IVec2, UVec2};
 use timberline_import::raster::Plane;
 use timberline_landscape::noise::{halves, hash};
 
-/// What erosion must respect at one place.
+/// What erosion must respect at one position.
 #[derive(Clone, Copy)]
 pub struct Bedrock {
-    /// The height of ground that water leaves by, and that does not change; else not a number.
+    /// The fixed height of an outlet, where water leaves the map; NaN elsewhere.
     pub outlet_m: f32,
     /// The slope of a stream that drains one hectare.
     pub steepness: f32,
@@ -40,23 +40,25 @@ fn drainage(heights: &Plane<f32>, bedrock: &Plane<Bedrock>, round: u32) -> Vec<F
     let mut states = Plane::from_fn(size, |at| if bedrock[at].outlet_m.is_nan() { State::Dry } else { State::Shore });
     // Heights are positive, so their bits sort as they do.
     let entry = |at: UVec2| Reverse(u64::from(heights[at].to_bits()) << 32 | u64::from(at.y << 16 | at.x));
-    let places = (0..size.y).flat_map(|y| (0..size.x).map(move |x| UVec2::new(x, y)));
-    let mut shore: BinaryHeap<_> = places.filter(|&at| states[at] == State::Shore).map(entry).collect();
+    let positions = (0..size.y).flat_map(|y| (0..size.x).map(move |x| UVec2::new(x, y)));
+    let mut shore: BinaryHeap<_> = positions.filter(|&at| states[at] == State::Shore).map(entry).collect();
     let mut flows = Vec::with_capacity(heights.values().len());
     while let Some(Reverse(bits)) = shore.pop() {
         let from = UVec2::new(bits as u32 & 0xffff, bits as u32 >> 16);
-        let (mut to, mut steepest) = (from, f32::MIN);
+        let mut to = from;
+        let mut steepest = f32::MIN;
         for (index, step) in (0..9).map(|i| (i, IVec2::new(i as i32 % 3 - 1, i as i32 / 3 - 1))) {
             let next = (from.as_ivec2() + step).max(IVec2::ZERO).as_uvec2().min(size - 1);
             if states[next] == State::Dry {
                 states[next] = State::Shore;
                 shore.push(entry(next));
             } else if states[next] == State::Flooded {
-                // Without chance, streams would run dead straight along the grid's eight directions.
+                // Without jitter, streams would run dead straight along the grid's eight directions.
                 let luck = 0.4 + halves(hash(from.as_ivec2(), round * 9 + index)).x;
                 let slope = (heights[from] - heights[next]) / step.as_vec2().length() * luck;
                 if slope > steepest {
-                    (to, steepest) = (next, slope);
+                    to = next;
+                    steepest = slope;
                 }
             }
         }

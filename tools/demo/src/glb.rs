@@ -25,7 +25,8 @@ fn y_up(vector: Vec3) -> Vec3 {
 impl Writer {
     fn accessor<T: bytemuck::Pod>(&mut self, items: impl Iterator<Item = T>, component: u32, kind: &str) -> usize {
         let items: Vec<T> = items.collect();
-        let (index, bytes) = (self.views.len(), bytemuck::cast_slice(&items));
+        let index = self.views.len();
+        let bytes = bytemuck::cast_slice(&items);
         self.views.push(json!({ "buffer": 0, "byteOffset": self.binary.len(), "byteLength": bytes.len() }));
         self.accessors
             .push(json!({ "bufferView": index, "componentType": component, "count": items.len(), "type": kind }));
@@ -46,11 +47,13 @@ impl Writer {
             }
         }
         let binds = rig.bones.iter().map(|bone| Mat4::from_translation(-y_up(bone.at)).to_cols_array());
-        let (binds, joints): (_, Vec<_>) = (self.accessor(binds, FLOAT, "MAT4"), (1..=rig.bones.len()).collect());
+        let binds = self.accessor(binds, FLOAT, "MAT4");
+        let joints: Vec<_> = (1..=rig.bones.len()).collect();
         let phases = || (0..=KEYS).map(|key| key as f32 / KEYS as f32);
         let animations = rig.clips.iter().map(|clip| {
             let times = self.accessor(phases().map(|phase| phase * clip.duration_s), FLOAT, "SCALAR");
-            (self.accessors[times]["min"], self.accessors[times]["max"]) = (json!([0]), json!([clip.duration_s]));
+            self.accessors[times]["min"] = json!([0]);
+            self.accessors[times]["max"] = json!([clip.duration_s]);
             let channel = |bone: usize| {
                 let keys =
                     phases().map(|phase| (clip.rotation)(bone, phase)).map(|it| y_up(it.xyz()).extend(it.w).to_array());
@@ -62,7 +65,8 @@ impl Writer {
         });
         document["animations"] = animations.collect();
         document["skins"] = json!([{ "joints": joints, "inverseBindMatrices": binds }]);
-        (document["nodes"], document["scenes"][0]["nodes"]) = (nodes.into(), json!([0, 1]));
+        document["nodes"] = nodes.into();
+        document["scenes"][0]["nodes"] = json!([0, 1]);
     }
 
     fn texture(&mut self, name: &str) -> Value {
@@ -89,7 +93,8 @@ impl Writer {
 
 pub fn encode(name: &str, model: &Model, rig: Option<&Rig>) -> Vec<u8> {
     let mut writer = Writer::default();
-    let (mut primitives, mut materials) = (Vec::new(), Vec::new());
+    let mut primitives = Vec::new();
+    let mut materials = Vec::new();
     for part in model.iter().filter(|part| !part.indices.is_empty()) {
         let vertices = || part.vertices.iter();
         let positions = || vertices().map(|vertex| y_up(vertex.position));

@@ -39,7 +39,8 @@ pub fn model() -> Model {
 
 /// The bone that moves a point, the next one down its limb, and that one's share.
 fn pulls(point: Vec3) -> (u8, u8, f32) {
-    let (side, below) = (u8::from(point.x > 0.0), |joint_m: f32| ((joint_m - point.z) / 0.12 + 0.5).clamp(0.0, 1.0));
+    let side = u8::from(point.x > 0.0);
+    let below = |joint_m: f32| ((joint_m - point.z) / 0.12 + 0.5).clamp(0.0, 1.0);
     if point.x.abs() > 0.193 && (0.7..1.5).contains(&point.z) {
         (6 + side * 2, 7 + side * 2, below(ELBOW_M))
     } else if point.z < 0.83 {

@@ -59,7 +59,7 @@ pub fn write_sources(folder: &Path) -> io::Result<PathBuf> {
     write(&folder.join("village.csv"), village::buildings(&valley))?;
     write(&folder.join("grounds.csv"), village::grounds(&valley))?;
     write(&folder.join("cabin.csv"), village::CABIN)?;
-    // Last, so that a folder with a world.toml is whole.
+    // world.toml is written last, so that a folder with a world.toml is whole.
     let manifest = folder.join("world.toml");
     write(&manifest, WORLD_TOML)?;
     Ok(manifest)

@@ -51,7 +51,7 @@ pub struct Part {
 
 pub type Model = Vec<Part>;
 
-/// Parents come first. At rest no bone is turned.
+/// A bone, listed after its parent. In the rest pose no bone is rotated.
 pub struct Bone {
     pub name: &'static str,
     pub parent: Option<usize>,
@@ -59,15 +59,15 @@ pub struct Bone {
     pub at: Vec3,
 }
 
-/// A loop.
+/// A looping animation.
 pub struct Clip {
     pub name: &'static str,
     pub duration_s: f32,
-    /// Of a bone, at a share of the loop.
+    /// A bone's pose at a share of the loop.
     pub rotation: fn(usize, f32) -> Quat,
 }
 
-/// What bends a model.
+/// A model's skeleton, skin weights and clips.
 pub struct Rig {
     pub bones: Vec<Bone>,
     /// Two bones that move a point, and the second one's share.
@@ -112,7 +112,7 @@ impl Part {
         self.prism(&rectangle(base, size.truncate()), Vec3::Z * size.z, color);
     }
 
-    /// A four-sided point that stands on `base`.
+    /// A four-sided pyramid that stands on `base`.
     pub fn spire(&mut self, base: Vec3, width_m: f32, height_m: f32, color: Vec3) {
         let [a, b, c, d] = rectangle(base, Vec2::splat(width_m));
         self.face(&[d, c, b, a], color);
@@ -125,7 +125,8 @@ impl Part {
     pub fn tube(&mut self, path: &[(Vec3, f32)], sides: u32, color: Vec3) {
         let first = self.vertices.len() as u32;
         let wraps = (path[0].1 * TAU).round().max(1.0);
-        let (mut side, mut length) = ((path[1].0 - path[0].0).normalize().any_orthonormal_vector(), 0.0);
+        let mut side = (path[1].0 - path[0].0).normalize().any_orthonormal_vector();
+        let mut length = 0.0;
         for (index, &(center, radius)) in path.iter().enumerate() {
             let before = path[index.saturating_sub(1)].0;
             let along = (path[(index + 1).min(path.len() - 1)].0 - before).normalize();

@@ -10,7 +10,7 @@ use crate::random::Random;
 const SPIRAL: f32 = 2.4;
 
 /// A sprig that grows from `root` by `reach`, with its front as nearly towards `front` as that allows. `light` gives the
-/// normal and the shade at a place, so that a crown is lit as one soft body and not as a heap of flat cards.
+/// normal and the shade at a position, so that a crown is lit as one soft body and not as a heap of flat cards.
 fn card(part: &mut Part, root: Vec3, reach: Vec3, width_m: f32, front: Vec3, light: impl Fn(Vec3) -> (Vec3, Vec3)) {
     let right = reach.cross(front).normalize_or(Vec3::X);
     let flat = right.cross(reach).normalize();
@@ -21,11 +21,13 @@ fn card(part: &mut Part, root: Vec3, reach: Vec3, width_m: f32, front: Vec3, lig
     }));
 }
 
-/// The place and direction at a share of a limb's length.
+/// The position and direction at a share of a limb's length.
 fn along(path: &[(Vec3, f32)], share: f32) -> (Vec3, Vec3, f32) {
     let at = share * (path.len() - 1) as f32;
     let index = (at as usize).min(path.len() - 2);
-    let ((from, thick), (to, thin), within) = (path[index], path[index + 1], at - index as f32);
+    let (from, thick) = path[index];
+    let (to, thin) = path[index + 1];
+    let within = at - index as f32;
     (from.lerp(to, within), (to - from).normalize(), thick + (thin - thick) * within)
 }
 
@@ -33,7 +35,8 @@ pub fn spruce() -> Model {
     const HEIGHT_M: f32 = 24.0;
     const BRANCHES: u32 = 190;
     let mut random = Random::new(11);
-    let (mut wood, mut needles) = (Part::new(Material::textured("bark")), Part::new(Material::leaves("needles")));
+    let mut wood = Part::new(Material::textured("bark"));
+    let mut needles = Part::new(Material::leaves("needles"));
     let trunk = [(-0.8, 0.5), (0.6, 0.34), (5.0, 0.27), (12.0, 0.18), (19.0, 0.08), (HEIGHT_M - 0.5, 0.015)];
     wood.tube(&trunk.map(|(z, radius)| (Vec3::Z * z, radius)), 9, Vec3::splat(0.8));
     let crown_m = |z: f32| 0.3 + 4.0 * (1.0 - z / HEIGHT_M).max(0.0).powf(0.95) * smoothstep(-3.5, 5.5, z);
@@ -42,10 +45,11 @@ pub fn spruce() -> Model {
         let rise = (branch as f32 / BRANCHES as f32).powf(0.9);
         let z = 2.4 + rise * (HEIGHT_M - 3.0);
         let out = Vec2::from_angle(branch as f32 * SPIRAL + random.spread(0.4)).extend(0.0);
-        let (length, pitch) = (crown_m(z) * random.between(0.68, 1.1), -0.5 + rise * rise * 1.1 + random.spread(0.12));
+        let length = crown_m(z) * random.between(0.68, 1.1);
+        let pitch = -0.5 + rise * rise * 1.1 + random.spread(0.12);
         // Old branches sag, and lift their tips again.
-        let place = |t: f32| Vec3::Z * (z + length * t * (pitch + 0.28 * t * t)) + out * length * t;
-        let path = [0.0, 0.45, 0.85].map(|t| (place(t), (0.008 + length * 0.011) * (1.0 - t)));
+        let position = |t: f32| Vec3::Z * (z + length * t * (pitch + 0.28 * t * t)) + out * length * t;
+        let path = [0.0, 0.45, 0.85].map(|t| (position(t), (0.008 + length * 0.011) * (1.0 - t)));
         if length > 1.5 {
             wood.tube(&path, 3, Vec3::splat(0.55));
         }
@@ -55,11 +59,11 @@ pub fn spruce() -> Model {
             ((at.with_z(0.0).normalize_or(out) + Vec3::Z * 0.75).normalize(), tint * (0.5 + 0.5 * depth))
         };
         let size = (0.55 + length * 0.3).min(1.6);
-        let tip = place(1.0) - place(1.0 - (size / length).min(1.0) * 0.8);
+        let tip = position(1.0) - position(1.0 - (size / length).min(1.0) * 0.8);
         let front = Vec3::Z + out * 0.3;
         card(
             &mut needles,
-            place(1.0) - tip,
+            position(1.0) - tip,
             tip.normalize() * size,
             size * 0.9,
             front + random.direction() * 0.4,
@@ -67,7 +71,7 @@ pub fn spruce() -> Model {
         );
         let pairs = (length / 0.75).ceil() as u32;
         for (pair, side) in (0..pairs).flat_map(|pair| [(pair, -1.0), (pair, 1.0)]) {
-            let root = place(0.12 + 0.7 * (pair as f32 + random.between(0.0, 0.9)) / pairs as f32);
+            let root = position(0.12 + 0.7 * (pair as f32 + random.between(0.0, 0.9)) / pairs as f32);
             let aside = Vec3::Z.cross(out) * side;
             let reach = (out * 0.8 + aside * 0.6 - Vec3::Z * random.between(0.25, 0.95) * (1.1 - rise)).normalize();
             card(&mut needles, root, reach * size, size * 0.9, front + aside * random.between(0.2, 1.2), light);
@@ -81,13 +85,13 @@ pub fn spruce() -> Model {
 
 /// How the limbs of one order grow from those of the last.
 struct Order {
-    /// On each parent.
+    /// How many limbs grow on each parent.
     count: u32,
     /// The share of the parent that stays bare.
     bare: f32,
-    /// From the parent, in radians.
+    /// The angle from the parent, in radians.
     angle: f32,
-    /// As a share of the parent's.
+    /// The length, as a share of the parent's.
     length: f32,
     /// How much each segment turns towards the sky; negative to hang.
     lift: f32,
@@ -167,7 +171,8 @@ pub fn birch() -> Model {
         Order { count: 6, bare: 0.25, angle: 0.85, length: 0.42, lift: -0.08 },
         Order { count: 3, bare: 0.2, angle: 0.8, length: 0.6, lift: -0.45 },
     ];
-    let (wood, leaves) = (Part::new(Material::textured("birch_bark")), Part::new(Material::leaves("birch_leaves")));
+    let wood = Part::new(Material::textured("birch_bark"));
+    let leaves = Part::new(Material::leaves("birch_leaves"));
     let crown = (Vec3::Z * 10.5, Vec3::new(4.2, 4.2, 7.5));
     Broadleaf { orders: &orders, crown, card_m: 1.1, cards_per_twig: 3, random: Random::new(12), wood, leaves }
         .grow(17.0, 0.2)
@@ -179,7 +184,8 @@ pub fn maple() -> Model {
         Order { count: 7, bare: 0.3, angle: 0.9, length: 0.45, lift: 0.05 },
         Order { count: 4, bare: 0.25, angle: 0.85, length: 0.55, lift: 0.0 },
     ];
-    let (wood, leaves) = (Part::new(Material::textured("bark")), Part::new(Material::leaves("maple_leaves")));
+    let wood = Part::new(Material::textured("bark"));
+    let leaves = Part::new(Material::leaves("maple_leaves"));
     let crown = (Vec3::Z * 8.5, Vec3::new(6.5, 6.5, 6.5));
     Broadleaf { orders: &orders, crown, card_m: 1.4, cards_per_twig: 4, random: Random::new(13), wood, leaves }
         .grow(13.0, 0.36)
@@ -190,7 +196,8 @@ pub fn bush() -> Model {
         Order { count: 11, bare: 0.05, angle: 1.15, length: 1.1, lift: 0.1 },
         Order { count: 4, bare: 0.3, angle: 0.9, length: 0.45, lift: 0.05 },
     ];
-    let (wood, leaves) = (Part::new(Material::textured("bark")), Part::new(Material::leaves("bush_leaves")));
+    let wood = Part::new(Material::textured("bark"));
+    let leaves = Part::new(Material::leaves("bush_leaves"));
     let crown = (Vec3::Z * 0.6, Vec3::splat(1.5));
     Broadleaf { orders: &orders, crown, card_m: 0.75, cards_per_twig: 4, random: Random::new(14), wood, leaves }
         .grow(1.2, 0.04)

@@ -17,13 +17,15 @@ fn rock(seed: u32, radii: Vec3, quads: u32) -> Model {
     };
     let mut part = Part::new(Material { normal_map: Some("rock_normal"), ..Material::textured("rock") });
     for face in [Vec3::X, Vec3::Y, Vec3::Z, Vec3::NEG_X, Vec3::NEG_Y, Vec3::NEG_Z] {
-        let (right, first) = (face.yzx(), part.vertices.len() as u32);
+        let right = face.yzx();
+        let first = part.vertices.len() as u32;
         for index in 0..(quads + 1) * (quads + 1) {
             let at = Vec2::new((index % (quads + 1)) as f32, (index / (quads + 1)) as f32) / quads as f32 * 2.0 - 1.0;
             let toward = (face + right * at.x + face.cross(right) * at.y).normalize();
             let (u, v) = toward.any_orthonormal_pair();
             let [du, dv] = [u, v].map(|step| surface(toward + step * 0.05) - surface(toward - step * 0.05));
-            let (position, normal) = (surface(toward), du.cross(dv).normalize());
+            let position = surface(toward);
+            let normal = du.cross(dv).normalize();
             let moss = smoothstep(0.75, 1.1, normal.z + 0.4 * Noise::new(seed).fractal(toward.xy() * 2.5, 3, 0.6));
             let color = Vec3::ONE.lerp(Vec3::new(0.55, 0.7, 0.28), moss);
             part.vertices.push(Vertex { position, normal, uv: at * radii.x * 0.2 + face.element_sum() * 0.3, color });

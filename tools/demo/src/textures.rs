@@ -64,10 +64,12 @@ fn needles() -> RgbaImage {
 
 /// A forked twig with leaves of this length, this wide for their length, and between two colours.
 fn sprig(seed: u32, leaf_length: f32, leaf_width: f32, [ripe, fresh]: [Vec3; 2]) -> RgbaImage {
-    let (mut canvas, mut random) = (Canvas::new(), Random::new(seed));
+    let mut canvas = Canvas::new();
+    let mut random = Random::new(seed);
     let mut twigs = vec![(Vec2::new(0.5, 0.0), 0.0, 0.88)];
     twigs.extend((0..8).map(|fork| {
-        let (height, side) = (0.1 + fork as f32 * 0.075, if fork % 2 == 0 { 1.0 } else { -1.0 });
+        let height = 0.1 + fork as f32 * 0.075;
+        let side = if fork % 2 == 0 { 1.0 } else { -1.0 };
         (Vec2::new(0.5, height), side * random.between(0.7, 0.95), random.between(0.42, 0.5) - height * 0.28)
     }));
     for &(from, angle, length) in &twigs {
@@ -89,17 +91,20 @@ fn sprig(seed: u32, leaf_length: f32, leaf_width: f32, [ripe, fresh]: [Vec3; 2])
 
 /// Blades of grass, and some flowers among them.
 fn meadow(seed: u32, flowers: u32) -> RgbaImage {
-    let (mut canvas, mut random) = (Canvas::new(), Random::new(seed));
+    let mut canvas = Canvas::new();
+    let mut random = Random::new(seed);
     for stem in 0..130 + flowers {
         let mut at = Vec2::new(0.5 + random.spread(0.2) + random.spread(0.17), 0.0);
-        let (mut angle, bend) = ((at.x - 0.5) * 0.35 + random.spread(0.15), random.spread(0.09));
+        let mut angle = (at.x - 0.5) * 0.35 + random.spread(0.15);
+        let bend = random.spread(0.09);
         let step = if stem < 130 { random.between(0.045, 0.13) } else { random.between(0.09, 0.15) };
         let color = Vec3::new(0.05, 0.095, 0.02).lerp(Vec3::new(0.19, 0.16, 0.05), random.between(0.0, 1.0).powi(3));
         for piece in 0..6 {
             let next = at + heading(angle) * step;
             let outline = |along: f32| 1.0 - (piece as f32 + along) / 7.0;
             canvas.shape([at.lerp(next, -0.03), next], 0.008, outline, |_, _| color * (0.7 + 0.11 * piece as f32));
-            (at, angle) = (next, angle + bend);
+            at = next;
+            angle += bend;
         }
         if stem >= 130 {
             let petals = [Vec3::splat(0.8), Vec3::new(0.8, 0.55, 0.03), Vec3::new(0.3, 0.17, 0.6)][stem as usize % 3];
@@ -132,7 +137,7 @@ fn birch_bark() -> RgbaImage {
     })
 }
 
-/// Pale, for a vertex colour to stain.
+/// This texture is pale, for a vertex colour to stain.
 fn planks() -> RgbaImage {
     repeating(|uv| {
         let tone = halves(hash(IVec2::new(0, (uv.y * 12.0) as i32), 6)).x;
@@ -141,7 +146,7 @@ fn planks() -> RgbaImage {
     })
 }
 
-/// Pale too.
+/// This texture is pale too, for a vertex colour to stain.
 fn shingles() -> RgbaImage {
     repeating(|uv| {
         let row = (uv.y * 8.0) as i32;

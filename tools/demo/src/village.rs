@@ -14,7 +14,7 @@ pub const CABIN: &str =
 struct Table<'a> {
     valley: &'a Valley,
     text: String,
-    /// What is taken, with its radius.
+    /// The centre and radius of each occupied spot.
     taken: Vec<(Vec2, f32)>,
 }
 
@@ -23,12 +23,13 @@ impl<'a> Table<'a> {
         Self { valley, text: "id,model,x,y,yaw,scale\n".into(), taken: Vec::new() }
     }
 
-    /// Adds a row, if the place is dry and free.
+    /// Adds a row, if the spot is dry and free.
     fn place(&mut self, model: &str, at: Vec2, radius_m: f32, yaw: f32, scale: f32) {
         let free = self.taken.iter().all(|(other, reach_m)| other.distance(at) > radius_m + reach_m);
         if free && self.valley.height(at) > LAKE_M + 0.1 * radius_m {
             self.taken.push((at, radius_m));
-            let (id, yaw) = (self.taken.len(), yaw.to_degrees());
+            let id = self.taken.len();
+            let yaw = yaw.to_degrees();
             writeln!(self.text, "{id},{model},{:.1},{:.1},{yaw:.0},{scale:.2}", at.x, at.y).expect("strings grow");
         }
     }
@@ -36,7 +37,8 @@ impl<'a> Table<'a> {
 
 /// Houses on both sides of winding lanes, with lamps along them and trees between.
 pub fn buildings(valley: &Valley) -> String {
-    let (mut table, mut random) = (Table::new(valley), Random::new(31));
+    let mut table = Table::new(valley);
+    let mut random = Random::new(31);
     table.place("church", VILLAGE + vec2(62.0, -8.0), 17.0, -1.9, 1.0);
     for (offset_m, reach_m) in [(-66.0, 60.0), (-8.0, 30.0), (50.0, 70.0)] {
         let lane = |x: f32| VILLAGE + vec2(x, offset_m + 13.0 * (x / 55.0 + offset_m).sin());
@@ -66,9 +68,10 @@ pub fn buildings(valley: &Valley) -> String {
     table.text
 }
 
-/// What frames the first view.
+/// The trees and rocks around the start camera.
 pub fn grounds(valley: &Valley) -> String {
-    let (mut table, mut random) = (Table::new(valley), Random::new(32));
+    let mut table = Table::new(valley);
+    let mut random = Random::new(32);
     let framing = [
         ("spruce", 31.0, 41.0, 1.3),
         ("spruce", 44.0, 47.0, 1.45),

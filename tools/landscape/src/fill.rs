@@ -12,8 +12,8 @@ const SMOOTHING_ROUNDS: usize = 24;
 /// Smoothing alone would take for ever across a wide void, so each size starts from the solution at half that size.
 pub(crate) fn fill_voids(heights: &mut Plane<f32>) -> bool {
     let size = heights.size();
-    let places = (0..size.y).flat_map(|y| (0..size.x).map(move |x| UVec2::new(x, y)));
-    let voids: Vec<UVec2> = places.filter(|&at| heights[at].is_nan()).collect();
+    let positions = (0..size.y).flat_map(|y| (0..size.x).map(move |x| UVec2::new(x, y)));
+    let voids: Vec<UVec2> = positions.filter(|&at| heights[at].is_nan()).collect();
     if voids.is_empty() || voids.len() == heights.values().len() {
         return voids.is_empty();
     }

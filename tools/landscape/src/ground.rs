@@ -42,11 +42,12 @@ impl Surface {
         [2.5, 10.0, 2.5, 8.0][self as usize]
     }
 
-    /// The linear albedo, and the relief in texels, at a place.
+    /// The linear albedo, and the relief in texels, at a position.
     fn at(self, uv: Vec2) -> (Vec3, f32) {
         match self {
             Self::Grass => {
-                let (tufts, blades) = (fractal(1, uv, 12, 3, 0.7), fractal(2, uv, 64, 2, 1.0));
+                let tufts = fractal(1, uv, 12, 3, 0.7);
+                let blades = fractal(2, uv, 64, 2, 1.0);
                 let dry = smoothstep(0.1, 0.9, fractal(3, uv, 6, 4, 0.8));
                 let color = Vec3::new(0.075, 0.125, 0.028).lerp(Vec3::new(0.14, 0.145, 0.045), dry);
                 (color * (1.0 + 0.2 * tufts + 0.45 * blades), tufts * 2.0 + blades * 0.9)

@@ -37,7 +37,8 @@ impl Footprint {
         let mut points = vec![last * 0.5, last * 0.5 + DVec2::X, last * 0.5 + DVec2::Y];
         points.extend((0..81).map(|i| DVec2::new(f64::from(i % 9), f64::from(i / 9)) / 8.0 * last));
         to_world(raster, &mut points, projection)?;
-        let (across, down) = (points[1] - points[0], points[2] - points[0]);
+        let across = points[1] - points[0];
+        let down = points[2] - points[0];
         let square = across.y == 0.0 && down.x == 0.0 && (across.x.abs() / down.y.abs() - 1.0).abs() < 1e-9;
         let spacing_m = across.length().min(down.length());
         if !(2e-3..5e5).contains(&spacing_m) {
@@ -57,7 +58,8 @@ impl Footprint {
 /// Where `tile`'s first sample lies among `first`'s, if the two are cut from one lattice.
 fn offset_within(first: &Raster, tile: &Raster) -> Option<DVec2> {
     let relative = first.georeference.to_map.inverse() * tile.georeference.to_map;
-    let (offset, reach) = (relative.translation.round(), tile.values.size().as_dvec2());
+    let offset = relative.translation.round();
+    let reach = tile.values.size().as_dvec2();
     let fits = |point: DVec2| relative.transform_point2(point).abs_diff_eq(offset + point, 0.05);
     (first.georeference.crs == tile.georeference.crs && [DVec2::ZERO, reach, reach * DVec2::X].into_iter().all(fits))
         .then_some(offset)
@@ -74,7 +76,8 @@ fn mosaic(mut tiles: Vec<(DVec2, Raster)>) -> Result<Raster, Error> {
         .map_err(|cause| Error::new(format!("joined with the other tiles, {cause}")).in_file(&tiles[0].1.path))?;
     let mut values = Plane::filled(size, f32::NAN);
     for (offset, tile) in &tiles {
-        let (first, columns) = ((offset - min).as_uvec2(), tile.values.size().x);
+        let first = (offset - min).as_uvec2();
+        let columns = tile.values.size().x;
         for (index, &height) in (0..).zip(tile.values.values()).filter(|(_, height)| !height.is_nan()) {
             values[first + UVec2::new(index % columns, index / columns)] = height;
         }

@@ -25,16 +25,16 @@ pub fn smoothstep(from: f32, to: f32, x: f32) -> f32 {
     t * t * (3.0 - 2.0 * t)
 }
 
-/// The feature point nearest to a place in [`Noise::cells`].
+/// The feature point nearest to a position in [`Noise::cells`].
 #[derive(Clone, Copy, Debug)]
 pub struct Cell {
-    /// How far it is.
+    /// The distance to the feature point.
     pub distance: f32,
     /// How much further the second nearest is; 0 on a border.
     pub border: f32,
-    /// From it to the place.
+    /// From the feature point to the position.
     pub offset: Vec2,
-    /// Two numbers from 0 to 1 that belong to it.
+    /// Two numbers from 0 to 1 that belong to the feature point.
     pub random: Vec2,
 }
 
@@ -63,40 +63,50 @@ impl Noise {
 
     /// Gradient noise, mostly from -1 to 1.
     #[inline]
-    pub fn smooth(self, place: Vec2) -> f32 {
-        let (cell, within) = (place.floor().as_ivec2(), place - place.floor());
+    pub fn smooth(self, position: Vec2) -> f32 {
+        let cell = position.floor().as_ivec2();
+        let within = position - position.floor();
         let [a, b, c, d] = [IVec2::ZERO, IVec2::X, IVec2::Y, IVec2::ONE]
             .map(|corner| (halves(self.lattice(cell + corner)) - 0.5).dot(within - corner.as_vec2()));
         let ease = within * within * within * (within * (within * 6.0 - 15.0) + 10.0);
-        let (south, north) = (a + (b - a) * ease.x, c + (d - c) * ease.x);
+        let south = a + (b - a) * ease.x;
+        let north = c + (d - c) * ease.x;
         (south + (north - south) * ease.y) * 3.6
     }
 
     /// Octaves of [`smooth`](Self::smooth), each twice as fine and `gain` as strong as the last. Whatever their number,
     /// the standard deviation is about 0.45.
-    pub fn fractal(mut self, mut place: Vec2, octaves: u32, gain: f32) -> f32 {
-        let (mut sum, mut weight, mut power) = (0.0, 1.0, 0.0);
+    pub fn fractal(mut self, mut position: Vec2, octaves: u32, gain: f32) -> f32 {
+        let mut sum = 0.0;
+        let mut weight = 1.0;
+        let mut power = 0.0;
         for _ in 0..octaves {
-            sum += self.smooth(place) * weight;
+            sum += self.smooth(position) * weight;
             power += weight * weight;
             weight *= gain;
-            place = place * 2.0 + 0.37;
+            position = position * 2.0 + 0.37;
             self = Self { seed: self.seed.wrapping_add(0x9e37), period: self.period * 2 };
         }
         sum / f32::sqrt(power)
     }
 
     /// Cellular noise.
-    pub fn cells(self, place: Vec2) -> Cell {
-        let (cell, within) = (place.floor().as_ivec2(), place - place.floor());
-        let (mut nearest, mut second, mut offset, mut bits) = (f32::MAX, f32::MAX, Vec2::ZERO, 0);
+    pub fn cells(self, position: Vec2) -> Cell {
+        let cell = position.floor().as_ivec2();
+        let within = position - position.floor();
+        let mut nearest = f32::MAX;
+        let mut second = f32::MAX;
+        let mut offset = Vec2::ZERO;
+        let mut bits = 0;
         for step in (0..9).map(|i| IVec2::new(i % 3 - 1, i / 3 - 1)) {
             let point_bits = self.lattice(cell + step);
             let from_point = within - step.as_vec2() - halves(point_bits);
             let squared = from_point.length_squared();
             second = second.min(squared.max(nearest));
             if squared < nearest {
-                (nearest, offset, bits) = (squared, from_point, point_bits);
+                nearest = squared;
+                offset = from_point;
+                bits = point_bits;
             }
         }
         let random = halves(hash(IVec2::ZERO, bits));

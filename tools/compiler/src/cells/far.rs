@@ -17,7 +17,7 @@ use crate::output::Store;
 use crate::progress::Reporter;
 use crate::random::mix;
 
-/// About as many as an ordinary cell, so that all far cells together add a third to a world.
+/// A far cell holds about as many placements as an ordinary cell, so that all far cells together add a third to a world.
 const MOST_PLACEMENTS: usize = 2560;
 const MOST_LIGHTS: usize = 4096;
 
@@ -90,7 +90,7 @@ fn summarize(store: &Store, children: &[CellRecord]) -> Result<Summary> {
 }
 
 impl Summary {
-    /// Each cell comes with its error.
+    /// Thins the contents of some cells, each given with its error.
     fn of(cells: &[(Cell, f32)]) -> Self {
         let mut candidates = Vec::with_capacity(cells.iter().map(|(cell, _)| cell.len() as usize).sum());
         let mut firsts = Vec::new();
@@ -118,8 +118,10 @@ impl Summary {
         let mut numbers = rustc_hash::FxHashMap::default();
         for (candidate, factor) in thinned.kept {
             let owner = firsts.partition_point(|&first| first <= candidate) - 1;
-            let (cell, index) = (&cells[owner].0, (candidate - firsts[owner]) as u32);
-            let (model, mut transform) = (cell.model(index), cell.transform(index));
+            let cell = &cells[owner].0;
+            let index = (candidate - firsts[owner]) as u32;
+            let model = cell.model(index);
+            let mut transform = cell.transform(index);
             if factor != 1.0 {
                 let bounds = timberline_spatial::DAabb::from(model.bounds).transformed(&transform);
                 let base = bounds.center().with_z(bounds.min.z);

@@ -20,7 +20,7 @@ const WALLS: [[f32; 3]; 6] = [
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Footprint {
-    /// Around the middle. Each is an outer ring, counter-clockwise, and then its holes, clockwise.
+    /// Relative to the middle. Each polygon is an outer ring, counter-clockwise, and then its holes, clockwise.
     polygons: Vec<Vec<Vec<[f32; 2]>>>,
     pub height_m: f32,
 }
@@ -58,7 +58,8 @@ impl Footprint {
         self.polygons.iter().flatten().flatten().map(|&corner| corner.into())
     }
 
-    /// Its colours come from `seed`. They are in its vertices, so that all buildings have one material.
+    /// The building. Its colours come from `seed`.
+    /// They are in its vertices, so that all buildings have one material.
     pub(super) fn raise(&self, name: &str, seed: u64) -> Shape {
         let wall =
             Vec3::from(WALLS[(mix(seed) % WALLS.len() as u64) as usize]) * (0.85 + 0.3 * fraction(seed, 1) as f32);

@@ -17,7 +17,7 @@ use crate::random::mix;
 use crate::shard::Shard;
 use crate::{Result, limits};
 
-/// Numbers names in the order that threads happen to meet them, so no such number may reach a file.
+/// Interns names. The numbers depend on the order in which threads meet the names, so none may reach a file.
 pub(crate) struct Names {
     noun: &'static str,
     numbers: Mutex<BTreeMap<String, u16>>,
@@ -52,7 +52,7 @@ impl Names {
     }
 }
 
-/// The rows and parts of a source whose id an earlier one has, each with the number of those earlier ones.
+/// The rows and parts of a source that repeat an id, each with how many earlier ones have that id.
 #[derive(Clone, Default)]
 pub(crate) struct Repeats(Vec<(u32, u16, u32)>);
 
@@ -68,7 +68,7 @@ pub(crate) struct Intake {
     pub models: Vec<PaletteModel>,
     pub layers: Names,
     pub tags: Names,
-    /// For each source.
+    /// The repeated ids of each source.
     pub repeats: Vec<Repeats>,
     pub sieve: Sieve,
     pub(super) rows: Spill<Row>,
@@ -108,7 +108,7 @@ impl Intake {
         })
     }
 
-    /// The same for all rows of one square.
+    /// A hash of the row's square.
     #[inline]
     pub(super) fn square_hash(&self, row: &Row) -> u64 {
         mix(bytemuck::cast(self.square(row)))
@@ -119,7 +119,7 @@ impl Intake {
         self.shard.is_none_or(|shard| shard.owns(self.square_hash(row) >> 8))
     }
 
-    /// Empties `rows`.
+    /// Moves `rows` into the spill.
     pub fn add(&self, rows: &mut Vec<Row>) -> Result<()> {
         self.sieve.sift(rows);
         if self.shard.is_some() {
@@ -158,7 +158,8 @@ impl Intake {
     }
 
     pub(super) fn outline(&self, row: &Row) -> Result<Footprint> {
-        let (offset, mut length) = (u64::from(row.extra) * OUTLINE_ALIGNMENT as u64, [0; 4]);
+        let offset = u64::from(row.extra) * OUTLINE_ALIGNMENT as u64;
+        let mut length = [0; 4];
         self.outlines.read(offset, &mut length)?;
         let mut record = vec![0; u32::from_le_bytes(length) as usize];
         self.outlines.read(offset + 4, &mut record)?;

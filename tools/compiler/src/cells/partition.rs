@@ -1,6 +1,6 @@
 //! Hands out the spilled rows square by square.
 //!
-//! A bucket that is too large for memory is spilled again: by square if it holds several, and otherwise by place. How a
+//! A bucket that is too large for memory is spilled again: by square if it holds several, and otherwise by position. How a
 //! square is cut depends on its own rows alone, so it is the same in every shard and after any change elsewhere.
 
 use glam::{DVec2, DVec3, Vec3Swizzles};
@@ -14,20 +14,20 @@ use crate::random::mix;
 /// The most rows that one thread holds.
 const MOST_ROWS: usize = 1 << 17;
 
-/// After this many cuts by place, what is still together lies at one point, or as good as.
+/// After this many cuts by position, the remaining rows lie at nearly one point, and are split by GUID.
 const MOST_CUTS: u32 = 6;
 
 pub(super) struct Partition<'a, F> {
     pub store: &'a Store,
     pub intake: &'a Intake,
-    /// Is given rows of one square and layer, in any order.
+    /// Called with the rows of one square and layer, in any order.
     pub each: F,
 }
 
 #[derive(Clone, Copy, Default)]
 struct Depth {
     all: u64,
-    by_place: u32,
+    by_position: u32,
 }
 
 impl<T: Send, F: Fn(&[&Row]) -> Result<Vec<T>> + Sync> Partition<'_, F> {
@@ -57,13 +57,16 @@ impl<T: Send, F: Fn(&[&Row]) -> Result<Vec<T>> + Sync> Partition<'_, F> {
             return Ok(results);
         }
 
-        let (mut first, mut mixed) = (None, false);
-        let (mut low, mut high) = (DVec2::INFINITY, DVec2::NEG_INFINITY);
-        let place = |row: &Row| DVec3::from(row.position).xy();
+        let mut first = None;
+        let mut mixed = false;
+        let mut low = DVec2::INFINITY;
+        let mut high = DVec2::NEG_INFINITY;
+        let position = |row: &Row| DVec3::from(row.position).xy();
         spill.visit(bucket, MOST_ROWS / 2, |rows| {
             for row in rows {
                 mixed |= *first.get_or_insert(self.key(row)) != self.key(row);
-                (low, high) = (low.min(place(row)), high.max(place(row)));
+                low = low.min(position(row));
+                high = high.max(position(row));
             }
             Ok(())
         })?;
@@ -71,17 +74,17 @@ impl<T: Send, F: Fn(&[&Row]) -> Result<Vec<T>> + Sync> Partition<'_, F> {
         let finer = |row: &Row| {
             if mixed {
                 mix(self.intake.square_hash(row) ^ mix(depth.all << 16 | u64::from(row.layer))) as u8
-            } else if depth.by_place < MOST_CUTS && low != high {
-                let cell = ((place(row) - low) / (high - low) * across as f64)
+            } else if depth.by_position < MOST_CUTS && low != high {
+                let cell = ((position(row) - low) / (high - low) * across as f64)
                     .to_array()
                     .map(|at| (at as usize).min(across - 1));
                 (cell[1] * across + cell[0]) as u8
             } else {
-                (mix(self.intake.guid(row) ^ mix(depth.by_place.into())) % (across * across) as u64) as u8
+                (mix(self.intake.guid(row) ^ mix(depth.by_position.into())) % (across * across) as u64) as u8
             }
         };
         let again = Spill::new(self.store);
         spill.visit(bucket, MOST_ROWS / 2, |rows| again.add(rows, finer))?;
-        self.spill(&again, Depth { all: depth.all + 1, by_place: depth.by_place + u32::from(!mixed) })
+        self.spill(&again, Depth { all: depth.all + 1, by_position: depth.by_position + u32::from(!mixed) })
     }
 }

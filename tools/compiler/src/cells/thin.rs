@@ -1,7 +1,7 @@
 //! Chooses the few placements that stand in for many.
 //!
-//! Each is kept with a chance in proportion to the area that it shows, and is swollen by as much as that chance falls
-//! short of 1. So the large ones stay as they are, and every neighbourhood keeps its total area. The draw is even from one
+//! Each is kept with a chance in proportion to the area that it shows, and is scaled up in area by the inverse of
+//! that chance. So the large ones stay as they are, and every neighbourhood keeps its total area. The draw is even from one
 //! patch to the next but random within a patch: survivors then overlap as much as the originals did, and the share of
 //! pixels that they cover holds from every direction and through every level.
 
@@ -26,11 +26,11 @@ pub(super) struct Candidate {
 pub(super) struct Thinned {
     /// Indices of candidates, each with the factor to scale it by.
     pub kept: Vec<(usize, f32)>,
-    /// The size of the largest thing that was dropped or swollen.
+    /// The size of the largest thing that was dropped or scaled up.
     pub error_m: f32,
 }
 
-/// Keeps at most `most`. Those no larger than `blur_m` may be swollen already, and so are no landmarks.
+/// Keeps at most `most`. Those no larger than `blur_m` may be scaled up already, and so are no landmarks.
 pub(super) fn thin(candidates: &[Candidate], most: usize, blur_m: f32) -> Thinned {
     if candidates.len() <= most {
         return Thinned { kept: (0..candidates.len()).map(|index| (index, 1.0)).collect(), error_m: 0.0 };
@@ -50,28 +50,30 @@ pub(super) fn thin(candidates: &[Candidate], most: usize, blur_m: f32) -> Thinne
     let mut patches = vec![Vec::new(); PATCHES * PATCHES];
     for index in small {
         let patch = ((candidates[index].position - spread.min).xy() * per_m).min(Vec2::splat(PATCHES as f32 - 1.0));
-        // Back and forth, so that what one patch leaves over goes to its neighbour.
-        let (x, y) = (patch.x as usize, patch.y as usize);
+        // Patches are in serpentine order, so that what one patch leaves over goes to its neighbour.
+        let x = patch.x as usize;
+        let y = patch.y as usize;
         let patch = &mut patches[y * PATCHES + if y % 2 == 0 { x } else { PATCHES - 1 - x }];
         patch.reserve(if patch.is_empty() { 2 * candidates.len() / (PATCHES * PATCHES) } else { 0 });
-        // Shuffled as it fills.
+        // Each patch is shuffled as it fills (Fisher-Yates).
         let other = (((mix(candidates[index].guid) >> 32) * (patch.len() as u64 + 1)) >> 32) as usize;
         patch.push(index);
         let last = patch.len() - 1;
         patch.swap(other, last);
     }
 
-    let (mut owed, mut error_m) = (share / 2.0, 0.0_f32);
+    let mut carried_area = share / 2.0;
+    let mut error_m = 0.0_f32;
     for patch in &patches {
         let members = || patch.iter().copied();
-        // A heap of things at one spot covers no more than the spot, and a lone bench does not become a hill.
+        // A survivor grows no larger than the extent of its patch's placements.
         let extent_m = Aabb::around(members().map(|index| candidates[index].position)).size().max_element();
         for index in members() {
             let size_m = candidates[index].size_m;
-            owed += area(index);
+            carried_area += area(index);
             error_m = error_m.max(size_m);
-            if owed >= share && kept.len() < most {
-                owed -= share;
+            if carried_area >= share && kept.len() < most {
+                carried_area -= share;
                 let factor = ((share / area(index)).sqrt() as f32).min(1.0 + extent_m / size_m.max(1e-6));
                 error_m = error_m.max(size_m * factor * 1.001);
                 kept.push((index, factor));

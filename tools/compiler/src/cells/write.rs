@@ -12,7 +12,8 @@ use crate::config::Config;
 use crate::output::{BUCKETS, Store};
 use crate::progress::Reporter;
 
-/// Layers are numbered in the order of their names. `lamps` are those of the first of the intake's models.
+/// Stores the cells of level 0. Layers are numbered in the order of their names.
+/// `lamps` are those of the first of the intake's models.
 pub(crate) fn write_cells(
     store: &Store,
     intake: &Intake,
@@ -21,9 +22,12 @@ pub(crate) fn write_cells(
     reporter: Reporter,
 ) -> Result<Vec<CellRecord>> {
     let stage = reporter.stage("writing cells", (0..BUCKETS).map(|bucket| intake.rows.len(bucket) as u64).sum());
-    let ((_, layers), (tag_names, tags)) = (intake.layers.sorted(), intake.tags.sorted());
+    let (_, layers) = intake.layers.sorted();
+    let (tag_names, tags) = intake.tags.sorted();
     let each = |rows: &[&Row]| {
-        let (mut placements, mut lights, mut buildings) = (Vec::with_capacity(rows.len()), Vec::new(), Vec::new());
+        let mut placements = Vec::with_capacity(rows.len());
+        let mut lights = Vec::new();
+        let mut buildings = Vec::new();
         for &row in rows {
             let guid = intake.guid(row);
             if row.model == Row::LIGHT {

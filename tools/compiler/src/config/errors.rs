@@ -50,6 +50,8 @@ pub(super) fn schema_error(text: &str, cause: &serde_path_to_error::Error<toml::
         _ => None,
     });
     let key = keys.next().unwrap_or_default();
+    // The path does not show a `Spanned` key, only the table that it is in.
+    let is_entry = cause.path().iter().any(|segment| matches!(segment, Segment::Unknown));
     let message = cause.inner().message();
     let error = if let Some((unknown, known)) =
         message.strip_prefix("unknown field `").and_then(|rest| rest.rsplit_once("`, expected "))
@@ -66,6 +68,8 @@ pub(super) fn schema_error(text: &str, cause: &serde_path_to_error::Error<toml::
             "`{key}` must be {}, not {found:.80}",
             if wanted == "i64" { "a whole number" } else { wanted }
         ))
+    } else if is_entry {
+        Error::new(format!("each value in `{key}` {message}"))
     } else {
         Error::new(format!("`{key}` {message}"))
     };

@@ -35,7 +35,8 @@ pub(super) fn prepare(
     models: &[BakedModel],
     drape: &mut dyn FnMut(&Path) -> Result<Draped>,
 ) -> Result<(Vec<Forest>, Vec<Option<u128>>)> {
-    let (mut forests, mut hashes) = (Vec::<Forest>::new(), Vec::new());
+    let mut forests = Vec::<Forest>::new();
+    let mut hashes = Vec::new();
     for (name, given, is_cover) in listed(config) {
         if forests.len() == Landscape::MAX_SCATTERS {
             bail!("{name}: a world may have at most {} forests and covers", Landscape::MAX_SCATTERS);

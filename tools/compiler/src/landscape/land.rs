@@ -28,7 +28,7 @@ pub(crate) struct Land<'a> {
 }
 
 impl Land<'_> {
-    /// What a row with no `z` stands on.
+    /// The height of the ground, on which a row with no `z` stands.
     pub fn height(&self, position: DVec2) -> f64 {
         self.field.as_ref().map_or(0.0, |field| field.height(position))
     }
@@ -125,7 +125,7 @@ fn bake_tiles(
     store.cached(recipe, |store| bake_terrain(&source, &|file| store.put(&file)))
 }
 
-/// By default about where snow lasts into summer at the world's latitude.
+/// The snow line: by default about where snow lasts into summer at the world's latitude.
 fn snow_line_m(terrain: &TerrainConfig, settings: &Settings) -> f32 {
     let at_latitude = |[_, latitude]: [f64; 2]| (6200.0 - 82.0 * latitude.abs()).clamp(600.0, 5000.0);
     terrain.snow_line_m.or(settings.origin_deg.map(at_latitude)).unwrap_or(2800.0) as f32

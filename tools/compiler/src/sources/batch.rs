@@ -11,7 +11,7 @@ use super::context::Sources;
 use super::locate::Locator;
 use super::repeats::Ids;
 use super::rules::Rules;
-use super::tally::Tally;
+use super::statistics::Statistics;
 use crate::cells::{Footprint, Intake, Names, Row};
 use crate::error::bail;
 use crate::progress::Stage;
@@ -28,7 +28,7 @@ pub(super) struct Pass<'a> {
     pub target: Option<Target<'a>>,
     pub stage: Stage<'a>,
     /// Of the chunks that are finished.
-    pub tally: Mutex<Tally>,
+    pub statistics: Mutex<Statistics>,
 }
 
 /// Where rows go.
@@ -65,7 +65,7 @@ impl<T: Copy> Memo<T> {
 /// The rows from one chunk.
 pub(super) struct Batch<'a> {
     pass: &'a Pass<'a>,
-    tally: Tally,
+    statistics: Statistics,
     rows: Vec<Row>,
     models: Memo<u32>,
     layers: Memo<u16>,
@@ -76,7 +76,7 @@ impl<'a> Batch<'a> {
     pub fn new(pass: &'a Pass<'a>, rows: usize) -> Self {
         Self {
             pass,
-            tally: Tally::default(),
+            statistics: Statistics::default(),
             rows: Vec::with_capacity(rows),
             models: Memo::default(),
             layers: Memo::default(),
@@ -138,7 +138,7 @@ impl<'a> Batch<'a> {
             }
             self.rows.push(row);
         }
-        self.tally.note_position(location, point.xy, world);
+        self.statistics.note_position(location, point.xy, world);
         Ok(())
     }
 
@@ -177,7 +177,7 @@ impl<'a> Batch<'a> {
             }
             self.rows.push(row);
         }
-        self.tally.note_position(location, corners().last().map_or(DVec2::ZERO, |corner| corner.xy), middle);
+        self.statistics.note_position(location, corners().last().map_or(DVec2::ZERO, |corner| corner.xy), middle);
         Ok(())
     }
 }
@@ -209,15 +209,15 @@ impl Sink for Batch<'_> {
             });
         }
         self.rows.truncate(self.rows.partition_point(|row| row.row < location.row));
-        self.tally.bad.add(location, Some(error));
+        self.statistics.bad.add(location, Some(error));
         Ok(())
     }
 
     fn note(&mut self, location: Location, irregularity: Irregularity) {
         let count = match irregularity {
-            Irregularity::NoPosition => &mut self.tally.empty,
-            Irregularity::OtherGeometry => &mut self.tally.wrong_geometry,
-            Irregularity::ShortRow => &mut self.tally.short,
+            Irregularity::NoPosition => &mut self.statistics.empty,
+            Irregularity::OtherGeometry => &mut self.statistics.wrong_geometry,
+            Irregularity::ShortRow => &mut self.statistics.short,
         };
         count.add(location, ());
     }
@@ -229,7 +229,7 @@ impl Sink for Batch<'_> {
             }
             target.intake.add(&mut self.rows)?;
         }
-        self.pass.tally.lock().unwrap().merge(self.tally);
+        self.pass.statistics.lock().unwrap().merge(self.statistics);
         self.pass.stage.advance(bytes);
         Ok(())
     }

@@ -11,7 +11,7 @@ use super::context::Sources;
 use super::locate::Locator;
 use super::repeats::Ids;
 use super::rules::Rules;
-use super::tally::Tally;
+use super::statistics::Statistics;
 use crate::cells::Intake;
 use crate::config::{Config, SourceConfig, SourceKind};
 use crate::progress::{Reporter, Stage};
@@ -21,7 +21,7 @@ fn length(source: &SourceConfig) -> u64 {
     source.file.metadata().map_or(0, |file| file.len())
 }
 
-/// Reads all the features. Returns their tally and the warnings.
+/// Reads all the features. Returns their statistics and the warnings.
 fn run(
     features: Features,
     config: &Config,
@@ -29,15 +29,15 @@ fn run(
     projection: Option<&Projection>,
     target: Option<Target>,
     stage: Stage,
-) -> Result<(Tally, Vec<Error>)> {
+) -> Result<(Statistics, Vec<Error>)> {
     let schema = features.schema().clone();
     let locator = Locator::new(schema.crs.clone(), projection);
-    let pass = Pass { rules: Rules::new(config, index, &schema), locator, target, stage, tally: Mutex::default() };
+    let pass = Pass { rules: Rules::new(config, index, &schema), locator, target, stage, statistics: Mutex::default() };
     let mut warnings = features.read(|rows| Batch::new(&pass, rows))?;
-    let tally = pass.tally.into_inner().unwrap();
+    let statistics = pass.statistics.into_inner().unwrap();
     let wanted = if config.sources[index].options.polygons { "polygons" } else { "points" };
-    warnings.extend(tally.warnings(&pass.locator, schema.noun(), wanted));
-    Ok((tally, warnings))
+    warnings.extend(statistics.warnings(&pass.locator, schema.noun(), wanted));
+    Ok((statistics, warnings))
 }
 
 /// Longitudes and latitudes that span the geographic sources, outliers aside.
@@ -68,9 +68,9 @@ pub(super) fn read(
     let noun = features.schema().noun();
     let ids = Ids::new(sources.store);
     let target = Target { sources, intake, ids: &ids };
-    let (tally, found) = run(features, sources.config, index, sources.projection, Some(target), stage)?;
+    let (statistics, found) = run(features, sources.config, index, sources.projection, Some(target), stage)?;
     let (repeats, repeated) = ids.repeats(noun)?;
     intake.repeats[index] = repeats;
     warnings.extend(found.into_iter().chain(repeated).map(|warning| warning.in_file(&source.file).to_warning()));
-    Ok(tally.skipped())
+    Ok(statistics.skipped())
 }

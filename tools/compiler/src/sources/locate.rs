@@ -66,7 +66,8 @@ impl<'a> Locator<'a> {
             return like_degrees.then(|| error.with_hint("if they are degrees, add `crs = \"EPSG:4326\"`"));
         };
         let distance_m = |point| self.locate(point).map_or(f64::INFINITY, DVec2::length);
-        let (given_m, swapped_m) = (distance_m(middle), distance_m(middle.yx()));
+        let given_m = distance_m(middle);
+        let swapped_m = distance_m(middle.yx());
         let pair = if crs.is_geographic() { "longitude and latitude" } else { "x and y" };
         let away = format!("the data lies {:.0} km from the origin", given_m / 1000.0);
         if given_m > FAR_M / 10.0 && swapped_m < given_m / 10.0 {

@@ -8,7 +8,7 @@ mod read;
 mod repeats;
 mod rules;
 mod scene;
-mod tally;
+mod statistics;
 
 pub(crate) use self::context::Sources;
 pub(crate) use self::features::lon_lats;

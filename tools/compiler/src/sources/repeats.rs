@@ -28,10 +28,11 @@ impl Ids {
         self.0.add(&ids, |id| (id.guid >> 56) as u8)
     }
 
-    /// With a warning, unless only the points of single features share ids.
+    /// The repeated ids, and a warning unless they are only those of the points within one feature.
     pub fn repeats(self, noun: &str) -> Result<(Repeats, Option<Error>)> {
         let in_bucket = |bucket| {
-            let (mut repeats, mut pairs) = (Vec::new(), Vec::new());
+            let mut repeats = Vec::new();
+            let mut pairs = Vec::new();
             self.0.visit(bucket, usize::MAX, |ids| {
                 if may_repeat(ids) {
                     ids.sort_unstable();

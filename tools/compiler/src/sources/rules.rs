@@ -201,7 +201,8 @@ mod tests {
     #[test]
     fn the_quick_yaw_is_the_library_s() {
         for degrees in (-2000..2000).map(|step| f64::from(step) * 0.45) {
-            let (quick, plain) = (super::about_z(degrees), glam::DQuat::from_rotation_z(degrees.to_radians()));
+            let quick = super::about_z(degrees);
+            let plain = glam::DQuat::from_rotation_z(degrees.to_radians());
             assert!(quick.abs_diff_eq(plain, 1e-9) || quick.abs_diff_eq(-plain, 1e-9), "{degrees}");
         }
     }

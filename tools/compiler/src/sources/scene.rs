@@ -11,7 +11,7 @@ use crate::bake::bake_scene;
 use crate::cells::{Intake, Row};
 use crate::{Error, Result, limits};
 
-/// Returns its warnings.
+/// Places a scene's nodes and lights, and returns its warnings.
 pub(super) fn read(sources: &Sources, index: usize, intake: &mut Intake) -> Result<Vec<String>> {
     let source = &sources.config.sources[index];
     sources.reporter.stage("baking a scene", 0);
@@ -19,7 +19,8 @@ pub(super) fn read(sources: &Sources, index: usize, intake: &mut Intake) -> Resu
     let scene = document.scene();
     let mut baked = bake_scene(sources.store, &document, source.options.up)?;
 
-    let (guids, layer) = (Guids::new(&source.name), intake.layers.number(&source.layer)?);
+    let guids = Guids::new(&source.name);
+    let layer = intake.layers.number(&source.layer)?;
     let row = |guid, node: usize| Row { layer, ..Row::new(guid, index as u16, node as u32 + 1) };
     let to_world = DAffine3::from_translation(DVec3::Z * source.z_offset_m) * source.options.up.to_world();
     // The meshes have been turned into the world's axes too.
@@ -27,7 +28,8 @@ pub(super) fn read(sources: &Sources, index: usize, intake: &mut Intake) -> Resu
     let first_model = intake.models.len() as u32;
     intake.models.extend(&baked.models);
 
-    let (mut rows, mut uses) = (Vec::new(), HashMap::new());
+    let mut rows = Vec::new();
+    let mut uses = HashMap::new();
     for (node, model) in scene.nodes.iter().zip(&baked.node_models) {
         let Some(model) = *model else { continue };
         let name = node.name.clone().unwrap_or_else(|| (node.index + 1).to_string());

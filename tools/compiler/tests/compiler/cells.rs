@@ -55,7 +55,8 @@ fn the_standard_workload_is_as_described() {
         World::open(&project.path("out"), report)
     };
     let world = make(1);
-    let (cubes, half_m) = (world.placements(), 2_001_100.0_f64.sqrt() / 2.0);
+    let cubes = world.placements();
+    let half_m = 2_001_100.0_f64.sqrt() / 2.0;
     assert_eq!((cubes.len(), cubes.iter().map(|cube| cube.model).collect::<HashSet<_>>().len()), (20_011, 64));
     for cube in &cubes {
         let at = cube.transform.translation;
@@ -79,7 +80,8 @@ fn every_yaw_at_every_size_is_within_two_millimetres() {
     let placements = project.compile("world.toml").placements();
     for (row, (yaw, scale)) in (1..).zip(cases()) {
         let guid = timberline_format::Guids::new("rows").of_row(row);
-        let (placed, corner) = (placements.iter().find(|it| it.guid == guid).unwrap(), glam::DVec3::new(0.5, 1.5, 2.0));
+        let placed = placements.iter().find(|it| it.guid == guid).unwrap();
+        let corner = glam::DVec3::new(0.5, 1.5, 2.0);
         let right = glam::DQuat::from_rotation_z(yaw.to_radians()) * corner * scale;
         assert_near(placed.transform.transform_point3(corner), right.into(), 0.002_f64.min(1e-4 * scale.abs()));
     }

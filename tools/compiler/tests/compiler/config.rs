@@ -17,7 +17,10 @@ fn faults_are_named_with_their_line_and_a_hint() {
         ("rock = { file = 'block.gltf', tree = 'yes' }", &["line 4, column 38", "`tree` must be a boolean"]),
         ("rock = 5", &["line 4", "`rock` must be a file's name"]),
         ("[terrain]\nheightmap = [\n'block.gltf',\n'lost.tif']", &["line 7", "lost.tif"]),
-        ("[[placements]]\nfile = 'a.csv'\nfactors.z = 'x'", &["line 6", "`z` must be a number", "the text \"x\""]),
+        (
+            "[[placements]]\nfile = 'a.csv'\nfactors.z = 'x'",
+            &["line 6", "each value in `factors` must be a number", "the text \"x\""],
+        ),
         ("[[placements]]\nfile = 'a.glb'\ncrs = 3003", &["line 6", "`crs` does not apply to a glTF scene"]),
         ("[forests]\nspecies.oak = 1", &["`forests` needs the key `density`"]),
         ("[enviroment]", &["did you mean \"environment\""]),
@@ -64,7 +67,7 @@ fn the_way_it_is_saved_does_not_matter() {
 }
 
 #[test]
-fn a_model_is_mended() {
+fn a_models_size_axis_and_pivot_are_corrected() {
     let project = with_models(
         "small = { file = 'block.gltf', scale = 0.5, up = 'z', pivot = 'base' }\ntall = { file = 'block.gltf', height = 8, pivot = 'center' }",
     );
@@ -93,7 +96,8 @@ fn environment_and_layers_reach_the_index() {
     image::Rgb32FImage::from_pixel(8, 4, image::Rgb([2.0; 3])).save(project.path("sky.hdr")).unwrap();
     let world = project.compile("world.toml");
     world.warns("nothing is in the layer \"fiar\"; did you mean \"fair\"");
-    let (layers, settings) = (&world.index.description.layers, &world.index.description.settings);
+    let layers = &world.index.description.layers;
+    let settings = &world.index.description.settings;
     assert_eq!(
         layers.iter().map(|layer| (&layer.name[..], layer.enabled)).collect::<Vec<_>>(),
         [("fair", false), ("fiar", true)]
@@ -107,7 +111,8 @@ fn environment_and_layers_reach_the_index() {
 #[test]
 fn a_radiance_sky_is_read_under_either_signature_and_either_way_up() {
     let [bright, dark] = [[128, 128, 128, 131], [128, 128, 128, 129]].map(|texel: [u8; 4]| texel.repeat(4));
-    let skies = [("RADIANCE", "-Y", [&bright, &dark]), ("RGBE", "-Y", [&bright, &dark]), ("RADIANCE", "+Y", [&dark, &bright])];
+    let skies =
+        [("RADIANCE", "-Y", [&bright, &dark]), ("RGBE", "-Y", [&bright, &dark]), ("RADIANCE", "+Y", [&dark, &bright])];
     let files = skies.map(|(signature, order, [first, second])| {
         let header = format!("#?{signature}\nFORMAT=32-bit_rle_rgbe\n\n{order} 2 +X 4\n");
         let project = with_models("[environment]\nsky = 'sky.hdr'");

@@ -47,7 +47,8 @@ fn cambridge_at_night() {
 #[test]
 #[ignore = "needs the corpus"]
 fn cherry_trees_and_campus_buildings() {
-    let (project, data) = (Project::new(), corpus("data").display().to_string());
+    let project = Project::new();
+    let data = corpus("data").display().to_string();
     let cherries = format!(
         "models.tree = '{data}/models/kaykit-forest/Tree_1_A_Color1.gltf'
          [[placements]]
@@ -86,7 +87,8 @@ fn damaged_compressed_models_give_no_panic() {
         ("TextureCoordinateTest/glTF-Meshopt/TextureCoordinateTest.glb", "TextureCoordinateTest.glb"),
         ("CesiumBalloonKTX2/CesiumBalloonKTX2.glb", "CesiumBalloonKTX2.glb"),
     ] {
-        let (project, model) = (Project::new(), corpus("data/gltf").join(model));
+        let project = Project::new();
+        let model = corpus("data/gltf").join(model);
         let files = contents(model.parent().unwrap());
         files.iter().for_each(|(name, bytes)| _ = project.write(name.to_str().unwrap(), bytes));
         project.write("world.toml", format!("models.a = '{}'", model.file_name().unwrap().display()));

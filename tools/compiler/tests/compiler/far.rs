@@ -18,7 +18,8 @@ fn covered(cubes: &[Placed], elevation_deg: f64, pixel_m: f64) -> usize {
             axes.iter()
                 .all(|edge| edge.perp_dot(point).abs() <= axes.iter().map(|axis| edge.perp_dot(*axis).abs()).sum())
         };
-        let (low, high) = ((middle - reach).ceil(), (middle + reach).min(DVec2::splat(EDGE as f64 - 1.0)));
+        let low = (middle - reach).ceil();
+        let high = (middle + reach).min(DVec2::splat(EDGE as f64 - 1.0));
         for (x, y) in
             (low.y as usize..=high.y as usize).flat_map(|y| (low.x as usize..=high.x as usize).map(move |x| (x, y)))
         {
@@ -55,7 +56,8 @@ fn a_mast_reaches_the_top_as_it_is() {
     let table = scattered(40_000, 8000.0).replace("scale\n", "scale,scale_z\nmast,oak,900,900,0.1,1500\n");
     let project = with_table("", table);
     let world = project.compile("world.toml");
-    let (mast, top) = (world.find("rows", "mast"), world.cells.last().unwrap().key.level);
+    let mast = world.find("rows", "mast");
+    let top = world.cells.last().unwrap().key.level;
     let far = world.placements_in(|cell| cell.key.level == top);
     let same = far.iter().find(|placed| placed.guid == mast.guid).unwrap();
     assert!(top >= 3 && far.len() < 4 * 2561 && same.transform.abs_diff_eq(mast.transform, 0.002));

@@ -94,7 +94,8 @@ fn footprints_get_walls_and_roofs_and_share_a_mesh() {
     let project = project("footprints", "crs = 'local'\ncolumns.height = 'H'\ndefaults.height = 5", map.to_string());
     let world = project.compile("world.toml");
     assert_eq!((world.report.placements, world.report.skipped_rows), (2, 1));
-    let (court, twins) = (world.find("map", "1"), world.find("map", "2"));
+    let court = world.find("map", "1");
+    let twins = world.find("map", "2");
     assert_near(court.bounds.min, [10.0, 10.0, 0.0], 1e-3);
     assert_near(twins.bounds.max, [130.0, 20.0, 5.0], 1e-3);
     assert_eq!((court.model.set, world.set(court.model).materials.len()), (twins.model.set, 1));
@@ -122,7 +123,8 @@ fn a_bare_number_in_layer_makes_no_layer_unless_asked() {
     assert_eq!(layers(project("placements", "layer = 'trees'", &map)), ["trees", "trees", "park"]);
     assert_eq!(layers(project("placements", "columns.layer = 'layer'", &map)), ["-1", "2", "park"]);
     assert_eq!(layers(project("placements", "[layers.2]", &map)), ["default", "2", "park"]);
-    let table = |position| with_table("name = 'map'", format!("{position},model,layer\n9,0,oak,-1\n9,0,oak,2\n9,0,oak,park"));
+    let table =
+        |position| with_table("name = 'map'", format!("{position},model,layer\n9,0,oak,-1\n9,0,oak,2\n9,0,oak,park"));
     assert_eq!(layers(table("lon,lat")), ["default", "default", "park"]);
     assert_eq!(layers(table("x,y")), ["-1", "2", "park"]);
 }
@@ -141,7 +143,8 @@ fn the_id_that_columns_names_wins_and_one_model_needs_no_naming() {
 #[test]
 fn a_footprint_keeps_its_height_unless_that_is_0() {
     let at = |id, z| feature(id, "Polygon", json!([[[0, 0, z], [9, 0, z], [9, 9, z]]]), json!({}));
-    let project = project("footprints", "crs = 'local'\ndefaults.z = 5", collection(&[at(1, 120), at(2, 0)]).to_string());
+    let project =
+        project("footprints", "crs = 'local'\ndefaults.z = 5", collection(&[at(1, 120), at(2, 0)]).to_string());
     let world = project.compile("world.toml");
     assert_near(world.find("map", "1").bounds.max, [9.0, 9.0, 128.0], 1e-3);
     assert_near(world.find("map", "2").bounds.min, [0.0, 0.0, 5.0], 1e-3);

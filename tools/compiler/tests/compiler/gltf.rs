@@ -39,7 +39,8 @@ const UPRIGHT: [[i64; 3]; 3] = [[0, 0, 0], [1000, 0, 0], [0, 0, 1000]];
 
 #[test]
 fn every_container_gives_the_triangle() {
-    let (gltf, project) = (Gltf::triangle(), Project::new());
+    let gltf = Gltf::triangle();
+    let project = Project::new();
     project.write("embedded.gltf", format!("\u{feff}{}", gltf.text())).write("binary.GLB", gltf.glb());
     project.write("a b/❤.bin", &gltf.buffer).write("100%25.bin", &gltf.buffer);
     project
@@ -62,8 +63,8 @@ fn every_accessor_gives_the_triangle() {
         },
         |gltf| {
             let accessor = gltf.accessor(&TRIANGLE.map(|corner| [[9.0; 3], corner]), 5126, "VEC3");
-            (gltf.json["accessors"][0]["byteOffset"], gltf.json["bufferViews"][0]["byteStride"]) =
-                (12.into(), 24.0.into());
+            gltf.json["accessors"][0]["byteOffset"] = 12.into();
+            gltf.json["bufferViews"][0]["byteStride"] = 24.0.into();
             accessor
         },
         |gltf| {
@@ -99,7 +100,8 @@ fn strips_and_fans_face_forwards_and_lines_give_a_warning() {
         gltf.node_with(json!({"attributes": {"POSITION": positions}, "indices": indices, "mode": mode}));
         gltf.node_with(json!({"attributes": {"POSITION": positions}, "mode": 1}));
         gltf.json["extensionsUsed"] = json!(["VENDOR_sparkle"]);
-        let (part, (_project, world)) = (only_part(&gltf), compile(&gltf));
+        let part = only_part(&gltf);
+        let (_project, world) = compile(&gltf);
         assert_eq!(part.triangles.len(), 2);
         assert!(part.triangles.as_flattened().iter().all(|corner| corner.normal.abs_diff_eq(Vec3::NEG_Y, 1e-3)));
         world.warns("points and lines");
@@ -119,7 +121,8 @@ fn missing_tangents_follow_u_with_green_up_the_image() {
 
 #[test]
 fn a_hierarchy_with_shear_and_a_mirror_is_exact_as_a_scene_and_as_a_model() {
-    let (mut gltf, turn) = (Gltf::triangle(), DQuat::from_rotation_z(0.7));
+    let mut gltf = Gltf::triangle();
+    let turn = DQuat::from_rotation_z(0.7);
     gltf.json["nodes"][0]["rotation"] = json!(turn.to_array());
     gltf.push("nodes", json!({"children": [0], "scale": [30, 10, 1], "translation": [5, 6, 7]}));
     gltf.push(
@@ -173,11 +176,13 @@ fn instances_and_lights_become_placements_and_lights() {
 #[test]
 fn skins_and_morphs_are_in_their_rest_pose() {
     let mut gltf = Gltf::triangle();
-    let (joints, weights) = (gltf.accessor(&[[0_u8; 4]; 3], 5121, "VEC4"), gltf.floats(&[[1.0, 0.0, 0.0, 0.0]; 3]));
-    let (morph, inverse) =
-        (gltf.floats(&[[4.0, 0.0, 0.0]; 3]), gltf.floats(&[glam::Mat4::from_translation(-Vec3::Y).to_cols_array()]));
+    let joints = gltf.accessor(&[[0_u8; 4]; 3], 5121, "VEC4");
+    let weights = gltf.floats(&[[1.0, 0.0, 0.0, 0.0]; 3]);
+    let morph = gltf.floats(&[[4.0, 0.0, 0.0]; 3]);
+    let inverse = gltf.floats(&[glam::Mat4::from_translation(-Vec3::Y).to_cols_array()]);
     let primitive = &mut gltf.json["meshes"][0]["primitives"][0];
-    (primitive["attributes"]["JOINTS_0"], primitive["attributes"]["WEIGHTS_0"]) = (joints.into(), weights.into());
+    primitive["attributes"]["JOINTS_0"] = joints.into();
+    primitive["attributes"]["WEIGHTS_0"] = weights.into();
     primitive["targets"] = json!([{"POSITION": morph}]);
     gltf.json["meshes"][0]["weights"] = json!([0.5]);
     gltf.json["nodes"] = json!([{"mesh": 0, "skin": 0, "translation": [99, 0, 0]}, {"translation": [0, 4, 0]}]);
@@ -188,9 +193,11 @@ fn skins_and_morphs_are_in_their_rest_pose() {
 #[test]
 fn a_material_arrives_whole() {
     let mut gltf = Gltf::triangle();
-    let (uvs, colors) = (gltf.floats(&[[0.25, 0.75]; 3]), gltf.accessor(&[[255_u8, 0, 255]; 3], 5121, "VEC3"));
+    let uvs = gltf.floats(&[[0.25, 0.75]; 3]);
+    let colors = gltf.accessor(&[[255_u8, 0, 255]; 3], 5121, "VEC3");
     let attributes = &mut gltf.json["meshes"][0]["primitives"][0]["attributes"];
-    (attributes["TEXCOORD_3"], attributes["COLOR_0"]) = (uvs.into(), colors.into());
+    attributes["TEXCOORD_3"] = uvs.into();
+    attributes["COLOR_0"] = colors.into();
     let webp = data_uri(&encoded(&RgbaImage::from_pixel(2, 2, Rgba([10, 20, 30, 40])), ImageFormat::WebP));
     gltf.json["images"] = json!([{"uri": webp}]);
     gltf.json["samplers"] = json!([{"wrapS": 33071, "wrapT": 33648, "magFilter": 9728}]);
@@ -203,11 +210,13 @@ fn a_material_arrives_whole() {
         "emissiveFactor": [1, 0.5, 0], "alphaMode": "BLEND", "doubleSided": true,
         "extensions": {"KHR_materials_unlit": {}, "KHR_materials_emissive_strength": {"emissiveStrength": 4}},
     }));
-    let (Part { material, triangles }, (_project, world)) = (only_part(&gltf), compile(&gltf));
+    let Part { material, triangles } = only_part(&gltf);
+    let (_project, world) = compile(&gltf);
     assert_eq!((material.metallic, material.roughness, material.occlusion_strength), (0.25, 1.0, 0.5));
     assert_eq!((material.emissive, material.alpha), (Vec3::new(4.0, 2.0, 0.0), AlphaMode::Blend));
     assert!(material.unlit && material.double_sided);
-    let (base, occlusion) = (material.base_color_map.unwrap(), material.occlusion_map.unwrap());
+    let base = material.base_color_map.unwrap();
+    let occlusion = material.occlusion_map.unwrap();
     assert_eq!((base.sampler.wrap, base.sampler.nearest), ([Wrap::Clamp, Wrap::Mirror], true));
     assert!(base.uv_transform.transform_point2(Vec2::new(0.5, 0.0)).abs_diff_eq(Vec2::ZERO, 1e-6));
     assert_eq!(triangles[0][0].uv[occlusion.uv_set as usize], Vec2::new(0.25, 0.75));
@@ -221,7 +230,8 @@ fn specular_glossiness_maps_are_converted_texel_by_texel() {
     let specular =
         gltf.texture(&RgbaImage::from_fn(2, 1, |x, _| Rgba([[255, 255, 255, 255], [0, 0, 0, 55]][x as usize])));
     gltf.paint(json!({"extensions": {"KHR_materials_pbrSpecularGlossiness": {"specularGlossinessTexture": specular}}}));
-    let (material, (_project, world)) = (only_part(&gltf).material, compile(&gltf));
+    let material = only_part(&gltf).material;
+    let (_project, world) = compile(&gltf);
     let texture = world.texture(world.placements()[0].model, material.metallic_roughness_map.unwrap().texture);
     assert_eq!(texture.mip(0), [255, 0, 255, 255, 255, 200, 0, 255]);
 }
@@ -262,7 +272,8 @@ fn faults_are_named_with_their_path() {
         (|it| it.buffer[..4].copy_from_slice(&f32::NAN.to_le_bytes()), &["meshes[0].primitives[0]", "NaN"]),
         (
             |it| {
-                (it.json["images"], it.json["textures"]) = (json!([{"uri": "lost.png"}]), json!([{"source": 0}]));
+                it.json["images"] = json!([{"uri": "lost.png"}]);
+                it.json["textures"] = json!([{"source": 0}]);
                 it.paint(json!({"emissiveTexture": {"index": 0}}));
             },
             &["images[0].uri", "lost.png"],
@@ -285,7 +296,8 @@ fn an_image_is_refused_for_the_size_that_it_declares() {
     for (edge, words) in [(16_000_u16, "cannot hold 16000 by 16000"), (60_000, "an edge may have 1 to 16384")] {
         jpeg[size..size + 4].copy_from_slice([edge.to_be_bytes(); 2].as_flattened());
         let mut gltf = Gltf::triangle();
-        (gltf.json["images"], gltf.json["textures"]) = (json!([{"uri": data_uri(&jpeg)}]), json!([{"source": 0}]));
+        gltf.json["images"] = json!([{"uri": data_uri(&jpeg)}]);
+        gltf.json["textures"] = json!([{"source": 0}]);
         gltf.paint(json!({"emissiveTexture": {"index": 0}}));
         Project::new().write("scene.gltf", gltf.text()).refuses("scene.gltf", &["images[0]", words]);
     }

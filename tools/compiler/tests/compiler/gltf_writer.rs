@@ -31,17 +31,20 @@ impl Gltf {
     /// One node with [`TRIANGLE`], which has UVs.
     pub fn triangle() -> Self {
         let mut gltf = Self::new();
-        let (positions, uvs) = (gltf.floats(&TRIANGLE), gltf.floats(&TRIANGLE.map(|[x, y, _]| [x, 1.0 - y])));
+        let positions = gltf.floats(&TRIANGLE);
+        let uvs = gltf.floats(&TRIANGLE.map(|[x, y, _]| [x, 1.0 - y]));
         gltf.node_with(json!({"attributes": {"POSITION": positions, "TEXCOORD_0": uvs}}));
         gltf
     }
 
     /// A box that is 1 m east to west, 3 m north to south and 2 m tall, standing on its pivot.
     pub fn block() -> Self {
-        let (mut gltf, cube) = (Self::new(), timberline_scene::Mesh::cube());
+        let mut gltf = Self::new();
+        let cube = timberline_scene::Mesh::cube();
         let corners: Vec<_> =
             cube.vertices().iter().map(|it| it.position).map(|[x, y, z]| [x, z * 2.0, -y * 3.0]).collect();
-        let (positions, indices) = (gltf.floats(&corners), gltf.accessor(cube.indices(), 5125, "SCALAR"));
+        let positions = gltf.floats(&corners);
+        let indices = gltf.accessor(cube.indices(), 5125, "SCALAR");
         gltf.node_with(json!({"attributes": {"POSITION": positions}, "indices": indices}));
         gltf
     }

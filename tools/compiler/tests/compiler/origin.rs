@@ -28,7 +28,8 @@ fn a_chosen_origin_stays_while_the_data_grows() {
 
 #[test]
 fn a_wide_world_of_small_things_opens_on_its_densest_group() {
-    let grove: String = (0..100).map(|at| format!("g{at},oak,{},{},1\n", 3100 + at % 10 * 4, -2000 + at / 10 * 4)).collect();
+    let grove: String =
+        (0..100).map(|at| format!("g{at},oak,{},{},1\n", 3100 + at % 10 * 4, -2000 + at / 10 * 4)).collect();
     let project = with_table("", scattered(500, 19_000.0) + &grove);
     let camera = project.compile("world.toml").index.description.settings.camera.unwrap();
     let [eye, target] = [camera.eye, camera.target].map(DVec3::from);

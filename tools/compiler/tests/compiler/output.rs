@@ -13,7 +13,8 @@ use crate::support::{Project, World, contents, scattered};
 
 /// A world with something of every kind.
 fn project(rows: usize) -> Project {
-    let (project, mut textured) = (Project::new(), Gltf::triangle());
+    let project = Project::new();
+    let mut textured = Gltf::triangle();
     let texture = textured.texture(&RgbaImage::from_fn(80, 80, |x, y| Rgba([x as u8, y as u8, 0, 255])));
     textured.paint(json!({"emissiveTexture": texture}));
     let labelled = |(at, line): (usize, &str)| match at {
@@ -40,7 +41,8 @@ fn edit(project: &Project, name: &str, change: impl Fn(&str) -> String) {
 #[test]
 fn the_same_sources_give_the_same_bytes_in_any_folder_on_any_threads() {
     let worlds = [1, 4].map(|jobs| {
-        let (project, mut options) = (project(130_000), CompileOptions::default());
+        let project = project(130_000);
+        let mut options = CompileOptions::default();
         options.jobs = Some(jobs);
         project.compile_with("world.toml", &options).unwrap();
         contents(&project.path("out"))
@@ -131,11 +133,13 @@ fn a_compile_that_cannot_write_leaves_the_last_world_as_it_was() {
 
 #[test]
 fn two_compiles_into_one_folder_take_turns() {
-    let (projects, turns) = ([project(5000), project(6000)], Mutex::new(Vec::new()));
+    let projects = [project(5000), project(6000)];
+    let turns = Mutex::new(Vec::new());
     let output = projects[0].path("out");
     std::thread::scope(|scope| {
         for (number, project) in projects.iter().enumerate() {
-            let (turns, output) = (&turns, &output);
+            let turns = &turns;
+            let output = &output;
             let note = move |progress: timberline_compiler::Progress| {
                 turns.lock().unwrap().extend((!progress.stage.starts_with("waiting")).then_some(number));
             };
@@ -176,7 +180,8 @@ fn shards_merge_to_the_bytes_of_one_compile() {
 
 #[test]
 fn watching_follows_saves_through_errors() {
-    let (project, mut seen) = (project(10), Vec::new());
+    let project = project(10);
+    let mut seen = Vec::new();
     watch(&project.path("world.toml"), &project.path("out"), &CompileOptions::default(), &|_| {}, |result| {
         seen.push(result.ok().map(|report| report.placements));
         match seen.len() {
@@ -197,7 +202,8 @@ fn watching_follows_sidecars_and_a_file_of_the_same_size_and_time() {
     project.write("block.gltf", Gltf::block().text()).write("rows.csv", "x,y\n1,1\n");
     project.write("dem.png", encoded(&RgbaImage::from_pixel(4, 4, Rgba([9, 9, 9, 255])), ImageFormat::Png));
     project.write("dem.pgw", "10 0 0 -10 0 30");
-    let toml = "models.a = 'block.gltf'\nterrain = { heightmap = 'dem.png', heights = [0, 9] }\nplacements.file = 'rows.csv'";
+    let toml =
+        "models.a = 'block.gltf'\nterrain = { heightmap = 'dem.png', heights = [0, 9] }\nplacements.file = 'rows.csv'";
     project.write("world.toml", toml);
     let mut seen = Vec::new();
     let on_result = |result: timberline_compiler::Result<_>| {

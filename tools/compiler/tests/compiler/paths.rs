@@ -57,7 +57,9 @@ fn a_model_reaches_outside_its_project_only_where_that_is_allowed() {
             project.refuses(source, &["a.gltf", ".uri", "outside the project", "--allow", "private"]);
         }
     }
-    assert!(project.compile_with("site", &allowing(&project, "nowhere")).is_err_and(|it| it.cause().contains("folder")));
+    assert!(
+        project.compile_with("site", &allowing(&project, "nowhere")).is_err_and(|it| it.cause().contains("folder"))
+    );
 }
 
 #[test]
@@ -98,7 +100,11 @@ fn unused_images_and_buffers_are_not_read() {
     let mut json: serde_json::Value = serde_json::from_str(&gltf.text()).unwrap();
     json["buffers"].as_array_mut().unwrap().push(json!({"uri": "unused.bin", "byteLength": 1}));
     let project = Project::new();
-    project.write("a.gltf", json.to_string()).write("used.png", png(1)).write("unused.png", png(2)).write("unused.bin", "x");
+    project
+        .write("a.gltf", json.to_string())
+        .write("used.png", png(1))
+        .write("unused.png", png(2))
+        .write("unused.bin", "x");
     let files = source_files(&project.path("a.gltf"), &CompileOptions::default()).unwrap();
     assert_eq!(files, ["a.gltf", "used.png"].map(|name| project.path(name)));
     project.compile("a.gltf");
@@ -109,9 +115,11 @@ fn unused_images_and_buffers_are_not_read() {
 #[test]
 fn a_world_knows_its_sources_and_stores_no_path() {
     let project = Project::new();
-    let sources = ["data/rows.csv", "site/a.gltf", "site/dem.asc", "site/dem.prj", "site/maps/a.png", "site/world.toml"];
+    let sources =
+        ["data/rows.csv", "site/a.gltf", "site/dem.asc", "site/dem.prj", "site/maps/a.png", "site/world.toml"];
     let toml = "models.a = 'a.gltf'\nterrain.heightmap = 'dem.asc'\n[[placements]]\nfile = '../data/rows.csv'";
-    let texts = ["x,y\n1,1\n,2".into(), textured("maps/a.png").text().into(), GRID.into(), "?".into(), png(1), toml.into()];
+    let texts =
+        ["x,y\n1,1\n,2".into(), textured("maps/a.png").text().into(), GRID.into(), "?".into(), png(1), toml.into()];
     sources.iter().zip(texts).for_each(|(name, text): (_, Vec<u8>)| _ = project.write(name, text));
     let listed = source_files(&project.path("site"), &CompileOptions::default()).unwrap();
     let mut listed: Vec<_> = listed.iter().map(|file| file.canonicalize().unwrap()).collect();
@@ -143,7 +151,8 @@ fn accents_match_however_they_are_composed() {
         [[placements]]\nfile = 'rows.csv'\ncolumns.model = 'espèce'";
     let decomposed = |text: &str| text.replace('é', "e\u{301}").replace('è', "e\u{300}");
     project.write(&decomposed("é.gltf"), Gltf::block().text()).write("world.toml", toml);
-    let world = project.write("rows.csv", decomposed("id,x,y,espèce,layer,tag\né,0,0,érable,été,é")).compile("world.toml");
+    let world =
+        project.write("rows.csv", decomposed("id,x,y,espèce,layer,tag\né,0,0,érable,été,é")).compile("world.toml");
     assert_eq!(world.report.warnings, [""; 0]);
     // An id keeps its bytes, since its GUID must not change.
     let placed = world.find("rows", &decomposed("é"));

@@ -98,7 +98,7 @@ impl Geometry {
     }
 
     /// Gives flat normals where they are zero, and tangents likewise: MikkTSpace's, given a normal map's UV set and transform. Then
-    /// joins equal vertices, and drops triangles that have two corners in one place.
+    /// joins equal vertices, and drops triangles that have two corners at one position.
     pub(super) fn complete(&mut self, normal_map_uv: Option<(usize, Affine2)>) {
         let distinct = |triangle: &[u32; 3]| {
             let [a, b, c] = triangle.map(|index| self.vertices[index as usize].position);

@@ -39,7 +39,8 @@ mod tests {
         let solve = |diffuse: Vec3, specular| {
             SpecularGlossiness { diffuse: diffuse.extend(1.0), specular, glossiness: 1.0 }.solve()
         };
-        let (red, gold) = (Vec3::new(0.8, 0.1, 0.1), Vec3::new(1.0, 0.77, 0.34));
+        let red = Vec3::new(0.8, 0.1, 0.1);
+        let gold = Vec3::new(1.0, 0.77, 0.34);
         for ((base, metallic), right) in
             [(solve(red, Vec3::splat(0.04)), red.extend(0.0)), (solve(Vec3::ZERO, gold), gold.extend(1.0))]
         {

@@ -168,6 +168,8 @@ pub(super) fn read_colors(
 }
 
 fn from_ycbcr(luma: u8, blue: u8, red: u8) -> [u8; 3] {
-    let (luma, blue, red) = (f32::from(luma) + 0.5, f32::from(blue) - 128.0, f32::from(red) - 128.0);
+    let luma = f32::from(luma) + 0.5;
+    let blue = f32::from(blue) - 128.0;
+    let red = f32::from(red) - 128.0;
     [luma + 1.402 * red, luma - 0.344_136 * blue - 0.714_136 * red, luma + 1.772 * blue].map(|x| x as u8)
 }

@@ -106,7 +106,8 @@ impl Plane<f32> {
     /// The rise from one value to the next, each way.
     #[inline]
     pub fn gradient(&self, at: UVec2) -> Vec2 {
-        let (low, high) = (at.saturating_sub(UVec2::ONE), (at + 1).min(self.size - 1));
+        let low = at.saturating_sub(UVec2::ONE);
+        let high = (at + 1).min(self.size - 1);
         let rise_x = self[at.with_x(high.x)] - self[at.with_x(low.x)];
         let rise_y = self[at.with_y(high.y)] - self[at.with_y(low.y)];
         Vec2::new(rise_x, rise_y) / (high - low).max(UVec2::ONE).as_vec2()

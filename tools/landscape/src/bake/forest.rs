@@ -38,7 +38,7 @@ impl Forest {
     /// How much denser than its average a forest is at its densest. Clearings and thin stands make up the rest.
     pub const PEAK_OVER_MEAN: f32 = 1.28;
 
-    /// `all` includes this one.
+    /// Its density, stand and size at each sample. `all` are all the forests, this one included.
     pub(super) fn growth(&self, field: &Heightfield, all: &[Forest]) -> Plane<Growth> {
         let Scatter { altitude_m: [lowest, highest], max_gradient, seed, range_m, .. } = self.scatter;
         let noise = |salt: u32| Noise::new((seed ^ seed >> 32) as u32 ^ salt.wrapping_mul(0x9e37_79b9));
@@ -47,7 +47,7 @@ impl Forest {
         // Edges are ragged by this much, and always inwards, so that the limits hold.
         let fringe_m = ((highest - lowest) * 0.1).min(110.0);
         let [[.., bottom], [.., top]] = field.bounds().map(|corner| corner.map(|x| x as f32));
-        // A limit that the ground never passes makes no edge, and nor does one at which another forest takes over.
+        // An altitude limit gets a ragged edge only if the ground crosses it and no other forest continues beyond it.
         let others =
             || all.iter().map(|other| &other.scatter).filter(|other| other.range_m == range_m).map(|it| it.altitude_m);
         let open_above = top > highest && !others().any(|[low, high]| low <= highest && high > highest);
@@ -56,9 +56,10 @@ impl Forest {
         let above = |height: f32| if open_below { (height - lowest) / fringe_m.min(12.0) } else { f32::MAX };
 
         Plane::from_fn(field.heights.size(), |at| {
-            let (height, gradient) = (field.heights[at], field.heights.gradient(at).length() / spacing_m);
+            let height = field.heights[at];
+            let gradient = field.heights.gradient(at).length() / spacing_m;
             let rise_m = gradient * spacing_m * 0.75;
-            // Exact limits of height and of cleared areas are the engine's work, so the samples beside them stay.
+            // The engine applies the exact altitude limits and cleared areas, so samples next to them keep their density.
             let cleared =
                 |&area: &[f64; 4]| share_within(field.grid.position(at), 2.0 * field.grid.spacing_m, area) > 0.9999;
             if !(lowest - rise_m..=highest + rise_m).contains(&height)
@@ -67,18 +68,19 @@ impl Forest {
             {
                 return Growth::default();
             }
-            let place = field.grid.position(at).as_vec2();
-            let ragged = noise(1).fractal(place / 130.0, 3, 0.6) * 0.5 + 0.5;
-            let inside = |room: f32| smoothstep(0.0, 0.5, room - ragged.clamp(0.0, 1.0) * 0.9);
-            let room = inside(below(height)) * inside(above(height)) * inside((1.0 - gradient / max_gradient) * 9.0);
+            let position = field.grid.position(at).as_vec2();
+            let ragged = noise(1).fractal(position / 130.0, 3, 0.6) * 0.5 + 0.5;
+            let inside = |margin: f32| smoothstep(0.0, 0.5, margin - ragged.clamp(0.0, 1.0) * 0.9);
+            let edge_fade =
+                inside(below(height)) * inside(above(height)) * inside((1.0 - gradient / max_gradient) * 9.0);
 
-            let clearing = smoothstep(-0.62, -0.48, noise(2).fractal(place / CLEARING_M[kind], 4, 0.6));
-            let stand = noise(3).cells((place + ragged * STAND_M[kind] * Vec2::new(0.8, -0.6)) / STAND_M[kind]);
-            let crowding = 0.83 + 0.17 * (noise(4).smooth(place / STAND_M[kind]) * 1.6).clamp(-1.0, 1.0);
+            let clearing = smoothstep(-0.62, -0.48, noise(2).fractal(position / CLEARING_M[kind], 4, 0.6));
+            let stand = noise(3).cells((position + ragged * STAND_M[kind] * Vec2::new(0.8, -0.6)) / STAND_M[kind]);
+            let crowding = 0.83 + 0.17 * (noise(4).smooth(position / STAND_M[kind]) * 1.6).clamp(-1.0, 1.0);
             let masked = self.mask.as_ref().map_or(1.0, |mask| grey(mask.sample(at.as_dvec2(), 1.0)));
             let stunted = 0.6 + 0.4 * smoothstep(0.0, 3.0, below(height));
             let size = (0.86 + 0.3 * stand.random.y) * if range_m.is_some() { 1.0 } else { stunted };
-            Growth::new(room * clearing * crowding * masked, stand.random.x, size)
+            Growth::new(edge_fade * clearing * crowding * masked, stand.random.x, size)
         })
     }
 
@@ -94,7 +96,7 @@ impl Forest {
     }
 }
 
-/// A mask's grey level as it is stored, which is what its author saw as a number.
+/// A mask's grey level in sRGB, as an image editor shows it.
 fn grey(linear: Vec4) -> f32 {
     f32::from(srgb::encode(Vec3::splat(linear.truncate().element_sum() / 3.0), 1.0)[0]) / 255.0
 }
@@ -104,7 +106,7 @@ fn encode(sum: Vec4) -> [u8; 4] {
     srgb::encode(sum.truncate() / sum.w.max(1e-12), (sum.w / MAX_CANOPY_DEPTH).sqrt())
 }
 
-/// Stands in for no forest at all. It keeps a colour, which filtering blends into the forest's edge.
+/// The optical depth of texels with no forest. It is above 0 so that they keep a colour for filtering at the forest's edge.
 const TRACE: f32 = 1e-6;
 
 /// The map that [`Tile::canopy`](timberline_format::landscape::Tile::canopy) describes, if there is any forest.
@@ -116,8 +118,9 @@ pub(super) fn canopy(field: &Heightfield, forests: &[Forest], growth: &[Plane<Gr
     let spread = 1.0 + Growth::SIZE_SPREAD.powi(2) / 3.0;
     Some(Plane::from_fn(field.heights.size(), |at| {
         let sums = forests.iter().filter(|(.., growth)| growth[at].density > 0).map(|(scatter, stands, growth)| {
-            let (growth, place) = (growth[at], grid.position(at));
-            let cleared: f64 = scatter.clear.iter().map(|&area| share_within(place, grid.spacing_m, area)).sum();
+            let growth = growth[at];
+            let position = grid.position(at);
+            let cleared: f64 = scatter.clear.iter().map(|&area| share_within(position, grid.spacing_m, area)).sum();
             let open = (1.0 - cleared as f32).max(0.0);
             let per_m2 = scatter.peak_per_m2 * f32::from(growth.density) / 255.0 * open;
             stands[(growth.stand(0.5) * 16.0) as usize] * (per_m2 * growth.size().powi(2) * spread)
@@ -136,9 +139,9 @@ pub(super) fn halve_canopy(canopy: &Plane<[u8; 4]>) -> Plane<[u8; 4]> {
     )
 }
 
-/// The share of the square around `place` that lies in a rectangle.
-fn share_within(place: DVec2, edge_m: f64, [west, south, east, north]: [f64; 4]) -> f64 {
+/// The share of the square around `position` that lies in a rectangle.
+fn share_within(position: DVec2, edge_m: f64, [west, south, east, north]: [f64; 4]) -> f64 {
     let overlap =
-        (place + edge_m * 0.5).min(DVec2::new(east, north)) - (place - edge_m * 0.5).max(DVec2::new(west, south));
+        (position + edge_m * 0.5).min(DVec2::new(east, north)) - (position - edge_m * 0.5).max(DVec2::new(west, south));
     overlap.max(DVec2::ZERO).element_product() / (edge_m * edge_m)
 }

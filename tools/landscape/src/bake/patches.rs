@@ -36,7 +36,8 @@ pub(super) fn measure(field: &Heightfield, growth: &[Plane<Growth>]) -> Vec<Vec<
 }
 
 fn against_full_detail(Heightfield { grid, heights }: &Heightfield, node: Node) -> Patch {
-    let (first, stride) = (node.first_sample(PATCH_QUADS), 1 << node.level);
+    let first = node.first_sample(PATCH_QUADS);
+    let stride = 1 << node.level;
     let last = (first + PATCH_QUADS * stride).min(grid.last());
     let mut patch = Patch { heights_m: [f32::MAX, f32::MIN], error_m: 0.0, grows: 0 };
     let quads = (first.y..last.y).step_by(stride as usize);

@@ -26,7 +26,8 @@ pub(super) fn bake(field: &Heightfield) -> Plane<[u8; 4]> {
 
 /// The share of the sky that other ground leaves open, and the mean slope up to the ground close by.
 fn surroundings(field: &Heightfield, at: UVec2, gradient: Vec2) -> (f32, f32) {
-    let (mut hidden, mut hollowness) = (0.0, 0.0);
+    let mut hidden = 0.0;
+    let mut hollowness = 0.0;
     for direction in DIRECTIONS.into_iter().flat_map(|direction| [direction, -direction]) {
         let step_m = direction.as_vec2().length() * field.grid.spacing_m as f32;
         let slopes = HORIZON_STEPS.map(|steps| {

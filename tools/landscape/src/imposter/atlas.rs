@@ -11,11 +11,11 @@ use crate::srgb;
 /// The sums over the samples within one texel.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Texel {
-    /// The share of it that is covered. Colour and nearness are multiplied by this.
+    /// The share of the texel that is covered. Colour and nearness are multiplied by this.
     coverage: f32,
     color: Vec4,
     nearness: f32,
-    /// That of one sample. The mean of many leaves' normals would face the viewer and catch too even a light.
+    /// The normal of one of its samples. The mean of many leaves' normals would face the viewer and catch too even a light.
     normal: Vec3,
 }
 
@@ -86,12 +86,12 @@ fn octahedral(direction: Vec3) -> Vec2 {
     if direction.z >= 0.0 { flat } else { (1.0 - flat.yx().abs()).copysign(flat) }
 }
 
-/// The coverage above which, once it is filtered as the GPU will, as much of the picture lies as the model covers.
+/// The alpha-test threshold at which the bilinearly filtered picture covers as much as the model does.
 fn cutoff_that_keeps_coverage(level: &Plane<Texel>) -> f32 {
     let size = level.size();
     let between = if size.x > 32 { 1 } else { 3 };
-    let places = (0..size.y * between).flat_map(|y| (0..size.x * between).map(move |x| UVec2::new(x, y)));
-    let filtered = places.map(|at| {
+    let positions = (0..size.y * between).flat_map(|y| (0..size.x * between).map(move |x| UVec2::new(x, y)));
+    let filtered = positions.map(|at| {
         let jitter = crate::noise::halves(hash(at.as_ivec2(), 1));
         level.bilinear((at.as_vec2() + jitter) / between as f32 - 0.5, |texel| texel.coverage)
     });

@@ -35,7 +35,7 @@ impl Frame {
         Vec3::from(self.axes.map(|axis| axis.normalize().dot(direction)))
     }
 
-    /// A point's place in the picture, rightwards and downwards, and its nearness; each from 0 to 1.
+    /// A point's position in the picture, rightwards and downwards, and its nearness; each from 0 to 1.
     #[inline]
     pub(super) fn project(&self, point: Vec3) -> Vec3 {
         Vec3::from(self.axes.map(|axis| axis.dot(point - self.center))) * Vec3::new(0.5, -0.5, 0.5) + 0.5

@@ -33,7 +33,7 @@ pub struct Atlases {
     pub normal: Vec<RgbaImage>,
 }
 
-/// The upright cylinder around the surfaces, with a little room so that frames do not bleed into each other.
+/// The upright cylinder around the surfaces, with a small margin so that frames do not bleed into each other.
 fn layout(surfaces: &[Surface<'_>]) -> Imposter {
     let points = || surfaces.iter().flat_map(|it| it.indices.iter().map(|&index| it.vertices[index as usize].position));
     let (min, max) = points().fold((Vec3::MAX, Vec3::MIN), |(min, max), point| (min.min(point), max.max(point)));

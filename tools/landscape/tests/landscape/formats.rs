@@ -64,7 +64,8 @@ const PLAIN: PlainLayout =
 
 #[test]
 fn a_ramp_has_the_same_heights_as_png_and_as_raw_in_both_byte_orders() {
-    let (folder, ramp) = (Folder::new(), || (0..17 * 17u32).map(|index| (index % 17 * 4000 + index / 17) as u16));
+    let folder = Folder::new();
+    let ramp = || (0..17 * 17u32).map(|index| (index % 17 * 4000 + index / 17) as u16);
     let image = image::ImageBuffer::<image::Luma<u16>, _>::from_vec(17, 17, ramp().collect()).unwrap();
     for (name, bytes, big_endian) in [
         ("ramp.png", png(image), false),
@@ -92,7 +93,8 @@ fn a_ramp_has_the_same_heights_as_png_and_as_raw_in_both_byte_orders() {
 
 #[test]
 fn eight_bits_give_a_warning_and_missing_keys_an_error() {
-    let (folder, mut warnings) = (Folder::new(), Vec::new());
+    let folder = Folder::new();
+    let mut warnings = Vec::new();
     let path = folder.write("dem.png", png(image::GrayImage::from_pixel(4, 4, [255].into())));
     assert_eq!(
         read_heightmap(&path, &PLAIN, None, &Inputs::default(), &mut warnings).unwrap().values.values()[0],
@@ -107,7 +109,8 @@ fn eight_bits_give_a_warning_and_missing_keys_an_error() {
 
 #[test]
 fn a_geotiff_lies_where_its_tags_say() {
-    let (folder, tie) = (Folder::new(), dvec2(500_100.0, 900.0));
+    let folder = Folder::new();
+    let tie = dvec2(500_100.0, 900.0);
     let mut samples: Vec<i16> = (0..16).map(|index| index * 10 - 30).collect();
     samples[5] = 777;
     let floats: Vec<f32> = samples.iter().map(|&height| height.into()).collect();
@@ -153,7 +156,8 @@ fn an_srtm_tile_lies_where_its_name_says_zipped_or_not() {
 
 #[test]
 fn an_ascii_grid_reads_alike_however_it_was_saved() {
-    let (folder, text) = (Folder::new(), ascii([5.0, 5.0], 3, |x, y| x * 0.5 + y));
+    let folder = Folder::new();
+    let text = ascii([5.0, 5.0], 3, |x, y| x * 0.5 + y);
     let expected = read(&folder.write("dem.asc", &text)).unwrap();
     let wide: Vec<u8> = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     for variant in [
@@ -262,7 +266,8 @@ fn damaged_files_give_errors_and_never_panics() {
     for (name, whole) in samples {
         let mut refused = 0;
         for round in 0..600 {
-            let (mut bytes, bits) = (whole.clone(), noise::hash(IVec2::new(round, 0), 1) as usize);
+            let mut bytes = whole.clone();
+            let bits = noise::hash(IVec2::new(round, 0), 1) as usize;
             match round % 4 {
                 0 => bytes.truncate(bits % whole.len()),
                 _ => bytes[bits % whole.len()] = (bits >> 24) as u8,

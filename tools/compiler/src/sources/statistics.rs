@@ -1,4 +1,4 @@
-//! What is noticed while a source is read. Tallies of its chunks merge to the same result in any order.
+//! What is noticed while a source is read. The statistics of its chunks merge to the same result in any order.
 
 use glam::DVec2;
 use timberline_import::features::Location;
@@ -36,7 +36,7 @@ struct Point {
 }
 
 #[derive(Default)]
-pub(super) struct Tally {
+pub(super) struct Statistics {
     pub empty: Count,
     pub bad: Count<Option<Error>>,
     pub short: Count,
@@ -49,10 +49,11 @@ pub(super) struct Tally {
     extremes: Option<[Point; 4]>,
 }
 
-impl Tally {
+impl Statistics {
     #[inline]
     pub fn note_position(&mut self, location: Location, written: DVec2, world: DVec2) {
-        let (point, hash) = (Point { location, written, world }, mix(location.row.into()));
+        let point = Point { location, written, world };
+        let hash = mix(location.row.into());
         if self.sample_threshold.is_none_or(|threshold| hash <= threshold) {
             self.sample.push((hash, point));
             if self.sample.len() >= 2 * SAMPLED {
@@ -127,8 +128,8 @@ impl Tally {
         tell(&self.wrong_geometry, "skipped ", &format!("with a geometry other than {geometry}"));
         tell(&self.short, "", "with fewer cells than the header; the missing ones count as empty");
         if let Some((_, Some(error))) = &self.bad.first {
-            let (count, location) =
-                (counted(self.bad.times, &format!("bad {noun}")), error.place().unwrap_or_default());
+            let count = counted(self.bad.times, &format!("bad {noun}"));
+            let location = error.place().unwrap_or_default();
             warnings.push(Error::new(format!("skipped {count} (the first: {location}: {})", error.cause())));
         }
         if self.sample.is_empty() {
@@ -140,7 +141,8 @@ impl Tally {
         let farthest =
             self.points().map(|point| (point.world.distance(middle), point)).max_by(|a, b| a.0.total_cmp(&b.0));
         if let Some((distance, point)) = farthest.filter(|&(distance, _)| distance > radius) {
-            let (at, km) = (point.written, distance / 1000.0);
+            let at = point.written;
+            let km = distance / 1000.0;
             let cause =
                 format!("the position {}, {} is an outlier, {km:.0} km from the middle of the rest", at.x, at.y);
             warnings.push(Error::new(cause).at(point.location));
