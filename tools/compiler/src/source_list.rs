@@ -13,7 +13,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::Result;
 use crate::output::{Record, Store};
 
-const FILE: &str = "baked/sources";
+const FILE: &str = "baked/timberline-sources";
 
 #[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
 pub(crate) struct SourceList {

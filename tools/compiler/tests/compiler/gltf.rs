@@ -350,3 +350,17 @@ fn a_specular_map_with_other_uvs_leaves_no_pattern_in_the_base_colour() {
     assert_eq!(base[..4], base[4..]);
     assert_eq!([rough[1], rough[5]], [0, 255]);
 }
+
+#[test]
+fn what_exporters_get_wrong_in_unused_parts_does_no_harm() {
+    let mut gltf = Gltf::triangle();
+    gltf.paint(
+        json!({"name": 7, "extensions": [], "doubleSided": 1, "emissiveFactor": [0, 0, 0, 1], "alphaMode": null}),
+    );
+    gltf.json["meshes"][0]["primitives"][0]["attributes"]["TEXCOORD_1"] = (-1).into();
+    gltf.json["nodes"][0]["mesh"] = 0.0.into();
+    gltf.push("materials", json!({"pbrMetallicRoughness": "none"}));
+    gltf.push("accessors", json!({"count": -1}));
+    gltf.push("bufferViews", json!({"buffer": 9}));
+    assert_eq!(triangles(&compile(&gltf).1), [UPRIGHT]);
+}

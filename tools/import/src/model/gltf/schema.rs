@@ -107,12 +107,12 @@ impl Json {
     }
 }
 
-/// Drops null members and makes whole numbers integers. Huge numbers become floats that fit an `f32`, so that no sum of
-/// offsets overflows.
+/// Drops members that are null or empty lists, and makes whole numbers integers. Huge numbers become floats that fit an
+/// `f32`, so that no sum of offsets overflows.
 fn normalize(value: &mut Value) {
     match value {
         Value::Object(members) => {
-            members.retain(|_, member| !member.is_null());
+            members.retain(|_, member| !member.is_null() && !member.as_array().is_some_and(Vec::is_empty));
             members.values_mut().for_each(normalize);
         }
         Value::Array(items) => items.iter_mut().for_each(normalize),
@@ -307,6 +307,7 @@ pub(super) struct Mesh {
 
 #[derive(Deserialize)]
 pub(super) struct Primitive {
+    #[serde(default)]
     pub attributes: Attributes,
     pub indices: Option<Id<Accessor>>,
     pub material: Option<Id<Material>>,
