@@ -35,7 +35,7 @@ fn halve(size: [u32; 2], texel: impl Fn(usize) -> Vec4) -> Weighted {
         let half = (edge / 2).max(1);
         let taps = |at: usize| match edge {
             1 => vec![(0, 1.0)],
-            _ if edge % 2 == 0 => vec![(2 * at, 0.5), (2 * at + 1, 0.5)],
+            _ if edge.is_multiple_of(2) => vec![(2 * at, 0.5), (2 * at + 1, 0.5)],
             _ => (2 * at..).zip([half - at, half, at + 1].map(|share| share as f32 / edge as f32)).collect(),
         };
         (0..half).map(taps).collect::<Vec<_>>()

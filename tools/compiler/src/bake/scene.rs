@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use timberline_format::PaletteModel;
 use timberline_import::Up;
@@ -11,8 +10,7 @@ use timberline_import::model::{Document, MeshNode, Surface};
 
 use super::levels::levels;
 use super::pack::{Packed, Shape, pack};
-use super::pieces::PositionKey;
-use super::seams::{Borders, shared_vertices};
+use super::seams::{Borders, SharedVertices, shared_vertices};
 use crate::output::{Recipe, Store};
 use crate::{Error, Result, limits};
 
@@ -90,7 +88,7 @@ fn find_seams(
     document: &Document,
     instances: &[Vec<&MeshNode>],
     up: Up,
-) -> Result<(Vec<FxHashSet<PositionKey>>, Vec<Option<Sources>>)> {
+) -> Result<(Vec<SharedVertices>, Vec<Option<Sources>>)> {
     let mut borders = Vec::new();
     let mut decoded = Vec::new();
     let mut triangles = 0;

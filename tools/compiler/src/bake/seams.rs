@@ -14,6 +14,9 @@ const TOLERANCE_M: f64 = 0.001;
 /// neighbours on every side.
 const MAX_POINTS: usize = 100_000;
 
+/// The vertices at which a mesh meets others.
+pub(super) type SharedVertices = FxHashSet<PositionKey>;
+
 /// A mesh's open borders, and where its instances stand.
 pub(super) struct Borders {
     points: Vec<Vec3>,
@@ -37,7 +40,7 @@ impl Borders {
 }
 
 /// For each mesh, the vertices that lie on the border of another mesh or instance.
-pub(super) fn shared_vertices(meshes: &[Borders]) -> Vec<FxHashSet<PositionKey>> {
+pub(super) fn shared_vertices(meshes: &[Borders]) -> Vec<SharedVertices> {
     let cell = |position: DVec3| (position / (4.0 * TOLERANCE_M)).round().to_array().map(|along| along as i64);
     // The mesh and instance with points in a cell of the grid, or `None` if there are several.
     let mut owners = FxHashMap::default();

@@ -53,7 +53,7 @@ pub(super) fn thin(candidates: &[Candidate], most: usize, blur_m: f32) -> Thinne
         // Patches are in serpentine order, so that what one patch leaves over goes to its neighbour.
         let x = patch.x as usize;
         let y = patch.y as usize;
-        let patch = &mut patches[y * PATCHES + if y % 2 == 0 { x } else { PATCHES - 1 - x }];
+        let patch = &mut patches[y * PATCHES + if y.is_multiple_of(2) { x } else { PATCHES - 1 - x }];
         patch.reserve(if patch.is_empty() { 2 * candidates.len() / (PATCHES * PATCHES) } else { 0 });
         // Each patch is shuffled as it fills (Fisher-Yates).
         let other = (((mix(candidates[index].guid) >> 32) * (patch.len() as u64 + 1)) >> 32) as usize;
