@@ -109,7 +109,7 @@ fn environment_and_layers_reach_the_index() {
 }
 
 #[test]
-fn a_radiance_sky_is_read_under_either_signature_and_either_way_up() {
+fn a_sky_is_read_as_radiance_under_either_signature_and_either_way_up_and_as_exr() {
     let [bright, dark] = [[128, 128, 128, 131], [128, 128, 128, 129]].map(|texel: [u8; 4]| texel.repeat(4));
     let skies =
         [("RADIANCE", "-Y", [&bright, &dark]), ("RGBE", "-Y", [&bright, &dark]), ("RADIANCE", "+Y", [&dark, &bright])];
@@ -120,4 +120,9 @@ fn a_radiance_sky_is_read_under_either_signature_and_either_way_up() {
         project.compile("world.toml").index.description.settings.sky.unwrap()
     });
     assert_eq!(files, [files[0]; 3]);
+
+    let project = with_models("[environment]\nsky = 'sky.exr'");
+    let texel = |_, y| if y == 0 { (4.0_f32, 4.0_f32, 4.0_f32) } else { (1.0, 1.0, 1.0) };
+    exr::prelude::write_rgb_file(project.path("sky.exr"), 4, 2, texel).unwrap();
+    assert_eq!(project.compile("world.toml").index.description.settings.sky, Some(files[0]));
 }

@@ -5,13 +5,13 @@ use std::io::{Cursor, Read};
 use std::path::{Path, PathBuf};
 
 use image::codecs::hdr::HdrDecoder;
-use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, RgbaImage};
+use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, Rgb32FImage, RgbaImage};
 
 use crate::error::{Error, Result, bail};
 use crate::inputs::{Blob, Inputs};
 use crate::limits;
 
-/// An encoded image: PNG, JPEG, WebP, Radiance or Basis Universal.
+/// An encoded image: PNG, JPEG, WebP, Radiance, OpenEXR or Basis Universal.
 #[derive(Clone)]
 pub struct ImageFile {
     bytes: Blob,
@@ -48,6 +48,7 @@ impl ImageFile {
         let decoded = match &self.bytes[..] {
             bytes if bytes.starts_with(b"\xabKTX 20") => self.transcode(),
             bytes if bytes.starts_with(b"#?") => self.decode_radiance(),
+            bytes if bytes.starts_with(b"v/1\x01") => self.decode_exr(),
             _ => self.decompress(),
         };
         decoded.map_err(|error| self.location.iter().fold(error, Error::at).in_file(&self.file))
@@ -56,7 +57,7 @@ impl ImageFile {
     fn decompress(&self) -> Result<DynamicImage> {
         let failed = |cause| Error::new(format!("cannot decode the image: {cause}"));
         let format = image::guess_format(&self.bytes).ok().filter(ImageFormat::reading_enabled);
-        let Some(format) = format else { bail!("this is not a PNG, JPEG, WebP, KTX2 or Radiance image") };
+        let Some(format) = format else { bail!("this is not a PNG, JPEG, WebP, KTX2, Radiance or OpenEXR image") };
         let mut reader = ImageReader::with_format(Cursor::new(&self.bytes[..]), format);
         let mut allowed = image::Limits::default();
         allowed.max_alloc = Some(limits::ASSET_BYTES);
@@ -79,6 +80,25 @@ impl ImageFile {
         self.check_size(decoder.dimensions(), 8400)?;
         let image = DynamicImage::from_decoder(decoder).map_err(failed)?;
         Ok(if upwards.is_some() { image.flipv() } else { image })
+    }
+
+    fn decode_exr(&self) -> Result<DynamicImage> {
+        use exr::prelude::{MetaData, ReadChannels, ReadLayers, Vec2};
+        let failed = |cause| Error::new(format!("cannot decode the image: {cause}"));
+        for header in MetaData::read_from_buffered(&self.bytes[..], false).map_err(failed)?.headers {
+            let [width, height] =
+                [header.layer_size.0, header.layer_size.1].map(|it| it.try_into().unwrap_or(u32::MAX));
+            self.check_size((width, height), 8400)?;
+        }
+        let channels = exr::prelude::read().no_deep_data().largest_resolution_level().rgb_channels(
+            |Vec2(width, height), _| Rgb32FImage::new(width as u32, height as u32),
+            |image, Vec2(x, y), (red, green, blue): (f32, f32, f32)| {
+                // Renderers leave negative values and NaNs, which would spread through the lighting.
+                image[(x as u32, y as u32)].0 = [red, green, blue].map(|value| value.max(0.0));
+            },
+        );
+        let read = channels.first_valid_layer().all_attributes().from_buffered(Cursor::new(&self.bytes[..]));
+        Ok(read.map_err(failed)?.layer_data.channel_data.pixels.into())
     }
 
     fn transcode(&self) -> Result<DynamicImage> {
