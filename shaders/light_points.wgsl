@@ -27,9 +27,10 @@ fn vertex(@builtin(vertex_index) corner: u32, @builtin(instance_index) index: u3
     let per_m2 = 4.0 / (PI * square(RADIUS_PX * pixel_m(distance_m)));
     let color = light.intensity_cd * haze_at(light.position).through * (cone(light, to_eye) * per_m2 * metering.exposure);
     var shown = smoothstep(12.0, 50.0, pixel_m(distance_m) * view.focal_px);
-    // The depth test lets it through a wall that is nearer to it than `LAMP_M`, and its shadow map does not.
+    // The depth test passes a point through a wall within `LAMP_M`, and its rim round a corner. The shadow map stops both.
     if light.shadow != 0u {
-        shown *= light_shadow(light.shadow - 1u, light.position + to_eye * (2.0 * LAMP_M), vec3f(0.0));
+        let along_m = min(0.9 * light.range_m, distance_m);
+        shown *= light_shadow(light.shadow - 1u, light.position + to_eye * along_m, vec3f(0.0));
     }
     // Compressed, so that bright points stay small and still dim with distance.
     return Point(clip, offset, limit(color * (shown * pow(1.0 + peak(color), -0.7))));
