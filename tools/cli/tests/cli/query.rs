@@ -116,5 +116,5 @@ fn wrong_usage_and_unknown_names_are_refused() {
     }
     folder.says("query W --id trees:7", 1, &["trees:7", "things"]);
     folder.says("query W --layer far", 1, &["far", "fair"]);
-    folder.says("query nowhere --all", 1, &["world.index"]);
+    folder.says("query nowhere --all", 1, &["nowhere", "no such file or folder"]);
 }
