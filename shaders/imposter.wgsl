@@ -74,8 +74,13 @@ fn vertex(in: MeshVertex, @builtin(instance_index) word: u32) -> Varyings {
     out.fade = instance.fade;
 
     let middle = project(center);
-    let top = project(center + instance.matrix * axes[1] * reach.y);
-    let height_px = length((top.xy / top.w - middle.xy / middle.w) * view.size_px);
+    let up = instance.matrix * axes[1] * reach.y;
+    let top = project(center + up);
+    var height_px = length((top.xy / top.w - middle.xy / middle.w) * view.size_px);
+#ifdef SHADOW
+    // No sharper than the camera has streamed, or the shadow would depend on what other views have loaded.
+    height_px = min(height_px, 4.0 * length(up) / pixel_m(length(center)));
+#endif
     // Below eight texels, neighbouring pictures would bleed into each other.
     out.toward = vec4f(toward, log2(max(height_px * 1.4, 8.0) * material.imposter_frames) - view.mip_bias);
 #ifndef SHADOW
@@ -138,7 +143,10 @@ fn normal_at(uv: vec2f, wanted: f32) -> vec3f {
 fn fragment(in: Varyings) -> Output {
 #ifdef SHADOW
     // It lies a little deeper, or its coarse depth would shade it with itself. Leaves do shade each other.
-    let sunk = select(0.12, 0.01, material.translucency > 0.0) * material.imposter_radius_m + length(dpdx(in.point));
+    // However sharp the shadow map is, a twig with its leaves is some centimetres deep.
+    let twig_m = min(0.1, 0.03 * material.imposter_radius_m);
+    let sunk = select(0.12, 0.01, material.translucency > 0.0) * material.imposter_radius_m
+        + max(length(dpdx(in.point)), twig_m);
 #endif
     // The atlas holds only views from above. From below, the view from the opposite direction has the same outline, and its
     // depth is mirrored about the card. Just under the horizon the two are dithered.

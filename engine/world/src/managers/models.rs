@@ -9,7 +9,7 @@ use std::sync::Arc;
 use timberline_format::{CheckedFile, Error, FileRef, Lod, Model, ModelSet, TextureLevel, read_mesh, read_texture};
 use timberline_scene::lod::LodTable;
 use timberline_scene::{
-    Batch, BatchFilter, BatchKind, Bucket, CustomMaterial, MaterialId, MeshId, MeshPart, Payload, TextureId,
+    Batch, BatchFilter, BatchKind, Bucket, CustomMaterial, Imposter, MaterialId, MeshId, MeshPart, Payload, TextureId,
 };
 
 use crate::stream::{Absent, Cost, Files, Item, Key, Loaded, Priority, Stream};
@@ -17,14 +17,17 @@ use crate::stream::{Absent, Cost, Files, Item, Key, Loaded, Priority, Stream};
 /// An imposter's smallest mips reach this share of its diagonal beyond the model.
 const IMPOSTER_BLUR: f32 = 0.125;
 
-/// `imposter.wgsl` reads no mip with fewer texels than this across a frame of the atlas, however far the tree is.
-const IMPOSTER_FRAME_TEXELS: f32 = 8.0;
+/// The most texels across its atlas that `imposter.wgsl` reads, from any direction and with anti-aliasing's mip bias.
+fn imposter_span_px(imposter: &Imposter, px_per_m: f32) -> f32 {
+    let height_px = 2.0 * imposter.radius_m.hypot(imposter.half_height_m) * px_per_m;
+    2.0 * (1.4 * height_px).max(8.0) * imposter.frames as f32
+}
 
 struct ParsedSet {
     set: ModelSet,
     material_keys: Vec<u128>,
-    /// For each material, the texels across that its textures are read with at any distance.
-    least_spans_px: Vec<f32>,
+    /// One for each material.
+    imposters: Vec<Option<Imposter>>,
 }
 
 struct ReadyMesh {
@@ -58,9 +61,8 @@ pub fn want_texture(stream: &mut Stream<'_>, level: &TextureLevel, priority: Pri
 fn parse_set(file: &CheckedFile) -> Result<Loaded<ParsedSet>, Error> {
     let set = ModelSet::read(file)?;
     let material_keys = (0..set.materials.len() as u32).map(|material| set.material_key(material)).collect();
-    let imposters = set.materials.iter().map(|material| material.to_material().imposter);
-    let least_spans_px = imposters.map(|it| it.map_or(0.0, |it| it.frames as f32 * IMPOSTER_FRAME_TEXELS)).collect();
-    Ok(Loaded::new(ParsedSet { set, material_keys, least_spans_px }, []))
+    let imposters = set.materials.iter().map(|material| material.to_material().imposter).collect();
+    Ok(Loaded::new(ParsedSet { set, material_keys, imposters }, []))
 }
 
 fn parse_mesh(file: &CheckedFile) -> Result<Loaded<ReadyMesh>, Error> {
@@ -147,8 +149,11 @@ impl StreamedSet {
             meshes[lod.mesh as usize].raise(priority, 0.0);
             for part in &lod.parts {
                 materials[part.material as usize].raise(priority.below(), 0.0);
-                let span_px = if part.uv_per_m > 0.0 { px_per_m / part.uv_per_m } else { 0.0 };
-                let span_px = span_px.max(parsed.least_spans_px[part.material as usize]);
+                let span_px = match &parsed.imposters[part.material as usize] {
+                    Some(imposter) => imposter_span_px(imposter, px_per_m),
+                    None if part.uv_per_m > 0.0 => px_per_m / part.uv_per_m,
+                    None => 0.0,
+                };
                 for texture in parsed.set.materials[part.material as usize].textures() {
                     textures[texture as usize].raise(priority, span_px);
                 }
