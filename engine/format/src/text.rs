@@ -49,7 +49,7 @@ pub struct TomlFile {
 }
 
 impl TomlFile {
-    /// Reads UTF-8, or UTF-16 with a byte order mark, with any line ends. `None` if there is no such file.
+    /// Reads UTF-8, UTF-16 or Windows-1252, with any line ends. `None` if there is no such file.
     pub fn read(path: &Path) -> Result<Option<Self>, TextError> {
         let failed = |cause: io::Error| TextError::new(path, format_args!("cannot be read: {cause}"));
         match fs::metadata(path) {
@@ -62,13 +62,15 @@ impl TomlFile {
             Ok(_) => {}
         }
         let bytes = fs::read(path).map_err(failed)?;
-        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
-        let text = text.replace("\r\n", "\n").replace('\r', "\n").lines().flat_map(|line| [line, "\n"]).collect();
-        let file = Self { path: path.to_owned(), text };
-        match file.text.find(|c| c == '\0' || is_malformed && c == char::REPLACEMENT_CHARACTER) {
-            Some(offset) => Err(file.error(offset, "the text is not UTF-8; save the file with that encoding")),
-            None => Ok(Some(file)),
-        }
+        // Edits and camera paths are stored data, which must go on opening in each encoding that a release has read.
+        let unmarked = match bytes[..] {
+            [1..=255, 0, ..] => encoding_rs::UTF_16LE,
+            [0, 1..=255, ..] => encoding_rs::UTF_16BE,
+            _ if str::from_utf8(&bytes).is_ok() => encoding_rs::UTF_8,
+            _ => encoding_rs::WINDOWS_1252,
+        };
+        let text = unmarked.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n");
+        Ok(Some(Self { path: path.to_owned(), text: text.lines().flat_map(|line| [line, "\n"]).collect() }))
     }
 
     /// Its text, split where the opening comments end that are about the whole file: at their last blank line.
@@ -119,4 +121,29 @@ impl TomlFile {
 
 fn unwritable(path: &Path, cause: &io::Error) -> TextError {
     TextError::new(path, format_args!("cannot be written: {cause}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_encoding_that_a_release_has_read_gives_the_same_text() {
+        let text = "layer = 'café'\n";
+        let utf16 = |mark: &str, order: fn(u16) -> [u8; 2]| {
+            mark.encode_utf16().chain(text.encode_utf16()).flat_map(order).collect::<Vec<_>>()
+        };
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("edits.toml");
+        for bytes in [
+            format!("\u{feff}{text}").into_bytes(),
+            b"layer = 'caf\xe9'\r\n".to_vec(),
+            utf16("", u16::to_le_bytes),
+            utf16("", u16::to_be_bytes),
+            utf16("\u{feff}", u16::to_le_bytes),
+        ] {
+            fs::write(&path, &bytes).unwrap();
+            assert_eq!(TomlFile::read(&path).unwrap().unwrap().text, text, "{bytes:?}");
+        }
+    }
 }
