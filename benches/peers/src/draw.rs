@@ -113,6 +113,7 @@ pub fn measure(objects: &str, picture: &str, modes: Modes, process_start: Instan
         frame(&mut app, 0);
     }
     let rgba = PICTURE.get().and_then(|image| image.data.as_deref()).expect("a screenshot has pixels");
-    image::save_buffer(picture, rgba, SIZE_PX.x, SIZE_PX.y, image::ColorType::Rgba8).expect("disk space for the picture");
+    image::save_buffer(picture, rgba, SIZE_PX.x, SIZE_PX.y, image::ColorType::Rgba8)
+        .expect("disk space for the picture");
     figures
 }
