@@ -24,6 +24,8 @@ struct CullParams {
     option: u32,
     // 1 if the view is the camera's.
     counts_visible: u32,
+    // How many of `entries` may be written.
+    capacity: u32,
 }
 
 struct ListedRange {
@@ -216,7 +218,7 @@ fn append(entry: Entry) {
         return;
     }
     let index = atomicAdd(&counts.entries, 1u);
-    if index < arrayLength(&entries) {
+    if index < params.capacity {
         entries[index] = entry;
         atomicAdd(&counts.buckets[entry.bucket].count, 1u);
     } else {

@@ -20,6 +20,8 @@ struct FillParams {
     mask: u32,
     // The index in `counters.triangles` to add to; 4 for none.
     triangles: u32,
+    // How many of `entries` may have been written.
+    capacity: u32,
 }
 
 @group(2) @binding(0) var<storage, read_write> words: array<u32>;
@@ -33,7 +35,7 @@ fn address_first(word: u32) -> u32 {
 @compute @workgroup_size(GROUP)
 fn compute(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) lane: u32) {
     let index = group_number(id) * GROUP + lane;
-    let found = min(atomicLoad(&counts.entries), arrayLength(&entries));
+    let found = min(atomicLoad(&counts.entries), params.capacity);
 #ifdef ALLOCATE
     if index < params.count {
         atomicStore(&counts.buckets[index].end, atomicAdd(&counts.allocated_words, atomicLoad(&counts.buckets[index].count)));

@@ -99,7 +99,8 @@ shader_structs! {
         first_candidate: u32,
         option: u32,
         counts_visible: u32,
-        _padding: [u32; 3],
+        capacity: u32,
+        _padding: [u32; 2],
     }
 
     #[FillParams in "cull_fill"]
@@ -109,6 +110,7 @@ shader_structs! {
         bit: u32,
         mask: u32,
         triangles: u32,
+        capacity: u32,
     }
 
     #[Counters in "cull_fill"]

@@ -270,7 +270,8 @@ impl Cull {
         let entries = self.entries.at_least(gpu, 0)?;
         let counts = self.counts.at_least(gpu, counts_bytes)?;
         frame.encoder.clear_buffer(counts.slice(0..counts_bytes));
-        let entries = entries.slice(0..u64::from(candidates.capacity) * ENTRY_BYTES);
+        // Every list binds the same range: validation layer 1.4.341 reports a hazard, barrier or not, when it varies.
+        let entries = entries.slice(0..entries.size_bytes().min(gpu.info().max_binding_bytes));
         let found = [entries, counts.whole(), self.counters.whole()].map(Binding::Buffer);
         let found = Group { index: 1, layout: &self.found_layout, bindings: &found };
 
@@ -286,6 +287,7 @@ impl Cull {
             Phase::Late { again } => ("LATE", again),
         };
         params.option = option.into();
+        params.capacity = candidates.capacity;
         let flags_bytes = if define.is_empty() { 0 } else { u64::from(candidates.groups) * u64::from(GROUP) * 4 };
         let drawn_early = self.drawn_early.at_least(gpu, flags_bytes)?;
         let (depths, levels) = self.pyramid.get(frame)?;
@@ -319,7 +321,7 @@ impl Cull {
         let fill_params =
             FillParams { first_word: (loaded.words.size_bytes() / 4) as u32, triangles, ..FillParams::zeroed() };
         let mut step = |name, count: u32, [bit, mask]: [u32; 2]| -> Result<()> {
-            let constants = FillParams { count, bit, mask, ..fill_params };
+            let constants = FillParams { count, bit, mask, capacity: candidates.capacity, ..fill_params };
             Ok(frame.encoder.dispatch(
                 self.fill.get(gpu, &[name])?,
                 &groups,
