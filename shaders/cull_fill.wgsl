@@ -75,7 +75,7 @@ fn compute(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) la
     let bucket = commands[index].bucket - 1u;
     let count = atomicLoad(&counts.buckets[bucket].count);
     commands[index].instance_count = count;
-    commands[index].first_instance = params.first_word + atomicLoad(&counts.buckets[bucket].end) - count;
+    commands[index].first_instance = commands[index].tag + params.first_word + atomicLoad(&counts.buckets[bucket].end) - count;
     if params.triangles < 4u {
         let each = commands[index].index_count / 3u;
         let low = each * count;

@@ -3,16 +3,15 @@
 // The three nearest pictures are blended by dithering, which takes a third of the samples that mixing them would. Each
 // pixel follows its own ray into the picture by the depth stored there, so that the three agree.
 
-enable draw_index;
-
 #variants OPAQUE | MOTION | PICK | SHADOW | TINT
 
 #define WRITES_DEPTH
-#include "instance.wgsl"
-#include "material.wgsl"
+#include "material_table.wgsl"
 #include "mesh_vertex.wgsl"
 #include "wind.wgsl"
 #include "gbuffer.wgsl"
+
+var<private> material: Material;
 
 struct Varyings {
     @builtin(position) clip: vec4f,
@@ -24,6 +23,7 @@ struct Varyings {
     // The same step in the world.
     @location(3) @interpolate(flat) step: vec3f,
     @location(4) @interpolate(flat) fade: u32,
+    @location(9) @interpolate(flat) row: u32,
 #ifndef SHADOW
     // The matrix for normals, with the tint in w.
     @location(5) @interpolate(flat) x_axis: vec4f,
@@ -52,8 +52,10 @@ fn reach_of(toward: vec3f) -> vec3f {
 }
 
 @vertex
-fn vertex(in: MeshVertex, @builtin(instance_index) word: u32) -> Varyings {
-    let instance = fetch_instance(word);
+fn vertex(in: MeshVertex, @builtin(instance_index) instance_index: u32) -> Varyings {
+    let instance = fetch_instance(merged_word(instance_index));
+    let row = material_row(instance_index);
+    material = materials[row];
     let center = instance.position + instance.matrix * material.imposter_center;
     let normals = normal_matrix(instance);
     let toward = normalize(to_viewer(center) * normals + 1e-20);
@@ -72,6 +74,7 @@ fn vertex(in: MeshVertex, @builtin(instance_index) word: u32) -> Varyings {
     out.clip = project(out.position);
     out.step = instance.matrix * toward;
     out.fade = instance.fade;
+    out.row = row;
 
     let middle = project(center);
     let up = instance.matrix * axes[1] * reach.y;
@@ -123,24 +126,25 @@ fn atlas_uv(frame: vec2f, in_frame: vec2f) -> vec2f {
 }
 
 // The atlases stream apart, so they may differ in size.
-fn mip_of(atlas: texture_2d<f32>, wanted: f32) -> f32 {
+fn mip_of(atlas: texture_2d_array<f32>, wanted: f32) -> f32 {
     return clamp(log2(f32(textureDimensions(atlas).x)) - wanted, 0.0, f32(textureNumLevels(atlas) - 1u));
 }
 
 // Coverage and nearness, from -1 to 1.
 fn shape_at(uv: vec2f, mip: f32) -> vec2f {
-    return textureSampleLevel(metallic_roughness_map, metallic_roughness_sampler, uv, mip).xy * 2.0 - 1.0;
+    return textureSampleLevel(metallic_roughness_maps, metallic_roughness_sampler, uv, map_layer(material.maps[1]), mip).xy * 2.0 - 1.0;
 }
 
 // Unfiltered: the mean of several leaves' normals faces the viewer, and would catch too much light.
 fn normal_at(uv: vec2f, wanted: f32) -> vec3f {
-    let mip = u32(mip_of(normal_map, wanted) + 0.5);
-    let texel = vec2u(uv * vec2f(textureDimensions(normal_map, mip)));
-    return from_octahedron(textureLoad(normal_map, texel, mip).xy * 2.0 - 1.0);
+    let mip = u32(mip_of(normal_maps, wanted) + 0.5);
+    let texel = vec2u(uv * vec2f(textureDimensions(normal_maps, mip)));
+    return from_octahedron(textureLoad(normal_maps, texel, map_layer(material.maps[2]), mip).xy * 2.0 - 1.0);
 }
 
 @fragment
 fn fragment(in: Varyings) -> Output {
+    material = materials[in.row];
 #ifdef SHADOW
     // It lies a little deeper, or its coarse depth would shade it with itself. Leaves do shade each other.
     // However sharp the shadow map is, a twig with its leaves is some centimetres deep.
@@ -163,7 +167,7 @@ fn fragment(in: Varyings) -> Output {
     let slant = ray.xy / ray.z;
     let middle = start.xy - slant * start.z;
 
-    let shape_mip = mip_of(metallic_roughness_map, in.toward.w);
+    let shape_mip = mip_of(metallic_roughness_maps, in.toward.w);
     var guess = shape_at(atlas_uv(frame, middle), shape_mip + 1.0).y;
     // What stands well before the middle lies elsewhere in the picture. On a small card that is under a pixel away.
     if in.toward.w > log2(32.0 * material.imposter_frames) {
@@ -180,7 +184,7 @@ fn fragment(in: Varyings) -> Output {
     let along = (shape.y - start.z) / ray.z - sunk;
     return write_surface(plain_surface(vec3f(0.0), taken_from), in.position + in.step * along, vec3f(0.0), vec2u(0u));
 #else
-    let color = textureSampleLevel(base_color_map, base_color_sampler, uv, mip_of(base_color_map, in.toward.w));
+    let color = textureSampleLevel(base_color_maps, base_color_sampler, uv, map_layer(material.maps[0]), mip_of(base_color_maps, in.toward.w));
     let position = in.position + in.step * ((shape.y - start.z) / ray.z);
     var baked = normal_at(uv, in.toward.w);
     if from_below {

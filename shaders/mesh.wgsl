@@ -1,14 +1,14 @@
 // Instanced meshes with glTF's materials.
-
-enable draw_index;
+//
+// The vertex stage reads the material's row and hands on what the fragment stage needs of it, so that no pixel reads
+// the table.
 
 #variants OPAQUE | MOTION | PICK | SHADOW | SHADOW LIGHT_SHADOW | BLENDED | TINT
 #variants _ | BASE_MAP | ALL_MAPS
 #variants _ | CUTOUT
 #variants _ | SWAY
 
-#include "instance.wgsl"
-#include "material.wgsl"
+#include "material_table.wgsl"
 #include "mesh_vertex.wgsl"
 #include "wind.wgsl"
 #ifdef MOVING
@@ -20,27 +20,31 @@ enable draw_index;
 #include "gbuffer.wgsl"
 #endif
 
+// The bits of `Varyings.tags`: the base map's layer, an instance's fade, the material's flags, and `is_palette`.
+const TAG_FADE = 8u;
+const TAG_FLAGS = 16u;
+const TAG_PALETTE = 0x1000000u;
+
 struct Varyings {
     @builtin(position) clip: vec4f,
 #ifndef SHADOW
     @location(0) color: vec3f,
     @location(1) normal: vec3f,
-#ifdef ALL_MAPS
-    @location(2) tangent: vec4f,
+    // Roughness, metalness and translucency in bytes, as the G-buffer has them; then emission in halves.
+    @location(2) @interpolate(flat) finish: vec3u,
 #endif
-#endif
-#ifdef CUTOUT | BLENDED
-    @location(3) alpha: f32,
-    @location(4) @interpolate(flat) fade: u32,
-#endif
-#ifdef BASE_MAP
-    @location(5) uv: vec2f,
+    // The tags, and the bits of the alpha cutoff.
+    @location(3) @interpolate(flat) tags: vec2u,
+#ifdef BASE_MAP | ALL_MAPS | CUTOUT | BLENDED
+    // The base map's UV, and alpha.
+    @location(4) base: vec3f,
 #endif
 #ifdef ALL_MAPS
-    @location(5) uvs: vec4f,
-#endif
-#ifdef BASE_MAP | ALL_MAPS
-    @location(8) @interpolate(flat) uv_span: f32,
+    @location(5) tangent: vec4f,
+    @location(8) finish_and_normal_uvs: vec4f,
+    @location(9) occlusion_and_emissive_uvs: vec4f,
+    // Those four maps' layers in bytes; then the normal scale and the occlusion strength in halves.
+    @location(10) @interpolate(flat) maps: vec2u,
 #endif
 #ifdef MOTION | BLENDED
     @location(6) position: vec3f,
@@ -55,15 +59,22 @@ struct Varyings {
 #endif
 }
 
+// Many models take their colours from patches of one palette, whose smallest mips are all one grey; and those of a leaf
+// cannot keep its shape, so a far crown would bloat or go bare. Such a map is told by its not repeating.
+fn is_palette(map: MapTransform, ranges: array<vec4f, 2>) -> bool {
+    let span = select(ranges[0].zw, ranges[1].zw, map.u.w != 0.0);
+    return max(dot(abs(map.u.xy), span), dot(abs(map.v.xy), span)) < 1.5;
+}
+
 @vertex
+fn vertex(in: MeshVertex, @builtin(instance_index) instance_index: u32, @builtin(vertex_index) index: u32) -> Varyings {
+    let word = merged_word(instance_index);
+    let draw = &draws[merged_draw(instance_index)];
+    let material = &materials[draw.material];
 #ifdef MOVING
-fn vertex(
-    in: MeshVertex, @builtin(instance_index) word: u32, @builtin(draw_index) draw: u32, @builtin(vertex_index) index: u32,
-) -> Varyings {
-    let in_mesh = index - draws[first_draw + draw].first_vertex;
+    let in_mesh = index - draw.first_vertex;
     let instance = fetch_moving(words[word], in_mesh);
 #else
-fn vertex(in: MeshVertex, @builtin(instance_index) word: u32, @builtin(draw_index) draw: u32) -> Varyings {
     let instance = fetch_instance(word);
 #endif
     var out: Varyings;
@@ -92,25 +103,38 @@ fn vertex(in: MeshVertex, @builtin(instance_index) word: u32, @builtin(draw_inde
 #ifndef SHADOW
     out.color = color.rgb * color_variation(instance.guid, material.color_variation);
     out.normal = normalize(normal_matrix(instance) * vertex_normal(in) + 1e-20);
+    let emissive = min(material.emissive, vec3f(65504.0));
+    out.finish = vec3u(
+        pack4x8unorm(vec4f(material.roughness, material.metallic, material.translucency, 0.0)),
+        pack2x16float(emissive.rg), pack2x16float(vec2f(emissive.b, 0.0)),
+    );
+    out.tags.x = material.flags << TAG_FLAGS;
+#endif
+#ifdef CUTOUT | BLENDED
+    out.base.z = color.a;
+    out.tags = vec2u(out.tags.x | (instance.fade << TAG_FADE), bitcast<u32>(material.cutoff));
+#endif
+#ifdef BASE_MAP | ALL_MAPS
+    let ranges = draw.uv_ranges;
+    let uvs = vertex_uvs(in, ranges);
+    let base = material.maps[0];
+    out.base = vec3f(map_uv(base, uvs), out.base.z);
+    out.tags.x |= map_layer(base) | select(0u, TAG_PALETTE, is_palette(base, ranges));
+#endif
 #ifdef ALL_MAPS
     let tangent = vertex_tangent(in);
     out.tangent = vec4f(normalize(instance.matrix * tangent.xyz + 1e-20), tangent.w * sign(instance.scale));
-#endif
-#endif
-#ifdef CUTOUT | BLENDED
-    out.alpha = color.a;
-    out.fade = instance.fade;
-#endif
-#ifdef BASE_MAP | ALL_MAPS
-    let ranges = draws[first_draw + draw].uv_ranges;
-    let base = material.maps[0];
-    let span = select(ranges[0].zw, ranges[1].zw, base.u.w != 0.0);
-    out.uv_span = max(1.0, max(dot(abs(base.u.xy), span), dot(abs(base.v.xy), span)));
-#ifdef BASE_MAP
-    out.uv = map_uv(base, vertex_uvs(in, ranges));
-#else
-    out.uvs = vertex_uvs(in, ranges);
-#endif
+    let maps = &material.maps;
+    out.finish_and_normal_uvs = out.base.xyxy;
+    out.occlusion_and_emissive_uvs = out.base.xyxy;
+    if (material.flags & MATERIAL_OWN_UVS) != 0u {
+        out.finish_and_normal_uvs = vec4f(map_uv(maps[1], uvs), map_uv(maps[2], uvs));
+        out.occlusion_and_emissive_uvs = vec4f(map_uv(maps[3], uvs), map_uv(maps[4], uvs));
+    }
+    out.maps = vec2u(
+        pack4xU8(vec4u(vec4f(maps[1].v.w, maps[2].v.w, maps[3].v.w, maps[4].v.w))),
+        pack2x16float(vec2f(material.normal_scale, material.occlusion_strength)),
+    );
 #endif
 #ifdef MOTION | BLENDED
     out.position = position;
@@ -121,23 +145,21 @@ fn vertex(in: MeshVertex, @builtin(instance_index) word: u32, @builtin(draw_inde
     return out;
 }
 
+fn has_flag(in: Varyings, flag: u32) -> bool {
+    return ((in.tags.x >> TAG_FLAGS) & flag) != 0u;
+}
+
 fn base_texel(in: Varyings) -> vec4f {
 #ifdef BASE_MAP | ALL_MAPS
-#ifdef BASE_MAP
-    let uv = in.uv;
-#else
-    let uv = map_uv(material.maps[0], in.uvs);
-#endif
+    let uv = in.base.xy;
     var bias = view.mip_bias;
-    // Many models take their colours from patches of one palette, whose smallest mips are all one grey; and those of a
-    // leaf cannot keep its shape, so a far crown would bloat or go bare. A map that does not repeat is therefore never
-    // read at fewer than 32 texels a side.
+    // A palette is never read at fewer than 32 texels a side.
     let across = dpdx(uv);
     let down = dpdy(uv);
-    if in.uv_span < 1.5 {
+    if (in.tags.x & TAG_PALETTE) != 0u {
         bias = min(bias, -0.5 * log2(max(dot(across, across), dot(down, down)) * 1024.0 + 1e-9));
     }
-    return textureSampleBias(base_color_map, base_color_sampler, uv, bias);
+    return textureSampleBias(base_color_maps, base_color_sampler, uv, in.tags.x & 0xffu, bias);
 #else
     return vec4f(1.0);
 #endif
@@ -145,7 +167,7 @@ fn base_texel(in: Varyings) -> vec4f {
 
 fn cut_out(in: Varyings, texel: vec4f) {
 #ifdef CUTOUT
-    if texel.a * in.alpha < material.cutoff || !fade_keeps(in.fade, in.clip.xy) {
+    if texel.a * in.base.z < bitcast<f32>(in.tags.y) || !fade_keeps((in.tags.x >> TAG_FADE) & 0xffu, in.clip.xy) {
         discard;
     }
 #endif
@@ -175,21 +197,25 @@ fn fragment(in: Varyings) {
 #else
 
 fn surface_at(in: Varyings, texel: vec4f, front: bool) -> Surface {
+    let finish = unpack4x8unorm(in.finish.x);
+    let emissive = vec3f(unpack2x16float(in.finish.y), unpack2x16float(in.finish.z).x);
     var surface = Surface(
-        in.color * texel.rgb, normalize(in.normal), material.roughness, material.metallic, 1.0, material.translucency,
-        1.0, material.emissive, (material.flags & MATERIAL_UNLIT) != 0u,
+        in.color * texel.rgb, normalize(in.normal), finish.x, finish.y, 1.0, finish.z, 1.0, emissive,
+        has_flag(in, MATERIAL_UNLIT),
     );
 #ifdef ALL_MAPS
-    let finish = textureSample(metallic_roughness_map, metallic_roughness_sampler, map_uv(material.maps[1], in.uvs));
-    surface.roughness *= finish.g;
-    surface.metallic *= finish.b;
-    let occlusion = textureSample(occlusion_map, occlusion_sampler, map_uv(material.maps[3], in.uvs)).r;
-    surface.occlusion = mix(1.0, occlusion, material.occlusion_strength);
-    surface.emissive *= textureSample(emissive_map, emissive_sampler, map_uv(material.maps[4], in.uvs)).rgb;
+    let layers = unpack4xU8(in.maps.x);
+    let strengths = unpack2x16float(in.maps.y);
+    let factors = textureSample(metallic_roughness_maps, metallic_roughness_sampler, in.finish_and_normal_uvs.xy, layers.x);
+    surface.roughness *= factors.g;
+    surface.metallic *= factors.b;
+    let occlusion = textureSample(occlusion_maps, occlusion_sampler, in.occlusion_and_emissive_uvs.xy, layers.z).r;
+    surface.occlusion = mix(1.0, occlusion, strengths.y);
+    surface.emissive *= textureSample(emissive_maps, emissive_sampler, in.occlusion_and_emissive_uvs.zw, layers.w).rgb;
 
-    let bump = textureSample(normal_map, normal_sampler, map_uv(material.maps[2], in.uvs)).xy * 2.0 - 1.0;
+    let bump = textureSample(normal_maps, normal_sampler, in.finish_and_normal_uvs.zw, layers.y).xy * 2.0 - 1.0;
     let tangent = normalize(in.tangent.xyz - surface.normal * dot(in.tangent.xyz, surface.normal) + 1e-12);
-    let tilt = (tangent * bump.x + cross(surface.normal, tangent) * (bump.y * sign(in.tangent.w))) * material.normal_scale;
+    let tilt = (tangent * bump.x + cross(surface.normal, tangent) * (bump.y * sign(in.tangent.w))) * strengths.x;
     surface.normal = normalize(tilt + surface.normal * sqrt(max(1.0 - dot(bump, bump), 1e-4)));
 #endif
     surface.normal *= select(-1.0, 1.0, front);
@@ -202,13 +228,13 @@ fn fragment(in: Varyings, @builtin(front_facing) front: bool) -> @location(0) ve
     let texel = base_texel(in);
     var surface = surface_at(in, texel, front);
     cut_out(in, texel);
-    let alpha = saturate(texel.a * in.alpha);
+    let alpha = saturate(texel.a * in.base.z);
     var share = alpha;
-    if (material.flags & MATERIAL_PREMULTIPLIED) != 0u {
+    if has_flag(in, MATERIAL_PREMULTIPLIED) {
         share = max(alpha, peak(surface.albedo));
         surface.albedo /= max(share, 1e-4);
     }
-    return blend_surface(surface, in.position, share, select(alpha, 0.0, (material.flags & MATERIAL_ADDITIVE) != 0u));
+    return blend_surface(surface, in.position, share, select(alpha, 0.0, has_flag(in, MATERIAL_ADDITIVE)));
 }
 #else
 @fragment

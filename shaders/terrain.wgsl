@@ -1,10 +1,8 @@
 // Patches of ground. Where the forest's trees have thinned out, the ground is shaded as the canopy that is missing.
 
-enable draw_index;
-
 #variants OPAQUE | MOTION | PICK | SHADOW | TINT
 
-#include "instance.wgsl"
+#include "merged_draw.wgsl"
 #include "mesh_vertex.wgsl"
 #include "gbuffer.wgsl"
 #include "foliage.wgsl"
@@ -43,8 +41,8 @@ fn height_at(texel: vec2f) -> f32 {
 }
 
 @vertex
-fn vertex(in: MeshVertex, @builtin(instance_index) instance: u32, @builtin(draw_index) draw: u32) -> Varyings {
-    let at = record_start(draw, instance, PATCH_WORDS);
+fn vertex(in: MeshVertex, @builtin(instance_index) instance: u32) -> Varyings {
+    let at = merged_record(instance, PATCH_WORDS);
     let origin = word_vec3(at + PATCH_ORIGIN);
     let quad_m = word_f32(at + PATCH_QUAD_M);
     let first_texel = word_vec2(at + PATCH_FIRST_TEXEL);

@@ -76,7 +76,7 @@ impl Workload {
         let color = |model: &Model| {
             let (lod, part) = (&model.lods[0], &model.lods[0].parts[0]);
             let mesh = read(self.folder(), &set.meshes[lod.mesh as usize], read_mesh);
-            let vertex = mesh.vertices()[mesh.indices()[part.first_index as usize] as usize].unpack(mesh.uv_ranges());
+            let vertex = mesh.vertex(mesh.indices().nth(part.first_index as usize).expect("a part has triangles"));
             (vertex.color * set.materials[part.material as usize].to_material().base_color).truncate()
         };
         set.models.iter().map(color).collect()

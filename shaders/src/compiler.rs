@@ -21,7 +21,8 @@ impl std::error::Error for ShaderError {}
 pub struct Expanded {
     pub text: String,
     origins: Vec<(usize, usize)>,
-    files: Vec<String>,
+    /// The shader, and then all that it includes.
+    pub files: Vec<String>,
     defines: Vec<String>,
 }
 

@@ -45,6 +45,34 @@ pub struct Code {
     pub compute: Cow<'static, [u32]>,
 }
 
+impl Code {
+    /// The bindings of one group that any stage uses, as a mask of their numbers. Those from 64 on are left out.
+    pub fn used_bindings(&self, group: u32) -> u64 {
+        [&self.vertex, &self.fragment, &self.compute]
+            .into_iter()
+            .fold(0, |mask, code| mask | used_bindings(code, group))
+    }
+}
+
+/// A stage's SPIR-V declares only the variables that it uses, so their decorations tell.
+fn used_bindings(code: &[u32], group: u32) -> u64 {
+    const HEADER_WORDS: usize = 5;
+    const DECORATE_WITH_A_NUMBER: u32 = 4 << 16 | 71;
+    const BINDING: u32 = 33;
+    const DESCRIPTOR_SET: u32 = 34;
+    let next = |rest: &&'_ [u32]| rest.first().map(|opcode| (opcode >> 16) as usize);
+    let instructions = || std::iter::successors(code.get(HEADER_WORDS..), |rest| rest.get(next(rest)?..));
+    let decorated = |decoration| {
+        instructions().filter_map(move |instruction| match *instruction {
+            [DECORATE_WITH_A_NUMBER, id, kind, number, ..] if kind == decoration => Some((id, number)),
+            _ => None,
+        })
+    };
+    let in_group: Vec<_> = decorated(DESCRIPTOR_SET).filter(|&(_, set)| set == group).map(|(id, _)| id).collect();
+    let bindings = decorated(BINDING).filter(|(id, _)| in_group.contains(id));
+    bindings.fold(0, |mask, (_, number)| mask | 1_u64.checked_shl(number).unwrap_or(0))
+}
+
 /// A shader with all its variants.
 #[derive(Clone, Debug)]
 pub struct Shader {
@@ -83,6 +111,11 @@ impl Shader {
         self.source().is_ok_and(|source| compiler::variants(source).iter().any(|defines| defines.contains(&define)))
     }
 
+    /// True if its first variant includes this file of `include/`, directly or not.
+    pub fn includes(&self, file: &str) -> bool {
+        self.expanded().is_ok_and(|wgsl| wgsl.files.iter().any(|path| path.strip_prefix("include/") == Some(file)))
+    }
+
     /// Every set of defines that its `#variants` lines allow.
     pub fn variants(&self) -> Result<Vec<Vec<&str>>, ShaderError> {
         Ok(compiler::variants(self.source()?))
@@ -107,9 +140,13 @@ impl Shader {
         Ok(Code { vertex, fragment, compute })
     }
 
-    /// The first variant, parsed.
+    /// The first variant, with no directives left.
+    fn expanded(&self) -> Result<Expanded, ShaderError> {
+        Expanded::new(&self.name, self.source()?, &self.variants()?[0], FILES)
+    }
+
     fn module(&self) -> Result<naga::Module, ShaderError> {
-        Expanded::new(&self.name, self.source()?, &self.variants()?[0], FILES)?.parse()
+        self.expanded()?.parse()
     }
 
     /// The value of a `u32` constant, for comparing with the host's in a test.
@@ -154,6 +191,22 @@ mod tests {
         assert!(error_of("#ifdef A").contains("without #endif"));
         assert!(error_of("#endif").contains("without #ifdef"));
         assert!(error_of("#pragma once").contains("unknown directive"));
+    }
+
+    #[test]
+    fn only_the_bindings_that_a_stage_reads_count_as_used() {
+        let source = "@group(1) @binding(3) var<uniform> a: vec4f; @group(1) @binding(33) var<uniform> b: vec4f;
+            @group(1) @binding(4) var<uniform> unused: vec4f; @group(0) @binding(5) var<uniform> other: vec4f;
+            @vertex fn vertex() -> @builtin(position) vec4f { return a + other; }
+            @fragment fn fragment() -> @location(0) vec4f { return b; }";
+        assert_eq!(Shader::from_wgsl("mine", source).code(&[]).unwrap().used_bindings(1), 1 << 3 | 1 << 33);
+    }
+
+    /// MoltenVK before 1.4.2 and SwiftShader have no `shaderDrawParameters`.
+    #[test]
+    fn no_built_in_shader_needs_the_draw_parameters_capability() {
+        const DRAW_PARAMETERS: [u32; 2] = [2 << 16 | 17, 4427];
+        assert!(!bytemuck::cast_slice::<u8, u32>(&SPIRV.0).windows(2).any(|words| words == DRAW_PARAMETERS));
     }
 
     #[test]

@@ -2,6 +2,7 @@
 //!
 //! Lengths are in the model's own units, which a placement's scale turns into metres.
 
+use timberline_scene::MeshPart;
 use timberline_spatial::Aabb;
 
 use crate::container::Content;
@@ -27,6 +28,13 @@ pub struct Part {
     pub index_count: u32,
     /// How much of its textures one unit of surface spans, and so how sharp they must be; 0 if it has none.
     pub uv_per_m: f32,
+}
+
+impl Part {
+    /// Its range of the mesh's indices.
+    pub fn triangles(&self) -> MeshPart {
+        MeshPart { first_index: self.first_index, index_count: self.index_count }
+    }
 }
 
 /// One level of detail.

@@ -1,6 +1,6 @@
 //! The barrier that each use of a buffer or image needs, derived from the uses before it.
 
-use ash::vk::{AccessFlags2 as Flags, ImageLayout, PipelineStageFlags2 as Stages};
+use ash::vk::{self, AccessFlags2 as Flags, ImageLayout, PipelineStageFlags2 as Stages};
 
 /// A way to use a buffer or an image.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -115,6 +115,53 @@ pub(crate) fn derive(state: State, access: Access, is_image: bool) -> (State, Op
     }
     let unseen = !state.written.stages.is_empty() && !state.readers.contains(next.stages);
     (State { readers: state.readers | next.stages, ..state }, unseen.then_some([state.written, next]))
+}
+
+/// The barriers that the next command needs, which are recorded in one call.
+#[derive(Default)]
+pub(crate) struct PendingBarriers {
+    /// All buffers share one memory barrier, which is all that drivers make of a buffer's own.
+    memory: Option<vk::MemoryBarrier2<'static>>,
+    images: Vec<vk::ImageMemoryBarrier2<'static>>,
+}
+
+impl PendingBarriers {
+    pub fn add_buffer(&mut self, [from, to]: [Scope; 2]) {
+        let memory = self.memory.get_or_insert_default();
+        memory.src_stage_mask |= from.stages;
+        memory.src_access_mask |= from.flags;
+        memory.dst_stage_mask |= to.stages;
+        memory.dst_access_mask |= to.flags;
+    }
+
+    pub fn add_image(&mut self, image: vk::Image, range: vk::ImageSubresourceRange, [from, to]: [Scope; 2]) {
+        let barrier = vk::ImageMemoryBarrier2::default()
+            .src_stage_mask(from.stages)
+            .src_access_mask(from.flags)
+            .old_layout(from.layout)
+            .dst_stage_mask(to.stages)
+            .dst_access_mask(to.flags)
+            .new_layout(to.layout)
+            .image(image)
+            .subresource_range(range);
+        self.images.push(barrier);
+    }
+
+    /// The barriers of one call have no order, so a second one for the same image must wait for the next call.
+    pub fn has_image(&self, image: vk::Image) -> bool {
+        self.images.iter().any(|barrier| barrier.image == image)
+    }
+
+    /// Hands what is pending to `record`, if anything is.
+    pub fn flush(&mut self, record: impl FnOnce(&vk::DependencyInfo<'_>)) {
+        let memory = self.memory.take();
+        if memory.is_some() || !self.images.is_empty() {
+            record(
+                &vk::DependencyInfo::default().memory_barriers(memory.as_slice()).image_memory_barriers(&self.images),
+            );
+            self.images.clear();
+        }
+    }
 }
 
 #[cfg(test)]

@@ -58,6 +58,8 @@ pub enum Binding<'a> {
     Buffer(BufferSlice<'a>),
     /// For texture slots.
     Image(&'a Image),
+    /// For texture slots: one layer of an array, as an image of its own.
+    Layer(&'a Image, u32),
     /// For sampler slots.
     Sampler(&'a Sampler),
 }
@@ -66,16 +68,32 @@ pub(crate) struct LayoutInner {
     gpu: Gpu,
     pub raw: vk::DescriptorSetLayout,
     pub slots: Vec<Slot>,
+    /// The number in `@binding` of each slot.
+    numbers: Vec<u32>,
 }
 
-/// The kinds of a group's bindings, numbered from 0 and visible to every stage. Clones share it.
+/// The kinds of a group's bindings, which are visible to every stage. Clones share it.
 #[derive(Clone)]
 pub struct Layout(pub(crate) Arc<LayoutInner>);
 
+impl PartialEq for Layout {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
 impl Layout {
+    /// Bindings that are numbered from 0.
+    ///
     /// # Panics
     /// With more than 40 slots.
     pub fn new(gpu: &Gpu, slots: &[Slot]) -> Result<Self> {
+        Self::sparse(gpu, (0..).zip(slots.iter().copied()))
+    }
+
+    /// As [`new`](Self::new), with a number for each slot. Bindings are still given in the order of the slots.
+    pub fn sparse(gpu: &Gpu, slots: impl IntoIterator<Item = (u32, Slot)>) -> Result<Self> {
+        let (numbers, slots): (Vec<_>, Vec<_>) = slots.into_iter().unzip();
         assert!(slots.len() <= MAX_BINDINGS, "a group has at most {MAX_BINDINGS} bindings");
         let binding = |(index, slot): (u32, &Slot)| {
             vk::DescriptorSetLayoutBinding::default()
@@ -84,11 +102,16 @@ impl Layout {
                 .descriptor_count(1)
                 .stage_flags(STAGES)
         };
-        let bindings: Vec<_> = (0..).zip(slots).map(binding).collect();
+        let bindings: Vec<_> = numbers.iter().copied().zip(&slots).map(binding).collect();
         let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
         // SAFETY: all that `info` points to outlives the call.
         let raw = unsafe { gpu.0.raw.create_descriptor_set_layout(&info, None) }?;
-        Ok(Self(Arc::new(LayoutInner { gpu: gpu.clone(), raw, slots: slots.to_vec() })))
+        Ok(Self(Arc::new(LayoutInner { gpu: gpu.clone(), raw, slots, numbers })))
+    }
+
+    /// The number of each slot.
+    pub fn numbers(&self) -> &[u32] {
+        &self.0.numbers
     }
 
     /// Makes a set in one of `pools`, or in a new one, and fills it.
@@ -120,7 +143,8 @@ impl Layout {
         for (index, ((&slot, binding), (buffer, image))) in
             self.0.slots.iter().zip(bindings).zip(&mut infos).enumerate()
         {
-            let write = writes[index].dst_set(set).dst_binding(index as u32).descriptor_type(slot.descriptor_type());
+            let write =
+                writes[index].dst_set(set).dst_binding(self.0.numbers[index]).descriptor_type(slot.descriptor_type());
             writes[index] = match (slot, binding) {
                 (Slot::Uniform | Slot::Storage | Slot::StorageMut, Binding::Buffer(slice)) => {
                     assert!(slice.size <= Buffer::MAX_BINDING_BYTES && slice.offset % Buffer::BINDING_ALIGNMENT == 0);
@@ -129,6 +153,11 @@ impl Layout {
                 }
                 (Slot::Texture | Slot::TextureMut, Binding::Image(texture)) => {
                     image[0] = image[0].image_view(texture.view()).image_layout(slot.access().scope().layout);
+                    write.image_info(image)
+                }
+                (Slot::Texture, Binding::Layer(array, layer)) => {
+                    image[0] =
+                        image[0].image_view(array.layer_view(*layer)?).image_layout(slot.access().scope().layout);
                     write.image_info(image)
                 }
                 (Slot::Sampler, Binding::Sampler(sampler)) => {
@@ -180,11 +209,16 @@ impl BindGroup {
         let share = |binding: &Binding<'_>| -> Arc<dyn Any + Send + Sync> {
             match binding {
                 Binding::Buffer(slice) => slice.buffer.0.clone(),
-                Binding::Image(image) => image.0.clone(),
+                Binding::Image(image) | Binding::Layer(image, _) => image.0.clone(),
                 Binding::Sampler(sampler) => sampler.0.clone(),
             }
         };
         Ok(Self { layout: layout.clone(), pool, raw, _resources: bindings.iter().map(share).collect() })
+    }
+
+    /// The kinds of its bindings.
+    pub fn layout(&self) -> &Layout {
+        &self.layout
     }
 }
 

@@ -100,6 +100,7 @@ pub(crate) struct Device {
     pub descriptor_pools: Mutex<Vec<vk::DescriptorPool>>,
     pub cache: PipelineCache,
     pub pipelines_built: AtomicU64,
+    pub barrier_calls: AtomicU64,
     pub lost: AtomicBool,
     pub info: DeviceInfo,
     /// 0 if the queue has no timestamps.
@@ -133,7 +134,7 @@ impl Gpu {
     /// # Safety
     /// The handles must be valid, belong together, and outlive this `Gpu` and all that is made from it. The host must
     /// not use the queue during a call that records. These features must be enabled: `multiDrawIndirect`,
-    /// `drawIndirectFirstInstance`, `depthClamp`, `shaderDrawParameters`, `timelineSemaphore`, `dynamicRendering`,
+    /// `drawIndirectFirstInstance`, `depthClamp`, `timelineSemaphore`, `dynamicRendering`,
     /// `synchronization2`, `shaderDemoteToHelperInvocation` and `maintenance4`.
     pub unsafe fn borrow(host: HostDevice) -> Result<Self> {
         let instance = Instance::borrowed(host.entry, host.instance);
@@ -150,6 +151,11 @@ impl Gpu {
     /// How many pipelines have been built so far.
     pub fn pipelines_built(&self) -> u64 {
         self.0.pipelines_built.load(Ordering::Relaxed)
+    }
+
+    /// How many calls of `vkCmdPipelineBarrier2` have been recorded so far.
+    pub fn barrier_calls(&self) -> u64 {
+        self.0.barrier_calls.load(Ordering::Relaxed)
     }
 
     /// Fails with the validation messages since the last call, if there are any.
@@ -217,6 +223,7 @@ impl Device {
             fail_above_bytes: options.fail_above_bytes,
             descriptor_pools: Mutex::default(),
             pipelines_built: AtomicU64::new(0),
+            barrier_calls: AtomicU64::new(0),
             lost: AtomicBool::new(false),
             info,
             tick_ns: if has_timestamps { limits.timestamp_period } else { 0.0 },

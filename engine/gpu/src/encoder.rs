@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 
 use ash::vk;
 
-use crate::barrier::{self, Access};
+use crate::barrier::{self, Access, PendingBarriers};
 use crate::retire::Garbage;
 use crate::sync::lock;
 use crate::timestamps::Timestamps;
@@ -20,6 +20,7 @@ pub(crate) struct FrameSlot {
     pub commands: vk::CommandBuffer,
     pub descriptor_pools: Vec<vk::DescriptorPool>,
     pub timestamps: Timestamps,
+    barriers: PendingBarriers,
     /// Signalled when a window's image may be drawn to.
     pub acquired: vk::Semaphore,
     /// The timeline value of its last submission.
@@ -37,7 +38,16 @@ impl FrameSlot {
             let info = vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1);
             (pool, device.allocate_command_buffers(&info)?[0], device.create_semaphore(&Default::default(), None)?)
         };
-        Ok(Self { gpu: gpu.clone(), pool, commands, descriptor_pools: Vec::new(), timestamps, acquired, value: 0 })
+        Ok(Self {
+            gpu: gpu.clone(),
+            pool,
+            commands,
+            descriptor_pools: Vec::new(),
+            timestamps,
+            barriers: PendingBarriers::default(),
+            acquired,
+            value: 0,
+        })
     }
 }
 
@@ -132,15 +142,7 @@ impl Encoder<'_> {
         let mut state = lock(&buffer.0.state);
         let (next, sides) = barrier::derive(*state, access, false);
         *state = next;
-        let Some([from, to]) = sides else { return };
-        let barrier = [vk::BufferMemoryBarrier2::default()
-            .src_stage_mask(from.stages)
-            .src_access_mask(from.flags)
-            .dst_stage_mask(to.stages)
-            .dst_access_mask(to.flags)
-            .buffer(buffer.0.raw)
-            .size(vk::WHOLE_SIZE)];
-        self.barrier(&vk::DependencyInfo::default().buffer_memory_barriers(&barrier));
+        sides.into_iter().for_each(|sides| self.slot.barriers.add_buffer(sides));
     }
 
     /// Readies an image for a use that no pass declares, and gives the layout that it is left in.
@@ -148,24 +150,24 @@ impl Encoder<'_> {
         let mut state = lock(&image.0.state);
         let (next, sides) = barrier::derive(*state, access, true);
         *state = next;
-        if let Some([from, to]) = sides {
-            let barrier = [vk::ImageMemoryBarrier2::default()
-                .src_stage_mask(from.stages)
-                .src_access_mask(from.flags)
-                .old_layout(from.layout)
-                .dst_stage_mask(to.stages)
-                .dst_access_mask(to.flags)
-                .new_layout(to.layout)
-                .image(image.0.raw)
-                .subresource_range(image.desc().whole())];
-            self.barrier(&vk::DependencyInfo::default().image_memory_barriers(&barrier));
+        if let Some(sides) = sides {
+            if self.slot.barriers.has_image(image.0.raw) {
+                self.flush_barriers();
+            }
+            self.slot.barriers.add_image(image.0.raw, image.desc().whole(), sides);
         }
         access.scope().layout
     }
 
-    fn barrier(&mut self, info: &vk::DependencyInfo<'_>) {
-        // SAFETY: recording, and outside a render pass, which borrows the encoder.
-        unsafe { self.gpu.0.raw.cmd_pipeline_barrier2(self.slot.commands, info) };
+    /// Records the barriers for all that was prepared. It comes before every command that touches a resource.
+    pub(crate) fn flush_barriers(&mut self) {
+        let device = &self.gpu.0;
+        let commands = self.slot.commands;
+        self.slot.barriers.flush(|info| {
+            device.barrier_calls.fetch_add(1, Ordering::Relaxed);
+            // SAFETY: recording, and outside a render pass, which borrows the encoder.
+            unsafe { device.raw.cmd_pipeline_barrier2(commands, info) };
+        });
     }
 
     /// Sends what was recorded to the device, without waiting for it.
@@ -177,6 +179,7 @@ impl Encoder<'_> {
         if !std::mem::take(&mut self.open) {
             return Ok(());
         }
+        self.flush_barriers();
         let device = &self.gpu.0;
         let at = |semaphore| {
             vk::SemaphoreSubmitInfo::default().semaphore(semaphore).stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS)

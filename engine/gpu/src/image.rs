@@ -1,5 +1,6 @@
 //! Images and samplers.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 use ash::vk;
@@ -9,6 +10,7 @@ use gpu_allocator::vulkan::AllocationScheme;
 use crate::allocator::Allocation;
 use crate::barrier::State;
 use crate::retire::Garbage;
+use crate::sync::lock;
 use crate::{DeviceInfo, Error, Gpu, Heap, Result};
 
 /// The shape and uses of a two-dimensional image.
@@ -78,6 +80,8 @@ pub(crate) struct Inner {
     desc: ImageDesc,
     /// The whole image. Then, if it is drawn to and has more than one, each mip of each layer.
     views: Vec<vk::ImageView>,
+    /// Single layers with all their mips, made as they are first bound.
+    layer_views: Mutex<BTreeMap<u32, vk::ImageView>>,
     owned: bool,
     allocation: Option<Allocation>,
     pub state: Mutex<State>,
@@ -137,6 +141,7 @@ impl Inner {
             raw,
             desc,
             views: Vec::new(),
+            layer_views: Mutex::default(),
             owned: false,
             allocation: None,
             state: Mutex::new(state),
@@ -161,14 +166,18 @@ impl Inner {
     }
 
     fn add_view(&mut self, range: vk::ImageSubresourceRange, is_array: bool) -> Result<()> {
+        self.views.push(self.make_view(range, is_array)?);
+        Ok(())
+    }
+
+    fn make_view(&self, range: vk::ImageSubresourceRange, is_array: bool) -> Result<vk::ImageView> {
         let info = vk::ImageViewCreateInfo::default()
             .image(self.raw)
             .view_type(if is_array { vk::ImageViewType::TYPE_2D_ARRAY } else { vk::ImageViewType::TYPE_2D })
             .format(self.desc.format)
             .subresource_range(range);
         // SAFETY: the image has its memory, and the range lies in it.
-        self.views.push(unsafe { self.gpu.0.raw.create_image_view(&info, None) }?);
-        Ok(())
+        Ok(unsafe { self.gpu.0.raw.create_image_view(&info, None) }?)
     }
 }
 
@@ -196,6 +205,18 @@ impl Image {
         self.0.views[0]
     }
 
+    pub(crate) fn layer_view(&self, layer: u32) -> Result<vk::ImageView> {
+        let whole = self.0.desc.whole();
+        assert!(layer < whole.layer_count, "the image has no layer {layer}");
+        let mut views = lock(&self.0.layer_views);
+        if let Some(&view) = views.get(&layer) {
+            return Ok(view);
+        }
+        let view = self.0.make_view(whole.base_array_layer(layer).layer_count(1), false)?;
+        views.insert(layer, view);
+        Ok(view)
+    }
+
     pub(crate) fn attachment_view(&self, layer: u32, mip: u32) -> vk::ImageView {
         assert!(mip < self.0.desc.mips && layer < self.0.desc.layers.unwrap_or(1));
         self.0.views[usize::from(self.0.views.len() > 1) + (layer * self.0.desc.mips + mip) as usize]
@@ -205,7 +226,7 @@ impl Image {
 impl Drop for Inner {
     fn drop(&mut self) {
         let device = &self.gpu.0;
-        self.views.iter().for_each(|&view| device.retire(Garbage::View(view)));
+        self.views.iter().chain(lock(&self.layer_views).values()).for_each(|&view| device.retire(Garbage::View(view)));
         if self.owned {
             device.retire(Garbage::Image(self.raw));
         }

@@ -138,7 +138,7 @@ impl Encoder<'_> {
             for (slot, binding) in group.layout.0.slots.iter().zip(group.bindings) {
                 match binding {
                     Binding::Buffer(slice) => self.prepare_buffer(slice.buffer, slot.access()),
-                    Binding::Image(image) => _ = self.prepare_image(image, slot.access()),
+                    Binding::Image(image) | Binding::Layer(image, _) => _ = self.prepare_image(image, slot.access()),
                     Binding::Sampler(_) => {}
                 }
             }
@@ -185,6 +185,7 @@ impl Encoder<'_> {
         [x, y, z]: [u32; 3],
     ) -> Result<()> {
         let sets = self.declare(groups)?;
+        self.flush_barriers();
         let device = &self.gpu.0.raw;
         let commands = self.slot.commands;
         bind(device, commands, vk::PipelineBindPoint::COMPUTE, pipeline, &sets);
@@ -209,6 +210,7 @@ impl Encoder<'_> {
             *info = self.attach(attachment, Access::Color);
         }
         let depth = desc.depth.map(|attachment| self.attach(&attachment, Access::Depth));
+        self.flush_barriers();
         let area = vk::Rect2D::from(vk::Extent2D { width, height });
         let mut info = vk::RenderingInfo::default()
             .render_area(area)
@@ -348,10 +350,27 @@ impl RenderPass<'_> {
         unsafe { self.device.cmd_bind_vertex_buffers(self.commands, 0, &[buffer.0.raw], &[0]) };
     }
 
+    /// Binds a buffer, an offset and a stride for each attribute of a [planar](crate::VertexInput::planar) pipeline.
+    /// With a stride of 0, all vertices have the same value.
+    pub fn set_vertex_streams<const N: usize>(&mut self, streams: [(&Buffer, u64, u64); N]) {
+        assert!(streams.iter().all(|(buffer, offset, _)| *offset < buffer.size_bytes()));
+        let buffers = streams.map(|(buffer, ..)| buffer.0.raw);
+        let offsets = streams.map(|(_, offset, _)| offset);
+        let strides = streams.map(|(.., stride)| stride);
+        // SAFETY: recording, and each offset lies in its buffer.
+        unsafe { self.device.cmd_bind_vertex_buffers2(self.commands, 0, &buffers, &offsets, None, Some(&strides)) };
+    }
+
     /// Binds 32-bit indices.
     pub fn set_indices(&mut self, buffer: &Buffer) {
         // SAFETY: recording.
         unsafe { self.device.cmd_bind_index_buffer(self.commands, buffer.0.raw, 0, vk::IndexType::UINT32) };
+    }
+
+    /// Binds 16-bit indices.
+    pub fn set_short_indices(&mut self, buffer: &Buffer) {
+        // SAFETY: recording.
+        unsafe { self.device.cmd_bind_index_buffer(self.commands, buffer.0.raw, 0, vk::IndexType::UINT16) };
     }
 
     /// Draws without indices.

@@ -25,13 +25,25 @@ pub enum Blend {
     Tinted,
 }
 
-/// One vertex buffer's layout. Attributes take locations from 0.
+/// The layout of vertices. Attributes take locations from 0.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct VertexInput<'a> {
-    /// From one vertex to the next.
+    /// From one vertex to the next, in the one buffer that holds all attributes; 0 if they are [planar](Self::planar).
     pub stride_bytes: u32,
     /// The format and offset of each attribute.
     pub attributes: &'a [(vk::Format, u32)],
+}
+
+impl<'a> VertexInput<'a> {
+    /// Each attribute has a buffer of its own, whose stride is given when it is
+    /// [bound](crate::RenderPass::set_vertex_streams).
+    pub const fn planar(attributes: &'a [(vk::Format, u32)]) -> Self {
+        Self { stride_bytes: 0, attributes }
+    }
+
+    fn is_planar(&self) -> bool {
+        self.stride_bytes == 0 && !self.attributes.is_empty()
+    }
 }
 
 /// A pipeline that draws lists of triangles. Culling and depth testing are set in the pass.
@@ -104,6 +116,11 @@ impl Pipeline {
         Ok(Self { gpu: gpu.clone(), raw: vk::Pipeline::null(), layout, groups })
     }
 
+    /// The layout of one of its groups.
+    pub fn group_layout(&self, index: usize) -> Option<&Layout> {
+        self.groups.get(index)
+    }
+
     /// From SPIR-V with an entry point named `compute`.
     pub fn compute(gpu: &Gpu, code: &[u32], layouts: &[&Layout]) -> Result<Self> {
         let mut pipeline = Self::unbuilt(gpu, layouts)?;
@@ -124,16 +141,20 @@ impl Pipeline {
         let mut stages = vec![vertex.stage(vk::ShaderStageFlags::VERTEX, c"vertex")];
         stages.extend(fragment.as_ref().map(|module| module.stage(vk::ShaderStageFlags::FRAGMENT, c"fragment")));
 
+        let is_planar = desc.input.is_planar();
         let attribute = |(location, &(format, offset))| vk::VertexInputAttributeDescription {
             location,
-            binding: 0,
+            binding: if is_planar { location } else { 0 },
             format,
             offset,
         };
         let attributes: Vec<_> = (0..).zip(desc.input.attributes).map(attribute).collect();
-        let buffers = [vk::VertexInputBindingDescription::default().stride(desc.input.stride_bytes)];
+        let buffer_count = if is_planar { attributes.len() } else { attributes.len().min(1) };
+        let buffer =
+            |index| vk::VertexInputBindingDescription::default().binding(index).stride(desc.input.stride_bytes);
+        let buffers: Vec<_> = (0..buffer_count as u32).map(buffer).collect();
         let input = vk::PipelineVertexInputStateCreateInfo::default()
-            .vertex_binding_descriptions(&buffers[..attributes.len().min(1)])
+            .vertex_binding_descriptions(&buffers)
             .vertex_attribute_descriptions(&attributes);
         let assembly =
             vk::PipelineInputAssemblyStateCreateInfo::default().topology(vk::PrimitiveTopology::TRIANGLE_LIST);
@@ -159,7 +180,7 @@ impl Pipeline {
             .dst_alpha_blend_factor(background);
         let blends = vec![blend; desc.colors.len()];
         let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&blends);
-        let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&[
+        let mut dynamic = vec![
             Dynamic::VIEWPORT,
             Dynamic::SCISSOR,
             Dynamic::BLEND_CONSTANTS,
@@ -167,7 +188,9 @@ impl Pipeline {
             Dynamic::FRONT_FACE,
             Dynamic::DEPTH_COMPARE_OP,
             Dynamic::DEPTH_WRITE_ENABLE,
-        ]);
+        ];
+        dynamic.extend(is_planar.then_some(Dynamic::VERTEX_INPUT_BINDING_STRIDE));
+        let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&dynamic);
         let mut rendering = vk::PipelineRenderingCreateInfo::default()
             .color_attachment_formats(desc.colors)
             .depth_attachment_format(desc.depth.unwrap_or_default());

@@ -92,7 +92,13 @@ pub(crate) fn open(instance: &Instance, choice: &Choice) -> Result<(ash::Device,
         texture_compression_bc: supported.texture_compression_bc,
         ..Default::default()
     };
-    let mut v11 = vk::PhysicalDeviceVulkan11Features::default().shader_draw_parameters(true);
+    // No built-in shader reads `draw_index`, but a user's may where the device has it.
+    let mut offered_v11 = vk::PhysicalDeviceVulkan11Features::default();
+    let mut query = vk::PhysicalDeviceFeatures2::default().push_next(&mut offered_v11);
+    // SAFETY: this call only reads.
+    unsafe { raw.get_physical_device_features2(choice.physical, &mut query) };
+    let mut v11 =
+        vk::PhysicalDeviceVulkan11Features::default().shader_draw_parameters(offered_v11.shader_draw_parameters != 0);
     let mut v12 = vk::PhysicalDeviceVulkan12Features::default().timeline_semaphore(true);
     let mut v13 = vk::PhysicalDeviceVulkan13Features::default()
         .dynamic_rendering(true)

@@ -17,7 +17,8 @@ fn packed_bytes(image: &Image, mip: u32, rows: u32) -> u64 {
     u64::from(image.desc().mip_size_px(mip)[0].div_ceil(edge)) * u64::from(rows.div_ceil(edge)) * block_bytes
 }
 
-fn region(image: &Image, offset: u64, mip: u32, rows: Range<u32>) -> [vk::BufferImageCopy; 1] {
+fn region(image: &Image, offset: u64, layer: u32, mip: u32, rows: Range<u32>) -> [vk::BufferImageCopy; 1] {
+    assert!(layer < image.desc().layers.unwrap_or(1), "the image has no layer {layer}");
     assert!(mip < image.desc().mips, "the image has no mip {mip}");
     let [width, height] = image.desc().mip_size_px(mip);
     assert!(rows.start < rows.end && rows.end <= height, "rows {rows:?} are outside");
@@ -27,7 +28,7 @@ fn region(image: &Image, offset: u64, mip: u32, rows: Range<u32>) -> [vk::Buffer
         .image_subresource(vk::ImageSubresourceLayers {
             aspect_mask,
             mip_level: mip,
-            base_array_layer: 0,
+            base_array_layer: layer,
             layer_count: 1,
         })
         .image_offset(vk::Offset3D { x: 0, y: rows.start as i32, z: 0 })
@@ -40,15 +41,32 @@ impl Encoder<'_> {
         assert!(from.buffer != to && offset.checked_add(from.size).is_some_and(|end| end <= to.size_bytes()));
         self.prepare_buffer(from.buffer, Access::CopyFrom);
         self.prepare_buffer(to, Access::CopyTo);
+        self.flush_barriers();
         let region = [vk::BufferCopy { src_offset: from.offset, dst_offset: offset, size: from.size }];
         // SAFETY: recording, and both ranges lie in their buffers.
         unsafe { self.gpu.0.raw.cmd_copy_buffer(self.slot.commands, from.buffer.0.raw, to.0.raw, &region) };
+    }
+
+    /// Writes small pieces, each at its offset, with no staging buffer. They must not overlap.
+    ///
+    /// # Panics
+    /// Unless each is whole words, at most 64 KiB, and lies in the buffer.
+    pub fn update_buffer<'b>(&mut self, to: &Buffer, pieces: impl IntoIterator<Item = (u64, &'b [u8])>) {
+        self.prepare_buffer(to, Access::CopyTo);
+        self.flush_barriers();
+        for (offset, bytes) in pieces {
+            assert!(offset.is_multiple_of(4) && bytes.len().is_multiple_of(4) && (1..=65_536).contains(&bytes.len()));
+            assert!(offset.checked_add(bytes.len() as u64).is_some_and(|end| end <= to.size_bytes()));
+            // SAFETY: recording, and the piece is aligned and lies in the buffer.
+            unsafe { self.gpu.0.raw.cmd_update_buffer(self.slot.commands, to.0.raw, offset, bytes) };
+        }
     }
 
     /// Fills whole words with zeros.
     pub fn clear_buffer(&mut self, words: BufferSlice<'_>) {
         assert!(words.offset.is_multiple_of(4) && words.size.is_multiple_of(4));
         self.prepare_buffer(words.buffer, Access::CopyTo);
+        self.flush_barriers();
         // SAFETY: recording, and the range is aligned and lies in the buffer.
         unsafe { self.gpu.0.raw.cmd_fill_buffer(self.slot.commands, words.buffer.0.raw, words.offset, words.size, 0) };
     }
@@ -58,7 +76,12 @@ impl Encoder<'_> {
     /// # Panics
     /// Unless the rows lie in the mip and are whole blocks, and `from` is aligned to a block and holds them all.
     pub fn copy_to_image(&mut self, from: BufferSlice<'_>, to: &Image, mip: u32, rows: Range<u32>) {
-        let region = region(to, from.offset, mip, rows.clone());
+        self.copy_to_layer(from, to, 0, mip, rows);
+    }
+
+    /// As [`copy_to_image`](Self::copy_to_image), for one layer of an array.
+    pub fn copy_to_layer(&mut self, from: BufferSlice<'_>, to: &Image, layer: u32, mip: u32, rows: Range<u32>) {
+        let region = region(to, from.offset, layer, mip, rows.clone());
         let (edge, block_bytes) = block_of(to);
         let ends_a_block = rows.end.is_multiple_of(edge) || rows.end == to.desc().mip_size_px(mip)[1];
         assert!(rows.start.is_multiple_of(edge) && ends_a_block, "rows {rows:?} split a block");
@@ -67,6 +90,7 @@ impl Encoder<'_> {
         assert!(from.size >= needed, "rows {rows:?} take {needed} bytes, and the buffer has {}", from.size);
         self.prepare_buffer(from.buffer, Access::CopyFrom);
         let layout = self.prepare_image(to, Access::CopyTo);
+        self.flush_barriers();
         // SAFETY: recording, and the rows lie in the image and in the buffer.
         unsafe {
             self.gpu.0.raw.cmd_copy_buffer_to_image(self.slot.commands, from.buffer.0.raw, to.0.raw, layout, &region)
@@ -75,16 +99,35 @@ impl Encoder<'_> {
 
     /// Copies the first mip of an image to another of the same format and size.
     pub fn copy_image(&mut self, from: &Image, to: &Image) {
+        self.copy_mips(from, to, 1, [(0, 0)]);
+    }
+
+    /// Copies layers with all their mips to another array of the same format, size and mips. Each pair is a layer of
+    /// `from` and where it goes in `to`.
+    pub fn copy_layers(&mut self, from: &Image, to: &Image, layers: impl IntoIterator<Item = (u32, u32)>) {
+        self.copy_mips(from, to, from.desc().mips, layers);
+    }
+
+    fn copy_mips(&mut self, from: &Image, to: &Image, mips: u32, layers: impl IntoIterator<Item = (u32, u32)>) {
         assert_eq!((from.desc().format, from.size_px()), (to.desc().format, to.size_px()));
         let layouts = [self.prepare_image(from, Access::CopyFrom), self.prepare_image(to, Access::CopyTo)];
-        let [all] = region(from, 0, 0, 0..from.size_px()[1]);
-        let layers = all.image_subresource;
-        let region =
-            [vk::ImageCopy::default().src_subresource(layers).dst_subresource(layers).extent(all.image_extent)];
-        // SAFETY: recording, and the images are alike.
-        unsafe {
-            self.gpu.0.raw.cmd_copy_image(self.slot.commands, from.0.raw, layouts[0], to.0.raw, layouts[1], &region)
-        };
+        self.flush_barriers();
+        for (from_layer, to_layer) in layers {
+            for mip in 0..mips {
+                let rows = 0..from.desc().mip_size_px(mip)[1];
+                let [source] = region(from, 0, from_layer, mip, rows.clone());
+                let [target] = region(to, 0, to_layer, mip, rows);
+                let region = [vk::ImageCopy::default()
+                    .src_subresource(source.image_subresource)
+                    .dst_subresource(target.image_subresource)
+                    .extent(source.image_extent)];
+                let commands = self.slot.commands;
+                // SAFETY: recording, the images are alike, and `region` has checked the layers and the mip.
+                unsafe {
+                    self.gpu.0.raw.cmd_copy_image(commands, from.0.raw, layouts[0], to.0.raw, layouts[1], &region)
+                };
+            }
+        }
     }
 
     /// A device buffer outside any budget, filled through a staging buffer of its own and ready to be read.
@@ -120,7 +163,8 @@ impl Encoder<'_> {
         let buffer = self.gpu.heap().buffer(packed_bytes(image, 0, height), Memory::Readback)?;
         let layout = self.prepare_image(image, Access::CopyFrom);
         self.prepare_buffer(&buffer, Access::CopyTo);
-        let region = region(image, 0, 0, 0..height);
+        self.flush_barriers();
+        let region = region(image, 0, 0, 0, 0..height);
         // SAFETY: recording, and the buffer was made to hold the image.
         unsafe {
             self.gpu.0.raw.cmd_copy_image_to_buffer(self.slot.commands, image.0.raw, layout, buffer.0.raw, &region)

@@ -53,7 +53,7 @@ impl Renderer {
     pub fn new(gpu: &Gpu, encoder: &mut Encoder<'_>) -> Result<Self> {
         let pipelines = Pipelines::new(gpu)?;
         Ok(Self {
-            store: Store::new(gpu, encoder, pipelines.material.clone())?,
+            store: Store::new(gpu, encoder)?,
             stream: Stream::new(gpu.heap()),
             passes: Passes::new(&pipelines, encoder)?,
             plugins: Plugins::default(),

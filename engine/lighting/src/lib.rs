@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+mod batching;
 mod cascades;
 mod clusters;
 mod conditions;
@@ -16,6 +17,7 @@ mod frame_light;
 mod light_shadows;
 mod lights;
 mod lists;
+mod material_layout;
 mod panorama;
 mod parser;
 mod passes;
@@ -47,6 +49,6 @@ pub use screen::ScreenPass;
 pub use settings::{Culling, DebugView, Framing, Quality, Settings};
 pub use stats::{Shortage, Stats};
 pub use targets::{PICTURE_FORMAT, Target};
-pub use technique::{Run, Technique};
+pub use technique::{MergeKey, Run, Technique};
 pub use timberline_shaders::{Shader, ShaderError};
 pub use view::RenderView;

@@ -1,34 +1,18 @@
 //! From a draw list to a render pass: its page table, its indirect commands, and the techniques that record it.
 
-use std::ops::Range;
-
-use bytemuck::Zeroable;
 use glam::DVec3;
 use timberline_gpu::{Attachment, Binding, Group, RenderDesc};
-use timberline_scene::{AlphaMode, Batch, BatchKind, DrawList, Material};
+use timberline_scene::{AlphaMode, Batch, DrawList, Material};
 
+use crate::batching::{Batching, BatchingOptions, Order, Techniques};
 use crate::frame_light::FrameLight;
+use crate::plan::Purpose;
 use crate::recorder::view_bindings;
 use crate::store::Store;
 use crate::stream::Span;
 use crate::technique::{Drawn, Meshes};
-use crate::uniforms::{Draw, Page};
-use crate::{Error, PassKind, Pipelines, Recorder, Result, Run, Technique};
-
-/// The least `maxDrawIndirectCount` of a device with multi-draw.
-const MAX_RUN: usize = 65_535;
-
-/// Batches that one technique draws together.
-struct DrawRun {
-    batches: Range<usize>,
-    technique: usize,
-    /// The pool buffer that all its meshes lie in.
-    chunk: Option<usize>,
-    /// Whether the GPU fills its commands.
-    is_culled: bool,
-    /// 0 if the GPU fills its commands.
-    triangles: u64,
-}
+use crate::uniforms::{Draw, MergedDraws, Page};
+use crate::{PassKind, Pipelines, Recorder, Result, Run};
 
 /// Which materials a pass takes from its list.
 #[derive(Clone, Copy, PartialEq)]
@@ -66,6 +50,8 @@ pub(crate) struct ListPass<'a> {
     pub depth: Attachment<'a>,
     /// The corner and the edge of the square of `depth` to clear and draw to, if not all of it.
     pub tile: Option<([u32; 2], u32)>,
+    /// Which section of the list it draws.
+    pub section: usize,
     pub materials: MaterialFilter,
     /// Leaves out the batches that culling does not fill, when an earlier pass has drawn them.
     pub only_culled: bool,
@@ -82,19 +68,26 @@ impl<'a> ListPass<'a> {
         depth: Attachment<'a>,
     ) -> Self {
         let materials = MaterialFilter::All;
-        Self { name, kind, view, colors, depth, tile: None, materials, only_culled: false, tint: None }
+        Self { name, kind, view, colors, depth, tile: None, section: 0, materials, only_culled: false, tint: None }
     }
 }
 
-/// How a list's batches become draws.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Grouping {
-    /// Neighbours share a draw.
-    Merged,
-    /// The same, and the GPU refills the buckets that the CPU has filled, with what is not hidden.
-    Occluded,
-    /// A draw for each batch, the farthest first.
-    FarthestFirst,
+/// A list that is to be drawn.
+#[derive(Clone, Copy)]
+pub(crate) struct ListSource<'a> {
+    pub list: &'a DrawList,
+    pub kind: PassKind,
+    pub order: Order,
+    /// Whether the GPU is to refill the buckets that the CPU has filled, with what is not hidden.
+    pub occludes: bool,
+    /// If several views share the list, where each one's batches end.
+    pub section_ends: &'a [usize],
+}
+
+impl<'a> ListSource<'a> {
+    pub fn new(list: &'a DrawList, kind: PassKind, order: Order) -> Self {
+        Self { list, kind, order, occludes: false, section_ends: &[] }
+    }
 }
 
 /// A list on the device.
@@ -103,6 +96,7 @@ pub(crate) struct Loaded<'a> {
     pub words: Span,
     pub draws: Span,
     pages: Span,
+    word_bits: u32,
     pub occludes: bool,
     /// Whether the list's end was left out, for being more than a binding takes.
     pub is_truncated: bool,
@@ -126,30 +120,23 @@ impl Loaded<'_> {
 /// The techniques, and arrays that are reused from list to list.
 #[derive(Default)]
 pub(crate) struct ListDrawer {
-    pub techniques: Vec<(BatchKind, Box<dyn Technique>)>,
+    pub techniques: Techniques,
     /// Whether the last pass left out a batch for its material.
     pub has_filtered: bool,
     /// Whether any list was truncated since this was last reset.
     pub has_truncated: bool,
     pages: Vec<Page>,
-    draws: Vec<Draw>,
-    runs: Vec<DrawRun>,
-}
-
-fn share_state(a: &Batch, b: &Batch) -> bool {
-    (a.material, a.mirrored, a.fading, a.kind) == (b.material, b.mirrored, b.fading, b.kind)
+    batching: Batching,
 }
 
 impl ListDrawer {
     pub fn capacity_bytes(&self) -> u64 {
-        let pages = self.pages.capacity() * size_of::<Page>();
-        (pages + self.draws.capacity() * size_of::<Draw>() + self.runs.capacity() * size_of::<DrawRun>()) as u64
+        (self.pages.capacity() * size_of::<Page>()) as u64 + self.batching.capacity_bytes()
     }
 
     pub fn release(&mut self) {
         self.pages = Vec::new();
-        self.draws = Vec::new();
-        self.runs = Vec::new();
+        self.batching = Batching::default();
     }
 
     fn map_pages(&mut self, list: &DrawList, store: &Store, eye: DVec3) {
@@ -163,73 +150,13 @@ impl ListDrawer {
         }
     }
 
-    /// Writes one command for each batch, and groups those that can be drawn from the first `word_count` words.
-    fn group(
-        &mut self,
-        batches: &[Batch],
-        word_count: usize,
-        store: &Store,
-        occludes: bool,
-        can_merge: impl Fn(&Batch, &Batch) -> bool,
-    ) -> Result<()> {
-        self.draws.clear();
-        self.draws.resize(batches.len(), Draw::zeroed());
-        self.runs.clear();
-        for (index, batch) in batches.iter().enumerate() {
-            let technique = self.techniques.iter().position(|(kind, _)| *kind == batch.kind);
-            let technique = technique.ok_or(Error::NoTechnique(batch.kind))?;
-            let bucket = batch.bucket.filter(|_| batch.mesh.is_some() && (occludes || batch.words.is_empty()));
-            let is_culled = bucket.is_some();
-            let mut chunk = None;
-            let mut triangles = 0;
-            if let Some((id, part)) = batch.mesh {
-                let fits = |count: u32| u64::from(part.first_index) + u64::from(part.index_count) <= u64::from(count);
-                let Some(mesh) = store.mesh(id).filter(|mesh| fits(mesh.index_count)) else { continue };
-                let words = if is_culled {
-                    0
-                } else {
-                    batch.words.end.min(word_count as u32).saturating_sub(batch.words.start)
-                };
-                let instance_count = words / self.techniques[technique].1.words_per_instance();
-                self.draws[index] = Draw {
-                    index_count: part.index_count,
-                    instance_count,
-                    first_index: mesh.first_index + part.first_index,
-                    first_vertex: mesh.first_vertex,
-                    first_instance: batch.words.start,
-                    bucket: bucket.map_or(0, |bucket| bucket + 1),
-                    _padding: [0; 2],
-                    uv_ranges: mesh.uv_ranges,
-                };
-                chunk = Some(mesh.allocation.chunk);
-                triangles = u64::from(part.index_count / 3) * u64::from(instance_count);
-            } else if batch.words.end as usize > word_count {
-                continue;
-            }
-            match self.runs.last_mut() {
-                Some(last)
-                    if last.batches.end == index
-                        && last.batches.len() < MAX_RUN
-                        && (last.chunk, last.is_culled) == (chunk, is_culled)
-                        && can_merge(&batches[index - 1], batch)
-                        && share_state(&batches[index - 1], batch) =>
-                {
-                    last.batches.end += 1;
-                    last.triangles += triangles;
-                }
-                _ => self.runs.push(DrawRun { batches: index..index + 1, technique, chunk, is_culled, triangles }),
-            }
-        }
-        Ok(())
-    }
-
     pub fn load<'a>(
         &mut self,
         frame: &mut Recorder<'_, '_>,
         store: &Store,
-        list: &'a DrawList,
-        grouping: Grouping,
+        source: ListSource<'a>,
     ) -> Result<Loaded<'a>> {
+        let list = source.list;
         let max_bytes = frame.pipelines.gpu().info().max_binding_bytes as usize;
         // One word is left over, so that culling always has somewhere to write.
         let words = &list.words()[..list.words().len().min(max_bytes / 4 - 1)];
@@ -237,23 +164,29 @@ impl ListDrawer {
         let is_truncated = words.len() < list.words().len() || batches.len() < list.batches().len();
         self.has_truncated |= is_truncated;
         // Occlusion writes a second copy of the words after the first.
-        let occludes = grouping == Grouping::Occluded && !is_truncated && words.len() <= max_bytes / 8;
+        let occludes = source.occludes && !is_truncated && words.len() <= max_bytes / 8;
+        // Culling adds a word for each instance that it keeps, and two for one that fades.
+        let listed: usize = list.buckets().iter().filter(|_| occludes).map(|bucket| bucket.words.len()).sum();
+        let ranged: usize = list.ranges().iter().map(|range| 2 * range.count as usize).sum();
+        let word_bits = (words.len() + 1 + listed + ranged).min(max_bytes / 4).next_power_of_two().ilog2();
 
         self.map_pages(list, store, frame.plan.camera.eye);
-        let is_sorted = grouping == Grouping::FarthestFirst;
-        let shows_lods = frame.plan.debug_view.is_some();
-        self.group(batches, words.len(), store, occludes, |a, b| !is_sorted && (!shows_lods || a.lod == b.lod))?;
-        if is_sorted {
-            let distance_m = |run: &DrawRun| batches[run.batches.start].distance_m;
-            self.runs.sort_unstable_by(|a, b| {
-                distance_m(b).total_cmp(&distance_m(a)).then(a.batches.start.cmp(&b.batches.start))
-            });
-        }
+        let options = BatchingOptions {
+            pass: source.kind,
+            order: source.order,
+            is_reproducible: frame.plan.purpose != Purpose::Moving && !source.kind.is_shadow(),
+            occludes,
+            splits_lods: source.kind == PassKind::Tint,
+            word_count: words.len() as u32,
+            word_bits,
+        };
+        self.batching.build(batches, source.section_ends, &self.techniques, store, &options)?;
         Ok(Loaded {
             list,
             words: frame.stream.push(words)?,
             pages: frame.stream.push(&self.pages)?,
-            draws: frame.stream.push(&self.draws)?,
+            draws: frame.stream.push(&self.batching.draws)?,
+            word_bits,
             occludes,
             is_truncated,
         })
@@ -295,30 +228,35 @@ impl ListDrawer {
         self.has_filtered = false;
         let [_, draws] = arrays;
         let offset = |draw: usize| draws.bytes.start + (draw * size_of::<Draw>()) as u64;
-        for run in self.runs.iter().filter(|run| run.is_culled || !desc.only_culled) {
-            let batches = &loaded.list.batches()[run.batches.clone()];
+        let runs = self.batching.runs.iter().filter(|run| run.section == desc.section);
+        for run in runs.filter(|run| run.is_culled || !desc.only_culled) {
+            let batches = &self.batching.batches[run.batches.clone()];
             let Some(material) = store.materials.get(batches[0].material) else { continue };
             if !desc.materials.takes(material.standard.as_deref()) {
                 self.has_filtered = true;
                 continue;
             }
-            let meshes = run.chunk.map(|chunk| Meshes {
-                pool: store.mesh_pool.buffer(chunk),
+            let meshes = run.buffers.map(|buffers| Meshes {
+                buffers,
                 commands: draws.buffer.slice(offset(run.batches.start)..offset(run.batches.end)),
-                first_draw: run.batches.start as u32,
+                constants: MergedDraws { first_draw: run.batches.start as u32, word_bits: loaded.word_bits },
                 triangles: run.triangles,
             });
             desc.tint.into_iter().for_each(|tint| pass.set_tint(tint(&batches[0])));
-            self.techniques[run.technique].1.draw(&mut Run {
+            let mut drawing = Run {
                 pass: &mut pass,
                 pass_kind: desc.kind,
                 pipelines,
                 batches,
                 material: material.standard.as_deref(),
-                material_group: &material.group,
+                store,
+                stored_material: material,
                 meshes,
                 drawn: &mut drawn,
-            })?;
+                failure: None,
+            };
+            self.techniques[run.technique].1.draw(&mut drawing)?;
+            drawing.failure.map_or(Ok(()), Err)?;
         }
         Ok(drawn)
     }

@@ -3,24 +3,28 @@
 //! Group 0 is the view and, for geometry, the draw list. Group 1 is a material, or a screen pass's inputs. Group 2 is
 //! the frame's light.
 
+use std::collections::hash_map::Entry;
+use std::sync::{Mutex, PoisonError};
+
+use rustc_hash::FxHashMap;
 use timberline_gpu::{Blend, Gpu, GraphicsDesc, Layout, Pipeline, Sampler, SamplerDesc, Slot, VertexInput, vk};
-use timberline_scene::{CustomMaterial, PackedVertex};
 
 use crate::frame_light::FrameLight;
+use crate::material_layout::MaterialBinding;
 use crate::targets::{DEPTH_FORMAT, GUID_FORMAT, MOTION_FORMAT, SURFACE_FORMAT};
 use crate::variants::define;
 use crate::{PICTURE_FORMAT, Result, Shader};
 
-/// The layout of a [`PackedVertex`], as `mesh_vertex.wgsl` reads it.
-pub const MESH_VERTEX: VertexInput<'static> = VertexInput {
-    stride_bytes: size_of::<PackedVertex>() as u32,
-    attributes: &[
-        (vk::Format::R32G32B32_SFLOAT, std::mem::offset_of!(PackedVertex, position) as u32),
-        (vk::Format::R16G16B16A16_UNORM, std::mem::offset_of!(PackedVertex, uv) as u32),
-        (vk::Format::R16G16B16A16_SINT, std::mem::offset_of!(PackedVertex, normal) as u32),
-        (vk::Format::R8G8B8A8_UNORM, std::mem::offset_of!(PackedVertex, color) as u32),
-    ],
-};
+/// A mesh's [streams](timberline_scene::VertexStream), as `mesh_vertex.wgsl` reads them.
+pub const MESH_VERTEX: VertexInput<'static> = VertexInput::planar(&[
+    (vk::Format::R32G32B32_SFLOAT, 0),
+    (vk::Format::R16G16_SNORM, 0),
+    (vk::Format::R16G16_SINT, 0),
+    (vk::Format::R16G16_UNORM, 0),
+    (vk::Format::R16G16_UNORM, 0),
+    (vk::Format::R8G8B8A8_UNORM, 0),
+    (vk::Format::R32G32B32A32_SFLOAT, 0),
+]);
 
 /// A kind of pass that techniques draw in. Its name in capitals is defined in their shaders.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -69,7 +73,8 @@ pub struct Pipelines {
     gpu: Gpu,
     pub(crate) view: Layout,
     pub(crate) list: Layout,
-    pub(crate) material: Layout,
+    /// The layouts of group 1, by the mask of the bindings that they have.
+    materials: Mutex<FxHashMap<u64, Layout>>,
     /// The first bindings of `light`, for the passes that draw the sky.
     pub(crate) sky: Layout,
     pub(crate) light: Layout,
@@ -79,13 +84,12 @@ pub struct Pipelines {
 
 impl Pipelines {
     pub(crate) fn new(gpu: &Gpu) -> Result<Self> {
-        use Slot::{Sampler as Filter, Storage, Texture, Uniform};
-        const MAPS: usize = CustomMaterial::MAX_TEXTURES;
+        use Slot::{Sampler as Filter, Storage, Uniform};
         Ok(Self {
             gpu: gpu.clone(),
             view: Layout::new(gpu, &[Uniform, Filter])?,
             list: Layout::new(gpu, &[&[Uniform, Filter][..], &[Storage; 7]].concat())?,
-            material: Layout::new(gpu, &[&[Uniform][..], &[Texture; MAPS], &[Filter; MAPS]].concat())?,
+            materials: Mutex::default(),
             sky: Layout::new(gpu, &FrameLight::SLOTS[..3])?,
             light: Layout::new(gpu, FrameLight::SLOTS)?,
             empty: Layout::new(gpu, &[])?,
@@ -96,6 +100,18 @@ impl Pipelines {
     /// The device.
     pub fn gpu(&self) -> &Gpu {
         &self.gpu
+    }
+
+    fn material_layout(&self, used_bindings: u64) -> Result<Layout> {
+        let mut layouts = self.materials.lock().unwrap_or_else(PoisonError::into_inner);
+        Ok(match layouts.entry(used_bindings) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(vacant) => {
+                let numbers = (0..u64::BITS).filter(|number| used_bindings >> number & 1 != 0);
+                let slots = numbers.filter_map(|number| Some((number, MaterialBinding::at(number)?.slot())));
+                vacant.insert(Layout::sparse(&self.gpu, slots)?).clone()
+            }
+        })
     }
 
     /// A technique's pipeline for one kind of pass. `own` is the layout of group 3, if it has bindings of its own.
@@ -110,7 +126,8 @@ impl Pipelines {
         let code = shader
             .code(&[defines, &[pass.define(), define("LIGHT_SHADOW", pass == PassKind::LightShadow)]].concat())?;
         let light = if pass == PassKind::Blended { &self.light } else { &self.empty };
-        let layouts: Vec<_> = [&self.list, &self.material, light].into_iter().chain(own).collect();
+        let material = self.material_layout(code.used_bindings(1))?;
+        let layouts: Vec<_> = [&self.list, &material, light].into_iter().chain(own).collect();
         let mut desc = GraphicsDesc::default();
         desc.vertex = &code.vertex;
         desc.fragment = Some(&*code.fragment).filter(|code| !code.is_empty());

@@ -72,8 +72,15 @@ shader_structs! {
         first_vertex: u32,
         first_instance: u32,
         bucket: u32,
-        _padding: [u32; 2],
+        material: u32,
+        tag: u32,
         uv_ranges: [timberline_scene::UvRange; 2],
+    }
+
+    #[MergedDraws in "mesh"]
+    struct MergedDraws {
+        first_draw: u32,
+        word_bits: u32,
     }
 
     #[Bucket in "cull"]
@@ -135,16 +142,16 @@ shader_structs! {
         cutoff: f32,
         metallic: f32,
         roughness: f32,
-        normal_scale: f32,
-        occlusion_strength: f32,
-        sway: [f32; 3],
         translucency: f32,
+        color_variation: f32,
+        sway: [f32; 3],
+        flags: u32,
         imposter_center: [f32; 3],
         imposter_frames: f32,
         imposter_half_height_m: f32,
         imposter_radius_m: f32,
-        color_variation: f32,
-        flags: u32,
+        normal_scale: f32,
+        occlusion_strength: f32,
         maps: [[f32; 8]; 5],
     }
 

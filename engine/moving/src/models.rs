@@ -71,7 +71,7 @@ impl Model {
     }
 
     pub fn own(mesh: Mesh, material: Material, serial: u32) -> Self {
-        let bounds = Aabb::around(mesh.vertices().iter().map(|vertex| Vec3::from(vertex.position)));
+        let bounds = Aabb::around(mesh.positions().iter().copied().map(Vec3::from));
         let bounds = if bounds.is_empty() { Aabb::new(Vec3::ZERO, Vec3::ZERO) } else { bounds };
         let margin_m = material.sway.map_or(0.0, |sway| sway.lean_m + sway.flutter_m);
         let source = Source::Own { mesh: (MeshId::unique(), mesh), material: (MaterialId::unique(), material.into()) };

@@ -103,7 +103,8 @@ impl Batch {
 /// What one pass draws: batches over a shared array of words. Its arrays are reused, so a steady frame allocates
 /// nothing.
 ///
-/// Neighbouring batches that differ only in mesh and words go into one draw call, so group them by material.
+/// A renderer may reorder opaque batches and shadow casters, to draw many in one call. A batch whose material turns the
+/// depth test or depth writes off keeps its place among the others.
 #[derive(Debug, Default)]
 pub struct DrawList {
     /// Never shrinks, so that reserved words are not filled with zeros first.

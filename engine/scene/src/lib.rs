@@ -28,6 +28,7 @@ mod renderer_handle;
 mod resources;
 pub mod terrain;
 mod texture;
+mod vertex;
 mod view;
 
 pub use batch_kind::BatchKind;
@@ -43,10 +44,11 @@ pub use lighting::{
     Wind,
 };
 pub use material::{AlphaMode, CustomMaterial, Imposter, Map, Material, Sway};
-pub use mesh::{Mesh, MeshPart, PackedVertex, UvRange, Vertex};
+pub use mesh::{Mesh, MeshPart};
 pub use parser::{BatchFilter, Frame, FrameId, ISceneParser, SceneParseSettings};
 pub use payload::{Costs, Payload};
 pub use renderer_handle::{MemoryLimit, RendererHandle, ResourceUsage};
 pub use resources::{Change, Resources};
 pub use texture::{Sampler, Texture, TextureFormat, Wrap};
+pub use vertex::{UvRange, Vertex, VertexStream};
 pub use view::{Content, Detail, View, ViewKind};

@@ -1,117 +1,14 @@
-//! Triangle meshes, and the one vertex layout that they share.
+//! Triangle meshes.
 
-use bytemuck::{Pod, Zeroable};
-use glam::{Vec2, Vec2Swizzles, Vec3, Vec3Swizzles, Vec4};
+use std::sync::Arc;
 
-use crate::Bytes;
+use bytemuck::Zeroable;
+use glam::{Vec2, Vec3, Vec3Swizzles};
 
-/// A vertex as it is authored.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Vertex {
-    /// In model space.
-    pub position: Vec3,
-    /// A unit vector.
-    pub normal: Vec3,
-    /// A unit vector along u, and in `w` the sign of the bitangent, as in glTF.
-    pub tangent: Vec4,
-    /// Two sets of texture coordinates.
-    pub uv: [Vec2; 2],
-    /// Linear RGB and alpha, from 0 to 1.
-    pub color: Vec4,
-    /// Numbers for a tool to carry through its work on a mesh. They are not packed.
-    pub tags: [f32; 2],
-}
+use crate::vertex::PackedVertex;
+use crate::{Bytes, UvRange, Vertex, VertexStream};
 
-impl Vertex {
-    /// A white vertex with no texture coordinates.
-    pub fn new(position: Vec3, normal: Vec3) -> Self {
-        let tangent = normal.normalize_or(Vec3::Z).any_orthonormal_vector().extend(1.0);
-        Self { position, normal, tangent, uv: [Vec2::ZERO; 2], color: Vec4::ONE, tags: [0.0; 2] }
-    }
-}
-
-/// A vertex as files and the GPU hold it: 32 bytes. Positions stay exact, since a placement may scale them up freely.
-#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
-#[repr(C)]
-pub struct PackedVertex {
-    /// In model space.
-    pub position: [f32; 3],
-    /// Both sets, as fractions of the mesh's [`UvRange`]s.
-    pub uv: [[u16; 2]; 2],
-    /// Octahedral, with +Z in the middle.
-    pub normal: [i16; 2],
-    /// As `normal`. The lowest bit of the second number is set where the bitangent's sign is negative.
-    pub tangent: [i16; 2],
-    /// The square roots of linear red, green and blue, which keeps dark colours apart; then linear alpha.
-    pub color: [u8; 4],
-}
-
-/// The rectangle that a set of 16-bit texture coordinates spans.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
-#[repr(C)]
-pub struct UvRange {
-    /// What 0 stands for.
-    pub min: [f32; 2],
-    /// What 65535 adds to that.
-    pub size: [f32; 2],
-}
-
-impl UvRange {
-    fn around(uvs: impl Iterator<Item = Vec2>) -> Self {
-        let (min, max) = uvs.fold((Vec2::INFINITY, Vec2::NEG_INFINITY), |(min, max), uv| (min.min(uv), max.max(uv)));
-        if (max - min).is_finite() { Self { min: min.into(), size: (max - min).into() } } else { Self::default() }
-    }
-}
-
-fn pack_direction(direction: Vec3) -> [i16; 2] {
-    let on_octahedron = direction / direction.abs().element_sum().max(f32::MIN_POSITIVE);
-    let flat = match on_octahedron {
-        upper if upper.z >= 0.0 => upper.xy(),
-        lower => (1.0 - lower.yx().abs()).copysign(lower.xy()),
-    };
-    flat.to_array().map(|x| (x * 32767.0).round() as i16)
-}
-
-fn unpack_direction(packed: [i16; 2]) -> Vec3 {
-    let flat = Vec2::from(packed.map(f32::from)) / 32767.0;
-    let z = 1.0 - flat.abs().element_sum();
-    (if z >= 0.0 { flat } else { (1.0 - flat.yx().abs()).copysign(flat) }).extend(z).normalize()
-}
-
-impl PackedVertex {
-    fn pack(vertex: &Vertex, ranges: &[UvRange; 2]) -> Self {
-        let [tangent_x, tangent_y] = pack_direction(vertex.tangent.truncate());
-        let color = vertex.color.clamp(Vec4::ZERO, Vec4::ONE);
-        Self {
-            position: vertex.position.into(),
-            uv: [0, 1].map(|set| {
-                let fraction = (vertex.uv[set] - Vec2::from(ranges[set].min)) / Vec2::from(ranges[set].size);
-                fraction.to_array().map(|x| (x * 65535.0).round() as u16)
-            }),
-            normal: pack_direction(vertex.normal),
-            // -32768 would be read as -32767, which has the other lowest bit.
-            tangent: [tangent_x, tangent_y.max(-32766) & !1 | i16::from(vertex.tangent.w < 0.0)],
-            color: [color.x.sqrt(), color.y.sqrt(), color.z.sqrt(), color.w].map(|x| (x * 255.0).round() as u8),
-        }
-    }
-
-    /// The vertex that it stands for, in a mesh with these ranges.
-    pub fn unpack(&self, ranges: &[UvRange; 2]) -> Vertex {
-        let [r, g, b, a] = self.color.map(|x| f32::from(x) / 255.0);
-        Vertex {
-            position: self.position.into(),
-            normal: unpack_direction(self.normal),
-            tangent: unpack_direction(self.tangent).extend(if self.tangent[1] & 1 == 0 { 1.0 } else { -1.0 }),
-            uv: [0, 1].map(|set| {
-                let fraction = Vec2::from(self.uv[set].map(f32::from)) / 65535.0;
-                Vec2::from(ranges[set].min) + fraction * Vec2::from(ranges[set].size)
-            }),
-            color: Vec4::new(r * r, g * g, b * b, a),
-            tags: [0.0; 2],
-        }
-    }
-}
+const STREAMS: usize = VertexStream::ALL.len();
 
 /// A range of a mesh's indices.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -127,28 +24,61 @@ pub struct MeshPart {
 /// Every index names a vertex: the constructors check that, so a renderer need not.
 #[derive(Clone, Debug)]
 pub struct Mesh {
-    vertices: Bytes,
+    /// In the order of [`VertexStream::ALL`]. One that the mesh lacks is empty.
+    streams: Arc<[Bytes; STREAMS]>,
     indices: Bytes,
     uv_ranges: [UvRange; 2],
 }
 
 impl Mesh {
+    /// A mesh with at most this many vertices has 16-bit indices, and any other 32-bit ones.
+    pub const MAX_SHORT_VERTICES: usize = u16::MAX as usize;
+
     /// Packs `vertices`.
     ///
     /// # Panics
     /// Unless `indices` are whole triangles of them.
     pub fn new(vertices: &[Vertex], indices: Vec<u32>) -> Self {
         let uv_ranges = [0, 1].map(|set| UvRange::around(vertices.iter().map(|vertex| vertex.uv[set])));
-        let packed: Vec<_> = vertices.iter().map(|vertex| PackedVertex::pack(vertex, &uv_ranges)).collect();
-        Self::from_packed(packed.into(), indices.into(), uv_ranges)
+        let mut streams: [Vec<u32>; STREAMS] = Default::default();
+        for vertex in vertices {
+            let mut packed = PackedVertex::pack(vertex, &uv_ranges);
+            for (words, stream) in streams.iter_mut().zip(VertexStream::ALL) {
+                words.extend(packed.value_mut(stream).as_chunks().0.iter().copied().map(u32::from_ne_bytes));
+            }
+        }
+        Self::compacted(streams.map(Bytes::from), indices, uv_ranges)
             .expect("indices make whole triangles of the vertices")
     }
 
-    /// Takes arrays of [`PackedVertex`] and `u32` as they are. `None` unless the indices are whole triangles of them.
-    pub fn from_packed(vertices: Bytes, indices: Bytes, uv_ranges: [UvRange; 2]) -> Option<Self> {
-        let count = vertices.cast::<PackedVertex>()?.len();
-        let greatest = indices.cast::<[u32; 3]>()?.as_flattened().iter().copied().max();
-        greatest.is_none_or(|index| (index as usize) < count).then_some(Self { vertices, indices, uv_ranges })
+    /// As [`from_streams`](Self::from_streams), but it drops the streams that hold only their default, and narrows the
+    /// indices if they fit.
+    pub fn compacted(mut streams: [Bytes; STREAMS], indices: Vec<u32>, uv_ranges: [UvRange; 2]) -> Option<Self> {
+        for (bytes, stream) in streams.iter_mut().zip(VertexStream::ALL).skip(1) {
+            if bytes.chunks(stream.stride_bytes()).all(|value| value == stream.default_value()) {
+                *bytes = Bytes::default();
+            }
+        }
+        let indices = match streams[0].len() / VertexStream::Positions.stride_bytes() <= Self::MAX_SHORT_VERTICES {
+            true => indices.into_iter().map(u16::try_from).collect::<Result<Vec<_>, _>>().ok()?.into(),
+            false => indices.into(),
+        };
+        Self::from_streams(streams, indices, uv_ranges)
+    }
+
+    /// Takes arrays as they are: the streams in the order of [`VertexStream::ALL`], and indices of the width that
+    /// [`MAX_SHORT_VERTICES`](Self::MAX_SHORT_VERTICES) gives. `None` unless each stream is empty or has a value for
+    /// every position, and the indices are whole triangles of the vertices.
+    pub fn from_streams(streams: [Bytes; STREAMS], indices: Bytes, uv_ranges: [UvRange; 2]) -> Option<Self> {
+        let count = streams[0].cast::<[f32; 3]>()?.len();
+        let fits = |(bytes, stream): (&Bytes, VertexStream)| [0, count * stream.stride_bytes()].contains(&bytes.len());
+        let greatest = match count <= Self::MAX_SHORT_VERTICES {
+            true => indices.cast::<[u16; 3]>()?.as_flattened().iter().copied().max().map(u32::from),
+            false => indices.cast::<[u32; 3]>()?.as_flattened().iter().copied().max(),
+        };
+        let is_whole =
+            streams.iter().zip(VertexStream::ALL).all(fits) && greatest.is_none_or(|index| (index as usize) < count);
+        is_whole.then_some(Self { streams: streams.into(), indices, uv_ranges })
     }
 
     /// A cube one metre wide, standing on z = 0 around the Z axis.
@@ -164,14 +94,65 @@ impl Mesh {
         Self::new(&vertices, (0..6).flat_map(|face| [0, 1, 2, 0, 2, 3].map(|corner| face * 4 + corner)).collect())
     }
 
-    /// The vertices.
-    pub fn vertices(&self) -> &[PackedVertex] {
-        self.vertices.cast().expect("checked when the mesh was made")
+    /// Each vertex's position, in model space.
+    pub fn positions(&self) -> &[[f32; 3]] {
+        self.streams[0].cast().expect("checked when the mesh was made")
+    }
+
+    /// One vertex, unpacked.
+    ///
+    /// # Panics
+    /// If there are not that many.
+    pub fn vertex(&self, index: u32) -> Vertex {
+        assert!((index as usize) < self.positions().len(), "the mesh has no vertex {index}");
+        let mut packed = PackedVertex::zeroed();
+        for (bytes, stream) in self.streams.iter().zip(VertexStream::ALL) {
+            let value = bytes.chunks(stream.stride_bytes()).nth(index as usize);
+            packed.value_mut(stream).copy_from_slice(value.unwrap_or(stream.default_value()));
+        }
+        packed.unpack(&self.uv_ranges)
+    }
+
+    /// All the vertices, unpacked.
+    pub fn vertices(&self) -> impl ExactSizeIterator<Item = Vertex> + '_ {
+        (0..self.positions().len() as u32).map(|index| self.vertex(index))
     }
 
     /// Three for each triangle.
-    pub fn indices(&self) -> &[u32] {
-        self.indices.cast().expect("checked when the mesh was made")
+    pub fn indices(&self) -> impl ExactSizeIterator<Item = u32> + '_ {
+        (0..self.indices.len() / self.index_bytes()).map(|at| self.index(at))
+    }
+
+    /// The indices of each of a part's triangles. `None` if the part reaches past the end.
+    pub fn triangles(&self, part: MeshPart) -> Option<impl ExactSizeIterator<Item = [u32; 3]> + '_> {
+        let first = part.first_index as usize;
+        let count = part.index_count as usize;
+        let triangle = move |number: usize| [0, 1, 2].map(|corner| self.index(first + 3 * number + corner));
+        (first + count <= self.indices().len()).then(|| (0..count / 3).map(triangle))
+    }
+
+    #[inline]
+    fn index(&self, at: usize) -> u32 {
+        match self.index_bytes() {
+            2 => u16::from_ne_bytes(self.indices.as_chunks().0[at]).into(),
+            _ => u32::from_ne_bytes(self.indices.as_chunks().0[at]),
+        }
+    }
+
+    /// The size of one index: 2 or 4.
+    #[inline]
+    pub fn index_bytes(&self) -> usize {
+        if self.streams[0].len() <= Self::MAX_SHORT_VERTICES * VertexStream::Positions.stride_bytes() { 2 } else { 4 }
+    }
+
+    /// The indices as they are stored.
+    pub fn packed_indices(&self) -> &[u8] {
+        &self.indices
+    }
+
+    /// One stream as it is stored; empty if the mesh lacks it.
+    pub fn stream(&self, stream: VertexStream) -> &[u8] {
+        &self.streams[stream as usize]
     }
 
     /// What the vertices' two UV sets span.

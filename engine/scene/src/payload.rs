@@ -2,7 +2,7 @@
 
 use crate::{
     CustomMaterial, DrawList, Instance, Instances, InstancesId, Material, MaterialId, Mesh, MeshId, ResourceId,
-    Texture, TextureId,
+    Texture, TextureId, VertexStream,
 };
 
 /// A resource with its id. A renderer drops it once it is uploaded, and with it any file that it maps.
@@ -48,7 +48,10 @@ impl Costs {
     pub fn of(&self, payload: &Payload) -> u64 {
         let rounded = |bytes: usize| (bytes as u64).next_multiple_of(self.granule_bytes.max(1));
         match payload {
-            Payload::Mesh(_, mesh) => rounded(size_of_val(mesh.vertices())) + rounded(size_of_val(mesh.indices())),
+            Payload::Mesh(_, mesh) => {
+                let vertex_bytes = VertexStream::ALL.iter().map(|&stream| mesh.stream(stream).len()).sum();
+                rounded(vertex_bytes) + rounded(mesh.packed_indices().len())
+            }
             Payload::Texture(_, texture) if self.decodes_textures => {
                 let sizes = (0..texture.mips).map(|mip| texture.mip_size_px(mip));
                 rounded(sizes.map(|[width, height]| width as usize * height as usize * 4).sum())

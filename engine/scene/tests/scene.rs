@@ -43,7 +43,7 @@ proptest! {
         vertex.tangent = tangent.normalize().as_vec3().extend(if flipped { -1.0 } else { 1.0 });
         (vertex.uv, vertex.color) = ([Vec2::new(-3.0, 0.25); 2], Vec4::new(0.01, 0.5, 1.0, 0.3));
         let mesh = Mesh::new(&[vertex, Vertex::new(Vec3::ZERO, Vec3::Z)], vec![]);
-        let back = mesh.vertices()[0].unpack(mesh.uv_ranges());
+        let back = mesh.vertex(0);
         prop_assert_eq!(back.position, vertex.position);
         prop_assert!(back.normal.abs_diff_eq(vertex.normal, 2e-4) && back.tangent.abs_diff_eq(vertex.tangent, 3e-4));
         prop_assert!(back.uv[0].abs_diff_eq(vertex.uv[0], 1e-4) && back.color.abs_diff_eq(vertex.color, 4e-3));
@@ -122,4 +122,23 @@ fn a_composite_has_the_first_camera_and_all_the_lights() {
     all.execute_scene(&SceneParseSettings::new(BatchFilter::Opaque, 0), &mut list);
     assert_eq!((all.camera().eye.x, list.words()), (10.0, &[10, 20, 30][..]));
     assert_eq!((0..all.light_count()).map(|index| all.light(index).id).collect::<Vec<_>>(), [10, 11, 30]);
+}
+
+#[test]
+fn a_mesh_stores_only_the_streams_that_it_uses_and_short_indices_where_they_fit() {
+    for (count, index_bytes) in [(65_535, 2), (65_536, 4)] {
+        let vertex = |index: u32| {
+            let mut vertex = Vertex::new(Vec3::new(index as f32 * 0.37, 1e-7, 4e6), Vec3::X);
+            vertex.tangent = Vec4::ZERO;
+            vertex.uv[1] = Vec2::splat(0.25);
+            vertex
+        };
+        let mesh = Mesh::new(&(0..count).map(vertex).collect::<Vec<_>>(), vec![0, 1, count - 1]);
+        let bytes: usize = VertexStream::ALL.iter().map(|&stream| mesh.stream(stream).len()).sum();
+        assert_eq!((bytes, mesh.packed_indices().len()), (16 * count as usize, 3 * index_bytes));
+        assert_eq!(mesh.triangles(mesh.whole()).unwrap().collect::<Vec<_>>(), [[0, 1, count - 1]]);
+        assert!(mesh.triangles(MeshPart { first_index: 1, index_count: 3 }).is_none());
+        let last = mesh.vertex(count - 1);
+        assert_eq!((last.position, last.uv, last.color), (vertex(count - 1).position, vertex(0).uv, Vec4::ONE));
+    }
 }

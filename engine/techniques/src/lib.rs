@@ -15,9 +15,10 @@ use timberline_scene::{BatchKind, terrain};
 /// [`MeshTechnique::moving`] to have them built beforehand.
 pub fn lighting_parser(gpu: &Gpu, settings: Settings) -> Result<LightingParser> {
     let mut lighting = LightingParser::new(gpu, settings)?;
+    // Techniques draw in this order. The ground has the costliest pixels and lies behind most things, so it comes last.
     lighting.register(BatchKind::MESH, MeshTechnique::default())?;
-    lighting.register(BatchKind::IMPOSTER, MeshTechnique::new(Shader::builtin("imposter")).two_sided())?;
     lighting.register(BatchKind::MOVING, MeshTechnique::moving().lazy())?;
+    lighting.register(BatchKind::IMPOSTER, MeshTechnique::new(Shader::builtin("imposter")).two_sided())?;
     let patch_words = (size_of::<terrain::Patch>() / 4) as u32;
     lighting.register(BatchKind::TERRAIN, MeshTechnique::new(Shader::builtin("terrain")).with_records(patch_words))?;
     Ok(lighting)

@@ -4,15 +4,16 @@ use std::collections::hash_map::Entry;
 
 use rustc_hash::FxHashMap;
 use timberline_gpu::{Cull, Pipeline};
-use timberline_lighting::{Error, MESH_VERTEX, PassKind, Pipelines, Result, Run, Shader, Technique};
-use timberline_scene::{AlphaMode, Material};
+use timberline_lighting::{Error, MESH_VERTEX, MergeKey, PassKind, Pipelines, Result, Run, Shader, Technique};
+use timberline_scene::{AlphaMode, Batch, Material};
 
-/// The names that a shader may offer variants for. A set of them is a mask of their indices.
-const FEATURES: [&str; 4] = ["BASE_MAP", "ALL_MAPS", "CUTOUT", "SWAY"];
+/// The names that a shader may offer variants for. A set of them is a mask of their indices, and lower masks are drawn
+/// first: so cut-outs, which defeat early depth writes, come after what may hide them.
+const FEATURES: [&str; 4] = ["BASE_MAP", "ALL_MAPS", "SWAY", "CUTOUT"];
 const BASE_MAP: u8 = 1;
 const ALL_MAPS: u8 = 2;
-const CUTOUT: u8 = 4;
-const SWAY: u8 = 8;
+const SWAY: u8 = 4;
+const CUTOUT: u8 = 8;
 
 fn features_of(material: Option<&Material>, fading: bool) -> u8 {
     let flag = |flag, set: bool| if set { flag } else { 0 };
@@ -25,7 +26,16 @@ fn features_of(material: Option<&Material>, fading: bool) -> u8 {
     of_material | flag(CUTOUT, fading)
 }
 
-/// Draws each batch's mesh once for each instance, with neighbouring batches in one multi-draw.
+/// All that is set for a run.
+struct DrawState {
+    features: u8,
+    two_sided: bool,
+    clockwise: bool,
+    tests_depth: bool,
+    writes_depth: bool,
+}
+
+/// Draws each batch's mesh once for each instance, with many batches in one multi-draw.
 ///
 /// The default draws [`BatchKind::MESH`](timberline_scene::BatchKind::MESH). With another shader it draws any kind of
 /// batch that has a mesh.
@@ -33,6 +43,9 @@ pub struct MeshTechnique {
     shader: Shader,
     /// The features that the shader has variants for.
     offered: u8,
+    /// Whether the shader includes `merged_draw.wgsl`, and `material_table.wgsl`.
+    merges_draws: bool,
+    merges_materials: bool,
     words_per_instance: u32,
     two_sided: bool,
     is_lazy: bool,
@@ -48,10 +61,19 @@ impl Default for MeshTechnique {
 impl MeshTechnique {
     /// `shader` has a variant for each [`PassKind`] that it is to draw in, and is left out of the others. It may also
     /// have variants for materials with a `BASE_MAP` alone, with `ALL_MAPS`, with a mask or a fade (`CUTOUT`), and with
-    /// `SWAY`.
+    /// `SWAY`. If it includes `material_table.wgsl`, batches of many materials share a call.
     pub fn new(shader: Shader) -> Self {
         let offered = (0..).zip(FEATURES).map(|(bit, name)| u8::from(shader.has_variant(name)) << bit).sum();
-        Self { shader, offered, words_per_instance: 1, two_sided: false, is_lazy: false, built: FxHashMap::default() }
+        Self {
+            merges_draws: shader.includes("merged_draw.wgsl"),
+            merges_materials: shader.includes("material_table.wgsl"),
+            shader,
+            offered,
+            words_per_instance: 1,
+            two_sided: false,
+            is_lazy: false,
+            built: FxHashMap::default(),
+        }
     }
 
     /// For [`BatchKind::MOVING`](timberline_scene::BatchKind::MOVING).
@@ -64,7 +86,7 @@ impl MeshTechnique {
         Self { is_lazy: true, ..self }
     }
 
-    /// For batches whose instances are records of this many words. `record_start` in `instance.wgsl` finds them.
+    /// For batches whose instances are records of this many words. `merged_record` in `merged_draw.wgsl` finds them.
     #[must_use]
     pub fn with_records(self, words_per_instance: u32) -> Self {
         Self { words_per_instance: words_per_instance.max(1), ..self }
@@ -76,8 +98,8 @@ impl MeshTechnique {
         Self { two_sided: true, ..self }
     }
 
-    /// `None` if the shader does not draw in this pass.
-    fn pipeline(&mut self, pipelines: &Pipelines, pass: PassKind, mut features: u8) -> Result<Option<&Pipeline>> {
+    /// The variant that draws a material with these features.
+    fn variant(&self, pass: PassKind, mut features: u8) -> u8 {
         // A shadow needs no map but the one that cuts it out.
         if pass.is_shadow() {
             let cuts = features & CUTOUT != 0 && features & (BASE_MAP | ALL_MAPS) != 0;
@@ -87,7 +109,30 @@ impl MeshTechnique {
         if pass == PassKind::Blended {
             features = features & SWAY | ALL_MAPS | CUTOUT;
         }
-        let features = features & self.offered;
+        features & self.offered
+    }
+
+    fn state(&self, pass: PassKind, batch: &Batch, material: Option<&Material>) -> DrawState {
+        let is_shadow = pass.is_shadow();
+        let (tests_depth, writes_depth) = match material.filter(|_| !is_shadow) {
+            _ if pass == PassKind::Tint => (true, false),
+            // A blended surface in a buffer of data must enter the depth buffer too, or the buffers would disagree.
+            Some(material) if material.alpha.is_blended() && pass != PassKind::Blended => (material.depth_test, true),
+            Some(material) => (material.depth_test, material.depth_write.unwrap_or(pass != PassKind::Blended)),
+            None => (true, pass != PassKind::Blended),
+        };
+        DrawState {
+            features: self.variant(pass, features_of(material, batch.fading)),
+            // A sheet with one face blocks the sun from either side.
+            two_sided: self.two_sided || is_shadow || material.is_some_and(|material| material.double_sided),
+            clockwise: batch.mirrored && !is_shadow,
+            tests_depth,
+            writes_depth,
+        }
+    }
+
+    /// `None` if the shader does not draw in this pass.
+    fn pipeline(&mut self, pipelines: &Pipelines, pass: PassKind, features: u8) -> Result<Option<&Pipeline>> {
         Ok(match self.built.entry((pass, features)) {
             Entry::Occupied(built) => Some(built.into_mut()),
             Entry::Vacant(_) if !self.shader.has_variant(pass.define()) => None,
@@ -102,30 +147,23 @@ impl MeshTechnique {
 
 impl Technique for MeshTechnique {
     fn draw(&mut self, run: &mut Run<'_, '_>) -> Result<()> {
-        let batch = &run.batches[0];
-        let material = run.material;
-        let pass = run.pass_kind;
-        let is_shadow = pass.is_shadow();
-        // A sheet with one face blocks the sun from either side.
-        let two_sided = self.two_sided || is_shadow || material.is_some_and(|material| material.double_sided);
-        let Some(pipeline) = self.pipeline(run.pipelines, pass, features_of(material, batch.fading))? else {
-            return Ok(());
-        };
+        let state = self.state(run.pass_kind, &run.batches[0], run.material);
+        let Some(pipeline) = self.pipeline(run.pipelines, run.pass_kind, state.features)? else { return Ok(()) };
         run.bind(pipeline);
-        run.pass.set_faces(if two_sided { Cull::Nothing } else { Cull::Back }, batch.mirrored);
-        match material.filter(|_| !is_shadow) {
-            _ if pass == PassKind::Tint => run.pass.set_depth(true, false),
-            // A blended surface in a buffer of data must enter the depth buffer too, or the buffers would disagree.
-            Some(material) if material.alpha.is_blended() && pass != PassKind::Blended => {
-                run.pass.set_depth(material.depth_test, true)
-            }
-            Some(material) => {
-                run.pass.set_depth(material.depth_test, material.depth_write.unwrap_or(pass != PassKind::Blended))
-            }
-            None => run.pass.set_depth(true, pass != PassKind::Blended),
-        }
+        run.pass.set_faces(if state.two_sided { Cull::Nothing } else { Cull::Back }, state.clockwise);
+        run.pass.set_depth(state.tests_depth, state.writes_depth);
         run.draw_meshes();
         Ok(())
+    }
+
+    fn merge_key(&self, pass: PassKind, batch: &Batch, material: Option<&Material>) -> Option<MergeKey> {
+        let DrawState { features, two_sided, clockwise, tests_depth, writes_depth } = self.state(pass, batch, material);
+        let flags = [two_sided, clockwise, tests_depth, writes_depth];
+        let state = flags.into_iter().fold(u16::from(features), |state, flag| state << 1 | u16::from(flag));
+        // A shader with no variants for maps may sample any of them.
+        let samples_all = features & ALL_MAPS != 0 || self.offered & ALL_MAPS == 0;
+        let maps = std::array::from_fn(|map| samples_all || map == 0 && features & BASE_MAP != 0);
+        self.merges_draws.then(|| MergeKey::new(state, self.merges_materials.then_some(maps)))
     }
 
     fn check(&self) -> Result<()> {
@@ -154,6 +192,6 @@ impl Technique for MeshTechnique {
         }
         let mut possible =
             (0..1 << FEATURES.len()).filter(|features| features & (BASE_MAP | ALL_MAPS) != BASE_MAP | ALL_MAPS);
-        possible.try_for_each(|features| self.pipeline(pipelines, pass, features).map(drop))
+        possible.try_for_each(|features| self.pipeline(pipelines, pass, self.variant(pass, features)).map(drop))
     }
 }

@@ -72,7 +72,6 @@ fn open_device() -> Result<HostDevice> {
             .multi_draw_indirect(true)
             .draw_indirect_first_instance(true)
             .depth_clamp(true);
-        let mut v11 = vk::PhysicalDeviceVulkan11Features::default().shader_draw_parameters(true);
         let mut v12 = vk::PhysicalDeviceVulkan12Features::default().timeline_semaphore(true);
         let mut v13 = vk::PhysicalDeviceVulkan13Features::default()
             .dynamic_rendering(true)
@@ -81,11 +80,7 @@ fn open_device() -> Result<HostDevice> {
             .maintenance4(true);
         let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(queue_family).queue_priorities(&[1.0])];
         let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_features(&features);
-        let device = instance.create_device(
-            physical,
-            &info.push_next(&mut v11).push_next(&mut v12).push_next(&mut v13),
-            None,
-        )?;
+        let device = instance.create_device(physical, &info.push_next(&mut v12).push_next(&mut v13), None)?;
         let queue = device.get_device_queue(queue_family, 0);
         Ok(HostDevice { entry, instance, physical, device, features, queue, queue_family })
     }

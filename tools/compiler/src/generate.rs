@@ -118,11 +118,10 @@ fn cube(number: u32) -> Shape {
         Vec3::new(0.0, 1.0 / 3.0, 2.0 / 3.0).map(|phase| 0.5 + 0.5 * ((hue - phase) * std::f32::consts::TAU).cos());
     let color = Vec3::splat(0.5).lerp(pure * pure * 0.75, 0.45 + 0.17 * (number / 16) as f32);
     let cube = Mesh::cube();
-    let vertices = cube.vertices().iter().map(|packed| {
-        let mut vertex = packed.unpack(cube.uv_ranges());
+    let vertices = cube.vertices().map(|mut vertex| {
         vertex.color = color.extend(1.0);
         vertex
     });
-    let geometry = Geometry { vertices: vertices.collect(), indices: cube.indices().to_vec() };
+    let geometry = Geometry { vertices: vertices.collect(), indices: cube.indices().collect() };
     Shape::plain(format!("cube{number:02}"), geometry, Material::default())
 }

@@ -47,7 +47,8 @@ fn exercise(kind: FileKind, file: &CheckedFile) -> Result<(), Error> {
         }
         FileKind::Mesh => {
             let mesh = read_mesh(file)?;
-            assert!(mesh.indices().iter().all(|&index| (index as usize) < mesh.vertices().len()));
+            assert!(mesh.indices().all(|index| (index as usize) < mesh.positions().len()));
+            assert_eq!(mesh.vertices().count(), mesh.positions().len());
         }
         FileKind::Texture => {
             let texture = read_texture(file)?;

@@ -20,6 +20,23 @@ fn an_index_of_version_1_is_read_whole_and_written_as_version_2() {
     assert_eq!(index.description.settings.lighting().sun_lux, 0.0);
 }
 
+#[test]
+fn meshes_of_version_1_are_read_whole_and_written_smaller() {
+    let folder = version_1();
+    let mut sizes = [0, 0];
+    let files = Survey::new(&folder, &Index::open(&folder).unwrap()).files;
+    for name in files.into_iter().filter(|file| file.kind == FileKind::Mesh) {
+        let old = read_mesh(&CheckedFile::open(&folder, &name).unwrap()).unwrap();
+        let written = encode_mesh(&old);
+        let new = read_mesh(&written.checked()).unwrap();
+        assert!(old.indices().len() > 0 && old.indices().eq(new.indices()) && old.vertices().eq(new.vertices()));
+        assert_eq!(written.checked().version(), 2);
+        sizes[0] += name.bytes;
+        sizes[1] += written.file.bytes;
+    }
+    assert!(sizes[1] < sizes[0], "{sizes:?}");
+}
+
 /// A layout that changes while its version stays would make every stored world unreadable.
 #[test]
 fn a_kind_that_is_still_in_version_1_is_written_byte_for_byte_as_it_was() {
@@ -32,7 +49,6 @@ fn a_kind_that_is_still_in_version_1_is_written_byte_for_byte_as_it_was() {
             FileKind::Page if name == index.top => Page::read(&file, None).unwrap().encode(),
             FileKind::Models => ModelSet::read(&file).unwrap().encode(),
             FileKind::Rig => Rig::read(&file).unwrap().encode(),
-            FileKind::Mesh => encode_mesh(&read_mesh(&file).unwrap()),
             FileKind::Texture => encode_texture(&read_texture(&file).unwrap()),
             FileKind::Sky => encode_sky(&read_sky(&file).unwrap()),
             FileKind::Landscape => landscape::Landscape::read(&file).unwrap().encode(),

@@ -5,15 +5,16 @@ use timberline_scene::{Batch, BatchFilter, DrawList, ISceneParser, SceneParseSet
 
 use super::cull::{Candidates, Cull, Phase};
 use super::pass::{Configuration, Pass};
+use crate::batching::{Batching, Order};
 use crate::demand::Demand;
-use crate::lists::{Grouping, ListDrawer, ListPass, Loaded, MaterialFilter};
+use crate::lists::{ListDrawer, ListPass, ListSource, Loaded, MaterialFilter};
 use crate::plan::{Plan, Purpose};
 use crate::scratch::ReusedList;
 use crate::store::Store;
 use crate::stream::Span;
 use crate::targets::DEPTH_FORMAT;
 use crate::technique::Drawn;
-use crate::uniforms::{Draw, MAX_CASCADES};
+use crate::uniforms::MAX_CASCADES;
 use crate::{PassKind, Pipelines, Recorder, Result, Shortage, Stats, Target};
 
 /// What one view keeps of its geometry passes.
@@ -185,12 +186,12 @@ impl Geometry {
         &mut self,
         frame: &mut Recorder<'_, '_>,
         store: &Store,
-        list: &'a DrawList,
-        grouping: Grouping,
+        source: ListSource<'a>,
     ) -> Result<(Loaded<'a>, Option<Candidates>)> {
+        let list = source.list;
         let pages = list.blocks().last().map_or(0, |block| block.addresses.end / DrawList::PAGE_RECORDS);
-        self.drawer_demand.record((2 * size_of::<Draw>() * list.batches().len()) as u64 + 16 * u64::from(pages));
-        let loaded = self.drawer.load(frame, store, list, grouping)?;
+        self.drawer_demand.record((Batching::BATCH_BYTES * list.batches().len()) as u64 + 16 * u64::from(pages));
+        let loaded = self.drawer.load(frame, store, source)?;
         let candidates = self.cull.prepare(frame, store, &loaded)?;
         Ok((loaded, candidates))
     }
@@ -200,11 +201,11 @@ impl Geometry {
         &mut self,
         frame: &mut Recorder<'_, '_>,
         store: &Store,
-        (list, grouping): (&DrawList, Grouping),
+        (list, order): (&DrawList, Order),
         (view, phase): (&View, Phase),
         pass: &ListPass<'_>,
     ) -> Result<Drawn> {
-        let (loaded, candidates) = self.load(frame, store, list, grouping)?;
+        let (loaded, candidates) = self.load(frame, store, ListSource::new(list, pass.kind, order))?;
         if let Some(candidates) = &candidates {
             self.cull.record(frame, store, (&loaded, candidates), (view, pass.view), phase)?;
         }
@@ -254,7 +255,7 @@ impl Geometry {
                 let tile = is_tile.then_some((face.corner_px, face.edge_px));
                 ListPass { tile, ..ListPass::new("light shadows", PassKind::LightShadow, &uniform, &[], depth) }
             };
-            let drawn = self.draw_list(frame, store, (list, Grouping::Merged), (view, Phase::All), &pass)?;
+            let drawn = self.draw_list(frame, store, (list, Order::ByState), (view, Phase::All), &pass)?;
             self.counts.shadows += drawn;
         }
         self.shadow = casters;
@@ -275,8 +276,9 @@ impl Geometry {
         let targets = gbuffer_targets(frame, kind)?;
         let depths = frame.depths()?;
         let view = frame.view.clone();
-        let grouping = if plan.occludes() { Grouping::Occluded } else { Grouping::Merged };
-        let (loaded, candidates) = self.load(frame, store, &state.opaque.list, grouping)?;
+        let source =
+            ListSource { occludes: plan.occludes(), ..ListSource::new(&state.opaque.list, kind, Order::ByState) };
+        let (loaded, candidates) = self.load(frame, store, source)?;
         let occludes = candidates.as_ref().is_some_and(|candidates| candidates.can_occlude);
         let has_history = std::mem::replace(&mut state.has_pyramid, occludes) && sample > 0;
         // A buffer of data is drawn anew in the second phase, so that even ties in depth end as without occlusion.
@@ -312,7 +314,7 @@ impl Geometry {
             drawn += self.draw_list(
                 frame,
                 store,
-                (&state.blended.list, Grouping::Merged),
+                (&state.blended.list, Order::AsListed),
                 (&plan.views[0], Phase::All),
                 &pass,
             )?;
@@ -337,7 +339,7 @@ impl Geometry {
         let view = frame.view.clone();
         let colors = &[Attachment::new(picture, Load::Keep)];
         let pass = ListPass { tint: Some(tint), ..ListPass::new("debug_view", PassKind::Tint, &view, colors, depth) };
-        self.draw_list(frame, store, (&state.opaque.list, Grouping::Merged), (&plan.views[0], Phase::Repeat), &pass)
+        self.draw_list(frame, store, (&state.opaque.list, Order::ByState), (&plan.views[0], Phase::Repeat), &pass)
             .map(drop)
     }
 
@@ -354,13 +356,13 @@ impl Geometry {
         let view = frame.view.clone();
         let colors = &[Attachment::new(picture, Load::Keep)];
         let lists = [
-            (state.has_misfiled, &state.opaque.list, Grouping::FarthestFirst, MaterialFilter::Blended),
-            (!state.blended.list.batches().is_empty(), &state.blended.list, Grouping::Merged, MaterialFilter::All),
+            (state.has_misfiled, &state.opaque.list, Order::FarthestFirst, MaterialFilter::Blended),
+            (!state.blended.list.batches().is_empty(), &state.blended.list, Order::AsListed, MaterialFilter::All),
         ];
-        for (_, list, grouping, materials) in lists.into_iter().filter(|list| list.0) {
+        for (_, list, order, materials) in lists.into_iter().filter(|list| list.0) {
             let depth = Attachment::new(&depths, Load::Keep);
             let pass = ListPass { materials, ..ListPass::new("blended", PassKind::Blended, &view, colors, depth) };
-            let drawn = self.draw_list(frame, store, (list, grouping), (&plan.views[0], Phase::Repeat), &pass)?;
+            let drawn = self.draw_list(frame, store, (list, order), (&plan.views[0], Phase::Repeat), &pass)?;
             self.counts.cameras += drawn;
         }
         Ok(())

@@ -5,23 +5,29 @@
 
 mod arena;
 mod instances;
+mod material_groups;
+mod material_table;
 mod materials;
+mod meshes;
 mod staging;
+mod texture_arrays;
 mod textures;
 
-use rustc_hash::FxHashMap;
-use timberline_gpu::{Buffer, DeviceInfo, Encoder, Error, Gpu, Heap, Layout, Result};
-use timberline_scene::{Change, Costs, CustomMaterial, MeshId, PackedVertex, Payload, ResourceId, Resources, UvRange};
+use timberline_gpu::{DeviceInfo, Encoder, Error, Gpu, Heap, Result};
+use timberline_scene::{Change, Costs, Payload, ResourceId, Resources, VertexStream};
 
 use crate::Shortage;
 use crate::settings::Preset;
-use arena::{Allocation, Arena, GRANULE_BYTES};
 use instances::InstancePool;
-use materials::Materials;
+pub(crate) use material_groups::MapBindings;
+pub(crate) use materials::{Materials, StoredMaterial};
+use meshes::StoredMesh;
+pub(crate) use meshes::{MeshBuffers, MeshFormat, MeshPool};
 use staging::Staging;
 use textures::TextureUpload;
 
-const CONSTANT_BYTES: usize = CustomMaterial::MAX_CONSTANT_BYTES;
+/// What the cost of a mesh or a texture is rounded up to, and the least staging memory that an upload can use.
+const GRANULE_BYTES: u64 = 256;
 
 /// Spare memory is kept for this many frames, in case it is wanted again.
 const SPARE_FRAMES: u32 = 60;
@@ -29,18 +35,9 @@ const SPARE_FRAMES: u32 = 60;
 /// Even a device that refuses the first allocation is taken to have this much, so that a passing failure is not final.
 const SMALLEST_DEVICE_BYTES: u64 = 64 << 20;
 
-pub(crate) struct StoredMesh {
-    pub allocation: Allocation,
-    pub first_vertex: u32,
-    pub first_index: u32,
-    pub index_count: u32,
-    pub uv_ranges: [UvRange; 2],
-}
-
 enum Destination {
-    Mesh(Allocation),
+    Mesh(StoredMesh),
     Texture(TextureUpload),
-    Material(Allocation),
     Instances,
 }
 
@@ -51,14 +48,29 @@ struct Upload {
     done_bytes: u64,
 }
 
-/// The arrays that a payload's size comes from. A material has none.
-fn arrays(payload: &Payload) -> [&[u8]; 2] {
-    match payload {
-        Payload::Mesh(_, mesh) => [bytemuck::cast_slice(mesh.vertices()), bytemuck::cast_slice(mesh.indices())],
-        Payload::Texture(_, texture) => [&texture.data, &[]],
-        Payload::Instances(_, block) => [bytemuck::cast_slice(block.records()), block.table()],
-        _ => [&[], &[]],
+/// The arrays that a payload is staged from, and then empty ones. A material has none.
+fn arrays(payload: &Payload) -> [&[u8]; VertexStream::ALL.len() + 1] {
+    std::array::from_fn(|index| match (payload, index) {
+        (Payload::Mesh(_, mesh), _) => {
+            VertexStream::ALL.get(index).map_or(mesh.packed_indices(), |&it| mesh.stream(it))
+        }
+        (Payload::Texture(_, texture), 0) => &texture.data,
+        (Payload::Instances(_, block), 0) => bytemuck::cast_slice(block.records()),
+        (Payload::Instances(_, block), 1) => block.table(),
+        _ => &[],
+    })
+}
+
+/// Where an upload goes on after `done_bytes`: the index of an array, and the offset in it. `None` at the end.
+fn position_after(arrays: &[&[u8]], done_bytes: u64) -> Option<(usize, usize)> {
+    let mut offset = done_bytes as usize;
+    for (index, array) in arrays.iter().enumerate() {
+        if offset < array.len() {
+            return Some((index, offset));
+        }
+        offset -= array.len();
     }
+    None
 }
 
 fn size_bytes(payload: &Payload) -> u64 {
@@ -80,10 +92,9 @@ fn usable_bytes(device: &DeviceInfo) -> u64 {
 pub(crate) struct Store {
     pub resources: Resources,
     pub heap: Heap,
-    pub mesh_pool: Arena,
+    pub meshes: MeshPool,
     pub materials: Materials,
     pub instances: InstancePool,
-    meshes: FxHashMap<ResourceId, StoredMesh>,
     staging: Staging,
     upload: Option<Upload>,
     has_bc: bool,
@@ -96,7 +107,7 @@ pub(crate) struct Store {
 }
 
 impl Store {
-    pub fn new(gpu: &Gpu, encoder: &mut Encoder<'_>, material_layout: Layout) -> Result<Self> {
+    pub fn new(gpu: &Gpu, encoder: &mut Encoder<'_>) -> Result<Self> {
         let mut costs = Costs::default();
         costs.granule_bytes = GRANULE_BYTES;
         costs.decodes_textures = !gpu.info().has_bc;
@@ -105,10 +116,9 @@ impl Store {
         Ok(Self {
             resources,
             heap: Heap::new(gpu),
-            mesh_pool: Arena::new(1 << 20),
-            materials: Materials::new(gpu, encoder, material_layout)?,
+            meshes: MeshPool::new(encoder)?,
+            materials: Materials::new(gpu, encoder)?,
             instances: InstancePool::new(gpu)?,
-            meshes: FxHashMap::default(),
             staging: Staging::default(),
             upload: None,
             has_bc: gpu.info().has_bc,
@@ -119,10 +129,6 @@ impl Store {
         })
     }
 
-    pub fn mesh(&self, id: MeshId) -> Option<&StoredMesh> {
-        self.meshes.get(&id.into())
-    }
-
     /// Frees the staging buffers until the next upload.
     pub fn release_staging(&mut self) {
         self.staging.release();
@@ -131,7 +137,7 @@ impl Store {
     /// Carries out withdrawals, and as many offers as `cap_bytes` and the limit allow. True if it made progress.
     pub fn update(&mut self, encoder: &mut Encoder<'_>, preset: &Preset, cap_bytes: u64) -> Result<bool> {
         self.heap.set_limit(self.resources.limit_bytes());
-        self.materials.set_anisotropy(preset.anisotropy)?;
+        self.materials.set_anisotropy(preset.anisotropy);
         self.staging.begin(encoder.slot(), &self.heap, self.resources.usage().pending_bytes, cap_bytes);
         self.idle_frames = if self.resources.is_idle() { self.idle_frames.saturating_add(1) } else { 0 };
         let mut progressed = false;
@@ -139,13 +145,14 @@ impl Store {
         while let Some(change) = self.resources.next_change() {
             match change {
                 Change::Withdraw(id) => self.remove(id),
-                Change::Offer(payload) => match self.take(encoder, &payload) {
+                Change::Offer(payload) => match self.take(encoder, &payload, cap_bytes) {
                     Ok(true) => self.resources.arrived(&payload),
                     unfinished => {
                         shortage = unfinished.as_ref().err().and_then(|error| self.shortage_of(error, &payload));
                         self.resources.defer(payload);
                         if shortage.is_none() {
-                            unfinished?;
+                            // What has arrived so far is drawn by the next frame, even if this one fails.
+                            unfinished.inspect_err(|_| self.publish(encoder))?;
                             progressed = true;
                         }
                         break;
@@ -156,20 +163,31 @@ impl Store {
             progressed = true;
         }
         if self.resources.is_idle() {
+            progressed |= self.upload.is_some();
             self.abandon();
+            self.meshes.abandon();
         }
 
         let over = self.heap.limit_bytes().is_some_and(|limit| self.heap.reserved_bytes() > limit);
         if over || self.idle_frames == SPARE_FRAMES {
             self.staging.release();
         }
-        self.slack_frames = if self.instances.is_slack() { self.slack_frames.saturating_add(1) } else { 0 };
-        if (shortage.is_some() || over || self.slack_frames >= SPARE_FRAMES) && !self.heap.is_releasing() {
-            self.instances.shrink(encoder, &self.heap)?;
+        let is_slack = self.instances.is_slack() || self.materials.is_slack();
+        self.slack_frames = if is_slack { self.slack_frames.saturating_add(1) } else { 0 };
+        if progressed || shortage.is_some() {
+            self.publish(encoder);
+        }
+        let is_short = shortage.is_some() || over;
+        if (is_short || self.slack_frames >= SPARE_FRAMES) && !self.heap.is_releasing() {
+            if is_short || self.instances.is_slack() {
+                self.instances.shrink(encoder, &self.heap)?;
+            }
+            if is_short || self.materials.is_slack() {
+                self.materials.shrink(encoder, &self.heap)?;
+                self.publish(encoder);
+            }
         }
         if progressed {
-            self.mesh_pool.publish(encoder);
-            self.materials.pool.publish(encoder);
             encoder.mark("upload");
         }
         let shortage = shortage.filter(|_| !self.heap.is_releasing());
@@ -180,6 +198,11 @@ impl Store {
         self.upload_shortage = shortage;
         self.recount();
         Ok(progressed)
+    }
+
+    fn publish(&mut self, encoder: &mut Encoder<'_>) {
+        self.meshes.publish(encoder);
+        self.materials.publish(encoder);
     }
 
     fn shortage_of(&self, error: &Error, payload: &Payload) -> Option<Shortage> {
@@ -217,9 +240,7 @@ impl Store {
     }
 
     fn remove(&mut self, id: ResourceId) {
-        if let Some(mesh) = self.meshes.remove(&id) {
-            self.mesh_pool.free(mesh.allocation);
-        }
+        self.meshes.remove(id);
         self.materials.remove(id);
         self.instances.remove(Some(id));
     }
@@ -227,124 +248,93 @@ impl Store {
     /// Frees the memory of an offer that was withdrawn before all of it had been uploaded.
     fn abandon(&mut self) {
         match self.upload.take().map(|upload| upload.destination) {
-            Some(Destination::Mesh(allocation)) => self.mesh_pool.free(allocation),
-            Some(Destination::Material(allocation)) => self.materials.pool.free(allocation),
+            Some(Destination::Mesh(mesh)) => self.meshes.free(mesh),
+            Some(Destination::Texture(upload)) => self.materials.arrays.free(upload.handle),
             Some(Destination::Instances) => self.instances.remove(None),
-            Some(Destination::Texture(_)) | None => {}
+            None => {}
         }
     }
 
     fn allocate(&mut self, encoder: &mut Encoder<'_>, payload: &Payload) -> Result<Destination> {
         let size_bytes = size_bytes(payload);
         Ok(match payload {
-            Payload::Mesh(..) => Destination::Mesh(self.mesh_pool.allocate(&self.heap, size_bytes)?),
-            Payload::Texture(_, texture) => Destination::Texture(TextureUpload::new(&self.heap, texture, self.has_bc)?),
-            Payload::Instances(..) if !self.instances.can_address(size_bytes) => return Err(Error::OverLimit),
-            Payload::Instances(..) => {
-                self.instances.open(encoder, &self.heap, size_bytes).map(|()| Destination::Instances)?
+            Payload::Mesh(_, mesh) => Destination::Mesh(self.meshes.allocate(encoder, &self.heap, mesh)?),
+            Payload::Texture(_, texture) => {
+                let class = textures::class_of(texture, self.has_bc, self.resources.costs().of(payload));
+                let handle = self.materials.arrays.allocate(encoder, &self.heap, class)?;
+                Destination::Texture(TextureUpload::new(handle, self.has_bc))
             }
-            _ => Destination::Material(self.materials.pool.allocate(&self.heap, CONSTANT_BYTES as u64)?),
+            _ if !self.instances.can_address(size_bytes) => return Err(Error::OverLimit),
+            _ => self.instances.open(encoder, &self.heap, size_bytes).map(|()| Destination::Instances)?,
         })
     }
 
-    /// Uploads as much of an offer as this frame has staging memory for. True once it has arrived.
-    fn take(&mut self, encoder: &mut Encoder<'_>, payload: &Payload) -> Result<bool> {
+    /// Uploads as much of an offer as this frame has room for. True once it has arrived.
+    fn take(&mut self, encoder: &mut Encoder<'_>, payload: &Payload, cap_bytes: u64) -> Result<bool> {
         if !self.upload.as_ref().is_some_and(|upload| is_same_offer(&upload.payload, payload)) {
             self.abandon();
         }
+        if !matches!(payload, Payload::Mesh(..)) {
+            self.meshes.abandon();
+        }
+        let heap = &self.heap;
+        match payload {
+            // Rows are not staged: they travel in the command buffer.
+            Payload::Material(..) | Payload::CustomMaterial(..) if self.materials.pending_bytes() > cap_bytes => {
+                Ok(false)
+            }
+            Payload::Material(id, it) => self.materials.insert_standard(encoder, heap, *id, it).map(|()| true),
+            Payload::CustomMaterial(id, it) => self.materials.insert_custom(encoder, heap, *id, it).map(|()| true),
+            _ => self.stage(encoder, payload),
+        }
+    }
+
+    fn stage(&mut self, encoder: &mut Encoder<'_>, payload: &Payload) -> Result<bool> {
         let piece_bytes = match payload {
             Payload::Texture(_, texture) => textures::band_bytes(texture, 0, self.has_bc),
-            _ => CONSTANT_BYTES as u64,
+            _ => GRANULE_BYTES,
         };
         self.staging.reserve(&self.heap, piece_bytes)?;
         let mut upload = match self.upload.take() {
             Some(upload) => upload,
             None => Upload { destination: self.allocate(encoder, payload)?, payload: payload.clone(), done_bytes: 0 },
         };
-        if self.advance(encoder, &mut upload, payload) {
-            self.finish(upload.destination, payload)?;
-            return Ok(true);
+        if !self.advance(encoder, &mut upload, payload) {
+            self.upload = Some(upload);
+            return Ok(false);
         }
-        self.upload = Some(upload);
-        Ok(false)
+        match (upload.destination, payload) {
+            (Destination::Mesh(mesh), _) => self.meshes.insert(payload.id(), mesh),
+            (Destination::Texture(upload), Payload::Texture(id, _)) => {
+                self.materials.insert_texture(*id, upload.handle)
+            }
+            _ => self.instances.close(payload.id()),
+        }
+        Ok(true)
     }
 
+    /// True once all of the payload has been copied.
     fn advance(&mut self, encoder: &mut Encoder<'_>, upload: &mut Upload, payload: &Payload) -> bool {
-        let mut constants = [0; CONSTANT_BYTES];
-        match payload {
-            Payload::Material(_, material) => constants = bytemuck::cast(materials::constants_of(material)),
-            Payload::CustomMaterial(_, material) => {
-                constants.iter_mut().zip(&*material.constants).for_each(|(to, from)| *to = *from)
-            }
-            _ => {}
+        if let (Destination::Texture(upload), Payload::Texture(_, texture)) = (&mut upload.destination, payload) {
+            return upload.advance(encoder, &mut self.staging, &self.materials.arrays, texture);
         }
-        loop {
-            let done = upload.done_bytes;
-            let [first, second] = arrays(payload);
-            let rest = first.get(done as usize..).filter(|rest| !rest.is_empty());
-            let rest = rest.unwrap_or_else(|| second.get(done as usize - first.len()..).unwrap_or_default());
-            let (bytes, buffer, offset): (&[u8], &Buffer, u64) = match (&mut upload.destination, payload) {
-                (Destination::Texture(upload), Payload::Texture(_, texture)) => {
-                    return upload.advance(encoder, &mut self.staging, texture);
+        let arrays = arrays(payload);
+        while let Some((array, within)) = position_after(&arrays, upload.done_bytes) {
+            let (buffer, offset, room_bytes) = match &upload.destination {
+                Destination::Mesh(mesh) => {
+                    let (buffer, start) = self.meshes.destination(mesh, array);
+                    (buffer, start + within as u64, u64::MAX)
                 }
-                (Destination::Material(_), _) if self.staging.free_bytes() < CONSTANT_BYTES as u64 => return false,
-                (Destination::Material(allocation), _) if done == 0 => {
-                    (&constants, self.materials.pool.buffer(allocation.chunk), allocation.bytes.start)
-                }
-                (Destination::Mesh(allocation), _) if !rest.is_empty() => {
-                    (rest, self.mesh_pool.buffer(allocation.chunk), allocation.bytes.start + done)
-                }
-                (Destination::Instances, _) if !rest.is_empty() => {
-                    let (buffer, offset, run_bytes) = self.instances.destination(done);
-                    (&rest[..rest.len().min(run_bytes as usize)], buffer, offset)
-                }
-                _ => return true,
+                _ => self.instances.destination(upload.done_bytes),
             };
-            let bytes = &bytes[..bytes.len().min(self.staging.free_bytes() as usize)];
+            let rest = &arrays[array][within..];
+            let bytes = &rest[..rest.len().min(room_bytes.min(self.staging.free_bytes()) as usize)];
             if bytes.is_empty() {
                 return false;
             }
             encoder.copy_buffer(self.staging.push(bytes), buffer, offset);
             upload.done_bytes += bytes.len() as u64;
-            if matches!(upload.destination, Destination::Material(_)) {
-                return true;
-            }
         }
-    }
-
-    fn finish(&mut self, destination: Destination, payload: &Payload) -> Result<()> {
-        let id = payload.id();
-        match (destination, payload) {
-            (Destination::Mesh(allocation), Payload::Mesh(_, mesh)) => {
-                self.remove(id);
-                let stored = StoredMesh {
-                    first_vertex: (allocation.bytes.start / size_of::<PackedVertex>() as u64) as u32,
-                    first_index: ((allocation.bytes.start + size_of_val(mesh.vertices()) as u64) / 4) as u32,
-                    index_count: mesh.indices().len() as u32,
-                    uv_ranges: *mesh.uv_ranges(),
-                    allocation,
-                };
-                self.meshes.insert(id, stored);
-            }
-            (Destination::Texture(upload), Payload::Texture(id, _)) => {
-                self.materials.insert_texture(*id, upload.image)?
-            }
-            (Destination::Material(allocation), Payload::Material(_, material)) => {
-                let maps = material.maps();
-                let maps = std::array::from_fn(|i| maps.get(i)?.map(|map| (map.texture, map.sampler)));
-                self.materials.insert(id, allocation, maps, Some(material.clone()))?;
-            }
-            (Destination::Material(allocation), Payload::CustomMaterial(_, material)) => {
-                self.materials.insert(
-                    id,
-                    allocation,
-                    std::array::from_fn(|i| material.textures.get(i).copied()),
-                    None,
-                )?;
-            }
-            (Destination::Instances, _) => self.instances.close(id),
-            _ => unreachable!("every kind of payload has its destination"),
-        }
-        Ok(())
+        true
     }
 }

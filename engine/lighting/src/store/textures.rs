@@ -2,10 +2,11 @@
 
 use block_compression::CompressionVariant;
 use block_compression::decode::decompress_blocks_as_rgba8;
-use timberline_gpu::{Access, Encoder, Heap, Image, ImageDesc, Result, vk};
+use timberline_gpu::{Encoder, vk};
 use timberline_scene::{Texture, TextureFormat};
 
 use super::staging::Staging;
+use super::texture_arrays::{TextureArrays, TextureClass, TextureHandle};
 
 /// The format on the device, and what to decode to get there.
 fn stored_as(format: TextureFormat, has_bc: bool) -> (vk::Format, Option<CompressionVariant>) {
@@ -40,21 +41,33 @@ pub(super) fn band_bytes(texture: &Texture, mip: u32, has_bc: bool) -> u64 {
     if has_bc { texture.format.image_bytes([width, 1]) as u64 } else { u64::from(width * edge * 4) }
 }
 
+/// The array that a texture belongs in. `layer_bytes` is its size on the device.
+pub(super) fn class_of(texture: &Texture, has_bc: bool, layer_bytes: u64) -> TextureClass {
+    let (format, _) = stored_as(texture.format, has_bc);
+    TextureClass { format, size_px: texture.size_px, mips: texture.mips, layer_bytes }
+}
+
 pub(super) struct TextureUpload {
-    pub image: Image,
+    pub handle: TextureHandle,
     has_bc: bool,
     mip: u32,
     row: u32,
 }
 
 impl TextureUpload {
-    pub fn new(heap: &Heap, texture: &Texture, has_bc: bool) -> Result<Self> {
-        let desc = ImageDesc::texture(stored_as(texture.format, has_bc).0, texture.size_px, texture.mips);
-        Ok(Self { image: heap.image(desc)?, has_bc, mip: 0, row: 0 })
+    pub fn new(handle: TextureHandle, has_bc: bool) -> Self {
+        Self { handle, has_bc, mip: 0, row: 0 }
     }
 
     /// Uploads what fits in this frame. True once all has been.
-    pub fn advance(&mut self, encoder: &mut Encoder<'_>, staging: &mut Staging, texture: &Texture) -> bool {
+    pub fn advance(
+        &mut self,
+        encoder: &mut Encoder<'_>,
+        staging: &mut Staging,
+        arrays: &TextureArrays,
+        texture: &Texture,
+    ) -> bool {
+        let location = arrays.location(self.handle);
         let format = texture.format;
         let (edge, _) = format.block();
         while self.mip < texture.mips {
@@ -70,11 +83,10 @@ impl TextureUpload {
                 Some(variant) => staging.push(&decode(variant, bytes, [width, rows.len() as u32])),
                 None => staging.push(bytes),
             };
-            encoder.copy_to_image(staged, &self.image, self.mip, rows.clone());
+            encoder.copy_to_layer(staged, arrays.image(location.array), location.layer, self.mip, rows.clone());
             self.row = rows.end % height;
             self.mip += u32::from(rows.end == height);
         }
-        encoder.prepare_image(&self.image, Access::Read);
         true
     }
 }

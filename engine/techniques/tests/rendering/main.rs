@@ -3,6 +3,7 @@
 mod frames;
 mod materials;
 mod memory;
+mod merging;
 mod meshes;
 mod overlay;
 mod physics;

@@ -243,13 +243,12 @@ impl ISceneParser for Pair {
         self.1.get_or_insert_with(|| {
             for (u, green) in [(0.1, 1.0), (0.6, 0.2158)] {
                 let card = card();
-                let mut vertices: Vec<_> =
-                    card.vertices().iter().map(|vertex| vertex.unpack(card.uv_ranges())).collect();
+                let mut vertices: Vec<_> = card.vertices().collect();
                 for vertex in &mut vertices {
                     vertex.uv[0] = vertex.uv[0] * 0.1 + Vec2::new(u, 0.1);
                     vertex.color.y = green;
                 }
-                self.0.push((frame.resources.add_mesh(Mesh::new(&vertices, card.indices().to_vec())), card.whole()));
+                self.0.push((frame.resources.add_mesh(Mesh::new(&vertices, card.indices().collect())), card.whole()));
             }
             let mut stage = facing_card();
             let mut material = matt(Vec3::ONE);

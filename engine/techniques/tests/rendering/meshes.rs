@@ -91,7 +91,7 @@ fn buffers_hold_ids_albedo_and_depth_and_the_statistics_count() {
     assert_eq!(count_unlike(&pixels.map(|pixel| albedo[pixel]), &[[255, 128, 0, 255], [255; 4], [0, 0, 0, 255]], 1), 0);
     assert_eq!(pixels.map(|pixel| (depth.depths().unwrap()[pixel] * 1e3).round()), [5e3, 8e3, f32::INFINITY]);
     let stats = renderer.stats();
-    assert_eq!((stats.visible, stats.triangles, stats.draw_calls, stats.shadow_draw_calls), (2, 4, 2, 0));
+    assert_eq!((stats.visible, stats.triangles, stats.draw_calls, stats.shadow_draw_calls), (2, 4, 1, 0));
 }
 
 #[test]

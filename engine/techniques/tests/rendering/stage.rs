@@ -61,9 +61,8 @@ impl Stage {
 
     /// Its GUID is its number, from 1.
     pub fn add(&mut self, mesh: &Mesh, material: Material, transform: DAffine3) -> &mut Self {
-        let reach =
-            |vertex: &PackedVertex| transform.transform_vector3(Vec3::from(vertex.position).as_dvec3()).length();
-        self.bounds.push((transform.translation, mesh.vertices().iter().map(reach).fold(0.0, f64::max) + 3.0));
+        let reach = |&position: &[f32; 3]| transform.transform_vector3(Vec3::from(position).as_dvec3()).length();
+        self.bounds.push((transform.translation, mesh.positions().iter().map(reach).fold(0.0, f64::max) + 3.0));
         let mut builder = InstancesBuilder::default();
         builder.push(self.objects.len() as u64 + 1, &DAffine3::from_mat3(transform.matrix3), 1.0);
         let object = Object {
@@ -80,6 +79,11 @@ impl Stage {
         self.offers.push(Payload::Instances(object.block, object.instances.clone()));
         self.objects.push(object);
         self
+    }
+
+    /// The material of an object, counted from 0.
+    pub fn material_of(&self, object: usize) -> MaterialId {
+        self.objects[object].material
     }
 
     /// Fades the object that was added last.

@@ -24,10 +24,10 @@ fn a_removed_model_gives_its_mesh_back() {
     let site = Site::empty();
     let (world, mut resources) = (site.open(), Resources::default());
     let mut objects = MovingManager::new(&world);
-    let indices = std::sync::Arc::<[u8]>::from(bytemuck::cast_slice(Mesh::cube().indices()));
     let cube = Mesh::cube();
-    let mesh =
-        Mesh::from_packed(cube.vertices().to_vec().into(), Bytes::from_owner(indices.clone()), *cube.uv_ranges());
+    let indices = std::sync::Arc::<[u8]>::from(cube.packed_indices());
+    let streams = VertexStream::ALL.map(|stream| cube.stream(stream).to_vec().into());
+    let mesh = Mesh::from_streams(streams, Bytes::from_owner(indices.clone()), *cube.uv_ranges());
     let model = objects.add_model(mesh.unwrap(), grey());
     let object = objects.add(model, Transform::IDENTITY);
     assert_eq!(list(&world, &mut resources, &mut objects).visible(), 1);

@@ -67,7 +67,8 @@ fn parse_set(file: &CheckedFile) -> Result<Loaded<ParsedSet>, Error> {
 
 fn parse_mesh(file: &CheckedFile) -> Result<Loaded<ReadyMesh>, Error> {
     let (id, mesh) = (MeshId::unique(), read_mesh(file)?);
-    Ok(Loaded::new(ReadyMesh { id, indices: mesh.indices().len() as u64 }, [Payload::Mesh(id, mesh)]))
+    let indices = mesh.whole().index_count.into();
+    Ok(Loaded::new(ReadyMesh { id, indices }, [Payload::Mesh(id, mesh)]))
 }
 
 /// How one mesh, material or texture of a set is wanted.

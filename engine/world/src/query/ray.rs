@@ -111,21 +111,20 @@ impl<'a> Cast<'a> {
             self.meshes.get(&file).or_else(|| Some(self.meshes.keep(&file, self.reader.read(&file, read_mesh)?)))?;
 
         // Vertices go to the ray and not the other way, since a flattened placement has no inverse.
-        let (vertices, start) = (mesh.vertices(), transform.translation - self.origin);
-        let corner = |index: u32| transform.matrix3 * Vec3::from(vertices[index as usize].position).as_dvec3() + start;
+        let positions = mesh.positions();
+        let start = transform.translation - self.origin;
+        let corner = |index: u32| transform.matrix3 * Vec3::from(positions[index as usize]).as_dvec3() + start;
         let mut nearest_m = f64::INFINITY;
         for part in &lod.parts {
-            let indices =
-                mesh.indices().get(part.first_index as usize..).and_then(|it| it.get(..part.index_count as usize));
-            let Some(indices) = indices else {
+            let Some(triangles) = mesh.triangles(part.triangles()) else {
                 self.reader.blame(&model.set, "a part reaches past the end of its mesh");
                 return None;
             };
             let material = named.set.materials[part.material as usize].to_material();
-            for triangle in indices.as_chunks().0 {
+            for triangle in triangles {
                 let hit = meet(self.direction, triangle.map(corner)).filter(|&(distance_m, _)| distance_m < nearest_m);
                 let Some((distance_m, weights)) = hit else { continue };
-                if self.is_there(&named.set, &material, &mesh, *triangle, weights.as_vec3()) {
+                if self.is_there(&named.set, &material, &mesh, triangle, weights.as_vec3()) {
                     nearest_m = distance_m;
                 }
             }
@@ -151,7 +150,7 @@ impl<'a> Cast<'a> {
             let file = &level.file;
             self.textures.get(file).or_else(|| Some(self.textures.keep(file, self.reader.read(file, read_texture)?)))
         });
-        let corners = triangle.map(|index| mesh.vertices()[index as usize].unpack(mesh.uv_ranges()));
+        let corners = triangle.map(|index| mesh.vertex(index));
         cutout::alpha(material, texture.as_deref(), corners, weights) >= cutoff
     }
 }

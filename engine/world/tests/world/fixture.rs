@@ -77,7 +77,7 @@ pub fn replace(path: &Path, bytes: &[u8]) {
 fn write_model(folder: &Path, model: u32) -> PaletteModel {
     let offset = if model == OFF_PIVOT { Vec3::X * 200.0 } else { Vec3::ZERO };
     let cube = Mesh::cube();
-    let mut vertices: Vec<_> = cube.vertices().iter().map(|vertex| vertex.unpack(cube.uv_ranges())).collect();
+    let mut vertices: Vec<_> = cube.vertices().collect();
     vertices.iter_mut().for_each(|vertex| vertex.position += offset);
     let bounds = Aabb::around(vertices.iter().map(|vertex| vertex.position));
 
@@ -97,7 +97,7 @@ fn write_model(folder: &Path, model: u32) -> PaletteModel {
     let mut lods = Vec::new();
     for mesh in 0..if model == DETAILED { 3 } else { 1 } {
         let index_count = 36 - 12 * mesh;
-        let indices = cube.indices()[..index_count as usize].to_vec();
+        let indices = cube.indices().take(index_count as usize).collect();
         set.meshes.push(store(folder, &encode_mesh(&Mesh::new(&vertices, indices))));
         let parts = vec![Part { material: 0, first_index: 0, index_count, uv_per_m: 1.0 }];
         lods.push(Lod { error_m: LOD_ERRORS_M[mesh as usize], mesh, parts });

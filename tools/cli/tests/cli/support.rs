@@ -34,7 +34,7 @@ impl Folder {
     /// A model of boxes, each with the middle of its base, its size and its colour.
     pub fn write_boxes(&self, name: &str, boxes: &[([f32; 3], [f32; 3], [f32; 3])]) {
         let cube = timberline::Mesh::cube();
-        let corners = cube.indices().iter().map(|&index| cube.vertices()[index as usize].position);
+        let corners = cube.indices().map(|index| cube.positions()[index as usize]);
         let bytes: Vec<u8> = corners.flat_map(|[x, y, z]| [x, z, -y]).flat_map(f32::to_le_bytes).collect();
         let each = |item: &dyn Fn(usize) -> Value| (0..boxes.len()).map(item).collect::<Value>();
         let document = json!({

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use glam::Vec2;
+use glam::{Vec2, Vec4};
 use serde::{Deserialize, Serialize};
 use timberline_format::{Lod, MaterialRecord, Model, ModelRef, ModelSet, PaletteModel, Part, encode_mesh};
 use timberline_import::model::{Geometry, Surface, bounds};
@@ -14,9 +14,6 @@ use super::lod;
 use super::texture::BakedTexture;
 use crate::Result;
 use crate::output::Store;
-
-/// A set is closed beyond this many full-detail vertices, so that it streams in pieces of a few megabytes.
-const SET_VERTICES: usize = 100_000;
 
 /// A model that is ready to be stored.
 pub(crate) struct Shape {
@@ -45,13 +42,13 @@ impl Shape {
         Self { name, levels: lod::generated(vec![Surface { geometry, material }], false, &Default::default()) }
     }
 
-    /// A mesh file's 16-bit UVs span those of all its models, so one that tiles far must not share it with the others.
-    fn uv_class(&self) -> u32 {
+    /// A mesh's UVs are quantised over those of all its models, or else are floats for them all. So models are packed
+    /// with others that tile about as far: hardly, as far as 16 bits serve, or farther.
+    fn uv_class(&self) -> usize {
         let uvs =
             self.levels[0].surfaces.iter().flat_map(|surface| &surface.geometry.vertices).flat_map(|vertex| vertex.uv);
-        ((uvs.fold(0.0, |most: f32, uv| most.max(uv.abs().max_element())) / 2.0) as u32)
-            .checked_ilog(4)
-            .map_or(0, |log| log + 1)
+        let most = uvs.fold(0.0, |most: f32, uv| most.max(uv.abs().max_element()));
+        [2.0, 8.0].partition_point(|&limit| limit <= most)
     }
 }
 
@@ -63,13 +60,14 @@ pub(crate) fn pack(store: &Store, shapes: &[Shape]) -> Result<Vec<Packed>> {
     for class in order.chunk_by(|a, b| a.0 == b.0) {
         let mut set = SetBuilder::default();
         let mut members = Vec::new();
-        for (at, &(_, shape)) in class.iter().enumerate() {
-            set.add(&shapes[shape]);
-            members.push(shape);
-            if at + 1 == class.len() || set.meshes[0].geometry.vertices.len() > SET_VERTICES {
+        for &(_, shape) in class {
+            if !members.is_empty() && !set.has_room_for(&shapes[shape]) {
                 packed.extend(members.drain(..).zip(std::mem::take(&mut set).finish(store)?));
             }
+            set.add(&shapes[shape]);
+            members.push(shape);
         }
+        packed.extend(members.into_iter().zip(set.finish(store)?));
     }
     packed.sort_by_key(|&(shape, _)| shape);
     Ok(packed.into_iter().map(|(_, packed)| packed).collect())
@@ -105,6 +103,14 @@ fn index_in<T: PartialEq>(list: &mut Vec<T>, item: T) -> u32 {
 }
 
 impl SetBuilder {
+    /// True if its meshes would still have 16-bit indices, which also keeps the pieces that it streams in small.
+    fn has_room_for(&self, shape: &Shape) -> bool {
+        shape.levels.iter().zip(&self.meshes).all(|(level, mesh)| {
+            let more: usize = level.surfaces.iter().map(|surface| surface.geometry.vertices.len()).sum();
+            mesh.geometry.vertices.len() + more <= Mesh::MAX_SHORT_VERTICES
+        })
+    }
+
     fn add(&mut self, shape: &Shape) {
         let full = bounds(&shape.levels[0].surfaces);
         let mut lods = Vec::new();
@@ -136,7 +142,8 @@ impl SetBuilder {
     fn part(&mut self, mesh: usize, Surface { geometry, material }: &Surface<BakedTexture>) -> Part {
         let numbered = material.with_textures(|texture| Some(index_in(&mut self.set.textures, texture.chain.clone())));
         let mesh = &mut self.meshes[mesh];
-        let ordered = geometry.optimized(material.alpha.is_blended());
+        let mut ordered = geometry.optimized(material.alpha.is_blended());
+        clear_unread_attributes(&mut ordered, material);
         let first_index = *mesh.first_indices.entry(ordered.hash()).or_insert_with(|| {
             mesh.geometry.append(&ordered);
             (mesh.geometry.indices.len() - ordered.indices.len()) as u32
@@ -160,6 +167,19 @@ impl SetBuilder {
             margin_m: model.margin_m,
         };
         Ok((0..).zip(&self.set.models).map(packed).collect())
+    }
+}
+
+/// Zeroes the tangents and UVs that a material's maps do not need, so that a mesh can leave their streams out.
+fn clear_unread_attributes(geometry: &mut Geometry, material: &Material<BakedTexture>) {
+    let reads_second_set = material.maps().into_iter().flatten().any(|map| map.uv_set == 1);
+    for vertex in &mut geometry.vertices {
+        if material.normal_map.is_none() {
+            vertex.tangent = Vec4::ZERO;
+        }
+        if !reads_second_set {
+            vertex.uv[1] = Vec2::ZERO;
+        }
     }
 }
 

@@ -154,9 +154,9 @@ impl Collector<'_> {
             Some((_, mesh)) => mesh,
             None => read_mesh(&open(self.store, &file)?)?,
         };
-        let indices = lod.parts.iter().map(|it| &mesh.indices()[it.first_index as usize..][..it.index_count as usize]);
-        let corner = |index: u32| Vec3::from(mesh.vertices()[index as usize].position);
-        let mask = outline.mask(indices.flat_map(|part| part.as_chunks().0).map(|triangle| triangle.map(corner)));
+        let triangles = lod.parts.iter().flat_map(|part| mesh.triangles(part.triangles())).flatten();
+        let corner = |index: u32| Vec3::from(mesh.positions()[index as usize]);
+        let mask = outline.mask(triangles.map(|triangle| triangle.map(corner)));
         self.mesh = Some((file, mesh));
         let start = mask.is_some().then_some(self.obstacles.masks.len() as u32);
         self.obstacles.masks.extend(mask.into_iter().flatten());

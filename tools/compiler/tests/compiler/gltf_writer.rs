@@ -41,10 +41,9 @@ impl Gltf {
     pub fn block() -> Self {
         let mut gltf = Self::new();
         let cube = timberline_scene::Mesh::cube();
-        let corners: Vec<_> =
-            cube.vertices().iter().map(|it| it.position).map(|[x, y, z]| [x, z * 2.0, -y * 3.0]).collect();
+        let corners: Vec<_> = cube.positions().iter().map(|&[x, y, z]| [x, z * 2.0, -y * 3.0]).collect();
         let positions = gltf.floats(&corners);
-        let indices = gltf.accessor(cube.indices(), 5125, "SCALAR");
+        let indices = gltf.accessor(&cube.indices().collect::<Vec<_>>(), 5125, "SCALAR");
         gltf.node_with(json!({"attributes": {"POSITION": positions}, "indices": indices}));
         gltf
     }

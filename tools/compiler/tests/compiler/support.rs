@@ -151,9 +151,8 @@ impl World {
         let lod = &set.models[model.index as usize].lods[lod];
         let mesh = read_mesh(&self.file(&set.meshes[lod.mesh as usize])).unwrap();
         let part = |part: &timberline_format::Part| {
-            let indices = &mesh.indices()[part.first_index as usize..][..part.index_count as usize];
-            let vertex = |index: u32| mesh.vertices()[index as usize].unpack(mesh.uv_ranges());
-            let triangles = indices.as_chunks().0.iter().map(|triangle| triangle.map(vertex)).collect();
+            let vertex = |index| mesh.vertex(index);
+            let triangles = mesh.triangles(part.triangles()).unwrap().map(|triangle| triangle.map(vertex)).collect();
             Part { material: set.materials[part.material as usize].to_material(), triangles }
         };
         lod.parts.iter().map(part).collect()
