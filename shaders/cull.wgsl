@@ -1,7 +1,8 @@
 // Tests instances, and records the bucket of each that is to be drawn. They come as the words of LISTED buckets, which the
 // CPU has culled, or as RANGED instances, which are culled by `timberline_scene::ranges::CullRules`.
 //
-// With occlusion a list is culled twice: EARLY for what is likely to be seen, and LATE for what that does not hide.
+// Several shadow views can share a list, and are then culled in one dispatch. With occlusion a list is culled twice: EARLY
+// for what is likely to be seen, and LATE for what that does not hide.
 #variants LISTED | RANGED
 #variants _ | EARLY | LATE
 #include "buckets.wgsl"
@@ -13,10 +14,21 @@ const ADDRESS = 0x3ffffffu;
 // With no last frame to go by, what is this many pixels across is drawn early.
 const LARGE_PX = 8.0;
 
-struct CullParams {
+struct CullView {
     // Relative to the view's eye.
     planes: array<vec4f, 12>,
     plane_count: u32,
+}
+
+struct RangeStart {
+    // The range's first workgroup.
+    group: u32,
+    // An index into `CullParams.views`.
+    view: u32,
+}
+
+struct CullParams {
+    views: array<CullView, 12>,
     range_count: u32,
     // This dispatch's first index in `drawn_early`.
     first_candidate: u32,
@@ -75,9 +87,17 @@ alias Range = InstanceRange;
 
 @group(2) @binding(3) var<uniform> params: CullParams;
 @group(2) @binding(4) var<storage> ranges: array<Range>;
-// For each range, its first workgroup.
-@group(2) @binding(5) var<storage> starts: array<u32>;
+@group(2) @binding(5) var<storage> starts: array<RangeStart>;
 @group(2) @binding(6) var<storage, read_write> drawn_early: array<u32>;
+
+// The view of this workgroup's range.
+var<private> view_index: u32;
+
+// The workgroup's sums: of entries, and from bit 8 of visible instances, and from bit 16 of hidden ones.
+var<workgroup> sums: atomic<u32>;
+var<workgroup> first_entry: u32;
+const ONE_VISIBLE = 0x100u;
+const ONE_HIDDEN = 0x10000u;
 
 // How an instance is drawn. In a cross-fade it is drawn in two LODs, of which the first is the coarser.
 struct Choice {
@@ -108,8 +128,8 @@ fn table_word(table: u32, index: u32) -> u32 {
 // True if a box, grown by a radius, lies wholly behind one of the view's planes.
 fn is_outside(center: vec3f, half: vec3f, radius_m: f32) -> bool {
     var nearest_m = 0.0;
-    for (var i = 0u; i < params.plane_count; i++) {
-        let plane = params.planes[i];
+    for (var i = 0u; i < params.views[view_index].plane_count; i++) {
+        let plane = params.views[view_index].planes[i];
         nearest_m = min(nearest_m, dot(plane.xyz, center) + plane.w + dot(abs(plane.xyz), half) + radius_m);
     }
     return nearest_m < 0.0;
@@ -213,51 +233,42 @@ fn passes_occlusion(entry: Entry) -> bool {
 }
 #endif
 
-fn append(entry: Entry) {
-    if entry.bucket == NO_BUCKET {
-        return;
-    }
-    let index = atomicAdd(&counts.entries, 1u);
-    if index < params.capacity {
-        entries[index] = entry;
-        atomicAdd(&counts.buckets[entry.bucket].count, 1u);
-    } else {
-        atomicAdd(&counters.dropped, 1u);
-    }
+// What is drawn of one thread's instance, and what it adds to the statistics in `sums`.
+struct Outcome {
+    choice: Choice,
+    statistics: u32,
 }
 
-@compute @workgroup_size(GROUP)
-fn compute(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) lane: u32) {
-    let group = group_number(id);
+fn test_instance(group: u32, lane: u32) -> Outcome {
+    var outcome = Outcome(Choice(NOTHING, NOTHING), 0u);
     var found = 0u;
     for (var step = 1u << firstLeadingBit(params.range_count); step != 0u; step >>= 1u) {
         let next = min(found + step, params.range_count - 1u);
-        found = select(found, next, starts[next] <= group);
+        found = select(found, next, starts[next].group <= group);
     }
     let range = ranges[found];
-    let index = (group - starts[found]) * GROUP + lane;
+    view_index = starts[found].view;
+    let index = (group - starts[found].group) * GROUP + lane;
     if index >= range.count {
-        return;
+        return outcome;
     }
 #ifndef LISTED
     if pages[(range.base & ADDRESS) >> 8u].location == NOT_RESIDENT {
-        return;
+        return outcome;
     }
 #endif
     let candidate = params.first_candidate + group * GROUP + lane;
 #ifdef LATE
     if params.option == 0u && drawn_early[candidate] != 0u {
-        return;
+        return outcome;
     }
 #endif
     let choice = choose(range, index);
     if choice.first.bucket == NO_BUCKET {
-        return;
+        return outcome;
     }
 #ifndef LISTED | LATE
-    if params.counts_visible != 0u {
-        atomicAdd(&counters.visible, 1u);
-    }
+    outcome.statistics = params.counts_visible * ONE_VISIBLE;
 #endif
 #ifdef EARLY | LATE
     let is_drawn = passes_occlusion(choice.first);
@@ -265,14 +276,67 @@ fn compute(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) la
     drawn_early[candidate] = u32(is_drawn);
 #else
     // An object that fades is listed twice, and counts where it appears.
-    if !is_drawn && choice.first.word >> 31u == 0u {
-        atomicAdd(&counters.hidden, 1u);
-    }
+    outcome.statistics = select(0u, ONE_HIDDEN, !is_drawn && choice.first.word >> 31u == 0u);
 #endif
     if !is_drawn {
-        return;
+        return outcome;
     }
 #endif
-    append(choice.first);
-    append(choice.second);
+    outcome.choice = choice;
+    return outcome;
+}
+
+// Adds the workgroup's sums to the global counters.
+fn publish_sums() {
+    let all = unpack4xU8(atomicLoad(&sums));
+    if all.x != 0u {
+        first_entry = atomicAdd(&counts.entries, all.x);
+        if first_entry + all.x > params.capacity {
+            atomicAdd(&counters.dropped, min(first_entry + all.x - params.capacity, all.x));
+        }
+    }
+    if all.y != 0u {
+        atomicAdd(&counters.visible, all.y);
+    }
+    if all.z != 0u {
+        atomicAdd(&counters.hidden, all.z);
+    }
+}
+
+fn append(index: u32, entry: Entry) {
+    if entry.bucket == NO_BUCKET || index >= params.capacity {
+        return;
+    }
+    entries[index] = entry;
+    if has_slot(entry.bucket) {
+        atomicAdd(&slot_sums[entry.bucket % GROUP], 1u);
+    } else {
+        atomicAdd(&counts.buckets[entry.bucket].count, 1u);
+    }
+}
+
+@compute @workgroup_size(GROUP)
+fn compute(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) lane: u32) {
+    let outcome = test_instance(group_number(id), lane);
+    let choice = outcome.choice;
+    let count = u32(choice.first.bucket != NO_BUCKET) + u32(choice.second.bucket != NO_BUCKET);
+    let rank = atomicAdd(&sums, count + outcome.statistics) & 0xffu;
+    if count > 0u {
+        claim_slot(choice.first.bucket);
+    }
+    if count > 1u {
+        claim_slot(choice.second.bucket);
+    }
+    workgroupBarrier();
+    if lane == 0u {
+        publish_sums();
+    }
+    workgroupBarrier();
+    append(first_entry + rank, choice.first);
+    append(first_entry + rank + 1u, choice.second);
+    workgroupBarrier();
+    let sum = atomicLoad(&slot_sums[lane]);
+    if sum != 0u {
+        atomicAdd(&counts.buckets[atomicLoad(&slot_owners[lane])].count, sum);
+    }
 }

@@ -42,9 +42,30 @@ fn compute(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) la
     }
 #endif
 #ifdef SCATTER
+    let entry = entries[min(index, params.capacity - 1u)];
     if index < found {
-        let entry = entries[index];
-        words[params.first_word + atomicAdd(&counts.buckets[entry.bucket].end, 1u)] = entry.word;
+        claim_slot(entry.bucket);
+    }
+    workgroupBarrier();
+    let is_summed = index < found && has_slot(entry.bucket);
+    var word = 0u;
+    if is_summed {
+        word = atomicAdd(&slot_sums[entry.bucket % GROUP], 1u);
+    } else if index < found {
+        word = atomicAdd(&counts.buckets[entry.bucket].end, 1u);
+    }
+    workgroupBarrier();
+    // Each thread takes the words of one slot, and leaves the first of them in place of the slot's sum.
+    let sum = atomicLoad(&slot_sums[lane]);
+    if sum != 0u {
+        atomicStore(&slot_sums[lane], atomicAdd(&counts.buckets[atomicLoad(&slot_owners[lane])].end, sum));
+    }
+    workgroupBarrier();
+    if is_summed {
+        word += atomicLoad(&slot_sums[entry.bucket % GROUP]);
+    }
+    if index < found {
+        words[params.first_word + word] = entry.word;
     }
 #endif
 #ifdef SORT

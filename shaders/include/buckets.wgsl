@@ -38,3 +38,17 @@ const GROUP = 64u;
 fn group_number(id: vec3u) -> u32 {
     return id.x + id.y * 32768u;
 }
+
+// A workgroup adds up its instances for each bucket, so that a bucket's counter takes one global atomic from it. Buckets
+// hash to slots, and the greatest that claims a slot has it. The others, which are rare, go to their counters directly.
+var<workgroup> slot_owners: array<atomic<u32>, GROUP>;
+var<workgroup> slot_sums: array<atomic<u32>, GROUP>;
+
+fn claim_slot(bucket: u32) {
+    atomicMax(&slot_owners[bucket % GROUP], bucket);
+}
+
+// A barrier must lie between the claims and this.
+fn has_slot(bucket: u32) -> bool {
+    return atomicLoad(&slot_owners[bucket % GROUP]) == bucket;
+}

@@ -301,6 +301,19 @@ impl RenderPass<'_> {
         }
     }
 
+    /// From now on, the attachments hold the part of a picture of `size_px` that has its top left corner at `corner_px`.
+    ///
+    /// # Panics
+    /// Unless the corner lies in the picture.
+    pub fn set_window(&mut self, corner_px: [u32; 2], size_px: [u32; 2]) {
+        assert!(corner_px[0] < size_px[0] && corner_px[1] < size_px[1]);
+        let [x, y] = corner_px.map(|at| -(at as f32));
+        let [width, height] = size_px.map(|edge| edge as f32);
+        let viewport = vk::Viewport { x, y, width, height, min_depth: 0.0, max_depth: 1.0 };
+        // SAFETY: recording. A viewport may start as far outside the attachments as it is large.
+        unsafe { self.device.cmd_set_viewport(self.commands, 0, &[viewport]) };
+    }
+
     /// Which faces are left out, and whether the front is the clockwise side.
     pub fn set_faces(&mut self, cull: Cull, clockwise: bool) {
         let mode = if cull == Cull::Back { vk::CullModeFlags::BACK } else { vk::CullModeFlags::NONE };

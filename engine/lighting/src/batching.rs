@@ -31,6 +31,16 @@ pub(crate) enum Order {
     FarthestFirst,
 }
 
+/// The part of a list that is one shadow view's. Views share a list so that the GPU can cull them together.
+#[derive(Clone, Copy)]
+pub(crate) struct Section {
+    /// An index into the plan's views.
+    pub view: usize,
+    /// Where its batches and its ranges end. They start where those of the section before it end.
+    pub batch_end: usize,
+    pub range_end: usize,
+}
+
 pub(crate) struct BatchingOptions {
     pub pass: PassKind,
     pub order: Order,
@@ -156,11 +166,11 @@ impl Batching {
         (self.items.capacity() * Self::BATCH_BYTES + self.runs.capacity() * size_of::<DrawRun>()) as u64
     }
 
-    /// `section_ends` divide `batches` into sections that are drawn apart. With none, all are section 0.
+    /// With no `sections`, all batches are of section 0.
     pub fn build(
         &mut self,
         batches: &[Batch],
-        section_ends: &[usize],
+        sections: &[Section],
         techniques: &Techniques,
         store: &Store,
         options: &BatchingOptions,
@@ -173,7 +183,7 @@ impl Batching {
         for (index, batch) in batches.iter().enumerate() {
             let Some(resolved) = self.resolve(batch, techniques, store, options)? else { continue };
             let Some((draw, buffers)) = draw_of(batch, &resolved, store, options) else { continue };
-            let section = section_ends.partition_point(|&end| end <= index);
+            let section = sections.partition_point(|section| section.batch_end <= index);
             let follows_freely = |last: &Item| last.section == section && !last.resolved.is_fixed;
             segment += u32::from(resolved.is_fixed || !self.items.last().is_some_and(follows_freely));
             self.keys.push(SortKey {

@@ -4,7 +4,7 @@ use timberline_gpu::{Buffer, Encoder, Gpu, Image};
 use timberline_scene::{Frame, ISceneParser, View};
 
 use crate::conditions::Conditions;
-use crate::passes::Passes;
+use crate::passes::{Passes, ShadowSources};
 use crate::plan::{FrameInputs, Purpose};
 use crate::plugin::Plugins;
 use crate::store::Store;
@@ -111,6 +111,9 @@ impl Renderer {
         let is_fresh = still_sample.is_none_or(|sample| sample == 0);
         self.stream.begin(encoder.slot());
         self.passes.geometry.begin(encoder, is_fresh);
+        if is_fresh {
+            self.passes.shadows.begin();
+        }
         let mut last = None;
         for (index, view) in views.iter_mut().enumerate() {
             let sample = still_sample.unwrap_or(view.state.plan.frames_since_cut);
@@ -136,7 +139,8 @@ impl Renderer {
         goal: Goal<'_>,
     ) -> Result<Recorded> {
         let Self { pipelines, store, stream, passes, plugins, .. } = self;
-        let ViewState { plan, targets, geometry, sky, depth_readback, picture: own_picture, .. } = &mut view.state;
+        let ViewState { plan, targets, geometry, shadow_cache, sky, depth_readback, picture: own_picture, .. } =
+            &mut view.state;
         targets.age();
         let uniform = stream.push(&[plan.camera_uniform(sample)])?;
         let frame = &mut Recorder {
@@ -158,10 +162,11 @@ impl Renderer {
             if !is_only_lights {
                 geometry.execute(scene, plan);
             }
-            passes.geometry.shadows(frame, geometry, scene, store, !is_only_lights)?;
+            let sources = ShadowSources { scene, store, geometry: &mut passes.geometry, cache: shadow_cache };
+            passes.shadows.record(frame, sources, !is_only_lights)?;
         }
         if is_only_lights {
-            let [_, image] = passes.geometry.shadow_maps(frame)?;
+            let [_, image] = passes.shadows.maps(frame)?;
             return Ok(Recorded { image, metering: None });
         }
         if let Goal::Surfaces { kind, measures } = goal {
@@ -177,8 +182,12 @@ impl Renderer {
         let had_content = geometry.has_drawn;
         let kind = if plan.is_temporal() { PassKind::Motion } else { PassKind::Opaque };
         let [surfaces, motions] = passes.geometry.gbuffer(frame, geometry, kind, store, sample)?;
+        if let Some((corner_px, size_px)) = view.pick.wanted(plan.size_px) {
+            let guids = passes.geometry.pick(frame, geometry, store, corner_px, size_px)?;
+            view.pick.download(frame.encoder, &guids, corner_px)?;
+        }
         let sky = passes.sky.record(frame, sky)?;
-        let shadow_maps = passes.geometry.shadow_maps(frame)?;
+        let shadow_maps = passes.shadows.maps(frame)?;
         let metering = passes.exposure.metering(frame)?;
         passes.shade.bind_light(frame, sky, shadow_maps, metering.clone(), &passes.haze_shadows.all_lit)?;
         passes.haze_shadows.record(frame, is_fresh)?;
@@ -227,8 +236,9 @@ impl Renderer {
 
     /// Tells the scene and the statistics what the draw lists take, with the `view_bytes` that views hold.
     pub fn report_lists(&mut self, view_bytes: u64) {
-        let geometry = &mut self.passes.geometry;
-        let list_bytes = view_bytes + self.stream.capacity_bytes() + geometry.capacity_bytes();
+        let Passes { geometry, shadows, .. } = &mut self.passes;
+        let list_bytes =
+            view_bytes + self.stream.capacity_bytes() + geometry.capacity_bytes() + shadows.capacity_bytes();
         self.store.report_lists(list_bytes, geometry.shortage());
     }
 }

@@ -1,6 +1,6 @@
 //! Which point and spot lights have shadow maps, where those lie in the atlas, and which to draw in this frame.
 //!
-//! The lights that are brightest at the eye have whole layers, and are drawn in every frame. The others have small
+//! The lights that are brightest at the eye have whole layers, and are due in every frame. The others have small
 //! tiles that are cached: drawn when the light is new or has moved, and now and then after that.
 
 use glam::{DVec3, Mat4};

@@ -4,7 +4,7 @@ use glam::DVec3;
 use timberline_gpu::{Attachment, Binding, Group, RenderDesc};
 use timberline_scene::{AlphaMode, Batch, DrawList, Material};
 
-use crate::batching::{Batching, BatchingOptions, Order, Techniques};
+use crate::batching::{Batching, BatchingOptions, Order, Section, Techniques};
 use crate::frame_light::FrameLight;
 use crate::plan::Purpose;
 use crate::recorder::view_bindings;
@@ -50,6 +50,8 @@ pub(crate) struct ListPass<'a> {
     pub depth: Attachment<'a>,
     /// The corner and the edge of the square of `depth` to clear and draw to, if not all of it.
     pub tile: Option<([u32; 2], u32)>,
+    /// If the attachments hold only a part of the view's picture, that part's top left corner.
+    pub window_px: Option<[u32; 2]>,
     /// Which section of the list it draws.
     pub section: usize,
     pub materials: MaterialFilter,
@@ -68,7 +70,19 @@ impl<'a> ListPass<'a> {
         depth: Attachment<'a>,
     ) -> Self {
         let materials = MaterialFilter::All;
-        Self { name, kind, view, colors, depth, tile: None, section: 0, materials, only_culled: false, tint: None }
+        Self {
+            name,
+            kind,
+            view,
+            colors,
+            depth,
+            tile: None,
+            window_px: None,
+            section: 0,
+            materials,
+            only_culled: false,
+            tint: None,
+        }
     }
 }
 
@@ -80,19 +94,20 @@ pub(crate) struct ListSource<'a> {
     pub order: Order,
     /// Whether the GPU is to refill the buckets that the CPU has filled, with what is not hidden.
     pub occludes: bool,
-    /// If several views share the list, where each one's batches end.
-    pub section_ends: &'a [usize],
+    /// Empty for the camera's lists.
+    pub sections: &'a [Section],
 }
 
 impl<'a> ListSource<'a> {
     pub fn new(list: &'a DrawList, kind: PassKind, order: Order) -> Self {
-        Self { list, kind, order, occludes: false, section_ends: &[] }
+        Self { list, kind, order, occludes: false, sections: &[] }
     }
 }
 
 /// A list on the device.
 pub(crate) struct Loaded<'a> {
     pub list: &'a DrawList,
+    pub sections: &'a [Section],
     pub words: Span,
     pub draws: Span,
     pages: Span,
@@ -180,9 +195,10 @@ impl ListDrawer {
             word_count: words.len() as u32,
             word_bits,
         };
-        self.batching.build(batches, source.section_ends, &self.techniques, store, &options)?;
+        self.batching.build(batches, source.sections, &self.techniques, store, &options)?;
         Ok(Loaded {
             list,
+            sections: source.sections,
             words: frame.stream.push(words)?,
             pages: frame.stream.push(&self.pages)?,
             draws: frame.stream.push(&self.batching.draws)?,
@@ -219,6 +235,9 @@ impl ListDrawer {
         })?;
         if let Some((corner_px, edge_px)) = desc.tile {
             pass.start_depth_tile(corner_px, edge_px);
+        }
+        if let Some(corner_px) = desc.window_px {
+            pass.set_window(corner_px, frame.plan.size_px);
         }
         if frame.plan.camera.mirrored && !desc.kind.is_shadow() {
             pass.set_mirrored(true);

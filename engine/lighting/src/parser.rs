@@ -124,6 +124,17 @@ impl LightingParser {
         self.scene_view.cut();
     }
 
+    /// As [`RenderView::pick`], for the view of the scene's camera.
+    pub fn pick(&mut self, at_px: [u32; 2]) {
+        self.scene_view.pick(at_px);
+    }
+
+    /// As [`RenderView::picked`], for the view of the scene's camera. After [`finish`](Self::finish), a pick that a frame
+    /// has drawn is there.
+    pub fn picked(&mut self) -> Option<u64> {
+        self.scene_view.picked()
+    }
+
     /// Draws the next frame to a window. False, with nothing drawn, if the window has no area or no image to give.
     pub fn draw_window(&mut self, scene: &mut dyn ISceneParser, swapchain: &mut Swapchain) -> Result<bool> {
         self.advance(scene, None, Destination::Window(swapchain))
@@ -199,6 +210,7 @@ impl LightingParser {
     pub fn finish(&mut self) -> Result<()> {
         self.frames.finish()?;
         self.renderer.passes.geometry.cull.finish();
+        self.scene_view.pick.collect(|_| true);
         self.account()
     }
 
@@ -245,6 +257,7 @@ impl LightingParser {
         let mut record = |encoder: &mut Encoder<'_>, output: Option<&Image>| -> Result<()> {
             let start = Instant::now();
             for view in views.iter_mut() {
+                view.pick.collect(|slot| slot == encoder.slot());
                 if let Some(measured_m) = view.state.depth_readback.take(encoder.slot()) {
                     view.state.plan.set_depth_range(measured_m);
                 }
@@ -300,6 +313,7 @@ impl LightingParser {
         self.renderer.report_lists(self.view_list_bytes + self.still_view.state.geometry.capacity_bytes());
         let Renderer { stats, store, pipelines, passes, .. } = &mut self.renderer;
         passes.geometry.count(stats);
+        passes.shadows.count(stats);
         self.frames.take_times(&mut stats.passes);
         stats.usage = store.resources.usage();
         stats.shortage = store.shortage();

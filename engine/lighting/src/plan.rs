@@ -16,6 +16,9 @@ use crate::{DebugView, Settings};
 const TIME_PERIOD_S: f64 = 1000.0;
 const SPACE_PERIOD_M: f64 = 4096.0;
 
+/// In moving pictures the shadows follow the sun in steps of this angle, a tenth of its disc, so that cascades can be kept.
+const SUN_STEP_DEG: f64 = 0.05;
+
 /// What a frame is for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Purpose {
@@ -64,6 +67,8 @@ pub(crate) struct Plan {
     has_history: bool,
     /// A corner of the cascades' texel grids.
     anchor: DVec3,
+    /// Towards the light, as the cascades have it.
+    cascades_to_light: DVec3,
     shadow_end_m: f32,
 }
 
@@ -98,8 +103,10 @@ impl Plan {
         let continues = self.has_history && purpose == Purpose::Moving;
         self.previous = continues.then_some((self.camera, self.conditions.time_s));
         self.frames_since_cut = if continues { self.frames_since_cut.wrapping_add(1) } else { 0 };
-        // The texel grids turn about the anchor as the sun moves, so it should not be far away then.
-        if !continues || conditions.daylight.to_light != self.conditions.daylight.to_light {
+        let to_light = conditions.daylight.to_light.as_dvec3().normalize_or(DVec3::Z);
+        if !continues || to_light.distance(self.cascades_to_light) > SUN_STEP_DEG.to_radians() {
+            self.cascades_to_light = to_light;
+            // The texel grids turn about the anchor as the sun moves, so it should not be far away then.
             self.anchor = (camera.eye / 1000.0).round() * 1000.0;
         }
         self.has_history = purpose == Purpose::Moving;
@@ -123,11 +130,11 @@ impl Plan {
             let fit = Fit {
                 camera: &camera,
                 aspect: self.aspect(),
-                to_light: conditions.daylight.to_light.as_dvec3().normalize(),
+                to_light: self.cascades_to_light,
                 anchor: self.anchor,
                 preset: &preset,
                 is_moving: purpose == Purpose::Moving,
-                is_calm: conditions.lighting.wind.strength == 0.0,
+                is_calm: self.is_calm(),
                 visible_m: self.visible_m,
             };
             self.shadow_end_m = fit.cascades(scene.shadow_projections_for(&camera), &mut self.cascades) as f32;
@@ -167,6 +174,10 @@ impl Plan {
     pub fn has_clouds(&self) -> bool {
         let lighting = &self.conditions.lighting;
         self.preset.clouds && lighting.cloud_cover > 0.0 && matches!(lighting.sky, Sky::Atmosphere)
+    }
+
+    pub fn is_calm(&self) -> bool {
+        self.conditions.lighting.wind.strength == 0.0
     }
 
     pub fn occludes(&self) -> bool {

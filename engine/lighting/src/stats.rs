@@ -43,6 +43,8 @@ pub struct Stats {
     pub shadow_draw_calls: u64,
     /// The sun's cascades that were kept from the frame before.
     pub reused_cascades: u32,
+    /// The lights' shadow views that were due, and were kept since nothing in them had changed.
+    pub reused_light_views: u32,
     /// The point and spot lights that reach into the view.
     pub lights: u64,
     /// The time spent preparing the scene and recording, without waits for the device or the display.

@@ -44,13 +44,14 @@ impl LightingParser {
         // The budget counts the lists, and what is shed to fit it must not depend on earlier frames.
         self.frames.finish()?;
         self.renderer.passes.geometry.release();
+        self.renderer.passes.shadows.release();
         self.renderer.stream.release();
         self.renderer.store.report_lists(0, None);
         self.picture(scene, size_px, kind, true)
     }
 
-    /// As [`still`](Self::still), of whatever has arrived by now. Between moving pictures, an id buffer from here tells
-    /// what is under the pointer. Neither disturbs the moving pictures' history or [`read_frame`](Self::read_frame).
+    /// As [`still`](Self::still), of whatever has arrived by now.
+    /// Neither disturbs the moving pictures' history or [`read_frame`](Self::read_frame).
     pub fn snapshot(&mut self, scene: &mut dyn ISceneParser, size_px: [u32; 2], kind: BufferKind) -> Result<Picture> {
         self.picture(scene, size_px, kind, false)
     }

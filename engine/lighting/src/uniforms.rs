@@ -25,6 +25,9 @@ macro_rules! shader_structs {
 
 pub(crate) const MAX_CASCADES: usize = 8;
 
+/// How many views one dispatch can cull.
+pub(crate) const MAX_CULL_VIEWS: usize = 12;
+
 type Matrix = [f32; 16];
 
 shader_structs! {
@@ -98,16 +101,28 @@ shader_structs! {
         bucket: u32,
     }
 
-    #[CullParams in "cull"]
-    struct CullParams {
+    #[CullView in "cull"]
+    struct CullView {
         planes: [[f32; 4]; timberline_spatial::Frustum::MAX_PLANES],
         plane_count: u32,
+        _padding: [u32; 3],
+    }
+
+    #[RangeStart in "cull"]
+    struct RangeStart {
+        group: u32,
+        view: u32,
+    }
+
+    #[CullParams in "cull"]
+    struct CullParams {
+        views: [CullView; MAX_CULL_VIEWS],
         range_count: u32,
         first_candidate: u32,
         option: u32,
         counts_visible: u32,
         capacity: u32,
-        _padding: [u32; 2],
+        _padding: [u32; 3],
     }
 
     #[FillParams in "cull_fill"]

@@ -4,7 +4,9 @@ use timberline_gpu::Image;
 use timberline_scene::{Camera, RendererHandle};
 
 use crate::passes::{DepthReadback, SkyMaps, ViewGeometry};
+use crate::pick::Pick;
 use crate::plan::Plan;
+use crate::shadow_cache::ShadowCache;
 use crate::targets::Targets;
 
 /// One of the pictures that [`LightingParser::draw_views`](crate::LightingParser::draw_views) draws of a scene: half of
@@ -23,6 +25,7 @@ pub struct RenderView {
     /// Whether the plugins of [`Stage::Overlay`](crate::Stage::Overlay) draw over it. They do at first.
     pub has_overlay: bool,
     pub(crate) state: ViewState,
+    pub(crate) pick: Pick,
 }
 
 #[derive(Default)]
@@ -32,6 +35,7 @@ pub(crate) struct ViewState {
     pub plan: Plan,
     pub targets: Targets,
     pub geometry: ViewGeometry,
+    pub shadow_cache: ShadowCache,
     pub sky: Option<SkyMaps>,
     pub depth_readback: DepthReadback,
     /// The last picture, if it was drawn to an image of the view's own.
@@ -41,7 +45,7 @@ pub(crate) struct ViewState {
 impl RenderView {
     /// A view that has not been drawn yet. It takes no device memory until it is.
     pub fn new(camera: Camera, size_px: [u32; 2]) -> Self {
-        Self { camera, size_px, origin_px: [0, 0], has_overlay: true, state: ViewState::default() }
+        Self { camera, size_px, origin_px: [0, 0], has_overlay: true, state: ViewState::default(), pick: Pick::Idle }
     }
 
     /// The same view, with its top left corner at `origin_px`.
@@ -55,6 +59,18 @@ impl RenderView {
     pub fn cut(&mut self) {
         self.state.plan.cut();
         self.state.depth_readback.discard();
+    }
+
+    /// Asks what the next frame shows at a pixel. Nothing waits for the answer, which [`picked`](Self::picked) has two
+    /// frames after that one.
+    pub fn pick(&mut self, at_px: [u32; 2]) {
+        self.pick = Pick::Wanted(at_px);
+    }
+
+    /// Takes the answer to the last [`pick`](Self::pick), once it is there: the GUID of the object at that pixel or else
+    /// the nearest within two pixels, or 0 if there is none. Water hides nothing from it.
+    pub fn picked(&mut self) -> Option<u64> {
+        self.pick.take()
     }
 
     /// The picture that was drawn last, as sRGB in `R8G8B8A8_UNORM`. Passes of your own may sample it.

@@ -1,8 +1,8 @@
 //! Selecting, creating and dragging things with the mouse.
 
 use timberline::app::{InputEvent, MouseButton};
-use timberline::glam::{DAffine3, DVec2};
-use timberline::render::{BufferKind, LightingParser};
+use timberline::glam::DAffine3;
+use timberline::render::LightingParser;
 use timberline::{EditError, Editor, Presence, Transaction};
 
 use crate::Error;
@@ -75,22 +75,18 @@ impl Viewer<'_> {
         Ok(false)
     }
 
-    /// Selects what the id buffer has at a pixel, or nothing.
-    pub fn pick(&mut self, lighting: &mut LightingParser, at_px: DVec2) -> Result<(), Error> {
-        let picture = lighting.snapshot(self.scene, self.size_px, BufferKind::Id)?;
-        let ids = picture.ids().unwrap_or_default();
-        let [width, height] = self.size_px;
-        // A click between two leaves is meant for their tree.
-        let near = [[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1], [2, 2], [-2, 2], [2, -2], [-2, -2]]
-            .into_iter()
-            .filter_map(|[right, down]| {
-                let [x, y] = [(at_px.x as u32).checked_add_signed(right)?, (at_px.y as u32).checked_add_signed(down)?];
-                (x < width && y < height).then(|| ids[y as usize * width as usize + x as usize])
-            });
-        self.selection = near.into_iter().find(|&guid| guid != 0).map(Selection::new);
-        if self.selection.is_some() {
-            self.panels.tab = crate::panels::Tab::Thing;
+    /// Asks what a click has hit, and selects that, or nothing, when the answer comes a few frames later.
+    pub fn pick(&mut self, lighting: &mut LightingParser) {
+        if let Some(guid) = lighting.picked() {
+            self.is_picking = false;
+            self.selection = (guid != 0).then(|| Selection::new(guid));
+            if self.selection.is_some() {
+                self.panels.tab = crate::panels::Tab::Thing;
+            }
         }
-        Ok(())
+        if let Some(at_px) = self.clicked_px.take() {
+            lighting.pick(at_px.as_uvec2().into());
+            self.is_picking = true;
+        }
     }
 }

@@ -137,11 +137,10 @@ impl App for Viewer<'_> {
         self.size_px = <[u32; 2]>::from(tick.window().inner_size()).map(|edge| edge.max(1));
         self.follow_world();
         self.report_shedding(tick.lighting);
-        if let Some(at_px) = self.clicked_px.take() {
-            let picked = self.pick(tick.lighting, at_px);
-            self.check(picked);
-        }
-        for action in std::mem::take(&mut self.actions) {
+        self.pick(tick.lighting);
+        // A key that follows a click is meant for what was clicked.
+        let actions = if self.is_picking { Vec::new() } else { std::mem::take(&mut self.actions) };
+        for action in actions {
             self.follow_selection();
             let done = self.act(action, tick.lighting);
             self.check(done);

@@ -38,6 +38,8 @@ pub(crate) struct Viewer<'a> {
     /// Where the button went down, while that may still become a click; and a click that is yet to be picked.
     pub pressed_px: Option<DVec2>,
     pub clicked_px: Option<DVec2>,
+    /// Whether the renderer has yet to say what a click has hit.
+    pub is_picking: bool,
     pub modifiers: ModifiersState,
     pub actions: Vec<Action>,
     pub bookmarks: CameraPath,
@@ -72,6 +74,7 @@ impl<'a> Viewer<'a> {
             pointer_px: DVec2::NEG_ONE,
             pressed_px: None,
             clicked_px: None,
+            is_picking: false,
             modifiers: ModifiersState::empty(),
             actions: Vec::new(),
             bookmarks: CameraPath::default(),

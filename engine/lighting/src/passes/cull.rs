@@ -5,16 +5,16 @@
 
 use bytemuck::{Pod, Zeroable};
 use timberline_gpu::{Access, Binding, Buffer, Encoder, Error, FRAMES_IN_FLIGHT, Gpu, Group, Layout, Memory, Slot};
-use timberline_scene::View;
 use timberline_scene::ranges::CullRules;
 
 use super::depth_pyramid::DepthPyramid;
+use crate::batching::Section;
 use crate::lists::Loaded;
 use crate::plan::Purpose;
 use crate::scratch::Scratch;
 use crate::store::Store;
 use crate::stream::Span;
-use crate::uniforms::{BucketRecord, Counters, CullParams, Draw, FillParams, ListedRange};
+use crate::uniforms::{BucketRecord, Counters, CullParams, Draw, FillParams, ListedRange, RangeStart};
 use crate::variants::Kernel;
 use crate::{Pipelines, Recorder, Result, Shortage};
 
@@ -86,7 +86,7 @@ pub(crate) struct Cull {
     is_out_of_memory: bool,
     /// The counters of the newest frame that the device has finished.
     pub counted: Counters,
-    starts: Vec<u32>,
+    starts: Vec<RangeStart>,
     listed: Vec<ListedRange>,
     buckets: Vec<BucketRecord>,
 }
@@ -208,8 +208,8 @@ impl Cull {
 
         let mut gather = Gather { starts: &mut self.starts, groups: 0, capacity: 0 };
         let sources = [
-            gather.source(frame, SOURCES[0], &self.listed, |range| (range.count, 0))?,
-            gather.source(frame, SOURCES[1], list.ranges(), |range| {
+            gather.source(frame, SOURCES[0], &self.listed, &[], |range| (range.count, 0))?,
+            gather.source(frame, SOURCES[1], list.ranges(), loaded.sections, |range| {
                 (range.count, range.rules.has(CullRules::FADES).into())
             })?,
         ];
@@ -256,13 +256,14 @@ impl Cull {
         }))
     }
 
-    /// Fills the words and commands of `candidates` for one phase of one view.
+    /// Fills the words and commands of `candidates` for one phase. A list with no sections is the camera's, and `uniform` is its
+    /// view's.
     pub fn record(
         &mut self,
         frame: &mut Recorder<'_, '_>,
         store: &Store,
         (loaded, candidates): (&Loaded<'_>, &Candidates),
-        (view, uniform): (&View, &Span),
+        uniform: &Span,
         phase: Phase,
     ) -> Result<()> {
         let gpu = frame.pipelines.gpu();
@@ -275,11 +276,15 @@ impl Cull {
         let found = [entries, counts.whole(), self.counters.whole()].map(Binding::Buffer);
         let found = Group { index: 1, layout: &self.found_layout, bindings: &found };
 
+        let is_shadow = !loaded.sections.is_empty();
         let mut params =
-            CullParams { counts_visible: (!view.is_shadow() && phase != Phase::Repeat).into(), ..CullParams::zeroed() };
-        for (to, plane) in params.planes.iter_mut().zip(view.frustum.planes()) {
-            *to = plane.with_w(plane.w + plane.truncate().dot(view.eye)).as_vec4().into();
-            params.plane_count += 1;
+            CullParams { counts_visible: (!is_shadow && phase != Phase::Repeat).into(), ..CullParams::zeroed() };
+        let views = loaded.sections.iter().map(|section| section.view).chain((!is_shadow).then_some(0));
+        for (to, view) in params.views.iter_mut().zip(views.map(|index| &frame.plan.views[index])) {
+            for (to, plane) in to.planes.iter_mut().zip(view.frustum.planes()) {
+                *to = plane.with_w(plane.w + plane.truncate().dot(view.eye)).as_vec4().into();
+            }
+            to.plane_count = view.frustum.planes().len() as u32;
         }
         let (define, option) = match phase {
             Phase::All | Phase::Repeat => ("", false),
@@ -317,7 +322,7 @@ impl Cull {
         let written = [candidates.words.binding(), candidates.draws.binding()];
         let groups = [found, Group { index: 2, layout: &self.fill_layout, bindings: &written }];
         let is_redrawn = matches!(phase, Phase::Early { .. }) && frame.plan.purpose == Purpose::Data;
-        let triangles = if is_redrawn || phase == Phase::Repeat { 4 } else { 2 * u32::from(view.is_shadow()) };
+        let triangles = if is_redrawn || phase == Phase::Repeat { 4 } else { 2 * u32::from(is_shadow) };
         let fill_params =
             FillParams { first_word: (loaded.words.size_bytes() / 4) as u32, triangles, ..FillParams::zeroed() };
         let mut step = |name, count: u32, [bit, mask]: [u32; 2]| -> Result<()> {
@@ -330,7 +335,7 @@ impl Cull {
             )?)
         };
         // Depth alone does not depend on the order.
-        if frame.plan.purpose == Purpose::Moving || view.is_shadow() || is_redrawn {
+        if frame.plan.purpose == Purpose::Moving || is_shadow || is_redrawn {
             step("ALLOCATE", candidates.bucket_count, [0; 2])?;
             step("SCATTER", candidates.capacity, [0; 2])?;
         } else {
@@ -351,7 +356,7 @@ impl Cull {
 
 /// Assigns workgroups to ranges.
 struct Gather<'a> {
-    starts: &'a mut Vec<u32>,
+    starts: &'a mut Vec<RangeStart>,
     groups: u32,
     capacity: u64,
 }
@@ -363,12 +368,14 @@ impl Gather<'_> {
         frame: &mut Recorder<'_, '_>,
         define: &'static str,
         ranges: &[T],
+        sections: &[Section],
         size: impl Fn(&T) -> (u32, u32),
     ) -> Result<Option<Source>> {
         let first_group = self.groups;
         self.starts.clear();
-        for (count, twice) in ranges.iter().map(size) {
-            self.starts.push(self.groups - first_group);
+        for (index, (count, twice)) in ranges.iter().map(size).enumerate() {
+            let view = sections.partition_point(|section| section.range_end <= index) as u32;
+            self.starts.push(RangeStart { group: self.groups - first_group, view });
             self.groups = self.groups.saturating_add(count.div_ceil(GROUP));
             self.capacity += u64::from(count) << twice.min(1);
         }

@@ -1,7 +1,7 @@
-//! The passes that draw the scene's lists: shadow maps, the G-buffer, and blended surfaces.
+//! The passes that draw the camera's lists: the G-buffer, picking, and blended surfaces.
 
-use timberline_gpu::{Attachment, Encoder, Image, Load};
-use timberline_scene::{Batch, BatchFilter, DrawList, ISceneParser, SceneParseSettings, View};
+use timberline_gpu::{Attachment, Encoder, Image, ImageDesc, Load};
+use timberline_scene::{Batch, BatchFilter, DrawList, ISceneParser, SceneParseSettings};
 
 use super::cull::{Candidates, Cull, Phase};
 use super::pass::{Configuration, Pass};
@@ -12,9 +12,7 @@ use crate::plan::{Plan, Purpose};
 use crate::scratch::ReusedList;
 use crate::store::Store;
 use crate::stream::Span;
-use crate::targets::DEPTH_FORMAT;
 use crate::technique::Drawn;
-use crate::uniforms::MAX_CASCADES;
 use crate::{PassKind, Pipelines, Recorder, Result, Shortage, Stats, Target};
 
 /// What one view keeps of its geometry passes.
@@ -23,8 +21,6 @@ pub(crate) struct ViewGeometry {
     /// Every sample of a still draws these two lists.
     opaque: ReusedList,
     blended: ReusedList,
-    /// The scene's version of the casters that each cascade's map holds.
-    shadow_versions: [Option<u64>; MAX_CASCADES],
     /// Whether the depth pyramid is that of the sample before.
     has_pyramid: bool,
     /// Whether the opaque list has batches whose material blends.
@@ -61,28 +57,17 @@ impl ViewGeometry {
     }
 }
 
-/// What the host knows of the frame's draws.
-#[derive(Default)]
-struct HostCounts {
-    visible: u64,
-    cameras: Drawn,
-    shadows: Drawn,
-    reused_cascades: u32,
-}
-
 pub(crate) struct Geometry {
     pub drawer: ListDrawer,
     pub cull: Cull,
-    /// Each shadow view fills it in turn.
-    shadow: ReusedList,
     drawer_demand: Demand,
-    /// For the sun and for lights: the shadow maps, and the single texel that is bound when there are none.
-    shadow_targets: [[Target; 2]; 2],
-    counts: HostCounts,
+    /// What the host knows of the cameras' draws.
+    visible: u64,
+    drawn: Drawn,
 }
 
 /// The words and commands to draw a list with.
-fn arrays<'a>(loaded: &'a Loaded<'_>, candidates: &'a Option<Candidates>) -> [&'a Span; 2] {
+pub(super) fn arrays<'a>(loaded: &'a Loaded<'_>, candidates: &'a Option<Candidates>) -> [&'a Span; 2] {
     candidates.as_ref().map_or([&loaded.words, &loaded.draws], |it| [&it.words, &it.draws])
 }
 
@@ -101,10 +86,9 @@ impl Pass for Geometry {
         Ok(Self {
             drawer: ListDrawer::default(),
             cull: Cull::new(pipelines)?,
-            shadow: ReusedList::default(),
             drawer_demand: Demand::default(),
-            shadow_targets: [(); 2].map(|()| [(); 2].map(|()| Target::new(DEPTH_FORMAT))),
-            counts: HostCounts::default(),
+            visible: 0,
+            drawn: Drawn::default(),
         })
     }
 
@@ -124,12 +108,10 @@ impl Geometry {
     /// Starts a submission. The later samples of a still are not fresh: they reuse the lists and shadows of the first.
     pub fn begin(&mut self, encoder: &mut Encoder<'_>, is_fresh: bool) {
         self.cull.begin(encoder, is_fresh);
-        self.counts.visible = 0;
-        self.counts.cameras = Drawn::default();
+        self.visible = 0;
+        self.drawn = Drawn::default();
         if is_fresh {
-            self.counts = HostCounts::default();
             self.drawer.has_truncated = false;
-            self.shadow.trim();
             self.cull.scratch().into_iter().for_each(|scratch| scratch.trim());
             if self.drawer_demand.is_oversized(self.drawer.capacity_bytes()) {
                 self.drawer.release();
@@ -139,14 +121,13 @@ impl Geometry {
 
     /// Frees the memory that lists pass through.
     pub fn release(&mut self) {
-        self.shadow = ReusedList::default();
         self.drawer.release();
         self.cull.scratch().into_iter().for_each(|scratch| *scratch = Default::default());
     }
 
     pub fn capacity_bytes(&mut self) -> u64 {
         let scratch_bytes: u64 = self.cull.scratch().iter().map(|scratch| scratch.capacity_bytes()).sum();
-        scratch_bytes + self.shadow.capacity_bytes() + self.drawer.capacity_bytes()
+        scratch_bytes + self.drawer.capacity_bytes()
     }
 
     /// Why some of what the scene listed was left out, if any was.
@@ -156,33 +137,16 @@ impl Geometry {
 
     /// Adds what the device has counted to what the host has.
     pub fn count(&self, stats: &mut Stats) {
-        let host = &self.counts;
         let device = &self.cull.counted;
         let triangles = |at: usize| u64::from(device.triangles[at + 1]) << 32 | u64::from(device.triangles[at]);
-        stats.visible = host.visible + u64::from(device.visible);
+        stats.visible = self.visible + u64::from(device.visible);
         stats.occluded = device.hidden.into();
-        stats.reused_cascades = host.reused_cascades;
-        stats.triangles = host.cameras.triangles + triangles(0);
-        stats.draw_calls = host.cameras.calls;
-        stats.shadow_triangles = host.shadows.triangles + triangles(2);
-        stats.shadow_draw_calls = host.shadows.calls;
+        stats.triangles = self.drawn.triangles + triangles(0);
+        stats.draw_calls = self.drawn.calls;
+        stats.shadow_triangles = triangles(2);
     }
 
-    /// The view's arrays of the sun's and the lights' shadow maps. One that is not needed is a single texel.
-    pub fn shadow_maps(&self, frame: &mut Recorder<'_, '_>) -> Result<[Image; 2]> {
-        let plan = frame.plan;
-        let mut array = |[maps, empty]: [Target; 2], edge_px, layers| match layers {
-            0 => frame.array_target(empty, 1, 1),
-            _ => frame.array_target(maps, edge_px, layers),
-        };
-        let [sun, lights] = self.shadow_targets;
-        Ok([
-            array(sun, plan.preset.shadow_size_px, plan.cascades.len() as u32)?,
-            array(lights, plan.preset.light_shadow_size_px, plan.lights.shadows.layers())?,
-        ])
-    }
-
-    fn load<'a>(
+    pub(super) fn load<'a>(
         &mut self,
         frame: &mut Recorder<'_, '_>,
         store: &Store,
@@ -196,70 +160,20 @@ impl Geometry {
         Ok((loaded, candidates))
     }
 
-    /// Culls a list for a view in one phase, and draws it.
+    /// Culls one of the camera's lists in one phase, and draws it.
     fn draw_list(
         &mut self,
         frame: &mut Recorder<'_, '_>,
         store: &Store,
         (list, order): (&DrawList, Order),
-        (view, phase): (&View, Phase),
+        phase: Phase,
         pass: &ListPass<'_>,
     ) -> Result<Drawn> {
         let (loaded, candidates) = self.load(frame, store, ListSource::new(list, pass.kind, order))?;
         if let Some(candidates) = &candidates {
-            self.cull.record(frame, store, (&loaded, candidates), (view, pass.view), phase)?;
+            self.cull.record(frame, store, (&loaded, candidates), pass.view, phase)?;
         }
         self.drawer.draw(frame, store, &loaded, arrays(&loaded, &candidates), pass)
-    }
-
-    /// Draws the lights' shadow maps that are due and, if `with_sun`, the cascades.
-    pub fn shadows(
-        &mut self,
-        frame: &mut Recorder<'_, '_>,
-        state: &mut ViewGeometry,
-        scene: &mut dyn ISceneParser,
-        store: &Store,
-        with_sun: bool,
-    ) -> Result<()> {
-        let plan = frame.plan;
-        let [sun, lights] = self.shadow_maps(frame)?;
-        let camera_uniform = plan.camera_uniform(0);
-        let mut casters = std::mem::take(&mut self.shadow);
-        for (index, view) in plan.views.iter().enumerate().skip(if with_sun { 1 } else { 1 + plan.cascades.len() }) {
-            let mut settings = SceneParseSettings::new(BatchFilter::Shadow, plan.first_view + index);
-            settings.content = view.content;
-            let cascade = plan.cascades.get(index - 1);
-            if let Some(cascade) = cascade {
-                let version = cascade
-                    .may_stay()
-                    .then(|| scene.probe_shadow_version(view, &settings, casters.cleared()))
-                    .flatten();
-                let drawn_version = std::mem::replace(&mut state.shadow_versions[index - 1], version);
-                if cascade.has_stayed && version.is_some() && version == drawn_version {
-                    self.counts.reused_cascades += 1;
-                    continue;
-                }
-            }
-            let list = casters.cleared();
-            if scene.has_content(&settings) {
-                scene.execute_shadow_scene(&settings, list);
-            }
-            let uniform = frame.stream.push(&[plan.shadow_uniform(&camera_uniform, index)])?;
-            let pass = if cascade.is_some() {
-                let depth = Attachment::new(&sun, Load::Clear).at(index as u32 - 1, 0);
-                ListPass::new("sun shadows", PassKind::Shadow, &uniform, &[], depth)
-            } else {
-                let face = &plan.lights.shadows.faces[index - 1 - plan.cascades.len()];
-                let is_tile = face.edge_px < plan.preset.light_shadow_size_px;
-                let depth = Attachment::new(&lights, if is_tile { Load::Keep } else { Load::Clear }).at(face.layer, 0);
-                let tile = is_tile.then_some((face.corner_px, face.edge_px));
-                ListPass { tile, ..ListPass::new("light shadows", PassKind::LightShadow, &uniform, &[], depth) }
-            };
-            let drawn = self.draw_list(frame, store, (list, Order::ByState), (view, Phase::All), &pass)?;
-            self.counts.shadows += drawn;
-        }
-        self.shadow = casters;
-        Ok(())
     }
 
     /// With occlusion the G-buffer is drawn in two phases. The first has the ground and what is likely to be seen, and
@@ -288,7 +202,7 @@ impl Geometry {
         state.has_misfiled = false;
         for &phase in if occludes { &phases[..] } else { &[Phase::All] } {
             if let Some(candidates) = &candidates {
-                self.cull.record(frame, store, (&loaded, candidates), (&plan.views[0], &view), phase)?;
+                self.cull.record(frame, store, (&loaded, candidates), &view, phase)?;
             }
             let only_culled = phase == Phase::Late { again: false };
             let load = if only_culled { Load::Keep } else { Load::Clear };
@@ -311,18 +225,41 @@ impl Geometry {
             let colors = &targets.each_ref().map(|image| Attachment::new(image, Load::Keep))[..kind.colors().len()];
             let mut pass = ListPass::new("gbuffer", kind, &view, colors, Attachment::new(&depths, Load::Keep));
             pass.materials = MaterialFilter::StandardCovering;
-            drawn += self.draw_list(
-                frame,
-                store,
-                (&state.blended.list, Order::AsListed),
-                (&plan.views[0], Phase::All),
-                &pass,
-            )?;
+            drawn += self.draw_list(frame, store, (&state.blended.list, Order::AsListed), Phase::All, &pass)?;
         }
         state.has_drawn = drawn.calls > 0;
-        self.counts.cameras += drawn;
-        self.counts.visible += state.opaque.list.visible() + state.blended.list.visible();
+        self.drawn += drawn;
+        self.visible += state.opaque.list.visible() + state.blended.list.visible();
         Ok(targets)
+    }
+
+    /// Draws the GUIDs of a small part of the picture, from the lists that the frame has drawn.
+    pub fn pick(
+        &mut self,
+        frame: &mut Recorder<'_, '_>,
+        state: &ViewGeometry,
+        store: &Store,
+        corner_px: [u32; 2],
+        size_px: [u32; 2],
+    ) -> Result<Image> {
+        let heap = frame.pipelines.gpu().heap();
+        let image = |target: Target| heap.image(ImageDesc::target(target.format(), size_px));
+        let targets = [image(Target::SURFACES)?, image(Target::GUIDS)?];
+        let depths = image(Target::DEPTHS)?;
+        let view = frame.view.clone();
+        let lists = [
+            (&state.opaque.list, Order::ByState, MaterialFilter::Covering, Load::Clear),
+            (&state.blended.list, Order::AsListed, MaterialFilter::StandardCovering, Load::Keep),
+        ];
+        for (list, order, materials, load) in lists {
+            let colors = targets.each_ref().map(|image| Attachment::new(image, load));
+            let mut pass = ListPass::new("pick", PassKind::Pick, &view, &colors, Attachment::new(&depths, load));
+            pass.materials = materials;
+            pass.window_px = Some(corner_px);
+            self.draw_list(frame, store, (list, order), Phase::Repeat, &pass)?;
+        }
+        let [_, guids] = targets;
+        Ok(guids)
     }
 
     /// Draws all the opaque surfaces in view again, each batch in a colour.
@@ -335,12 +272,10 @@ impl Geometry {
         store: &Store,
         tint: fn(&Batch) -> [f32; 4],
     ) -> Result<()> {
-        let plan = frame.plan;
         let view = frame.view.clone();
         let colors = &[Attachment::new(picture, Load::Keep)];
         let pass = ListPass { tint: Some(tint), ..ListPass::new("debug_view", PassKind::Tint, &view, colors, depth) };
-        self.draw_list(frame, store, (&state.opaque.list, Order::ByState), (&plan.views[0], Phase::Repeat), &pass)
-            .map(drop)
+        self.draw_list(frame, store, (&state.opaque.list, Order::ByState), Phase::Repeat, &pass).map(drop)
     }
 
     /// Draws the blended batches that a parser has put in the opaque list, and then the blended list.
@@ -351,7 +286,6 @@ impl Geometry {
         picture: &Image,
         store: &Store,
     ) -> Result<()> {
-        let plan = frame.plan;
         let depths = frame.depths()?;
         let view = frame.view.clone();
         let colors = &[Attachment::new(picture, Load::Keep)];
@@ -362,8 +296,8 @@ impl Geometry {
         for (_, list, order, materials) in lists.into_iter().filter(|list| list.0) {
             let depth = Attachment::new(&depths, Load::Keep);
             let pass = ListPass { materials, ..ListPass::new("blended", PassKind::Blended, &view, colors, depth) };
-            let drawn = self.draw_list(frame, store, (list, order), (&plan.views[0], Phase::Repeat), &pass)?;
-            self.counts.cameras += drawn;
+            let drawn = self.draw_list(frame, store, (list, order), Phase::Repeat, &pass)?;
+            self.drawn += drawn;
         }
         Ok(())
     }

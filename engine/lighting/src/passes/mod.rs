@@ -16,6 +16,7 @@ mod occlusion;
 mod pass;
 mod reflections;
 mod shade;
+mod shadows;
 mod sky;
 mod tone_map;
 mod water;
@@ -24,6 +25,7 @@ pub(crate) use depth_range::DepthReadback;
 pub(crate) use geometry::ViewGeometry;
 pub(crate) use pass::Configuration;
 use pass::Pass;
+pub(crate) use shadows::ShadowSources;
 pub(crate) use sky::SkyMaps;
 use timberline_gpu::Encoder;
 
@@ -50,6 +52,7 @@ macro_rules! passes {
 
 passes! {
     geometry: geometry::Geometry,
+    shadows: shadows::Shadows,
     sky: sky::SkyPass,
     haze_shadows: haze_shadows::HazeShadows,
     exposure: exposure::ExposurePass,

@@ -213,3 +213,36 @@ fn plugins_and_post_processors_run_in_order_until_they_are_removed() {
     assert!(frame(&mut renderer, &mut stage)[0][1] <= 1);
     assert_eq!(*log.lock().unwrap(), points);
 }
+
+#[test]
+fn a_pick_comes_two_frames_later_and_agrees_with_the_id_buffer() {
+    let mut stage = Stage::new([0.0, -6.0, 0.0], [0.0; 3]);
+    let mut glass = matt(Vec3::ONE);
+    glass.alpha = timberline_scene::AlphaMode::Blend;
+    stage.add(&card(), matt(Vec3::ONE), place([-2.0, 0.0, 1.0], [1.0; 3]));
+    stage.add(&card(), glass, place([-1.0, -1.0, 0.0], [0.5; 3]));
+    stage.add(&card(), matt(Vec3::ONE), place([4.5, 0.0, -3.0], [1.0; 3]));
+    let mut renderer = renderer("");
+    let ids = ids(&mut renderer, &mut stage);
+    let first = ids.iter().position(|&id| id == 1).unwrap();
+    let on_glass = pixel_of(&stage.camera, [-1.2, -1.0, 0.3]);
+    assert_eq!([ids[on_glass], ids[ids.len() - 1]], [2, 3]);
+    let cases = [(first, 1), (first - 2, 1), (first - 3, 0), (on_glass, 2), (ids.len() - 1, 3), (0, 0)];
+    for (pixel, guid) in cases {
+        renderer.pick([pixel as u32 % SIZE[0], pixel as u32 / SIZE[0]]);
+        let answers = [(); 4].map(|()| renderer.draw(&mut stage, SIZE).map(|()| renderer.picked()).unwrap());
+        assert_eq!(answers, [None, None, Some(guid), None], "pixel {pixel}");
+    }
+}
+
+#[test]
+fn a_frames_barriers_are_gathered_into_few_calls() {
+    let mut stage = Stage::new([0.0, -6.0, 2.0], [0.0; 3]);
+    stage.ground(0.5);
+    let mut renderer = renderer("");
+    (0..3).for_each(|_| renderer.draw(&mut stage, SIZE).unwrap());
+    let before = renderer.gpu().barrier_calls();
+    renderer.draw(&mut stage, SIZE).unwrap();
+    let calls = renderer.gpu().barrier_calls() - before;
+    assert!((5..=16).contains(&calls), "{calls}");
+}

@@ -147,7 +147,7 @@ fn a_huge_uv_range_and_long_indices_leave_the_rest_of_a_mesh_exact() {
 
     let mut stage = Stage::new([0.0, -2.0, 0.0], [0.0; 3]);
     let mut material = matt(Vec3::ONE);
-    let stripe = |x: u32| if x / 8 % 2 == 0 { [255, 0, 0, 255] } else { [0, 0, 255, 255] };
+    let stripe = |x: u32| if (x / 8).is_multiple_of(2) { [255, 0, 0, 255] } else { [0, 0, 255, 255] };
     material.base_color_map = Some(stage.texture(rgba_texture(64, |x, _| stripe(x))));
     let albedo = colors(&mut renderer(""), stage.add(&mesh, material, DAffine3::IDENTITY), BufferKind::Albedo);
     for texel in (4..56).step_by(8) {

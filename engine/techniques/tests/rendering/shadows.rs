@@ -326,3 +326,41 @@ fn open_ground_has_no_acne_under_lamps_with_maps_of_any_size() {
         .fold(1.0, f32::min);
     assert!(darkest > 0.97, "{darkest}");
 }
+
+#[test]
+fn a_lamps_map_is_kept_until_the_lamp_or_the_eye_moves_or_the_wind_stirs_a_caster() {
+    let mut stage = Stage::new([0.0, -8.0, 6.0], [0.0; 3]).in_studio(0.0, 0.0);
+    let mut plant = matt(Vec3::ONE);
+    plant.sway = Some(timberline_scene::Sway::new(1.0, 0.3, 0.0));
+    stage.ground(0.8).cuboid(plant, [1.5, 0.0, 0.0], [1.0; 3]).lighting.wind.strength = 0.0;
+    let mut scene = Late(stage, vec![Light::point(DVec3::Z * 2.0, Vec3::ONE, 30_000.0, 30.0)]);
+    let mut renderer = renderer("exposure=6");
+    let mut kept = |scene: &mut Late| (frame(&mut renderer, scene), renderer.stats().reused_light_views);
+    kept(&mut scene);
+    let (drawn, none) = kept(&mut scene);
+    let (reused, all) = kept(&mut scene);
+    assert!((none, all) == (0, 6) && count_unlike(&drawn, &reused, 1) == 0, "{none} {all}");
+
+    let changes: [fn(&mut Late); 3] = [
+        |scene| scene.1[0].position.x -= 0.1,
+        |scene| scene.0.camera.eye.x += 2.0,
+        |scene| scene.0.lighting.wind.strength = 1.0,
+    ];
+    for (change, kept_later) in changes.into_iter().zip([6, 6, 0]) {
+        change(&mut scene);
+        assert_eq!([kept(&mut scene).1, kept(&mut scene).1], [0, kept_later]);
+    }
+}
+
+#[test]
+fn a_distant_cascade_is_kept_while_the_sun_creeps_and_drawn_again_when_it_has_moved() {
+    let mut scene = Late(sunlit([0.0, -50.0, 20.0], [0.0; 3], 90.0, 40.0), Vec::new());
+    scene.0.ground(0.5);
+    let mut renderer = renderer("wind=off");
+    let is_kept = [0.0, 0.02, 0.04, 0.06, 0.08].map(|degrees| {
+        scene.0.lighting.set_sun(90.0, 40.0 + degrees);
+        frame(&mut renderer, &mut scene);
+        renderer.stats().reused_cascades > 0
+    });
+    assert_eq!(is_kept, [false, true, true, false, true]);
+}

@@ -209,8 +209,10 @@ impl ISceneParser for TreeManager {
     fn shadow_version(&self, view: &View) -> Option<u64> {
         let focus = self.client.focus();
         let viewpoint = focus.viewpoint_of(self.views.iter().position(|known| known.has_camera_of(view))?);
-        // Ground cover ends before the distant cascades begin.
-        let casters = self.tree_forests().filter(|_| view.content.non_terrain).flat_map(|forest| {
+        // Ground cover ends before the distant cascades begin, but a lamp may stand in it.
+        let has_cover = view.kind == timberline_scene::ViewKind::LightShadow;
+        let forests = self.forests.iter().filter(|_| has_cover).chain(self.tree_forests().filter(|_| !has_cover));
+        let casters = forests.filter(|_| view.content.non_terrain).flat_map(|forest| {
             let models: u64 = forest.sets.iter().map(StreamedSet::version).sum();
             let chunks = forest.views.get(viewpoint).into_iter().flat_map(|seen| &seen.chunks);
             let chunks = chunks.filter(|chunk| view.frustum.classify(&chunk.reach) != Containment::Outside);
