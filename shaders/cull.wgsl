@@ -288,7 +288,7 @@ fn test_instance(group: u32, lane: u32) -> Outcome {
 
 // Adds the workgroup's sums to the global counters.
 fn publish_sums() {
-    let all = unpack4xU8(atomicLoad(&sums));
+    let all = unpack_bytes(atomicLoad(&sums));
     if all.x != 0u {
         first_entry = atomicAdd(&counts.entries, all.x);
         if first_entry + all.x > params.capacity {

@@ -132,7 +132,7 @@ fn vertex(in: MeshVertex, @builtin(instance_index) instance_index: u32, @builtin
         out.occlusion_and_emissive_uvs = vec4f(map_uv(maps[3], uvs), map_uv(maps[4], uvs));
     }
     out.maps = vec2u(
-        pack4xU8(vec4u(vec4f(maps[1].v.w, maps[2].v.w, maps[3].v.w, maps[4].v.w))),
+        pack_bytes(vec4u(vec4f(maps[1].v.w, maps[2].v.w, maps[3].v.w, maps[4].v.w))),
         pack2x16float(vec2f(material.normal_scale, material.occlusion_strength)),
     );
 #endif
@@ -204,7 +204,7 @@ fn surface_at(in: Varyings, texel: vec4f, front: bool) -> Surface {
         has_flag(in, MATERIAL_UNLIT),
     );
 #ifdef ALL_MAPS
-    let layers = unpack4xU8(in.maps.x);
+    let layers = unpack_bytes(in.maps.x);
     let strengths = unpack2x16float(in.maps.y);
     let factors = textureSample(metallic_roughness_maps, metallic_roughness_sampler, in.finish_and_normal_uvs.xy, layers.x);
     surface.roughness *= factors.g;

@@ -23,6 +23,15 @@ fn srgb_to_linear(color: vec3f) -> vec3f {
     return select(pow((max(color, vec3f(0.0)) + 0.055) / 1.055, vec3f(2.4)), color / 12.92, color < vec3f(0.04045));
 }
 
+// As `pack4xU8` and `unpack4xU8`, for which naga would ask the device for 8-bit integers.
+fn pack_bytes(bytes: vec4u) -> u32 {
+    return bytes.x | (bytes.y << 8u) | (bytes.z << 16u) | (bytes.w << 24u);
+}
+
+fn unpack_bytes(word: u32) -> vec4u {
+    return (vec4u(word) >> vec4u(0u, 8u, 16u, 24u)) & vec4u(0xffu);
+}
+
 fn hash(seed: u32) -> u32 {
     var x = seed * 0x9e3779b1u + 0x7f4a7c15u;
     x = (x ^ (x >> 16u)) * 0x85ebca6bu;

@@ -202,11 +202,21 @@ mod tests {
         assert_eq!(Shader::from_wgsl("mine", source).code(&[]).unwrap().used_bindings(1), 1 << 3 | 1 << 33);
     }
 
-    /// MoltenVK before 1.4.2 and SwiftShader have no `shaderDrawParameters`.
+    /// Any other would need a feature that some device lacks, as MoltenVK and SwiftShader lack `DrawParameters`.
     #[test]
-    fn no_built_in_shader_needs_the_draw_parameters_capability() {
-        const DRAW_PARAMETERS: [u32; 2] = [2 << 16 | 17, 4427];
-        assert!(!bytemuck::cast_slice::<u8, u32>(&SPIRV.0).windows(2).any(|words| words == DRAW_PARAMETERS));
+    fn built_in_shaders_ask_only_for_capabilities_that_every_device_has() {
+        const OP_CAPABILITY: u32 = 2 << 16 | 17;
+        // Shader, ImageQuery and DerivativeControl.
+        const ALLOWED: [u32; 3] = [1, 50, 51];
+        let words: &[u32] = bytemuck::cast_slice(&SPIRV.0);
+        for built in BUILT {
+            for stage in built.stages.iter().filter(|stage| !stage.is_empty()) {
+                let instructions = words[stage.clone()][5..].as_chunks().0.iter();
+                for [_, capability] in instructions.take_while(|[opcode, _]| *opcode == OP_CAPABILITY) {
+                    assert!(ALLOWED.contains(capability), "{} {:?} needs {capability}", built.name, built.defines);
+                }
+            }
+        }
     }
 
     #[test]

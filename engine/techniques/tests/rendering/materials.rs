@@ -241,7 +241,7 @@ impl ISceneParser for Pair {
 
     fn prepare_scene(&mut self, frame: &mut Frame<'_>) {
         self.1.get_or_insert_with(|| {
-            for (u, green) in [(0.1, 1.0), (0.6, 0.2158)] {
+            for (u, green) in [(0.1, 0.5), (0.6, 0.2158)] {
                 let card = card();
                 let mut vertices: Vec<_> = card.vertices().collect();
                 for vertex in &mut vertices {

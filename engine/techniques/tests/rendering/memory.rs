@@ -199,8 +199,12 @@ fn a_device_that_runs_out_of_memory_or_addresses_starves_says_why_and_recovers()
         let mut cells = Cells::new(&mut renderer, None);
         (1..=10).for_each(|tag| cells.add(&mut renderer, &block(MB / 2, tag)));
         assert!(ids(&mut renderer, &mut cells).iter().any(|&id| id != 0));
-        renderer.draw(&mut cells, SIZE).unwrap();
-        assert_eq!((renderer.stats().usage.starved, renderer.stats().shortage), (true, Some(shortage)));
+        // The still has freed its staging memory, in which one more block may fit.
+        (0..40).for_each(|_| renderer.draw(&mut cells, [1, 1]).unwrap());
+        for _ in 0..4 {
+            renderer.draw(&mut cells, [1, 1]).unwrap();
+            assert_eq!((renderer.stats().usage.starved, renderer.stats().shortage), (true, Some(shortage)));
+        }
         let is_lowered = renderer.resources().handle().device_bytes().unwrap() < device_bytes;
         assert_eq!(is_lowered, shortage == Shortage::DeviceMemory);
 

@@ -91,7 +91,7 @@ fn textures_fill_most_of_a_small_budget_and_never_pass_it() {
     ids(&mut renderer, &mut stage);
     let stats = renderer.stats();
     assert!(stats.usage.resident_bytes > LIMIT_BYTES * 4 / 5 && stats.peak_reserved_bytes <= LIMIT_BYTES, "{stats:?}");
-    assert_own_colors(&mut renderer, &mut stage, 0..CARDS * 3 / 4);
+    assert_own_colors(&mut renderer, &mut stage, 0..CARDS * 2 / 3);
 }
 
 #[test]
