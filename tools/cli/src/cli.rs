@@ -38,8 +38,8 @@ pub enum Command {
     /// Join the shards of a compile into one world
     #[command(after_help = examples(&["merge -o world"]))]
     Merge(compile::Merge),
-    /// Make the standard workload: cubes on rolling ground
-    #[command(after_help = examples(&["generate --placements 1000000 -o cubes"]))]
+    /// Make a world to measure with: cubes, or solids and trees, on rolling ground
+    #[command(after_help = examples(&["generate --placements 1000000 -o cubes", "generate --kind mixed --placements 1000000 -o mixed"]))]
     Generate(compile::Generate),
     /// Say what a world holds, and what costs most in it
     #[command(after_help = examples(&["info world --json"]))]

@@ -86,7 +86,7 @@ pub fn source_files(source: &Path, options: &CompileOptions) -> Result<Vec<PathB
     Ok(inputs.files())
 }
 
-fn draft(
+pub(crate) fn draft(
     store: &Store,
     manifest: &Path,
     config: &Config,

@@ -35,7 +35,7 @@ mod sources;
 mod watch;
 
 pub use compile::{compile, edits_file, source_files};
-pub use generate::generate;
+pub use generate::{Workload, WorkloadKind, generate};
 pub use merge::merge;
 pub use options::{CompileOptions, Report};
 pub use progress::Progress;

@@ -16,6 +16,7 @@ struct Writer {
     views: Vec<Value>,
     accessors: Vec<Value>,
     images: Vec<Value>,
+    materials: Vec<Value>,
 }
 
 fn y_up(vector: Vec3) -> Vec3 {
@@ -89,45 +90,57 @@ impl Writer {
         }
         written
     }
+
+    fn primitives(&mut self, model: &Model, rig: Option<&Rig>) -> Vec<Value> {
+        let mut primitives = Vec::new();
+        for part in model.iter().filter(|part| !part.indices.is_empty()) {
+            let vertices = || part.vertices.iter();
+            let positions = || vertices().map(|vertex| y_up(vertex.position));
+            let position = self.accessor(positions(), FLOAT, "VEC3");
+            self.accessors[position]["min"] = json!(positions().fold(Vec3::MAX, Vec3::min).to_array());
+            self.accessors[position]["max"] = json!(positions().fold(Vec3::MIN, Vec3::max).to_array());
+            primitives.push(json!({
+                "attributes": {
+                    "POSITION": position,
+                    "NORMAL": self.accessor(vertices().map(|vertex| y_up(vertex.normal)), FLOAT, "VEC3"),
+                    "TEXCOORD_0": self.accessor(vertices().map(|vertex| vertex.uv), FLOAT, "VEC2"),
+                    "COLOR_0": self.accessor(vertices().map(|vertex| vertex.color.min(Vec3::ONE)), FLOAT, "VEC3"),
+                },
+                "indices": self.accessor(part.indices.iter().copied(), UNSIGNED_INT, "SCALAR"),
+                "material": self.materials.len(),
+            }));
+            if let Some((rig, primitive)) = rig.zip(primitives.last_mut()) {
+                let pulls = || vertices().map(|vertex| (rig.pulls)(vertex.position));
+                let joints = pulls().map(|(first, second, _)| [first, second, 0, 0]);
+                primitive["attributes"]["JOINTS_0"] = self.accessor(joints, UNSIGNED_BYTE, "VEC4").into();
+                let weights = pulls().map(|(.., share)| [1.0 - share, share, 0.0, 0.0]);
+                primitive["attributes"]["WEIGHTS_0"] = self.accessor(weights, FLOAT, "VEC4").into();
+            }
+            let material = self.material(&part.material);
+            self.materials.push(material);
+        }
+        primitives
+    }
 }
 
-pub fn encode(name: &str, model: &Model, rig: Option<&Rig>) -> Vec<u8> {
+/// `lods` has the full model, and then any coarser ones. A model with a rig has no others.
+pub fn encode(name: &str, lods: &[Model], rig: Option<&Rig>) -> Vec<u8> {
     let mut writer = Writer::default();
-    let mut primitives = Vec::new();
-    let mut materials = Vec::new();
-    for part in model.iter().filter(|part| !part.indices.is_empty()) {
-        let vertices = || part.vertices.iter();
-        let positions = || vertices().map(|vertex| y_up(vertex.position));
-        let position = writer.accessor(positions(), FLOAT, "VEC3");
-        writer.accessors[position]["min"] = json!(positions().fold(Vec3::MAX, Vec3::min).to_array());
-        writer.accessors[position]["max"] = json!(positions().fold(Vec3::MIN, Vec3::max).to_array());
-        primitives.push(json!({
-            "attributes": {
-                "POSITION": position,
-                "NORMAL": writer.accessor(vertices().map(|vertex| y_up(vertex.normal)), FLOAT, "VEC3"),
-                "TEXCOORD_0": writer.accessor(vertices().map(|vertex| vertex.uv), FLOAT, "VEC2"),
-                "COLOR_0": writer.accessor(vertices().map(|vertex| vertex.color.min(Vec3::ONE)), FLOAT, "VEC3"),
-            },
-            "indices": writer.accessor(part.indices.iter().copied(), UNSIGNED_INT, "SCALAR"),
-            "material": materials.len(),
-        }));
-        if let Some((rig, primitive)) = rig.zip(primitives.last_mut()) {
-            let pulls = || vertices().map(|vertex| (rig.pulls)(vertex.position));
-            let joints = pulls().map(|(first, second, _)| [first, second, 0, 0]);
-            primitive["attributes"]["JOINTS_0"] = writer.accessor(joints, UNSIGNED_BYTE, "VEC4").into();
-            let weights = pulls().map(|(.., share)| [1.0 - share, share, 0.0, 0.0]);
-            primitive["attributes"]["WEIGHTS_0"] = writer.accessor(weights, FLOAT, "VEC4").into();
-        }
-        materials.push(writer.material(&part.material));
-    }
+    let meshes: Vec<_> =
+        lods.iter().map(|lod| json!({ "name": name, "primitives": writer.primitives(lod, rig) })).collect();
+    let nodes: Vec<_> = (0..lods.len()).map(|mesh| json!({ "name": name, "mesh": mesh })).collect();
     let mut document = json!({
         "asset": { "version": "2.0", "generator": "Timberline" },
         "scene": 0,
         "scenes": [{ "nodes": [0] }],
-        "nodes": [{ "name": name, "mesh": 0 }],
-        "meshes": [{ "name": name, "primitives": primitives }],
-        "materials": materials,
+        "nodes": nodes,
+        "meshes": meshes,
+        "materials": writer.materials,
     });
+    if lods.len() > 1 {
+        document["extensionsUsed"] = json!(["MSFT_lod"]);
+        document["nodes"][0]["extensions"] = json!({ "MSFT_lod": { "ids": Vec::from_iter(1..lods.len()) } });
+    }
     rig.into_iter().for_each(|rig| writer.rig(rig, &mut document));
     document["accessors"] = writer.accessors.into();
     document["bufferViews"] = writer.views.into();

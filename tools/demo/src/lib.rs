@@ -1,4 +1,5 @@
-//! Makes the built-in world, as ordinary source files: a mountain valley with a lake, forests and a village.
+//! Makes the built-in world, as ordinary source files: a mountain valley with a lake, forests and a village. It also
+//! makes the models of the mixed workload.
 //!
 //! Nothing here ships as data. Every model, texture and height comes from a seed.
 
@@ -8,8 +9,10 @@ mod buildings;
 mod cabin;
 mod canvas;
 mod erosion;
+mod files;
 mod glb;
 mod hiker;
+mod mixed;
 mod model;
 mod plants;
 mod random;
@@ -24,6 +27,8 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
+use files::{named, save, write};
+pub use mixed::MixedSources;
 use model::Model;
 use valley::Valley;
 
@@ -69,20 +74,8 @@ fn write_assets(folder: &Path) -> io::Result<()> {
     let textures = folder.join("textures");
     fs::create_dir_all(&textures).map_err(|error| named(&textures, error))?;
     textures::ALL.par_iter().try_for_each(|(name, draw)| save(draw(), &textures.join(format!("{name}.png"))))?;
-    write(&folder.join("hiker.glb"), glb::encode("hiker", &hiker::model(), Some(&hiker::rig())))?;
+    write(&folder.join("hiker.glb"), glb::encode("hiker", &[hiker::model()], Some(&hiker::rig())))?;
     MODELS
         .par_iter()
-        .try_for_each(|(name, make)| write(&folder.join(format!("{name}.glb")), glb::encode(name, &make(), None)))
-}
-
-fn named(path: &Path, error: impl std::fmt::Display) -> io::Error {
-    io::Error::other(format!("{}: cannot be written: {error}", path.display()))
-}
-
-fn write(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
-    fs::write(path, content).map_err(|error| named(path, error))
-}
-
-fn save(image: impl Into<image::DynamicImage>, path: &Path) -> io::Result<()> {
-    image.into().save(path).map_err(|error| named(path, error))
+        .try_for_each(|(name, make)| write(&folder.join(format!("{name}.glb")), glb::encode(name, &[make()], None)))
 }

@@ -32,9 +32,13 @@ fn along(path: &[(Vec3, f32)], share: f32) -> (Vec3, Vec3, f32) {
 }
 
 pub fn spruce() -> Model {
+    spruce_from(11)
+}
+
+pub fn spruce_from(seed: u32) -> Model {
     const HEIGHT_M: f32 = 24.0;
     const BRANCHES: u32 = 190;
-    let mut random = Random::new(11);
+    let mut random = Random::new(seed);
     let mut wood = Part::new(Material::textured("bark"));
     let mut needles = Part::new(Material::leaves("needles"));
     let trunk = [(-0.8, 0.5), (0.6, 0.34), (5.0, 0.27), (12.0, 0.18), (19.0, 0.08), (HEIGHT_M - 0.5, 0.015)];
@@ -166,6 +170,10 @@ impl Broadleaf<'_> {
 }
 
 pub fn birch() -> Model {
+    birch_from(12)
+}
+
+pub fn birch_from(seed: u32) -> Model {
     let orders = [
         Order { count: 26, bare: 0.24, angle: 0.8, length: 0.3, lift: 0.08 },
         Order { count: 6, bare: 0.25, angle: 0.85, length: 0.42, lift: -0.08 },
@@ -174,11 +182,15 @@ pub fn birch() -> Model {
     let wood = Part::new(Material::textured("birch_bark"));
     let leaves = Part::new(Material::leaves("birch_leaves"));
     let crown = (Vec3::Z * 10.5, Vec3::new(4.2, 4.2, 7.5));
-    Broadleaf { orders: &orders, crown, card_m: 1.1, cards_per_twig: 3, random: Random::new(12), wood, leaves }
+    Broadleaf { orders: &orders, crown, card_m: 1.1, cards_per_twig: 3, random: Random::new(seed), wood, leaves }
         .grow(17.0, 0.2)
 }
 
 pub fn maple() -> Model {
+    maple_from(13)
+}
+
+pub fn maple_from(seed: u32) -> Model {
     let orders = [
         Order { count: 15, bare: 0.24, angle: 1.05, length: 0.52, lift: 0.13 },
         Order { count: 7, bare: 0.3, angle: 0.9, length: 0.45, lift: 0.05 },
@@ -187,7 +199,7 @@ pub fn maple() -> Model {
     let wood = Part::new(Material::textured("bark"));
     let leaves = Part::new(Material::leaves("maple_leaves"));
     let crown = (Vec3::Z * 8.5, Vec3::new(6.5, 6.5, 6.5));
-    Broadleaf { orders: &orders, crown, card_m: 1.4, cards_per_twig: 4, random: Random::new(13), wood, leaves }
+    Broadleaf { orders: &orders, crown, card_m: 1.4, cards_per_twig: 4, random: Random::new(seed), wood, leaves }
         .grow(13.0, 0.36)
 }
 

@@ -157,3 +157,10 @@ fn shingles() -> RgbaImage {
         Vec3::splat((0.6 + 0.3 * tone) * shade * (1.0 + 0.15 * grain(9, uv, [4, 4])))
     })
 }
+
+/// Stone of a colour and a grain that depend on `seed`.
+pub fn speckled(seed: u32) -> RgbaImage {
+    let mut random = Random::new(seed);
+    let tint = Vec3::splat(random.between(0.15, 0.4)) * (1.0 + 0.35 * random.direction());
+    repeating(|uv| tint * (1.0 + 0.5 * grain(seed, uv, [4 << (seed % 3), 8])))
+}

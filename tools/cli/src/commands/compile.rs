@@ -4,10 +4,10 @@ use std::num::NonZero;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
-use clap::Args;
+use clap::{Args, ValueEnum};
 use indicatif::HumanCount;
 use serde_json::json;
-use timberline_compiler::{CompileOptions, Report, Shard, compile, generate, merge, watch};
+use timberline_compiler::{CompileOptions, Report, Shard, Workload, WorkloadKind, compile, merge, watch};
 
 use crate::cache::{SourceArgs, remember_origin};
 use crate::output::{Result, error, note, print, warn};
@@ -123,27 +123,46 @@ impl Merge {
     }
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum Kind {
+    /// Cubes of 64 colours
+    Cubes,
+    /// 1,000 textured solids with LODs, 8 kinds of tree, and the ground
+    Mixed,
+}
+
 #[derive(Args)]
 pub struct Generate {
-    /// How many cubes, at one to 100 square metres
+    /// How many objects, at one to 100 square metres
     #[arg(long, value_name = "N")]
     placements: u64,
-    /// Another seed gives other cubes
+    /// What the objects are
+    #[arg(long, value_enum, default_value = "cubes")]
+    kind: Kind,
+    /// Another seed gives other objects
     #[arg(long, default_value = "1")]
     seed: u64,
+    /// How many different cubes or solids [default: 64 or 1000]
+    #[arg(long, value_name = "N")]
+    models: Option<u32>,
+    /// Deal the objects into this many layers
+    #[arg(long, value_name = "N", default_value = "1")]
+    layers: u32,
     #[command(flatten)]
     to: Output,
 }
 
 impl Generate {
     pub fn run(self) -> Result {
-        let report = generate(
-            self.placements,
-            self.seed,
-            &self.to.output,
-            &self.to.with_jobs(CompileOptions::default()),
-            &Progress::new().of_compiler(),
-        )?;
-        self.to.report(&report)
+        let kind = match self.kind {
+            Kind::Cubes => WorkloadKind::Cubes,
+            Kind::Mixed => WorkloadKind::Mixed,
+        };
+        let mut workload = Workload::new(kind, self.placements);
+        workload.seed = self.seed;
+        workload.models = self.models.unwrap_or(workload.models);
+        workload.layers = self.layers;
+        let options = self.to.with_jobs(CompileOptions::default());
+        self.to.report(&workload.generate(&self.to.output, &options, &Progress::new().of_compiler())?)
     }
 }

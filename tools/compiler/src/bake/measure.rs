@@ -27,8 +27,19 @@ pub(super) fn deviation<T>(first: &[Surface<T>], second: &[Surface<T>]) -> f32 {
     let one_way = |from: &[[Vec3; 3]], to: &[[Vec3; 3]]| {
         let sample = from.iter().step_by(from.len().div_ceil(SAMPLED_TRIANGLES).max(1));
         let points = sample.flat_map(|&[a, b, c]| [a, (a + b + c) / 3.0]);
-        let nearest = |point| to.iter().map(|&triangle| distance_squared(point, triangle)).fold(f32::MAX, f32::min);
-        points.map(nearest).fold(0.0, f32::max)
+        // A search ends once it cannot raise the result, and the next starts there, since samples are neighbours.
+        let mut start = 0;
+        points.fold(0.0, |farthest: f32, point| {
+            let mut nearest = f32::MAX;
+            for index in (start..to.len()).chain(0..start) {
+                nearest = nearest.min(distance_squared(point, to[index]));
+                if nearest <= farthest {
+                    start = index;
+                    break;
+                }
+            }
+            farthest.max(nearest)
+        })
     };
     one_way(&first, &second).max(one_way(&second, &first)).sqrt()
 }

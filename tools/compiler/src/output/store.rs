@@ -127,7 +127,7 @@ impl Store {
         self.folder.assets_baked.fetch_add(1, Ordering::Relaxed);
     }
 
-    pub(super) fn temporary_path(&self) -> PathBuf {
+    pub fn temporary_path(&self) -> PathBuf {
         self.folder.scratch.path().join(self.folder.next_temporary.fetch_add(1, Ordering::Relaxed).to_string())
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use timberline_compiler::{CompileOptions, generate};
+use timberline_compiler::{CompileOptions, Workload, WorkloadKind, generate};
 
 use crate::support::{Project, World, assert_near, scattered, with_table};
 
@@ -70,6 +70,36 @@ fn the_standard_workload_is_as_described() {
     assert!((share(&|cube| cube.transform.translation.x > half_m * 0.8) - 0.1).abs() < 0.01);
     assert_eq!(make(1).report.cells_written, 0);
     assert_ne!(make(2).placements(), cubes);
+}
+
+#[test]
+fn the_mixed_workload_has_the_cubes_places_with_solids_trees_and_ground() {
+    let project = Project::new();
+    let make = |workload: Workload, name| {
+        let report = workload.generate(&project.path(name), &CompileOptions::default(), &|_| {}).unwrap();
+        World::open(&project.path(name), report)
+    };
+    let mut workload = Workload::new(WorkloadKind::Mixed, 5000);
+    workload.models = 4;
+    let mixed = make(workload, "mixed");
+    let cubes = make(Workload::new(WorkloadKind::Cubes, 5000), "cubes");
+    for id in ["1", "2500", "5000"] {
+        let [mixed, cube] = [mixed.find("mixed", id), cubes.find("cubes", id)].map(|it| it.transform);
+        assert!(mixed.abs_diff_eq(cube, 0.002));
+    }
+    let placements = mixed.placements();
+    let share = |name: &str| placements.iter().filter(|it| it.model == mixed.named(name)).count() as f64 / 5000.0;
+    for rank in 1..=4 {
+        let name = format!("solid{:05}", rank - 1);
+        assert!((share(&name) - 0.7 * 12.0 / 25.0 / f64::from(rank)).abs() < 0.02, "{name}");
+        let lods = mixed.model(mixed.named(&name)).lods;
+        assert_eq!(lods.iter().map(|lod| lod.parts[0].index_count / 3).collect::<Vec<_>>(), [2028, 588, 192, 48]);
+    }
+    for name in (0..8).map(|number| format!("tree{number}")) {
+        assert!((share(&name) - 0.3 / 8.0).abs() < 0.01, "{name}");
+        assert_eq!(mixed.model(mixed.named(&name)).lods.last().unwrap().parts[0].index_count, 6);
+    }
+    assert!(mixed.index.description.settings.terrain_bounds.is_some());
 }
 
 #[test]
