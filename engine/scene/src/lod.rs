@@ -104,10 +104,23 @@ impl LodTable {
         Self(entries)
     }
 
-    /// The entry of a bin that is in range.
+    /// The entries of four bins from `first` on, the first in the lowest byte.
+    ///
+    /// # Panics
+    /// If they are not all in range.
     #[inline(always)]
-    pub fn entry(&self, bin: u8) -> u8 {
-        self.0[usize::from(bin) % Self::BINS]
+    pub fn four_entries(&self, first: usize) -> u32 {
+        u32::from_le_bytes(*self.0[first..].first_chunk().expect("four bins"))
+    }
+
+    /// The least bin whose LOD is not that of bin 0.
+    #[inline]
+    pub fn first_finer_bin(&self) -> Option<u8> {
+        let [coarsest, lods] = [self.0[0], !Self::IN_FADE].map(|byte| u128::from_le_bytes([byte; 16]));
+        (0..).zip(self.0.as_chunks().0).find_map(|(chunk, &entries)| {
+            let others = (u128::from_le_bytes(entries) ^ coarsest) & lods;
+            (others != 0).then(|| chunk * 16 + (others.trailing_zeros() / 8) as u8)
+        })
     }
 
     /// The LOD of any bin.

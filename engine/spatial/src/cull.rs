@@ -8,13 +8,8 @@ use std::ops::Range;
 use fearless_simd::{Level, Simd, dispatch, f32x16, i32x8, i32x16, prelude::*};
 use glam::{DVec3, Vec3, Vec4};
 
-use crate::quad_tree::{AXIS_BITS, Node, STEPS};
+use crate::quad_tree::{AXIS_BITS, Node, PER_STEP, STEPS};
 use crate::{Frustum, LEAF_ITEMS, NodeLanes, QuadTree, low_bits, set_bits};
-
-const FIELD: f32 = (1 << AXIS_BITS) as f32;
-/// A corner's fields are masked out and not shifted down. This scales each to a fraction of its node.
-const PER_STEP: Vec3 =
-    Vec3::new(1.0 / STEPS as f32, 1.0 / (STEPS as f32 * FIELD), 1.0 / (STEPS as f32 * FIELD * FIELD));
 
 /// Neighbouring items that passed a cull: a range of whole leaves, or some items of one leaf.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -124,22 +119,10 @@ impl Culler {
         dispatch!(self.0, _ => work());
     }
 
-    /// How far `point` is from each stored box in the leaf that holds `item`.
-    pub fn distances(self, tree: &QuadTree<'_>, item: u32, point: Vec3, distances: &mut [f32; LEAF_ITEMS as usize]) {
-        let (frame, lanes) = (tree.leaf_bounds(item), &tree.lanes[(item / LEAF_ITEMS) as usize]);
-        dispatch!(self.0, simd => measure(simd, lanes, frame.size() * PER_STEP, frame.min - point, distances));
-    }
-
-    /// How far `point` is from the centre of each stored box in the leaf that holds `item`.
-    pub fn center_distances(
-        self,
-        tree: &QuadTree<'_>,
-        item: u32,
-        point: Vec3,
-        distances: &mut [f32; LEAF_ITEMS as usize],
-    ) {
-        let (frame, lanes) = (tree.leaf_bounds(item), &tree.lanes[(item / LEAF_ITEMS) as usize]);
-        dispatch!(self.0, simd => measure_centers(simd, lanes, frame.size() * PER_STEP, frame.min - point, distances));
+    /// Its instruction set, for `fearless_simd`'s `dispatch`.
+    #[inline]
+    pub fn level(self) -> Level {
+        self.0
     }
 }
 
@@ -233,41 +216,6 @@ fn behind<S: Simd>(simd: S, lanes: &NodeLanes, plane: Vec4, wholly: bool) -> u64
 fn field<S: Simd>(simd: S, corners: &[u32; LEAF_ITEMS as usize], first: usize, axis: usize) -> f32x16<S> {
     let corners = i32x16::from_slice(simd, bytemuck::cast_slice(&corners[first..first + 16]));
     simd.cvt_f32_i32x16(corners & (STEPS << (AXIS_BITS * axis as u32)) as i32)
-}
-
-#[inline(always)]
-fn measure<S: Simd>(simd: S, lanes: &NodeLanes, step: Vec3, start: Vec3, distances: &mut [f32; LEAF_ITEMS as usize]) {
-    let zero = f32x16::splat(simd, 0.0);
-    for first in (0..LEAF_ITEMS as usize).step_by(16) {
-        let mut squared = zero;
-        for axis in 0..3 {
-            let (step, start) = (f32x16::splat(simd, step[axis]), f32x16::splat(simd, start[axis]));
-            let low = field(simd, &lanes.min, first, axis).mul_add(step, start);
-            let high = field(simd, &lanes.max, first, axis).mul_add(step, start);
-            let gap = low.max(-high).max(zero);
-            squared = gap.mul_add(gap, squared);
-        }
-        squared.sqrt().store_slice(&mut distances[first..first + 16]);
-    }
-}
-
-#[inline(always)]
-fn measure_centers<S: Simd>(
-    simd: S,
-    lanes: &NodeLanes,
-    step: Vec3,
-    start: Vec3,
-    distances: &mut [f32; LEAF_ITEMS as usize],
-) {
-    for first in (0..LEAF_ITEMS as usize).step_by(16) {
-        let mut squared = f32x16::splat(simd, 0.0);
-        for axis in 0..3 {
-            let sum = field(simd, &lanes.min, first, axis) + field(simd, &lanes.max, first, axis);
-            let center = sum.mul_add(f32x16::splat(simd, step[axis] * 0.5), f32x16::splat(simd, start[axis]));
-            squared = center.mul_add(center, squared);
-        }
-        squared.sqrt().store_slice(&mut distances[first..first + 16]);
-    }
 }
 
 /// For each byte, the positions of its set bits.

@@ -9,6 +9,7 @@ mod bits;
 mod build;
 mod cull;
 mod frustum;
+mod leaf_boxes;
 mod quad_tree;
 mod refit;
 
@@ -17,5 +18,6 @@ pub use bits::{low_bits, set_bits};
 pub use build::QuadTreeBuf;
 pub use cull::{Culler, Run};
 pub use frustum::{Containment, Frustum};
+pub use leaf_boxes::LeafBoxes;
 pub use quad_tree::{LEAF_ITEMS, NodeBox, NodeLanes, QuadTree, Search};
 pub use refit::SphereTree;

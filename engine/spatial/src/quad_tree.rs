@@ -18,6 +18,11 @@ pub const LEAF_ITEMS: u32 = 64;
 pub(crate) const AXIS_BITS: u32 = 10;
 pub(crate) const STEPS: u32 = (1 << AXIS_BITS) - 1;
 
+const FIELD: f32 = (1 << AXIS_BITS) as f32;
+/// SIMD code masks a corner's fields out and does not shift them down. This scales each to a fraction of its node.
+pub(crate) const PER_STEP: Vec3 =
+    Vec3::new(1.0 / STEPS as f32, 1.0 / (STEPS as f32 * FIELD), 1.0 / (STEPS as f32 * FIELD * FIELD));
+
 /// Enough for 2³² items.
 const MAX_TIERS: usize = 6;
 

@@ -72,7 +72,10 @@ proptest! {
             let excess = stored.size() - exact.size();
             prop_assert!(excess.cmple(tree.leaf_bounds(item).size() * 0.002 + 0.02).all());
             let mut distances = [0.0; 64];
-            Culler::default().distances(&tree, item, at.into(), &mut distances);
+            let boxes = LeafBoxes::new(&tree, item, at.into());
+            fearless_simd::dispatch!(Culler::default().level(), simd => for first in (0..64).step_by(8) {
+                fearless_simd::SimdBase::store_slice(boxes.distances(simd, first), &mut distances[first..first + 8]);
+            });
             prop_assert!((distances[item as usize % 64] - stored.distance(at.into())).abs() < 0.02);
         }
         prop_assert!(order.chunks(64).all(|leaf| leaf.is_sorted_by_key(|index| index % 5)));

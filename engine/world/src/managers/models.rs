@@ -17,6 +17,9 @@ use crate::stream::{Absent, Cost, Files, Item, Key, Loaded, Priority, Stream};
 /// An imposter's smallest mips reach this share of its diagonal beyond the model.
 const IMPOSTER_BLUR: f32 = 0.125;
 
+/// Finite, so that it can multiply zero.
+const MOST_HEADROOM: f32 = 1e6;
+
 /// The most texels across its atlas that `imposter.wgsl` reads, from any direction and with anti-aliasing's mip bias.
 fn imposter_span_px(imposter: &Imposter, px_per_m: f32) -> f32 {
     let height_px = 2.0 * imposter.radius_m.hypot(imposter.half_height_m) * px_per_m;
@@ -96,6 +99,8 @@ pub struct StreamedSet {
     /// For its meshes, materials and textures.
     demands: [Vec<Demand>; 3],
     version: u64,
+    /// See [`headroom`](Self::headroom).
+    headroom: f32,
 }
 
 impl StreamedSet {
@@ -109,6 +114,7 @@ impl StreamedSet {
             textures: Vec::new(),
             demands: Default::default(),
             version: 0,
+            headroom: 1.0,
         }
     }
 
@@ -129,6 +135,7 @@ impl StreamedSet {
             self.demands = counts.map(|count| vec![Demand::default(); count]);
         }
         let Ok(parsed) = self.parsed.clone() else { return };
+        self.headroom = MOST_HEADROOM;
         let detail = stream.focus().detail;
         // A LOD is still drawn a little beyond its limit: sizes are rounded, and a fade takes some distance.
         let error_px = if detail.lod { detail.error_px / if detail.fade { 1.45 } else { 1.15 } } else { -1.0 };
@@ -160,6 +167,7 @@ impl StreamedSet {
                 }
             }
             if lod.error_m * px_per_m <= error_px {
+                self.headroom = self.headroom.min(error_px / (lod.error_m * px_per_m));
                 break;
             }
             priority = priority.below().below().at_most(lod.error_m * px_per_m);
@@ -192,6 +200,9 @@ impl StreamedSet {
                 }
                 let texel_px = span_px / level.size_px[0].min(level.size_px[1]).max(1) as f32;
                 next = (texel_px > 1.0 || !lod).then(|| priority.below().below().at_most(texel_px));
+                if next.is_none() && size + 1 < chain.levels.len() {
+                    self.headroom = self.headroom.min(1.0 / texel_px);
+                }
             }
         }
     }
@@ -230,6 +241,19 @@ impl StreamedSet {
                 replace(held, material, &mut self.version);
             }
         }
+    }
+
+    /// How many times larger the models of the last [`want`](Self::want) may look before any needs more.
+    pub(crate) fn headroom(&self) -> f32 {
+        self.headroom
+    }
+
+    /// For each part of a LOD, the number that [`batches`](Self::batches) gives it, whether it has arrived or not.
+    pub(crate) fn material_orders(&self, model: u32, lod: usize) -> impl Iterator<Item = u64> + '_ {
+        self.parsed.iter().flat_map(move |parsed| {
+            let parts = parsed.set.models[model as usize].lods[lod].parts.iter();
+            parts.map(|part| parsed.material_keys[part.material as usize] as u64)
+        })
     }
 
     /// Its file.

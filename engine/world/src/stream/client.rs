@@ -16,7 +16,8 @@ const PARKED_FRAMES: u64 = 120;
 
 /// What a client wants of one renderer, or of none.
 struct Wants {
-    list: usize,
+    /// The scheduler's list for each part. There is at least one.
+    lists: Vec<usize>,
     renderer: Option<(RendererId, RendererHandle)>,
     /// The client's frame in which it was last used.
     used_in: u64,
@@ -29,8 +30,8 @@ struct SincePlan {
     settings_revision: Option<u64>,
     has_moved: bool,
     focus_has_changed: bool,
-    /// Needed items that were loading.
-    pending: u32,
+    /// For each part, the needed items that were loading.
+    pending: Vec<u32>,
 }
 
 /// One list of wants. Dropping it lets go of them.
@@ -73,16 +74,20 @@ impl Client {
             state.follow(self.world.watcher());
         }
         self.frames += 1;
-        let list = choose_list(&mut self.wants, Some((renderer, frame.resources.handle())), self.frames, &mut state);
+        let renderer_and_handle = Some((renderer, frame.resources.handle()));
+        self.since_plan.focus_has_changed |=
+            choose_wants(&mut self.wants, renderer_and_handle, self.frames, &mut state);
+        let lists = &mut self.wants[0].lists;
         let change = self.focus.follow(frame, state.sources.iter().map(|(_, &source)| source), state.scheduler.now());
-        state.scheduler.note_list(list, change.has_travelled);
+        lists.iter().for_each(|&list| state.scheduler.note_list(list, change.has_travelled));
         self.since_plan.has_moved |= change.has_moved;
         self.since_plan.focus_has_changed |= change.has_changed;
         self.has_settled |= self.since_plan.is_settled();
         Stream {
             world: &self.world,
             state,
-            list,
+            lists,
+            part: 0,
             renderer: Some(renderer),
             costs: frame.resources.costs(),
             focus: &self.focus,
@@ -94,12 +99,14 @@ impl Client {
     /// A stream with no frame, no view and no renderer. Its [`Focus`] is empty, and its items' payloads are dropped.
     pub fn stream_unseen(&mut self) -> Stream<'_> {
         let mut state = self.world.state();
-        let list = choose_list(&mut self.wants, None, self.frames, &mut state);
+        choose_wants(&mut self.wants, None, self.frames, &mut state);
+        let lists = &mut self.wants[0].lists;
         self.focus = Focus::default();
         Stream {
             world: &self.world,
             state,
-            list,
+            lists,
+            part: 0,
             renderer: None,
             costs: Costs::default(),
             focus: &self.focus,
@@ -125,40 +132,41 @@ impl Client {
 
 impl SincePlan {
     fn is_settled(&self) -> bool {
-        self.settings_revision.is_some() && self.pending == 0
+        self.settings_revision.is_some() && self.pending.iter().all(|&pending| pending == 0)
     }
 }
 
-/// Puts a renderer's list first, and ends those of renderers that are gone or have not drawn for a while.
-fn choose_list(
+/// Puts a renderer's wants first, and ends those of renderers that are gone or have not drawn for a while. True if
+/// they were not first.
+fn choose_wants(
     wants: &mut Vec<Wants>,
     renderer: Option<(RendererId, &RendererHandle)>,
     frame: u64,
     state: &mut State,
-) -> usize {
+) -> bool {
     let position = wants.iter().position(|it| it.renderer.as_ref().map(|it| it.0) == renderer.map(|it| it.0));
     if position != Some(0) {
         let own = position.map(|position| wants.remove(position)).unwrap_or_else(|| Wants {
-            list: state.scheduler.add_list(),
+            lists: vec![state.scheduler.add_list()],
             renderer: renderer.map(|(id, handle)| (id, handle.clone())),
             used_in: frame,
         });
         // The owner holds another renderer's items.
-        state.scheduler.outdate_list(own.list);
+        state.scheduler.outdate_list(own.lists[0]);
         wants.insert(0, own);
     }
     wants[0].used_in = frame;
     let has_ended = |parked: &mut Wants| {
         frame > parked.used_in + PARKED_FRAMES || parked.renderer.as_ref().is_some_and(|it| it.1.is_closed())
     };
-    wants.extract_if(1.., has_ended).for_each(|ended| state.scheduler.remove_list(ended.list));
-    wants[0].list
+    wants.extract_if(1.., has_ended).flat_map(|ended| ended.lists).for_each(|list| state.scheduler.remove_list(list));
+    position != Some(0)
 }
 
 impl Drop for Client {
     fn drop(&mut self) {
         let mut state = self.world.state();
-        self.wants.iter().for_each(|wants| state.scheduler.remove_list(wants.list));
+        self.wants.iter().flat_map(|wants| &wants.lists).for_each(|&list| state.scheduler.remove_list(list));
     }
 }
 
@@ -166,7 +174,9 @@ impl Drop for Client {
 pub struct Stream<'a> {
     world: &'a World,
     state: MutexGuard<'a, State>,
-    list: usize,
+    lists: &'a mut Vec<usize>,
+    /// The part that takes new wants. Most clients have only one.
+    part: usize,
     renderer: Option<RendererId>,
     costs: Costs,
     focus: &'a Focus,
@@ -203,14 +213,17 @@ impl<'a> Stream<'a> {
 
     /// True if nothing has changed since then but, perhaps, where the cameras are.
     pub fn has_only_moved(&self) -> bool {
-        self.since_plan.settings_revision == Some(self.state.settings_revision)
-            && !self.since_plan.focus_has_changed
-            && !self.have_items_changed()
+        self.has_same_settings() && !self.have_items_changed()
+    }
+
+    /// True if nothing has changed since then but, perhaps, wanted items and where the cameras are.
+    pub(crate) fn has_same_settings(&self) -> bool {
+        self.since_plan.settings_revision == Some(self.state.settings_revision) && !self.since_plan.focus_has_changed
     }
 
     /// True if a wanted item has changed since then, or the frame is another renderer's.
     pub fn have_items_changed(&self) -> bool {
-        self.state.scheduler.is_list_outdated(self.list)
+        self.outdated_parts().next().is_some()
     }
 
     /// True while something that is needed is shed, or loads wait for memory that is held.
@@ -220,13 +233,46 @@ impl<'a> Stream<'a> {
 
     /// Forgets all that this client wanted. Want again whatever is to stay, before the stream is dropped.
     pub fn replan(&mut self) {
-        *self.since_plan = SincePlan { settings_revision: Some(self.state.settings_revision), ..SincePlan::default() };
-        self.state.scheduler.restart_list(self.list);
+        self.begin_plan();
+        (0..self.parts()).rev().for_each(|part| self.replan_part(part));
+    }
+
+    /// How many parts the wants are in. Each part can be planned again without the others.
+    pub(crate) fn parts(&self) -> usize {
+        self.lists.len()
+    }
+
+    /// The parts in which a wanted item has changed.
+    pub(crate) fn outdated_parts(&self) -> impl Iterator<Item = usize> {
+        (0..self.parts()).filter(|&part| self.state.scheduler.is_list_outdated(self.lists[part]))
+    }
+
+    /// As [`replan`](Self::replan), but every part stays until [`replan_part`](Self::replan_part).
+    pub(crate) fn begin_plan(&mut self) {
+        self.since_plan.settings_revision = Some(self.state.settings_revision);
+        self.since_plan.has_moved = false;
+        self.since_plan.focus_has_changed = false;
+        self.since_plan.pending.truncate(self.lists.len());
+    }
+
+    /// Forgets one part, which may be a new one. The wants that follow go into it.
+    pub(crate) fn replan_part(&mut self, part: usize) {
+        let scheduler = &mut self.state.scheduler;
+        scheduler.commit_list(self.lists[self.part]);
+        while self.lists.len() <= part {
+            let list = scheduler.add_list();
+            scheduler.restart_list(list);
+            scheduler.note_list(list, false);
+            self.lists.push(list);
+        }
+        self.part = part;
+        self.since_plan.pending.get_mut(part).into_iter().for_each(|pending| *pending = 0);
+        scheduler.restart_list(self.lists[part]);
     }
 
     /// Says that this plan has left work for the next, which is then due as if an item had changed.
     pub fn plan_again(&mut self) {
-        self.state.scheduler.outdate_list(self.list);
+        self.state.scheduler.outdate_list(self.lists[0]);
     }
 
     /// Wants an item until the next [`replan`](Self::replan). `job` is called only if the item has yet to be made, and
@@ -267,8 +313,17 @@ impl<'a> Stream<'a> {
             Job { files: files.into_iter().collect(), decode, reloads }
         };
         let scheduler = &mut self.state.scheduler;
-        let value = scheduler.want((self.list, self.renderer), (key, TypeId::of::<T>()), priority, cost, erased_job);
-        self.since_plan.pending += u32::from(priority.needed && matches!(value, Err(Absent::Loading)));
+        let value = scheduler.want(
+            (self.lists[self.part], self.renderer),
+            (key, TypeId::of::<T>()),
+            priority,
+            cost,
+            erased_job,
+        );
+        if priority.needed && matches!(value, Err(Absent::Loading)) {
+            self.since_plan.pending.resize(self.lists.len(), 0);
+            self.since_plan.pending[self.part] += 1;
+        }
         value.map(downcast)
     }
 
@@ -314,7 +369,7 @@ impl<'a> Stream<'a> {
 
 impl Drop for Stream<'_> {
     fn drop(&mut self) {
-        self.state.scheduler.commit_list(self.list);
+        self.state.scheduler.commit_list(self.lists[self.part]);
     }
 }
 

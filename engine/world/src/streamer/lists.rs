@@ -15,7 +15,7 @@ use super::budget::Memory;
 
 /// What one listed instance takes. On the host it lies in a manager's buckets. The renderer has it in a list, and on the
 /// device once for each frame in flight. Arrays that grow by doubling are allowed for.
-const WORD: Memory = Memory { host: 8, gpu: 16 };
+const WORD: Memory = Memory { host: 12, gpu: 16 };
 
 /// The share is the budget divided by two to one of these powers: from a 32nd to a half.
 const SMALLEST_SHIFT: u32 = 5;

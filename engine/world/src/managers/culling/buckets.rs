@@ -1,185 +1,251 @@
-//! A sort of instances by bucket in one pass.
+//! A counting sort of instances by bucket. Its time and memory follow what is visible, not how many buckets there are.
 //!
-//! A counting sort would read every placement twice. Here each bucket is a chain of pieces, and memory and time follow
-//! what is visible, not how many buckets there are. A piece is a small chunk of one pool, or one of a cell's groups.
+//! Its loops take several entries at a time, and load them all before they store any. Where a processor may not run loads
+//! ahead of earlier stores, as in most virtual machines, that is over twice as fast.
 
 use std::ops::Range;
 
-/// Lists are copied in whole blocks of this many, with no loop over the rest.
-pub(crate) const COPY_BLOCK: usize = 32;
+/// Neighbouring buckets that are tested for being empty at once: a cache line of counts.
+const LINE: usize = 16;
 
-const CHUNK: usize = 64;
-const NONE: u32 = u32::MAX;
+/// Entries are written in whole vectors, so this many more than count may be.
+const SPARE: usize = 8;
 
-/// A range of a cell's grouped placements.
-struct Span {
-    /// The bucket's span before this one.
-    previous: u32,
-    slot: u32,
-    address: u32,
-    range: Range<u16>,
+/// Entries that all go into one bucket.
+struct Group {
+    bucket: u32,
+    entries: Range<u32>,
 }
 
-#[derive(Clone, Copy)]
-struct Chain {
-    first_chunk: u32,
-    last_span: u32,
-    /// In its spans and in all its chunks but the last.
-    words: u32,
+/// A bucket that has words, and where they lie once sorted.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Filled {
+    pub bucket: u32,
+    pub words: Range<u32>,
 }
 
-const EMPTY: Chain = Chain { first_chunk: NONE, last_span: NONE, words: 0 };
-
+/// Pairs of a bucket and a word, in two arrays.
 #[derive(Default)]
-struct Chains {
-    chains: Vec<Chain>,
-    /// For each chunk, the next of its bucket.
-    next_chunks: Vec<u32>,
-    spans: Vec<Span>,
-    filled: Vec<u32>,
+pub(super) struct Entries {
+    buckets: Vec<u32>,
+    words: Vec<u32>,
+    len: usize,
 }
 
-impl Chains {
-    #[inline]
-    fn open(&mut self, bucket: u32) -> &mut Chain {
-        let chain = &mut self.chains[bucket as usize];
-        if chain.first_chunk == NONE && chain.last_span == NONE {
-            self.filled.push(bucket);
+impl Entries {
+    /// The buckets and words of the next `count` entries, with some to spare. [`keep`](Self::keep) says how many count.
+    #[inline(always)]
+    pub fn next(&mut self, count: usize) -> (&mut [u32], &mut [u32]) {
+        let end = self.len + count + SPARE;
+        if self.words.len() < end {
+            self.grow(end);
         }
-        chain
+        (&mut self.buckets[self.len..end], &mut self.words[self.len..end])
+    }
+
+    #[inline(always)]
+    pub fn keep(&mut self, count: usize) {
+        self.len += count;
     }
 
     #[cold]
-    #[inline(never)]
-    fn add_chunk(&mut self, bucket: u32, cursor: usize) -> usize {
-        let chunk = self.next_chunks.len();
-        match (cursor / CHUNK).checked_sub(1) {
-            Some(full) => {
-                self.next_chunks[full] = chunk as u32;
-                self.chains[bucket as usize].words += CHUNK as u32;
-            }
-            None => self.open(bucket).first_chunk = chunk as u32,
+    fn grow(&mut self, len: usize) {
+        for array in [&mut self.buckets, &mut self.words] {
+            array.reserve_exact(len + len / 2 - array.len());
+            array.resize(array.capacity().min(len + len / 2), 0);
         }
-        self.next_chunks.push(NONE);
-        chunk * CHUNK
     }
 }
 
+/// Takes entries, is [finished](Self::finish), and then [writes](Self::write) their words in order of bucket. Within a bucket
+/// they keep their order.
 #[derive(Default)]
 pub(crate) struct Buckets {
-    /// For each bucket, where its next word goes; 0 if it has no chunk.
+    pub(super) entries: Entries,
+    groups: Vec<Group>,
+    /// For each bucket its count, and later where its next word goes. It is 0 for all that are not in `filled`.
     cursors: Vec<u32>,
-    words: Vec<u32>,
-    chains: Chains,
-}
-
-/// Takes a bounded number of words.
-pub(crate) struct Sink<'a> {
-    cursors: &'a mut [u32],
-    words: &'a mut [u32],
-    chains: &'a mut Chains,
-}
-
-impl Sink<'_> {
-    #[inline(always)]
-    pub fn push(&mut self, bucket: u32, word: u32) {
-        let cursor = &mut self.cursors[bucket as usize];
-        let mut at = *cursor as usize;
-        if at.is_multiple_of(CHUNK) {
-            at = self.chains.add_chunk(bucket, at);
-        }
-        self.words[at] = word;
-        *cursor = at as u32 + 1;
-    }
+    filled: Vec<Filled>,
+    /// The words, after [`sort`](Self::sort).
+    sorted: Vec<u32>,
 }
 
 impl Buckets {
     /// Empties it, for this many buckets.
     pub fn reset(&mut self, buckets: usize) {
-        let Chains { chains, next_chunks, spans, filled } = &mut self.chains;
-        for bucket in filled.drain(..) {
-            self.cursors[bucket as usize] = 0;
-            chains[bucket as usize] = EMPTY;
+        for filled in self.filled.drain(..) {
+            self.cursors[filled.bucket as usize] = 0;
         }
-        next_chunks.clear();
-        spans.clear();
-        chains.resize(buckets, EMPTY);
-        self.cursors.resize(buckets, 0);
+        self.cursors.resize(buckets.next_multiple_of(LINE), 0);
+        self.entries.len = 0;
+        self.groups.clear();
     }
 
-    /// Makes space for `words` more.
+    /// Adds the instances `items` of the block at `address`. `groups` gives each stretch of them in turn, as its bucket and
+    /// its length.
     #[inline(always)]
-    pub fn sink(&mut self, words: usize) -> Sink<'_> {
-        let capacity = (self.chains.next_chunks.len() + words) * CHUNK;
-        if self.words.len() < capacity {
-            self.words.resize(capacity.next_power_of_two(), 0);
+    pub fn push_groups(&mut self, address: u32, items: &[u16], groups: impl Iterator<Item = (u32, u32)>) {
+        let mut start = self.entries.len as u32;
+        let (_, words) = self.entries.next(items.len());
+        words.iter_mut().zip(items).for_each(|(word, &item)| *word = address + u32::from(item));
+        self.entries.keep(items.len());
+        self.groups.extend(groups.map(|(bucket, len)| {
+            start += len;
+            Group { bucket, entries: start - len..start }
+        }));
+    }
+
+    /// Finds where each bucket's words go.
+    pub fn finish(&mut self) {
+        // Looking through all buckets is the quicker way to find the filled ones, unless they far outnumber the entries.
+        let scans = self.cursors.len() / LINE <= self.entries.len;
+        let mut start = 0;
+        for group in &self.groups {
+            let singles = &self.entries.buckets[start..group.entries.start as usize];
+            count(singles, &mut self.cursors, &mut self.filled, scans);
+            if !scans && self.cursors[group.bucket as usize] == 0 {
+                self.filled.push(Filled { bucket: group.bucket, words: 0..0 });
+            }
+            self.cursors[group.bucket as usize] += group.entries.len() as u32;
+            start = group.entries.end as usize;
         }
-        Sink { cursors: &mut self.cursors, words: &mut self.words, chains: &mut self.chains }
+        count(&self.entries.buckets[start..self.entries.len], &mut self.cursors, &mut self.filled, scans);
+        if scans { self.lay_out_all() } else { self.lay_out_filled() }
     }
 
-    /// Adds a group of the cell in `slot`, whose first placement has `address`.
-    #[inline]
-    pub fn push_group(&mut self, bucket: u32, slot: u32, address: u32, range: Range<u16>) {
-        let span = self.chains.spans.len() as u32;
-        let chain = self.chains.open(bucket);
-        chain.words += range.len() as u32;
-        let previous = std::mem::replace(&mut chain.last_span, span);
-        self.chains.spans.push(Span { previous, slot, address, range });
-    }
-
-    /// The buckets that have any words.
-    pub fn filled(&self) -> &[u32] {
-        &self.chains.filled
-    }
-
-    pub fn len(&self, bucket: u32) -> usize {
-        let last = (self.cursors[bucket as usize] as usize).checked_sub(1);
-        self.chains.chains[bucket as usize].words as usize + last.map_or(0, |last| last % CHUNK + 1)
-    }
-
-    /// Writes the words that were pushed singly, plus `offset`, to the start of `out`, and says how many.
-    #[inline(always)]
-    pub fn copy_singles(&self, bucket: u32, offset: u32, out: &mut [u32]) -> usize {
-        let (mut chunk, mut done) = (self.chains.chains[bucket as usize].first_chunk, 0);
-        while chunk != NONE {
-            let (start, next) = (chunk as usize * CHUNK, self.chains.next_chunks[chunk as usize]);
-            let len = if next == NONE { self.cursors[bucket as usize] as usize - start } else { CHUNK };
-            widen(&self.words[start..], offset, len, &mut out[done..]);
-            chunk = next;
-            done += len;
+    fn lay_out_all(&mut self) {
+        let mut end = 0;
+        for (first, line) in (0..).step_by(LINE).zip(self.cursors.as_chunks::<LINE>().0) {
+            if line.iter().fold(0, |any, count| any | count) != 0 {
+                let mask = (0..LINE).fold(0, |mask, lane| mask | u32::from(line[lane] != 0) << lane);
+                for lane in timberline_spatial::set_bits(mask.into()) {
+                    let start = end;
+                    end += line[lane as usize % LINE];
+                    self.filled.push(Filled { bucket: first + lane, words: start..end });
+                }
+            }
         }
-        done
     }
 
-    /// The same for its groups, the last one first. `grouped` gives the grouped placements of the cell in a slot.
-    #[inline(always)]
-    pub fn copy_groups<'a>(
-        &self,
-        bucket: u32,
-        offset: u32,
-        grouped: impl Fn(u32) -> &'a [u16],
+    fn lay_out_filled(&mut self) {
+        self.filled.sort_unstable_by_key(|filled| filled.bucket);
+        let mut end = 0;
+        for filled in &mut self.filled {
+            filled.words = end..end + self.cursors[filled.bucket as usize];
+            end = filled.words.end;
+        }
+    }
+
+    /// The buckets that have any words, in order.
+    pub fn filled(&self) -> &[Filled] {
+        &self.filled
+    }
+
+    /// The words in all buckets.
+    pub fn len(&self) -> usize {
+        self.filled.last().map_or(0, |last| last.words.end as usize)
+    }
+
+    fn rewind(&mut self) {
+        self.filled.iter().for_each(|filled| self.cursors[filled.bucket as usize] = filled.words.start);
+    }
+
+    /// Writes every word, plus `offset`, to its place in `out`.
+    pub fn write(&mut self, offset: u32, out: &mut [u32]) {
+        self.rewind();
+        let Entries { buckets, words, len } = &self.entries;
+        let mut start = 0;
+        for group in &self.groups {
+            let entries = group.entries.start as usize..group.entries.end as usize;
+            if start < entries.start {
+                scatter(&buckets[start..entries.start], &words[start..entries.start], offset, &mut self.cursors, out);
+            }
+            start = entries.end;
+            append(&words[entries], offset, &mut self.cursors[group.bucket as usize], out);
+        }
+        scatter(&buckets[start..*len], &words[start..*len], offset, &mut self.cursors, out);
+    }
+
+    /// Finishes it, and writes the words to an array of its own.
+    pub fn sort(&mut self) {
+        self.finish();
+        let mut sorted = std::mem::take(&mut self.sorted);
+        sorted.resize(sorted.len().max(self.len()), 0);
+        self.write(0, &mut sorted);
+        self.sorted = sorted;
+    }
+
+    /// One bucket's words, after [`sort`](Self::sort).
+    pub fn words(&self, filled: &Filled) -> &[u32] {
+        &self.sorted[filled.words.start as usize..filled.words.end as usize]
+    }
+
+    /// As [`finish`](Self::finish), for those buckets of some sorted `parts` that `keeps`, in place of its own entries.
+    pub fn finish_merged<'a>(&mut self, parts: impl Iterator<Item = &'a Self>, keeps: impl Fn(u32) -> bool) {
+        for Filled { bucket, words } in parts.flat_map(Self::filled).filter(|filled| keeps(filled.bucket)) {
+            if self.cursors[*bucket as usize] == 0 {
+                self.filled.push(Filled { bucket: *bucket, words: 0..0 });
+            }
+            self.cursors[*bucket as usize] += words.len() as u32;
+        }
+        self.lay_out_filled();
+    }
+
+    /// As [`write`](Self::write), after [`finish_merged`](Self::finish_merged). Each part comes with its offset.
+    pub fn write_merged<'a>(
+        &mut self,
+        parts: impl Iterator<Item = (&'a Self, u32)>,
+        keeps: impl Fn(u32) -> bool,
         out: &mut [u32],
-    ) -> usize {
-        let (mut span, mut done) = (self.chains.chains[bucket as usize].last_span, 0);
-        while let Some(Span { previous, slot, address, range }) = self.chains.spans.get(span as usize) {
-            let placements = &grouped(*slot)[range.start.into()..];
-            widen(placements, offset + address, range.len(), &mut out[done..]);
-            span = *previous;
-            done += range.len();
+    ) {
+        self.rewind();
+        for (part, offset) in parts {
+            for filled in part.filled.iter().filter(|filled| keeps(filled.bucket)) {
+                append(part.words(filled), offset, &mut self.cursors[filled.bucket as usize], out);
+            }
         }
-        done
     }
 }
 
-/// Writes `len` of `from`, plus `offset`. It may fill more of `out` than that, with anything.
-#[inline(always)]
-fn widen<T: Copy + Into<u32>>(from: &[T], offset: u32, len: usize, out: &mut [u32]) {
-    let rounded = len.next_multiple_of(COPY_BLOCK);
-    if let Some((out, from)) = out.get_mut(..rounded).zip(from.get(..rounded)) {
-        for (out, from) in out.as_chunks_mut::<COPY_BLOCK>().0.iter_mut().zip(from.as_chunks::<COPY_BLOCK>().0) {
-            *out = std::array::from_fn(|lane| from[lane].into().wrapping_add(offset));
-        }
-    } else {
-        out.iter_mut().zip(&from[..len]).for_each(|(out, &from)| *out = from.into() + offset);
+/// Unless the caller `scans` for them, it also lists the buckets that get their first entry.
+#[inline]
+fn count(buckets: &[u32], counts: &mut [u32], filled: &mut Vec<Filled>, scans: bool) {
+    let (eights, rest) = if scans { buckets.as_chunks::<8>() } else { (&[][..], buckets) };
+    for &eight in eights {
+        eight.into_iter().for_each(|bucket| counts[bucket as usize] += 1);
     }
+    for &bucket in rest {
+        if !scans && counts[bucket as usize] == 0 {
+            filled.push(Filled { bucket, words: 0..0 });
+        }
+        counts[bucket as usize] += 1;
+    }
+}
+
+#[inline(always)]
+fn append(words: &[u32], offset: u32, cursor: &mut u32, out: &mut [u32]) {
+    out[*cursor as usize..][..words.len()].iter_mut().zip(words).for_each(|(out, word)| *out = word + offset);
+    *cursor += words.len() as u32;
+}
+
+/// Finds the places of some entries, and only then stores their words, so that no store's address waits for another's.
+#[inline(never)]
+fn scatter(buckets: &[u32], words: &[u32], offset: u32, cursors: &mut [u32], out: &mut [u32]) {
+    const BATCH: usize = 256;
+    let mut take = |bucket: u32| {
+        let cursor = &mut cursors[bucket as usize];
+        std::mem::replace(cursor, *cursor + 1)
+    };
+    let (buckets, last_buckets) = buckets.as_chunks::<4>();
+    let (words, last_words) = words.as_chunks::<4>();
+    let mut places = [[0; 4]; BATCH / 4];
+    for (buckets, words) in buckets.chunks(BATCH / 4).zip(words.chunks(BATCH / 4)) {
+        for (places, &[a, b, c, d]) in places.iter_mut().zip(buckets) {
+            *places = [take(a), take(b), take(c), take(d)];
+        }
+        for (&places, &words) in places.iter().zip(words) {
+            (0..4).for_each(|lane| out[places[lane] as usize] = words[lane] + offset);
+        }
+    }
+    last_buckets.iter().zip(last_words).for_each(|(&bucket, word)| out[take(bucket) as usize] = word + offset);
 }

@@ -7,7 +7,7 @@ use timberline_scene::ranges::{BoundsGroup, NONE, RangeKind};
 use timberline_scene::{Batch, BatchFilter, Bucket, Bytes, DrawList, Instance};
 use timberline_spatial::LEAF_ITEMS;
 
-use super::sorter::Instances;
+use super::kinds::Instances;
 use crate::managers::models::StreamedSet;
 
 /// The kind of a model that draws nothing in a list.

@@ -1,39 +1,28 @@
 //! From the leaves of a quad-tree to buckets: drop what is tiny or thinned out, and choose LODs.
 //!
-//! It applies [`CullRules`] on the CPU, as `cull.wgsl` does on the GPU.
+//! It applies [`CullRules`] on the CPU, as `cull.wgsl` does on the GPU. A leaf's nearest point decides, for all its
+//! instances at once, which surely have their coarsest LOD. Only the others are measured, eight at a time, and they wait
+//! until there are enough to look up in their LOD tables together.
 
+use fearless_simd::{Simd, dispatch, f32x8, i32x8, mask32x8, prelude::*, u8x64, u32x8};
 use glam::Vec3;
-use timberline_scene::lod::LodTable;
-use timberline_scene::ranges::CullRules;
-use timberline_scene::{Fade, InstanceRef};
-use timberline_spatial::{Culler, LEAF_ITEMS, QuadTree, Run, low_bits, set_bits};
+use timberline_scene::InstanceRef;
+use timberline_scene::lod::{LodTable, SizeClass};
+use timberline_scene::ranges::{CullRules, Thinning};
+use timberline_spatial::{Aabb, Culler, LeafBoxes, Run};
 
-use super::buckets::Buckets;
+use super::buckets::{Buckets, Entries};
+use super::kinds::{Coarsest, CoarsestLeaf, FADING, Instances, Kind, LEAF, MODELS_PER_BLOCK};
 
-/// A LOD has a bucket for each mix of [`MIRRORED`] and [`FADING`].
-pub(crate) const BUCKETS_PER_LOD: u32 = LodTable::STRIDE as u32;
-pub(crate) const MIRRORED: u32 = 1;
-pub(crate) const FADING: u32 = 2;
-
-const LEAF: usize = LEAF_ITEMS as usize;
+const LANES: usize = 8;
+const ADDRESS: u32 = (1 << InstanceRef::ADDRESS_BITS) - 1;
+const VANISHING: u32 = 1 << 31;
 const TOP_BIN: i32 = LodTable::BINS as i32 - 1;
-
-/// Where one model, mirrored or not, finds its buckets. The default is the bucket of what cannot be drawn.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Kind {
-    pub bucket: u32,
-    /// An index into the LOD tables; 0, which is [`LodTable::FINEST`], for a model with one LOD.
-    pub lod_table: u32,
-}
-
-/// What culling needs of a block's instances, in the order of its tree.
-#[derive(Clone, Copy)]
-pub(crate) struct Instances<'a> {
-    pub tree: QuadTree<'a>,
-    pub kinds: &'a [u16],
-    /// The size class of each one's diagonal.
-    pub sizes: &'a [u8],
-}
+/// Covers the rounding between a leaf's distance and those of its instances, in 256ths of a bin.
+const SHIFT_MARGIN: i32 = 4;
+/// The most kinds in a block that brings no [`CoarsestLeaf`]s, for which they are worth making on the way.
+const FEW_KINDS: usize = 32;
+const MOST_WAITING: usize = 3 * LEAF;
 
 /// Sorts the instances of one block, for one view.
 pub(crate) struct Sorter<'a> {
@@ -43,201 +32,279 @@ pub(crate) struct Sorter<'a> {
     /// By [`Instances::kinds`].
     pub kinds: &'a [Kind],
     pub lod_tables: &'a [LodTable],
-    /// False if no kind has more than one LOD.
-    pub has_lods: bool,
-    /// The word of the block's first instance.
+    /// One for each leaf. A block of many kinds gains from keeping them; any block may leave this empty.
+    pub coarsest: &'a [CoarsestLeaf],
+    /// The word of the block's first instance. With a fade, all of them have it.
     pub address: u32,
+}
+
+/// Instances whose LODs are yet to be looked up.
+struct Waiting {
+    words: [u32; MOST_WAITING + LANES],
+    /// Screen-size bins, in 256ths.
+    bins: [i32; MOST_WAITING + LANES],
+    len: usize,
+}
+
+/// The leaf that is being sorted.
+struct Leaf<'a> {
+    first: u32,
+    sizes: &'a [u8; LEAF],
+    coarsest: &'a CoarsestLeaf,
 }
 
 impl Sorter<'_> {
     /// Sorts the instances of `runs`, but for those in `hidden`.
-    #[inline]
     pub fn sort(&self, runs: &[Run], hidden: &[u32], buckets: &mut Buckets) {
-        for (first, mask) in runs.iter().flat_map(|run| run.leaves()) {
-            let hidden = hidden.iter().filter_map(|item| 1_u64.checked_shl(item.wrapping_sub(first)));
-            let mask = hidden.fold(mask, |mask, bit| mask & !bit);
-            if self.rules.has(CullRules::THINS) {
-                self.thinned_leaf(first, mask, buckets);
-            } else {
-                self.leaf(first, mask, buckets);
+        dispatch!(self.culler.level(), simd => self.sort_with(simd, runs, hidden, &mut buckets.entries));
+    }
+
+    /// The keys of a [`CoarsestLeaf`] that are below this have their coarsest LOD from this distance on, and do not fade.
+    #[inline(always)]
+    pub fn first_finer_key(&self, distance_m: f32) -> u8 {
+        let fade_bins = if self.rules.has(CullRules::FADES) { LodTable::FADE_BINS } else { 0 };
+        let shift = (self.rules.error.bin_shift(distance_m) + SHIFT_MARGIN) >> 8;
+        (LodTable::BINS as i32 - shift - fade_bins).clamp(1, 255) as u8
+    }
+
+    #[inline(always)]
+    fn sort_with<S: Simd>(&self, simd: S, runs: &[Run], hidden: &[u32], entries: &mut Entries) {
+        let mut few = [Coarsest::default(); FEW_KINDS];
+        let has_few = self.coarsest.is_empty() && self.kinds.len() <= FEW_KINDS;
+        for (coarsest, &kind) in few.iter_mut().zip(if has_few { self.kinds } else { &[] }) {
+            *coarsest = Coarsest::of(kind, &self.lod_tables[kind.lod_table as usize]);
+        }
+        let mut waiting = Waiting { words: [0; _], bins: [0; _], len: 0 };
+        for run in runs {
+            for (first, mask) in run.leaves() {
+                let hidden = hidden.iter().filter_map(|item| 1_u64.checked_shl(item.wrapping_sub(first)));
+                let mask = hidden.fold(mask, |mask, bit| mask & !bit);
+                let items = first as usize..self.instances.sizes.len().min(first as usize + LEAF);
+                let sizes = &self.instances.sizes[items.clone()];
+                let made;
+                let coarsest = match self.coarsest.get(first as usize / LEAF) {
+                    Some(kept) => kept,
+                    None => {
+                        made = match has_few {
+                            true => CoarsestLeaf::new(&self.instances.kinds[items], sizes, &few),
+                            false => CoarsestLeaf { buckets: [0; LEAF], keys: [u8::MAX; LEAF] },
+                        };
+                        &made
+                    }
+                };
+                let mut padded;
+                let sizes = match sizes.first_chunk() {
+                    Some(full) => full,
+                    None => {
+                        padded = [0; LEAF];
+                        padded[..sizes.len()].copy_from_slice(sizes);
+                        &padded
+                    }
+                };
+                self.leaf(simd, Leaf { first, sizes, coarsest }, mask, &mut waiting, entries);
+                if waiting.len + LEAF > MOST_WAITING {
+                    self.choose_lods(simd, &mut waiting, entries);
+                }
             }
+        }
+        if waiting.len > 0 {
+            self.choose_lods(simd, &mut waiting, entries);
         }
     }
 
     #[inline(always)]
-    pub fn bucket(&self, kind: usize, bin: i32) -> u32 {
-        let Kind { bucket, lod_table } = self.kinds[kind];
-        bucket + u32::from(self.lod_tables[lod_table as usize].lod(bin)) * BUCKETS_PER_LOD
-    }
-
-    #[inline]
-    fn leaf(&self, first: u32, mut mask: u64, buckets: &mut Buckets) {
-        let (kinds, sizes) = self.items(first);
-        let (binding, rules) = (self.kinds, &self.rules);
-        let only_lod = |_, kind: usize| binding[kind].bucket;
-        let drops = rules.has(CullRules::DROPS_TINY);
-        if !drops && !self.has_lods {
-            return scatter(mask, kinds, self.address + first, buckets, only_lod);
-        }
-        let bounds = self.instances.tree.leaf_bounds(first);
-        let distance_m = bounds.distance(rules.eye.into());
-        let least_kept = if drops { rules.least_kept_size(distance_m) } else { 0 };
-        // The largest come first, so those too small to see are a tail.
-        if sizes.last().is_some_and(|&least| i32::from(least) < least_kept) {
-            mask &= low_bits(sizes.partition_point(|&size| i32::from(size) >= least_kept) as u32);
-        }
-        if !self.has_lods {
-            return scatter(mask, kinds, self.address + first, buckets, only_lod);
+    fn leaf<S: Simd>(&self, simd: S, leaf: Leaf<'_>, mut mask: u64, waiting: &mut Waiting, entries: &mut Entries) {
+        let rules = &self.rules;
+        let eye = Vec3::from(rules.eye);
+        let bounds = self.instances.tree.leaf_bounds(leaf.first);
+        let distance_m = bounds.distance(eye);
+        let thins = rules.has(CullRules::THINS);
+        let least_size = match (thins, rules.has(CullRules::DROPS_TINY)) {
+            (true, _) => rules.least_size as i32,
+            (_, true) => rules.least_kept_size(distance_m),
+            _ => 0,
+        };
+        mask &= u8x64::from_slice(simd, leaf.sizes).simd_ge(least_size.clamp(0, 255) as u8).to_bitmask();
+        let keys = u8x64::from_slice(simd, &leaf.coarsest.keys);
+        let finer = mask & keys.simd_ge(self.first_finer_key(distance_m)).to_bitmask();
+        if thins && !self.is_all_present(leaf.first, &bounds) {
+            return self.thinned_leaf(simd, leaf, [mask, finer], waiting, entries);
         }
 
-        let mut bins = Bins::of_sizes(sizes);
-        let is_far = distance_m * distance_m > bounds.size().length_squared() * CullRules::FAR_GROUP.powi(2);
-        if is_far && !rules.has(CullRules::FADES) {
-            let shift = rules.error.bin_shift(distance_m) >> 8;
-            let [up, down] = [shift, -shift].map(|by| by.clamp(0, 255) as u8);
-            bins.whole.iter_mut().for_each(|bin| *bin = bin.saturating_add(up).saturating_sub(down).min(TOP_BIN as u8));
-        } else {
-            let mut distances_m = [0.0; LEAF];
-            self.culler.distances(&self.instances.tree, first, rules.eye.into(), &mut distances_m);
-            self.shift_bins(&mut bins, &distances_m);
-        }
-        self.by_lod(first, mask, &bins, buckets);
-    }
-
-    fn thinned_leaf(&self, first: u32, mask: u64, buckets: &mut Buckets) {
-        let (kinds, sizes) = self.items(first);
-        let CullRules { eye, thinning, least_size, .. } = self.rules;
-        let mut bins = Bins::of_sizes(sizes);
-        let mut distances_m = [0.0; LEAF];
-        self.culler.center_distances(&self.instances.tree, first, Vec3::from(eye), &mut distances_m);
-        let mut presences = [0.0; LEAF];
-        let mut is_kept = [0; LEAF];
-        let mut is_whole = [0; LEAF];
-        self.culler.vectorized(
-            #[inline(always)]
-            || {
-                for lane in 0..LEAF {
-                    presences[lane] = thinning.presence(first + lane as u32, distances_m[lane]);
-                    is_kept[lane] = u8::from((presences[lane] > 0.0) & (u32::from(bins.whole[lane]) >= least_size));
-                    is_whole[lane] = u8::from(presences[lane] >= 1.0);
+        let fading = if self.address > ADDRESS { FADING } else { 0 };
+        let (buckets, words) = entries.next(LEAF);
+        let coarse = mask & !finer;
+        let mut len = 0;
+        if coarse != 0 {
+            for lane in (0..LEAF).step_by(LANES) {
+                let bucket = load(simd, &leaf.coarsest.buckets, lane) + fading;
+                let word = self.words(simd, leaf.first, lane);
+                if coarse == u64::MAX {
+                    bucket.store_slice(&mut buckets[lane..lane + LANES]);
+                    word.store_slice(&mut words[lane..lane + LANES]);
+                } else {
+                    len += push(simd, coarse >> lane, [bucket, word], [&mut buckets[len..], &mut words[len..]]);
                 }
-            },
-        );
-        let mask = mask & to_mask(&is_kept);
-        if mask == 0 {
+            }
+        }
+        entries.keep(coarse.count_ones() as usize);
+        if finer == 0 {
             return;
         }
-        self.shift_bins(&mut bins, &distances_m);
-        let thinning_out = if self.rules.has(CullRules::FADES) { mask & !to_mask(&is_whole) } else { 0 };
-        self.by_lod(first, mask & !thinning_out, &bins, buckets);
-        let mut sink = buckets.sink(LEAF);
-        for lane in set_bits(thinning_out).map(|lane| lane as usize) {
-            let instance = InstanceRef(self.address + first + lane as u32).faded(Fade::appearing(presences[lane]));
-            sink.push(self.bucket(kinds[lane].into(), bins.whole[lane].into()) + FADING, instance.0);
+
+        let is_far = distance_m * distance_m > bounds.size().length_squared() * CullRules::FAR_GROUP.powi(2);
+        let boxes = LeafBoxes::new(&self.instances.tree, leaf.first, eye);
+        let mut rest = finer;
+        while rest != 0 {
+            let lane = rest.trailing_zeros() as usize % LEAF / LANES * LANES;
+            let distances_m = match thins {
+                true => boxes.center_distances(simd, lane),
+                false if is_far && !rules.has(CullRules::FADES) => f32x8::splat(simd, distance_m),
+                false => boxes.distances(simd, lane),
+            };
+            let bins = self.bins(simd, &leaf, lane, distances_m);
+            waiting.push(simd, rest >> lane, self.words(simd, leaf.first, lane), bins);
+            rest &= !(0xff << lane);
         }
     }
 
+    /// True if thinning leaves every instance of a leaf whole.
     #[inline(always)]
-    fn items(&self, first: u32) -> (&[u16], &[u8]) {
-        let items = first as usize..self.instances.kinds.len().min(first as usize + LEAF);
-        (&self.instances.kinds[items.clone()], &self.instances.sizes[items])
-    }
-
-    /// Turns size classes into screen-size bins.
-    #[inline(always)]
-    fn shift_bins(&self, bins: &mut Bins, distances_m: &[f32; LEAF]) {
-        let error = self.rules.error;
-        self.culler.vectorized(
-            #[inline(always)]
-            || {
-                for ((whole, exact), &distance_m) in bins.whole.iter_mut().zip(&mut bins.in_256ths).zip(distances_m) {
-                    *exact = (i32::from(*whole) << 8) + error.bin_shift(distance_m);
-                    *whole = (*exact >> 8).clamp(0, TOP_BIN) as u8;
-                }
-            },
-        );
+    fn is_all_present(&self, first: u32, bounds: &Aabb) -> bool {
+        let eye = Vec3::from(self.rules.eye);
+        let farthest_m = (bounds.min - eye).abs().max((bounds.max - eye).abs()).length();
+        self.rules.thinning.presence(first + LEAF as u32, farthest_m) > 1.001
     }
 
     #[inline(always)]
-    fn by_lod(&self, first: u32, mask: u64, bins: &Bins, buckets: &mut Buckets) {
-        let (kinds, address) = (self.items(first).0, self.address + first);
-        let (binding, lod_tables) = (self.kinds, self.lod_tables);
-        let look_up = |lane: usize, kind: usize| {
-            let Kind { bucket, lod_table } = binding[kind];
-            (bucket, lod_tables[lod_table as usize].entry(bins.whole[lane % LEAF]))
-        };
-        if !self.rules.has(CullRules::FADES) {
-            return scatter(mask, kinds, address, buckets, |lane, kind| {
-                let (bucket, entry) = look_up(lane, kind);
-                bucket + u32::from(entry & !LodTable::IN_FADE)
-            });
-        }
-
-        // The few that fade are put aside without a branch, into the bucket that draws nothing.
-        let mut fading = 0;
-        scatter(mask, kinds, address, buckets, |lane, kind| {
-            let (bucket, entry) = look_up(lane, kind);
-            fading |= u64::from(entry / LodTable::IN_FADE) << lane;
-            std::hint::select_unpredictable(
-                entry >= LodTable::IN_FADE,
-                Kind::default().bucket,
-                bucket + u32::from(entry),
-            )
-        });
-        let mut sink = buckets.sink(2 * LEAF);
-        for lane in set_bits(fading) {
-            let (kind, bin_256ths) = (usize::from(kinds[lane as usize]), bins.in_256ths[lane as usize]);
-            let Kind { bucket, lod_table } = binding[kind];
-            let instance = InstanceRef(address + lane);
-            match lod_tables[lod_table as usize].cross_fade(bin_256ths) {
-                Some(sides) => sides.into_iter().for_each(|(lod, fade)| {
-                    sink.push(bucket + u32::from(lod) * BUCKETS_PER_LOD + FADING, instance.faded(fade).0);
-                }),
-                None => sink.push(self.bucket(kind, bin_256ths >> 8), instance.0),
+    fn thinned_leaf<S: Simd>(
+        &self,
+        simd: S,
+        leaf: Leaf<'_>,
+        [mask, finer]: [u64; 2],
+        waiting: &mut Waiting,
+        entries: &mut Entries,
+    ) {
+        let Thinning { kept_m2, kept_anywhere, first_rank, rank_step } = self.rules.thinning;
+        let whole_from = if self.rules.has(CullRules::FADES) { 1.0 } else { 0.0 };
+        let boxes = LeafBoxes::new(&self.instances.tree, leaf.first, self.rules.eye.into());
+        let (buckets, words) = entries.next(LEAF);
+        let mut len = 0;
+        for lane in (0..LEAF - mask.leading_zeros() as usize).step_by(LANES) {
+            let distances_m = boxes.center_distances(simd, lane);
+            let kept = f32x8::splat(simd, kept_m2) / (distances_m * distances_m).max(1e-6) + kept_anywhere;
+            let items: f32x8<S> = (counting(simd) + (leaf.first + lane as u32)).cast_signed().to_float();
+            let presence = (kept - (items * rank_step + first_rank)) / (kept * Thinning::FADE_SHARE).max(1e-9);
+            let present = mask >> lane & presence.simd_gt(0.0).to_bitmask();
+            let none = u32x8::splat(simd, 0);
+            let word =
+                self.words(simd, leaf.first, lane) | presence.simd_lt(whole_from).select(appearing(presence), none);
+            let fading = word.simd_gt(ADDRESS).select(u32x8::splat(simd, FADING), none);
+            let bucket = load(simd, &leaf.coarsest.buckets, lane) + fading;
+            len += push(simd, present & !(finer >> lane), [bucket, word], [&mut buckets[len..], &mut words[len..]]);
+            if (finer >> lane) as u8 != 0 {
+                waiting.push(simd, present & finer >> lane, word, self.bins(simd, &leaf, lane, distances_m));
             }
         }
+        entries.keep(len);
     }
-}
 
-/// The screen-size bins of a leaf's instances. The arrays have a whole leaf's length, so that loops are vectorised.
-struct Bins {
-    whole: [u8; LEAF],
-    in_256ths: [i32; LEAF],
-}
-
-impl Bins {
-    /// Starts from the size classes.
     #[inline(always)]
-    fn of_sizes(sizes: &[u8]) -> Self {
-        let whole = sizes.first_chunk().copied().unwrap_or_else(|| {
-            let mut padded = [0; LEAF];
-            padded[..sizes.len()].copy_from_slice(sizes);
-            padded
-        });
-        Self { whole, in_256ths: [0; LEAF] }
+    fn words<S: Simd>(&self, simd: S, first: u32, lane: usize) -> u32x8<S> {
+        counting(simd) + (self.address + first + lane as u32)
+    }
+
+    /// The screen-size bins of eight instances, in 256ths. It is `ErrorBound::bin_shift`, for each lane.
+    #[inline(always)]
+    fn bins<S: Simd>(&self, simd: S, leaf: &Leaf<'_>, lane: usize, distances_m: f32x8<S>) -> i32x8<S> {
+        let error_m = (distances_m * self.rules.error.per_m).max(self.rules.error.least_m);
+        let linear = (error_m.to_bits().cast_signed() - 1.0_f32.to_bits() as i32) >> 12;
+        let fraction = linear & 0x7ff;
+        let class = linear + ((fraction * (-fraction + 0x800) * 355) >> 21);
+        let sizes = &leaf.sizes[lane..lane + LANES];
+        let sizes = i32x8::from_fn(simd, |lane| sizes[lane].into());
+        ((sizes + (LodTable::BIN_OF_ERROR - SizeClass::ONE_METRE)) << 8) - class
+    }
+
+    /// Puts those that wait into their buckets: one each, or two in a cross-fade.
+    #[inline(always)]
+    fn choose_lods<S: Simd>(&self, simd: S, waiting: &mut Waiting, entries: &mut Entries) {
+        const LAST_WINDOW: i32 = TOP_BIN - 3;
+        let len = std::mem::take(&mut waiting.len);
+        // Each one's first bucket, and four neighbouring entries of its LOD table.
+        let mut firsts = [0; MOST_WAITING + LANES];
+        let mut windows = [0; MOST_WAITING + LANES];
+        let found = firsts.iter_mut().zip(&mut windows).zip(waiting.words[..len].iter().zip(&waiting.bins));
+        for ((first, window), (&word, &bin)) in found {
+            let item = word.wrapping_sub(self.address) & ADDRESS;
+            let kind = self.kinds[usize::from(self.instances.kinds[item as usize])];
+            *first = kind.bucket;
+            *window = self.lod_tables[kind.lod_table as usize].four_entries((bin >> 8).clamp(0, LAST_WINDOW) as usize);
+        }
+
+        let fade_bins = if self.rules.has(CullRules::FADES) { LodTable::FADE_BINS } else { 0 };
+        let (buckets, words) = entries.next(2 * len + LANES);
+        let mut written = 0;
+        for lane in (0..len).step_by(LANES) {
+            let valid = timberline_spatial::low_bits((len - lane) as u32);
+            let exact = i32x8::from_slice(simd, &waiting.bins[lane..lane + LANES]);
+            let bin = exact >> 8;
+            let window = (load(simd, &windows, lane), bin.max(0).min(LAST_WINDOW));
+            let coarse = offset_of_lod(window, bin);
+            let fine = offset_of_lod(window, bin + fade_bins);
+            let end = offset_of_lod(window, bin + 1).simd_eq(coarse).select(bin + LodTable::FADE_BINS, bin + 1);
+            let progress = ((end << 8) - exact).to_float::<f32x8<S>>() * (1.0 / (LodTable::FADE_BINS << 8) as f32);
+
+            let word = load(simd, &waiting.words, lane);
+            let crosses = coarse.simd_ne(fine) & word.simd_le(ADDRESS);
+            let word = crosses.select(word | appearing(progress), word);
+            let first = load(simd, &firsts, lane);
+            let first = word.simd_gt(ADDRESS).select(first + FADING, first);
+            written += push(simd, valid, [first + coarse, word], [&mut buckets[written..], &mut words[written..]]);
+            let second = [first + fine, word | VANISHING];
+            written +=
+                push(simd, valid & crosses.to_bitmask(), second, [&mut buckets[written..], &mut words[written..]]);
+        }
+        entries.keep(written);
     }
 }
 
-/// Packs flags that are each 0 or 1 into bits. The product gathers the low bits of eight bytes in its top byte.
+impl Waiting {
+    #[inline(always)]
+    fn push<S: Simd>(&mut self, simd: S, mask: u64, words: u32x8<S>, bins: i32x8<S>) {
+        let out = [&mut self.words[self.len..], bytemuck::cast_slice_mut(&mut self.bins[self.len..])];
+        self.len += push(simd, mask, [words, bins.cast_unsigned()], out);
+    }
+}
+
 #[inline(always)]
-fn to_mask(flags: &[u8; LEAF]) -> u64 {
-    let gather = |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
-    flags.as_chunks().0.iter().rev().fold(0, |mask, eight| mask << 8 | gather(eight))
+fn counting<S: Simd>(simd: S) -> u32x8<S> {
+    u32x8::from_slice(simd, &[0, 1, 2, 3, 4, 5, 6, 7])
 }
 
-/// Puts the instances of a leaf that are in `mask` into the buckets that their lanes and kinds give. It is a function
-/// of its own so that all it needs stays in registers.
-#[inline(never)]
-fn scatter(mask: u64, kinds: &[u16], address: u32, buckets: &mut Buckets, mut bucket: impl FnMut(usize, usize) -> u32) {
-    let mut sink = buckets.sink(LEAF);
-    let mut push = |lane: usize, kind: u16| sink.push(bucket(lane, kind.into()), address + lane as u32);
-    match kinds.first_chunk::<LEAF>() {
-        Some(full) if mask == u64::MAX => {
-            for (first, four) in (0..).step_by(4).zip(full.as_chunks::<4>().0) {
-                (0..4).for_each(|lane| push(first + lane, four[lane]));
-            }
-        }
-        Some(full) => set_bits(mask).for_each(|lane| push(lane as usize, full[lane as usize % LEAF])),
-        None => set_bits(mask).for_each(|lane| push(lane as usize, kinds[lane as usize])),
-    }
+#[inline(always)]
+fn load<S: Simd>(simd: S, array: &[u32], lane: usize) -> u32x8<S> {
+    u32x8::from_slice(simd, &array[lane..lane + LANES])
+}
+
+/// Writes the lanes that the low byte of `mask` names to the start of each array, and says how many they are.
+#[inline(always)]
+fn push<S: Simd>(simd: S, mask: u64, [first, second]: [u32x8<S>; 2], out: [&mut [u32]; 2]) -> usize {
+    let lanes = mask32x8::from_bitmask(simd, mask & 0xff);
+    first.compress(lanes).store_slice(&mut out[0][..LANES]);
+    second.compress(lanes).store_slice(&mut out[1][..LANES]);
+    (mask as u8).count_ones() as usize
+}
+
+/// What the LOD of a bin adds to a kind's bucket. `entries` are four of its table, from the bin `start` on.
+#[inline(always)]
+fn offset_of_lod<S: Simd>((entries, start): (u32x8<S>, i32x8<S>), bin: i32x8<S>) -> u32x8<S> {
+    let shift = (bin.max(0).min(TOP_BIN) - start).cast_unsigned() << 3;
+    (entries >> shift & u32::from(!LodTable::IN_FADE)) << MODELS_PER_BLOCK.ilog2()
+}
+
+/// The bits that `Fade::appearing` gives a word.
+#[inline(always)]
+fn appearing<S: Simd>(progress: f32x8<S>) -> u32x8<S> {
+    (progress * 32.0 + 0.5).max(1.0).min(31.0).to_int::<i32x8<S>>().cast_unsigned() << InstanceRef::ADDRESS_BITS
 }

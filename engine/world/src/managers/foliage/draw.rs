@@ -65,7 +65,6 @@ pub(super) struct Pass<'a> {
 pub(super) struct Emitter {
     culler: Culler,
     buckets: Buckets,
-    filled: Vec<u32>,
     runs: Vec<Run>,
     hidden: Vec<u32>,
     kinds: Vec<RangeKind>,
@@ -138,22 +137,21 @@ impl Emitter {
             self.blocks.push((address, index));
             self.find_hidden(chunk, pass.uprooted);
             let Forest { kinds, lod_tables, .. } = pass.forest;
-            let sorter = Sorter { culler: self.culler, instances, rules, kinds, lod_tables, has_lods: true, address };
+            let sorter = Sorter { culler: self.culler, instances, rules, kinds, lod_tables, coarsest: &[], address };
             sorter.sort(&self.runs, &self.hidden, &mut self.buckets);
         }
     }
 
     fn emit_buckets(&mut self, pass: &Pass<'_>, list: &mut DrawList) {
-        self.filled.clear();
-        self.filled.extend(self.buckets.filled().iter().filter(|&&bucket| bucket >= Forest::SPECIES_BUCKETS));
-        self.filled.sort_unstable();
-        for &bucket in &self.filled {
+        self.buckets.sort();
+        for filled in self.buckets.filled().iter().filter(|filled| filled.bucket >= Forest::SPECIES_BUCKETS) {
+            let bucket = filled.bucket;
             let species = (bucket / Forest::SPECIES_BUCKETS - 1) as usize;
             let (set, model) = (&pass.forest.sets[species], pass.scatter.species[species].model.index);
             let lod = (bucket % Forest::SPECIES_BUCKETS / BUCKETS_PER_LOD) as usize;
             let Some(mut shared) = set.bucket(model, lod, pass.filter, 0..0) else { continue };
-            let (range, words) = list.reserve_words(self.buckets.len(bucket));
-            self.buckets.copy_singles(bucket, 0, words);
+            let (range, words) = list.reserve_words(filled.words.len());
+            words.copy_from_slice(self.buckets.words(filled));
             let fading = bucket & FADING != 0;
             let plants =
                 if fading { words.iter().filter(|&&it| !InstanceRef(it).is_vanishing()).count() } else { words.len() };

@@ -2,15 +2,17 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use rustc_hash::FxHashMap;
 use slab::Slab;
 use timberline_format::{Cell, CellKey, CellRecord, CheckedFile, Error, FileRef};
 use timberline_scene::{Bytes, Fade, Instance, InstancesId, Payload};
-use timberline_spatial::{Aabb, DAabb};
+use timberline_spatial::{Aabb, DAabb, LEAF_ITEMS};
 
 use super::groups::Groups;
-use crate::managers::culling::{Instances, Kind, bounds_table, table_records};
+use super::hidden::Hidden;
+use crate::managers::culling::{CoarsestLeaf, Instances, Kind, bounds_table, table_records};
 use crate::stream::{Absent, Cost, Key, Loaded, Priority};
 
 /// An ordinary cell, or one part of it, coming or going. Far cells make no events.
@@ -63,6 +65,7 @@ impl LoadedCell {
         cost.passing_bytes += u64::from(table_records) * size_of::<Instance>() as u64;
         // Its uses, its list of sets and its binding.
         cost.kept_bytes += u64::from(record.models) * 96 + Groups::bytes(record.placements, record.models);
+        cost.kept_bytes += u64::from(record.placements.div_ceil(LEAF_ITEMS)) * size_of::<CoarsestLeaf>() as u64;
         cost
     }
 
@@ -98,6 +101,12 @@ pub(super) fn instances_of(cell: &Cell) -> Instances<'_> {
 pub(super) struct Binding {
     /// By [`Cell::kinds`]. Empty until the models have been planned.
     pub kinds: Vec<Kind>,
+    /// False while any of those lacks its set.
+    pub has_all_kinds: bool,
+    /// For each leaf. Empty while a finer LOD stands in for any model's coarsest.
+    pub coarsest: Vec<CoarsestLeaf>,
+    /// The greatest key in those.
+    pub greatest_key: u8,
     /// Whether any of its models has more than one LOD.
     pub has_lods: bool,
     /// Whether all its models can be drawn, bad ones aside.
@@ -107,17 +116,30 @@ pub(super) struct Binding {
     pub is_bound: bool,
     /// Whether its sets have been told of its models. Those with nothing to refine remember them.
     pub is_known: bool,
+    /// Whether it was needed when it last asked for its models, and at which distance travelled it has to again.
+    pub asked_as_needed: bool,
+    pub asks_again_at_m: f64,
+    /// What `Tables::version` last gave, and the tables' revision then.
+    pub version: AtomicU64,
+    pub version_revision: AtomicU64,
 }
 
 impl Default for Binding {
     fn default() -> Self {
         Self {
             kinds: Vec::new(),
+            has_all_kinds: false,
+            coarsest: Vec::new(),
+            greatest_key: u8::MAX,
             has_lods: false,
             models: Err(Absent::Loading),
             sets: Vec::new(),
             is_bound: false,
             is_known: false,
+            asked_as_needed: false,
+            asks_again_at_m: 0.0,
+            version: 0.into(),
+            version_revision: 0.into(),
         }
     }
 }
@@ -127,8 +149,8 @@ pub(super) struct HeldCell {
     pub loaded: Arc<LoadedCell>,
     pub priority: Priority,
     pub binding: Binding,
-    /// Its placements that edits have taken out, in order, and the version of the edits that they are from.
-    pub hidden: Vec<u32>,
+    /// Its placements that edits have taken out, and the version of the edits that they are from.
+    pub hidden: Hidden,
     pub hidden_version: u64,
     /// The last plan that wanted it.
     wanted_in: u64,
@@ -137,6 +159,13 @@ pub(super) struct HeldCell {
 }
 
 impl HeldCell {
+    /// Whether it is culled here even for a renderer that culls. Ranges cost a little for each model and each hidden
+    /// placement, and with this many that is more than sorting the placements.
+    pub fn is_always_listed(&self) -> bool {
+        let CellRecord { models, placements, .. } = self.record;
+        models > 128 && models * 16 > placements || self.hidden.len() > 64
+    }
+
     fn name(&self) -> (Key, CellKey, bool) {
         (Key::file(&self.record.file), self.record.key, self.loaded.is_edited)
     }
@@ -202,7 +231,7 @@ impl Cells {
             loaded,
             priority,
             binding: Binding::default(),
-            hidden: Vec::new(),
+            hidden: Hidden::default(),
             hidden_version: 0,
             wanted_in: self.plan,
             was_needed: priority.needed,

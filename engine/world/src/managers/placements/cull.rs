@@ -1,15 +1,14 @@
-//! From cells to buckets, for one view.
+//! From cells to buckets. One walk over the cells serves a camera and all its shadow views.
 
 use glam::Vec3;
-use timberline_scene::lod::{ErrorBound, LodTable};
+use timberline_scene::lod::ErrorBound;
 use timberline_scene::ranges::CullRules;
 use timberline_scene::{Detail, DrawList, Fade, InstanceRef, View};
-use timberline_spatial::{Containment, Culler, Run};
+use timberline_spatial::{Containment, Culler, LEAF_ITEMS, Run};
 
 use super::cells::{Cells, DrawnCell, HeldCell, instances_of};
-use super::groups::{Group, Groups};
 use super::tables::Tables;
-use crate::managers::culling::{Buckets, FADING, Kind, Sorter};
+use crate::managers::culling::{Buckets, Coarsest, FADING, Sorter};
 use crate::streamer::ListAllowance;
 
 /// What every view of a frame is culled against.
@@ -21,9 +20,10 @@ pub(super) struct Scene<'a> {
     pub culler: Culler,
 }
 
-/// The cells that a view may show anything of.
-pub(super) fn in_view<'a>(view: &'a View, drawn: &'a [DrawnCell]) -> impl Iterator<Item = &'a DrawnCell> {
-    drawn.iter().filter(|it| view.content.non_terrain && view.frustum.classify(&it.reach) != Containment::Outside)
+/// True if a view may show anything of a cell.
+#[inline]
+pub(super) fn is_in_view(view: &View, drawn: &DrawnCell) -> bool {
+    view.content.non_terrain && view.frustum.classify(&drawn.reach) != Containment::Outside
 }
 
 /// How a cell that has this fade as a whole is culled in a view.
@@ -49,79 +49,98 @@ fn distances_m(held: &HeldCell, eye: Vec3) -> [f32; 2] {
 
 /// What some cells show in one view. Words are addresses among `blocks`, laid out as a [`DrawList`] will.
 #[derive(Default)]
-pub(super) struct CullJob {
+pub(super) struct Culled {
     pub buckets: Buckets,
     /// The slots of the cells with anything in view.
     pub blocks: Vec<u32>,
-    /// How many placements passed the frustum.
+    /// The address of the next block.
+    address: u32,
+}
+
+/// Culls some of the cells, for every view.
+#[derive(Default)]
+pub(super) struct CullJob {
+    /// For each view. It only grows, and those past the frame's views are stale.
+    pub views: Vec<Culled>,
+    /// How many placements passed the frusta.
     pub passed: usize,
     runs: Vec<Run>,
-    /// The kinds of a cell that fades as a whole.
-    fading_kinds: Vec<Kind>,
+    shown_runs: Vec<Run>,
 }
 
 impl CullJob {
-    /// Leaves it with no blocks, so that its buckets are not read.
-    pub fn skip(&mut self) {
-        self.blocks.clear();
+    pub fn begin(&mut self, scene: Scene<'_>, views: usize) {
         self.passed = 0;
+        self.views.resize_with(self.views.len().max(views), Culled::default);
+        for culled in &mut self.views[..views] {
+            culled.buckets.reset(scene.tables.draws.buckets());
+            culled.blocks.clear();
+            culled.address = 0;
+        }
     }
 
-    pub fn cull(&mut self, scene: Scene<'_>, view: &View, drawn: &[DrawnCell], allowance: &ListAllowance) {
-        self.skip();
-        self.buckets.reset(scene.tables.buckets());
-        let mut address = 0;
-        for &DrawnCell { slot, fade, .. } in in_view(view, drawn) {
-            let held = scene.cells.get(slot);
-            let (cell, instances) = (&held.loaded.cell, instances_of(&held.loaded.cell));
-            let end = address + cell.instances().records().len() as u32;
-            if held.binding.kinds.is_empty() {
-                continue;
-            }
-            self.runs.clear();
-            scene.culler.cull(&instances.tree, cell.origin(), &view.frustum, &mut self.runs);
-            let passed: u32 = self.runs.iter().map(Run::count).sum();
-            if passed == 0 || !allowance.take_at(passed, end) {
-                continue;
-            }
-            let mut sorter = Sorter {
-                culler: scene.culler,
-                instances,
-                rules: rules_of(held, fade, view, scene.detail),
-                kinds: &held.binding.kinds,
-                lod_tables: &scene.tables.lod_tables,
-                has_lods: held.binding.has_lods,
-                address: InstanceRef(address).faded(fade).0,
-            };
-            if fade != Fade::SOLID {
-                self.fading_kinds.clear();
-                self.fading_kinds
-                    .extend(sorter.kinds.iter().map(|&kind| Kind { bucket: kind.bucket + FADING, ..kind }));
-                sorter.kinds = &self.fading_kinds;
-            }
-            let is_whole = passed == cell.len() && held.hidden.is_empty();
-            if !(is_whole && take_groups(&sorter, held, slot, &mut self.buckets)) {
-                sorter.sort(&self.runs, &held.hidden, &mut self.buckets);
-            }
-            self.passed += passed as usize;
-            self.blocks.push(slot);
-            address = end.next_multiple_of(DrawList::PAGE_RECORDS);
+    /// Culls a cell for the view with this index.
+    pub fn cull(
+        &mut self,
+        scene: Scene<'_>,
+        (index, view): (usize, &View),
+        drawn: &DrawnCell,
+        allowance: &ListAllowance,
+    ) {
+        let held = scene.cells.get(drawn.slot);
+        let cell = &held.loaded.cell;
+        if held.binding.kinds.is_empty() {
+            return;
         }
+        let instances = instances_of(cell);
+        self.runs.clear();
+        scene.culler.cull(&instances.tree, cell.origin(), &view.frustum, &mut self.runs);
+        if !held.hidden.is_empty() {
+            self.shown_runs.clear();
+            self.shown_runs.extend(self.runs.iter().flat_map(|run| run.leaves()).map(|(start, mask)| Run {
+                start,
+                end: cell.len().min(start + LEAF_ITEMS),
+                mask: mask & !held.hidden.of_leaf(start),
+            }));
+            std::mem::swap(&mut self.runs, &mut self.shown_runs);
+        }
+        let culled = &mut self.views[index];
+        let end = culled.address + cell.instances().records().len() as u32;
+        let passed: u32 = self.runs.iter().map(Run::count).sum();
+        if passed == 0 || !allowance.take_at(passed, end) {
+            return;
+        }
+        let sorter = Sorter {
+            culler: scene.culler,
+            instances,
+            rules: rules_of(held, drawn.fade, view, scene.detail),
+            kinds: &held.binding.kinds,
+            lod_tables: &scene.tables.lod_tables,
+            coarsest: &held.binding.coarsest,
+            address: InstanceRef(culled.address).faded(drawn.fade).0,
+        };
+        if !(passed == cell.len() && take_groups(&sorter, held, drawn.fade, &mut culled.buckets)) {
+            sorter.sort(&self.runs, &[], &mut culled.buckets);
+        }
+        self.passed += passed as usize;
+        culled.blocks.push(drawn.slot);
+        culled.address = end.next_multiple_of(DrawList::PAGE_RECORDS);
     }
 }
 
-/// Takes a cell that is all in view by its groups, if each has one LOD throughout and nothing is dropped.
-fn take_groups(sorter: &Sorter<'_>, held: &HeldCell, slot: u32, buckets: &mut Buckets) -> bool {
-    let (Groups { groups, .. }, rules) = (&held.loaded.groups, &sorter.rules);
-    let [near, far] = distances_m(held, rules.eye.into()).map(|distance_m| rules.error.bin_shift(distance_m) >> 8);
-    let near = near + if rules.has(CullRules::FADES) { LodTable::FADE_BINS } else { 0 };
-    let coarsest = |group: &Group| sorter.bucket(group.kind.into(), i32::from(group.sizes[0]) + far);
-    let finest = |group: &Group| sorter.bucket(group.kind.into(), i32::from(group.sizes[1]) + near);
-    let suits = !groups.is_empty()
-        && !rules.has(CullRules::DROPS_TINY)
-        && (!sorter.has_lods || groups.iter().all(|group| coarsest(group) == finest(group)));
-    for group in groups.iter().take_while(|_| suits) {
-        buckets.push_group(finest(group), slot, sorter.address, group.range.clone());
+/// Takes a cell that is all in view by its groups, if all of it has its coarsest LOD and nothing is dropped.
+fn take_groups(sorter: &Sorter<'_>, held: &HeldCell, fade: Fade, buckets: &mut Buckets) -> bool {
+    let groups = &held.loaded.groups;
+    let suits = !groups.groups.is_empty()
+        && !sorter.rules.has(CullRules::DROPS_TINY)
+        && held.binding.greatest_key < sorter.first_finer_key(distances_m(held, sorter.rules.eye.into())[0]);
+    if suits {
+        let fading = if fade == Fade::SOLID { 0 } else { FADING };
+        let stretches = groups.groups.iter().map(|group| {
+            let kind = sorter.kinds[usize::from(group.kind)];
+            (Coarsest::bucket_of(kind, &sorter.lod_tables[kind.lod_table as usize]) + fading, group.len.into())
+        });
+        buckets.push_groups(sorter.address, &groups.placements, stretches);
     }
     suits
 }

@@ -8,6 +8,7 @@ use timberline_format::{CellRecord, EncodedCell};
 use timberline_scene::{Frame, RendererHandle};
 
 use super::cells::{Cells, DrawnCell, HeldCell, LoadedCell};
+use super::hidden::Hidden;
 use crate::edits::Overrides;
 use crate::stream::{Priority, Stream};
 
@@ -68,9 +69,8 @@ impl Edited {
     pub fn mask(&self, held: &mut HeldCell) {
         let (version, cell) = (self.overrides.hidden_version, &held.loaded.cell);
         if !held.loaded.is_edited && std::mem::replace(&mut held.hidden_version, version) != version {
-            let records = (0..cell.len()).zip(cell.instances().records());
-            held.hidden =
-                records.filter(|(_, record)| self.overrides.hides(record.guid())).map(|(index, _)| index).collect();
+            let records = cell.instances().records();
+            held.hidden = Hidden::new(cell.len(), |item| self.overrides.hides(records[item as usize].guid()));
         }
     }
 }

@@ -1,85 +1,163 @@
 //! From buckets to a draw list.
 
+use std::ops::Range;
+
 use glam::DVec3;
-use timberline_format::FileRef;
-use timberline_scene::{Batch, BatchFilter, DrawList, InstanceRef};
-use timberline_spatial::Culler;
+use timberline_scene::{BatchFilter, Bucket, DrawList, InstanceRef};
+use timberline_spatial::set_bits;
 
 use super::cells::Cells;
 use super::cull::CullJob;
-use super::tables::Tables;
-use crate::managers::culling::{FADING, MIRRORED};
+use super::draws::{Draws, VARIANTS, variant_of};
+use crate::managers::culling::{Buckets, FADING, Filled, MIRRORED};
 
-/// What batches are sorted by: material, then what else needs another pipeline, then model and LOD. It holds nothing
-/// that depends on the order of loading, so equal frames draw in equal order.
-pub(super) fn order(material: u64, bucket: u32, set: &FileRef, model: u32, lod: usize, part: u32) -> u128 {
-    let set = u128::from_le_bytes(set.checksum) as u64;
-    let fields =
-        [(material, 48), (bucket.into(), 2), (set, 35), (model.into(), 24), (lod as u64, 3), (part.into(), 16)];
-    fields.iter().fold(0, |key, &(field, bits)| key << bits | u128::from(field & ((1 << bits) - 1)))
+/// One part of one filled bucket.
+struct Pending {
+    part: u32,
+    bucket: u32,
+    /// The bucket's index in the list.
+    listed: u32,
+    words: Range<u32>,
+}
+
+/// Puts batches in order of their ranks without comparing them.
+#[derive(Default)]
+struct Ranking {
+    pending: Vec<Pending>,
+    /// For each rank that is taken, its index in `pending`.
+    indices: Vec<u32>,
+    /// A bit for each rank that is taken, and above those a bit for each word that has any.
+    taken: [Vec<u64>; 2],
+}
+
+impl Ranking {
+    fn reset(&mut self, ranks: usize) {
+        self.pending.clear();
+        self.indices.resize(ranks, 0);
+        self.taken[0].resize(ranks.div_ceil(64), 0);
+        self.taken[1].resize(ranks.div_ceil(64 * 64), 0);
+    }
+
+    #[inline]
+    fn push(&mut self, rank: usize, pending: Pending) {
+        self.indices[rank] = self.pending.len() as u32;
+        self.taken[0][rank / 64] |= 1 << (rank % 64);
+        self.taken[1][rank / 64 / 64] |= 1 << (rank / 64 % 64);
+        self.pending.push(pending);
+    }
+
+    #[inline]
+    fn drain(&mut self, mut each: impl FnMut(&Pending)) {
+        let [ranks, words] = &mut self.taken;
+        for (high, mask) in words.iter_mut().enumerate() {
+            for word in set_bits(std::mem::take(mask)).map(|bit| high * 64 + bit as usize) {
+                for rank in set_bits(std::mem::take(&mut ranks[word])).map(|bit| word * 64 + bit as usize) {
+                    each(&self.pending[self.indices[rank] as usize]);
+                }
+            }
+        }
+    }
+}
+
+/// One view's list, as it is asked for.
+pub(super) struct Request<'a> {
+    pub cells: &'a Cells,
+    pub draws: &'a Draws,
+    pub view: usize,
+    pub eye: DVec3,
+    pub filter: BatchFilter,
+    /// Whether the jobs have sorted their buckets. If not, there is one job, and it has only finished them.
+    pub is_sorted: bool,
 }
 
 /// Scratch space.
 #[derive(Default)]
 pub(super) struct Emitter {
-    culler: Culler,
     /// For each job, the address of its first block.
     offsets: Vec<u32>,
     /// The first address and the slot of each block.
     blocks: Vec<(u32, u32)>,
-    batches: Vec<Batch>,
-    order: Vec<(u128, u32)>,
+    merged: Buckets,
+    ranking: Ranking,
 }
 
 impl Emitter {
-    pub fn emit(
-        &mut self,
-        (cells, tables): (&Cells, &Tables),
-        jobs: &[CullJob],
-        filter: BatchFilter,
-        eye: DVec3,
-        list: &mut DrawList,
-    ) {
-        self.use_blocks(cells, jobs, list);
-        let jobs = &jobs[..self.offsets.len()];
-        self.batches.clear();
-        self.order.clear();
-        for (index, job) in jobs.iter().enumerate() {
-            for &bucket in job.buckets.filled() {
-                if jobs[..index].iter().all(|earlier| earlier.buckets.len(bucket) == 0) {
-                    self.bucket((cells, tables), jobs, bucket, filter, list);
+    pub fn emit(&mut self, request: &Request<'_>, jobs: &mut [CullJob], list: &mut DrawList) {
+        let Request { draws, view, .. } = *request;
+        let is_blended = request.filter == BatchFilter::Blended;
+        self.use_blocks(request, jobs, list);
+        let jobs = &mut jobs[..self.offsets.len()];
+        let (first_word, buckets) = match jobs {
+            [] => return,
+            [only] if !request.is_sorted => {
+                let buckets = &mut only.views[view].buckets;
+                let (range, words) = list.reserve_words(buckets.len());
+                buckets.write(self.offsets[0], words);
+                (range.start, &*buckets)
+            }
+            _ => {
+                let keeps = |bucket| draws.target(bucket).is_some_and(|it| it.has_parts[usize::from(is_blended)]);
+                let parts = || jobs.iter().map(|job| &job.views[view].buckets);
+                self.merged.reset(draws.buckets());
+                self.merged.finish_merged(parts(), keeps);
+                let (range, words) = list.reserve_words(self.merged.len());
+                self.merged.write_merged(parts().zip(self.offsets.iter().copied()), keeps, words);
+                (range.start, &self.merged)
+            }
+        };
+
+        self.ranking.reset(draws.parts.len() * VARIANTS as usize);
+        let mut objects = 0;
+        for Filled { bucket, words } in buckets.filled() {
+            let Some(target) = draws.target(*bucket).filter(|it| it.has_parts[usize::from(is_blended)]) else {
+                continue;
+            };
+            let Some(Bucket { bounds, margin_m, .. }) = target.bucket else { continue };
+            let words = first_word + words.start..first_word + words.end;
+            objects += words.len();
+            // A fading object is in two buckets, and counts in the one where it appears.
+            if bucket & FADING != 0 {
+                let words = &list.words()[words.start as usize..words.end as usize];
+                objects -= words.iter().filter(|&&word| InstanceRef(word).is_vanishing()).count();
+            }
+            let listed = if is_blended { 0 } else { list.push_bucket(Bucket::new(bounds, margin_m, words.clone())) };
+            for index in target.parts.clone() {
+                let part = &draws.parts[index as usize];
+                if part.is_blended == is_blended {
+                    let rank = part.rank + variant_of(*bucket) * part.rank_step;
+                    self.ranking
+                        .push(rank as usize, Pending { part: index, bucket: *bucket, listed, words: words.clone() });
                 }
             }
         }
-        self.order.sort_unstable();
-        for &(_, index) in &self.order {
-            let batch = &self.batches[index as usize];
-            if filter != BatchFilter::Blended {
-                list.push(batch.clone());
-                continue;
+        list.count_visible(objects as u64);
+
+        self.ranking.drain(|pending| {
+            let Some(mut batch) = draws.parts[pending.part as usize].batch.clone() else { return };
+            batch.mirrored = pending.bucket & MIRRORED != 0;
+            batch.fading = pending.bucket & FADING != 0;
+            if !is_blended {
+                batch.words = pending.words.clone();
+                batch.bucket = Some(pending.listed);
+                return list.push(batch);
             }
             // Blending needs an order among single objects, also across models.
-            for word in batch.words.clone() {
-                let address = InstanceRef(list.words()[word as usize]).address();
-                let (start, slot) = self.blocks[self.blocks.partition_point(|&(start, _)| start <= address) - 1];
-                let cell = &cells.get(slot).loaded.cell;
-                let center = cell.tree().item_bounds(address - start).center().as_dvec3() + cell.origin();
-                let mut single = batch.clone();
-                single.words = word..word + 1;
-                single.distance_m = center.distance(eye) as f32;
-                list.push(single);
+            for word in pending.words.clone() {
+                batch.words = word..word + 1;
+                batch.distance_m = distance_m(request, &self.blocks, InstanceRef(list.words()[word as usize]));
+                list.push(batch.clone());
             }
-        }
+        });
     }
 
     /// Stops at the first job that the list has no addresses left for. Jobs go from near to far.
-    fn use_blocks(&mut self, cells: &Cells, jobs: &[CullJob], list: &mut DrawList) {
+    fn use_blocks(&mut self, request: &Request<'_>, jobs: &[CullJob], list: &mut DrawList) {
         self.offsets.clear();
         self.blocks.clear();
         for job in jobs {
             let first = self.blocks.len();
-            for &slot in &job.blocks {
-                let loaded = &cells.get(slot).loaded;
+            for &slot in &job.views[request.view].blocks {
+                let loaded = &request.cells.get(slot).loaded;
                 let records = loaded.cell.instances().records().len() as u32;
                 let Some(base) = list.use_block(loaded.id, loaded.cell.origin(), records) else { return };
                 self.blocks.push((base.instance(0).0, slot));
@@ -87,50 +165,12 @@ impl Emitter {
             self.offsets.push(self.blocks.get(first).map_or(0, |&(start, _)| start));
         }
     }
+}
 
-    fn bucket(
-        &mut self,
-        (cells, tables): (&Cells, &Tables),
-        jobs: &[CullJob],
-        bucket: u32,
-        filter: BatchFilter,
-        list: &mut DrawList,
-    ) {
-        let Some((set, model, lod)) = tables.target(bucket) else { return };
-        let Some(mut shared) = set.bucket(model, lod, filter, 0..0) else { return };
-        let (range, words) = list.reserve_words(jobs.iter().map(|job| job.buckets.len(bucket)).sum());
-        self.culler.vectorized(
-            #[inline(always)]
-            || {
-                let mut done = 0;
-                for (job, &offset) in jobs.iter().zip(&self.offsets) {
-                    done += job.buckets.copy_singles(bucket, offset, &mut words[done..]);
-                }
-                // In this order the words are the same however the cells were divided among jobs.
-                for (job, &offset) in jobs.iter().zip(&self.offsets).rev() {
-                    done += job.buckets.copy_groups(
-                        bucket,
-                        offset,
-                        |slot| &cells.get(slot).loaded.groups.placements,
-                        &mut words[done..],
-                    );
-                }
-            },
-        );
-        let (mirrored, fading) = (bucket & MIRRORED != 0, bucket & FADING != 0);
-        // A fading object is in two buckets, and counts in the one where it appears.
-        let objects =
-            if fading { words.iter().filter(|&&word| !InstanceRef(word).is_vanishing()).count() } else { words.len() };
-        list.count_visible(objects as u64);
-        shared.words = range.clone();
-        let shared = (filter != BatchFilter::Blended).then(|| list.push_bucket(shared));
-        for (part, (material, mut batch)) in (0..).zip(set.batches(model, lod, filter, range)) {
-            batch.bucket = shared;
-            batch.mirrored = mirrored;
-            batch.fading = fading;
-            let order = order(material, bucket, set.file(), model, lod, part);
-            self.order.push((order, self.batches.len() as u32));
-            self.batches.push(batch);
-        }
-    }
+#[inline(never)]
+fn distance_m(request: &Request<'_>, blocks: &[(u32, u32)], instance: InstanceRef) -> f32 {
+    let (start, slot) = blocks[blocks.partition_point(|&(start, _)| start <= instance.address()) - 1];
+    let cell = &request.cells.get(slot).loaded.cell;
+    let center = cell.tree().item_bounds(instance.address() - start).center().as_dvec3() + cell.origin();
+    center.distance(request.eye) as f32
 }

@@ -1,9 +1,8 @@
 //! A cell's placements listed by kind, made once as the cell loads.
 //!
-//! When all of a cell is in view and each kind has one LOD throughout, these lists are copied into the draw list as they
-//! are. That is about seven times faster than sorting the placements.
+//! When all of a cell is in view and has its coarsest LODs, these lists are copied into the draw list as they are. That is
+//! several times faster than sorting the placements.
 
-use std::ops::Range;
 use std::sync::LazyLock;
 
 use glam::Vec3Swizzles;
@@ -11,10 +10,8 @@ use timberline_format::Cell;
 use timberline_scene::lod::SizeClass;
 use timberline_spatial::LEAF_ITEMS;
 
-use crate::managers::culling::COPY_BLOCK;
-
 /// With fewer placements to a model than this, copying gains nothing.
-const LEAST_MEAN: usize = 8;
+const LEAST_MEAN: usize = 16;
 
 /// Small things are a crowd if this many of a leaf together cover this share of its largest side.
 const CROWD_COUNT: usize = 16;
@@ -23,17 +20,14 @@ const CROWD_COVER: f32 = 0.1;
 /// The placements of one kind.
 pub(super) struct Group {
     pub kind: u16,
-    /// The least and the greatest size class.
-    pub sizes: [u8; 2],
-    /// Its range of [`Groups::placements`].
-    pub range: Range<u16>,
+    /// How many of [`Groups::placements`] it has, after those of the groups before it.
+    pub len: u16,
 }
 
 #[derive(Default)]
 pub(super) struct Groups {
     /// Empty if the cell has too many kinds.
     pub groups: Vec<Group>,
-    /// A block of padding follows them.
     pub placements: Vec<u16>,
     /// The least size class in the cell.
     pub least_size: u8,
@@ -44,7 +38,8 @@ pub(super) struct Groups {
 
 impl Groups {
     pub fn bytes(placements: u32, models: u32) -> u64 {
-        2 * (u64::from(placements) + COPY_BLOCK as u64) + 2 * u64::from(models) * size_of::<Group>() as u64
+        let has_groups = models as usize * LEAST_MEAN <= placements as usize;
+        if has_groups { 2 * u64::from(placements) + 2 * u64::from(models) * size_of::<Group>() as u64 } else { 0 }
     }
 
     pub fn new(cell: &Cell) -> Self {
@@ -53,22 +48,21 @@ impl Groups {
         if cell.palette().len() * LEAST_MEAN > cell.kinds().len() {
             return Self { least_size, crowded_size, ..Self::default() };
         }
-        let empty = |kind| Group { kind: kind as u16, sizes: [u8::MAX, 0], range: 0..0 };
-        let mut groups: Vec<_> = (0..cell.palette().len() * 2).map(empty).collect();
-        cell.kinds().iter().for_each(|&kind| groups[usize::from(kind)].range.end += 1);
-        let mut start = 0;
-        for group in &mut groups {
-            start += std::mem::replace(&mut group.range, start..start).end;
+        let mut groups: Vec<_> =
+            (0..cell.palette().len() * 2).map(|kind| Group { kind: kind as u16, len: 0 }).collect();
+        cell.kinds().iter().for_each(|&kind| groups[usize::from(kind)].len += 1);
+        let mut end = 0;
+        let start_of = |group: &Group| {
+            end += usize::from(group.len);
+            end - usize::from(group.len)
+        };
+        let mut cursors: Vec<_> = groups.iter().map(start_of).collect();
+        let mut placements = vec![0; cell.kinds().len()];
+        for (placement, &kind) in cell.kinds().iter().enumerate() {
+            placements[cursors[usize::from(kind)]] = placement as u16;
+            cursors[usize::from(kind)] += 1;
         }
-        let mut placements = vec![0; cell.kinds().len() + COPY_BLOCK];
-        for (placement, (&kind, &size)) in cell.kinds().iter().zip(cell.sizes()).enumerate() {
-            let Group { sizes: [least, greatest], range, .. } = &mut groups[usize::from(kind)];
-            placements[usize::from(range.end)] = placement as u16;
-            *least = size.min(*least);
-            *greatest = size.max(*greatest);
-            range.end += 1;
-        }
-        groups.retain(|group| !group.range.is_empty());
+        groups.retain(|group| group.len > 0);
         Self { groups, placements, least_size, crowded_size }
     }
 }

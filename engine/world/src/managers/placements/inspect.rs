@@ -71,7 +71,7 @@ impl PlacementsManager {
     /// What the last frame did with a placement in its view, which the compiler put in the cell `key`.
     pub(crate) fn fate(&self, guid: u64, key: CellKey, bounds: &DAabb) -> Fate {
         let holder = self.drawn().filter(|(drawn, _)| drawn.reach.intersects(bounds)).find_map(|(drawn, held)| {
-            let has_it = |&item: &u32| held.loaded.cell.guid(item) == guid && !held.hidden.contains(&item);
+            let has_it = |&item: &u32| held.loaded.cell.guid(item) == guid && !held.hidden.contains(item);
             (0..held.loaded.cell.len()).find(has_it).map(|item| (item, drawn, held))
         });
         let (Some((item, drawn, held)), Some(view)) = (holder, self.view()) else {
@@ -84,8 +84,8 @@ impl PlacementsManager {
         let least_kept = rules.least_kept_size(cell.tree().leaf_bounds(item).distance(rules.eye.into()));
         let is_tiny = rules.has(CullRules::DROPS_TINY) && i32::from(cell.sizes()[item as usize]) < least_kept;
         let kind = held.binding.kinds.get(usize::from(cell.kinds()[item as usize]));
-        let target = kind.and_then(|kind| self.streaming.tables.target(kind.bucket));
-        match target.map(|(set, model, _)| set.best_lod(model, 0)) {
+        let target = kind.and_then(|kind| self.streaming.tables.model_of(kind.bucket));
+        match target.map(|(set, model)| set.best_lod(model, 0)) {
             None => held.binding.models.map_or_else(Fate::from, |()| Fate::BadFile),
             Some(Err(absent)) => absent.into(),
             Some(Ok(_)) if is_tiny => Fate::TooSmall,

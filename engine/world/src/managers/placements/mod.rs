@@ -2,15 +2,20 @@
 //!
 //! A frame has two halves. In `streaming`, `tables` wants the models of the cells that are held, and `select` walks the
 //! index for the cells that each viewpoint holds and draws. In `views`, `cull` sorts what each view sees into buckets,
-//! and `emit` copies those into lists. For a renderer that culls, `ranges` takes the place of the last two.
+//! and `emit` lists those with the batches that `draws` keeps ready.
+//! For a renderer that culls, `ranges` takes the place of the last two.
 
 mod cells;
 mod cull;
+mod demand;
+mod draws;
 mod edited;
 mod emit;
 mod groups;
+mod hidden;
 mod inspect;
 mod manager;
+mod pacing;
 mod ranges;
 mod select;
 mod streaming;

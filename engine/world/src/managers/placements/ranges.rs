@@ -8,8 +8,8 @@ use timberline_scene::{Batch, BatchFilter, DrawList, Fade, View};
 use timberline_spatial::Run;
 
 use super::cells::DrawnCell;
-use super::cull::{Scene, in_view, rules_of};
-use super::emit::order;
+use super::cull::{Scene, is_in_view, rules_of};
+use super::draws::{order, variant_of};
 use super::tables::Tables;
 use crate::managers::culling::{FADING, Kind, MIRRORED, UNDRAWN, declare_kind, kind_batches, table_records, without};
 use crate::streamer::ListAllowance;
@@ -31,10 +31,10 @@ impl ViewRanges {
         self.cells.clear();
         self.runs.clear();
         let mut address = 0;
-        for &DrawnCell { slot, fade, .. } in in_view(view, drawn) {
+        for &DrawnCell { slot, fade, .. } in drawn.iter().filter(|drawn| is_in_view(view, drawn)) {
             let held = scene.cells.get(slot);
             let (cell, first) = (&held.loaded.cell, self.runs.len());
-            if !held.binding.kinds.is_empty() {
+            if !held.binding.kinds.is_empty() && !held.is_always_listed() {
                 scene.culler.cull_leaves(&cell.tree(), cell.origin(), &view.frustum, &mut self.runs);
             }
             let candidates: u32 = self.runs[first..].iter().map(Run::count).sum();
@@ -55,6 +55,7 @@ pub(super) struct RangeEmitter {
     /// The kinds that are declared.
     kinds_in_list: Vec<Kind>,
     kinds_of_cell: Vec<RangeKind>,
+    hidden: Vec<u32>,
     batches: Vec<(u128, Batch)>,
 }
 
@@ -67,7 +68,7 @@ impl RangeEmitter {
         filter: BatchFilter,
         list: &mut DrawList,
     ) {
-        self.declared.resize(scene.tables.buckets(), None);
+        self.declared.resize(scene.tables.draws.buckets(), None);
         let mut lods_fade = false;
         let mut cells_fade = false;
         for (slot, fade, runs) in &ranges.cells {
@@ -91,7 +92,9 @@ impl RangeEmitter {
                 table: base.instance(records).0,
                 kinds: list.push_records(&self.kinds_of_cell).start,
             };
-            for items in ranges.runs[runs.clone()].iter().flat_map(|run| without(run.start..run.end, &held.hidden)) {
+            self.hidden.clear();
+            self.hidden.extend(held.hidden.items());
+            for items in ranges.runs[runs.clone()].iter().flat_map(|run| without(run.start..run.end, &self.hidden)) {
                 list.push_range(InstanceRange { first: items.start, count: items.len() as u32, ..whole });
             }
             lods_fade |= whole.rules.has(CullRules::FADES);
@@ -100,14 +103,15 @@ impl RangeEmitter {
 
         for kind in self.kinds_in_list.drain(..) {
             let declared = self.declared[kind.bucket as usize].take();
-            let (Some(declared), Some((set, model, _))) = (declared, scene.tables.target(kind.bucket)) else {
+            let (Some(declared), Some((set, model))) = (declared, scene.tables.model_of(kind.bucket)) else {
                 continue;
             };
             let fades = cells_fade || lods_fade && kind.lod_table != 0;
             for (material, part, mut batch) in kind_batches((set, model), declared, fades, filter) {
                 batch.mirrored = kind.bucket & MIRRORED != 0;
                 let bucket = kind.bucket + u32::from(batch.fading) * FADING;
-                self.batches.push((order(material, bucket, set.file(), model, batch.lod.into(), part), batch));
+                self.batches
+                    .push((order(material, variant_of(bucket), set.file(), model, batch.lod.into(), part), batch));
             }
         }
         self.batches.sort_unstable_by_key(|batch| batch.0);
@@ -120,8 +124,8 @@ impl RangeEmitter {
         *self.declared[kind.bucket as usize].get_or_insert_with(|| {
             self.kinds_in_list.push(kind);
             let lod_table = &tables.lod_tables[kind.lod_table as usize];
-            let target = tables.target(kind.bucket);
-            target.map_or(UNDRAWN, |(set, model, _)| declare_kind((set, model), lod_table, filter, list))
+            let target = tables.model_of(kind.bucket);
+            target.map_or(UNDRAWN, |model| declare_kind(model, lod_table, filter, list))
         })
     }
 }

@@ -7,14 +7,12 @@ use timberline_spatial::Containment;
 
 use super::cells::{Cells, DrawnCell};
 use super::edited::Edited;
+use super::pacing::Pacing;
 use super::select::{SLACK_M, Selection, Sunlight, Tree, Walk};
 use super::tables::Tables;
 use crate::stream::{Client, Stream};
 use crate::streamer::ListAllowance;
 use crate::world::World;
-
-/// While a camera moves, the detail of models is reconsidered every so many frames.
-const MODEL_PLAN_FRAMES: u32 = 8;
 
 /// The versions of the world that are walked.
 #[derive(Default)]
@@ -49,9 +47,7 @@ impl Versions {
 pub(super) struct Streaming {
     model_client: Client,
     pub tables: Tables,
-    /// How long the models' detail has lagged behind the cameras.
-    model_plan_age: u32,
-    is_model_plan_outdated: bool,
+    pacing: Pacing,
 
     cell_client: Client,
     pub cells: Cells,
@@ -70,8 +66,7 @@ impl Streaming {
         Self {
             model_client: Client::new(world),
             tables: Tables::new(),
-            model_plan_age: 0,
-            is_model_plan_outdated: true,
+            pacing: Pacing::default(),
             cell_client: Client::new(world),
             cells: Cells::default(),
             versions: Versions::default(),
@@ -92,18 +87,29 @@ impl Streaming {
 
     /// The cells that one of the last frame's views draws from, in any direction, the nearest first.
     pub fn drawn_for(&self, view: usize) -> &[DrawnCell] {
-        &self.selections[self.cell_client.focus().viewpoint_of(view)].drawn
+        &self.selections[self.viewpoint_of(view)].drawn
+    }
+
+    /// The index among the selections of one of the last frame's views.
+    #[inline]
+    pub fn viewpoint_of(&self, view: usize) -> usize {
+        self.cell_client.focus().viewpoint_of(view)
     }
 
     pub fn is_settled(&self) -> bool {
-        let has_plan_due = self.is_model_plan_outdated || self.cells.changed || self.tables.unfinished;
+        self.has_all() && !self.pacing.has_surplus
+    }
+
+    /// True if all that is needed has arrived.
+    fn has_all(&self) -> bool {
+        let has_plan_due = self.pacing.is_outdated || self.cells.changed || self.tables.unfinished;
         let is_swapping = self.versions.next.is_some() || self.selections.iter().any(|it| it.swaps.is_active());
         !has_plan_due && !is_swapping && self.model_client.is_settled() && self.cell_client.is_settled()
     }
 
     pub fn update(&mut self, sunlight: Sunlight, frame: &mut Frame<'_>) {
         self.cells.events.clear();
-        self.has_settled |= self.is_settled();
+        self.has_settled |= self.has_all();
         // Edits that a recompile has taken in are shown until its cells are.
         let is_current = self.versions.shown.as_ref().is_none_or(|it| Arc::ptr_eq(&it.index, &self.world().index()));
         let overrides = if is_current { self.world().overrides() } else { self.edited.overrides.clone() };
@@ -116,18 +122,11 @@ impl Streaming {
     /// True if what the cells can draw may have changed.
     fn plan_models(&mut self, frame: &mut Frame<'_>) -> bool {
         let mut stream = self.model_client.stream(frame);
-        self.model_plan_age += 1;
-        self.is_model_plan_outdated = stream.is_stale() && self.tables.refines;
-        let is_due = self.is_model_plan_outdated && self.model_plan_age >= MODEL_PLAN_FRAMES;
-        if !(is_due || stream.have_items_changed() || self.cells.changed || self.tables.unfinished) {
-            return false;
-        }
+        let is_forced = self.cells.changed || self.tables.unfinished;
+        let Some(scope) = self.pacing.next(&stream, frame.views, is_forced, self.tables.refines) else { return false };
         let _span = tracing::info_span!("plan models").entered();
         self.cells.changed = false;
-        self.model_plan_age = 0;
-        self.is_model_plan_outdated = false;
-        stream.replan();
-        let changed = self.tables.plan(&mut stream, &mut self.cells);
+        let changed = self.tables.plan(&mut stream, &mut self.cells, scope);
         if self.tables.unfinished {
             stream.plan_again();
         }

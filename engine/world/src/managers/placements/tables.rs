@@ -2,50 +2,77 @@
 //!
 //! A model's [`LodTable`] names only LODs that have arrived, so choosing a LOD is a subtraction and a look-up.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use rustc_hash::FxHashMap;
 use slab::Slab;
 use timberline_format::FileRef;
 use timberline_scene::lod::LodTable;
-use timberline_spatial::DAabb;
 
-use super::cells::{Binding, Cells, HeldCell};
-use crate::managers::culling::{BUCKETS_PER_LOD, Kind, MIRRORED};
+use super::cells::{Binding, Cells, HeldCell, instances_of};
+use super::demand::{Demand, LEAD, Scale};
+use super::draws::Draws;
+use crate::managers::culling::{BUCKETS_PER_LOD, Coarsest, CoarsestLeaf, Kind, MIRRORED};
 use crate::managers::models::StreamedSet;
-use crate::stream::{Absent, Focus, Priority, Stream};
+use crate::stream::{Absent, Focus, Stream};
 
-/// What the buckets of one LOD draw.
+/// The sets are dealt into this many lists of wants, so that a change in one set leaves nearly all others alone.
+const PARTS: usize = 256;
+
+/// What one plan covers.
 #[derive(Clone, Copy)]
-struct Target {
-    set: u32,
-    model: u32,
-    lod: u8,
+pub(super) struct Scope {
+    /// Starts afresh, and so lets go of what is no longer needed. Otherwise it only adds what has come closer.
+    pub is_full: bool,
+    /// Asks for a little more than is needed, so that distant cells need not be looked at again for a while.
+    pub leads: bool,
+    /// How far the viewpoints have travelled in all.
+    pub travelled_m: f64,
+}
+
+#[derive(Clone, Copy)]
+struct BoundModel {
+    kind: Kind,
+    /// It does not depend on which finer LODs have arrived.
+    coarsest: Coarsest,
+    /// Whether any LOD can be drawn. One with a bad file counts as drawn.
+    status: Result<(), Absent>,
+    /// A finer LOD stands in for the coarsest.
+    lacks_coarsest: bool,
 }
 
 struct HeldSet {
     streamed: StreamedSet,
-    priority: Option<Priority>,
-    /// For each model, the most pixels to a unit; negative if no cell uses it.
-    px_per_m: Vec<f32>,
-    /// A model that a cell names and the set lacks.
-    stray: Option<u32>,
-    kinds: Vec<Option<Kind>>,
-    /// For each of its meshes and then its materials, whether an introduced model has it.
-    introduced: Vec<bool>,
-    /// Whether it has anything to choose by distance.
-    refines: bool,
+    demand: Demand,
+    /// Those that any cell has used.
+    models: Vec<Option<BoundModel>>,
+}
+
+/// What a plan has changed for the cells that were bound before it.
+#[derive(Default)]
+struct Changes {
+    sets_arrived: bool,
+    models_arrived: bool,
+    models_left: bool,
+    /// The models' buckets, or which of them are the coarsest.
+    buckets: bool,
 }
 
 pub(super) struct Tables {
     sets: Slab<HeldSet>,
     slots: FxHashMap<FileRef, u32>,
-    /// Only ever appended to, until more than half belong to sets that have gone.
-    targets: Vec<Option<Target>>,
+    pub draws: Draws,
     pub lod_tables: Vec<LodTable>,
     /// A set has arrived, and its models are yet to be asked for.
     pub unfinished: bool,
     /// Whether any set has LODs or texture sizes to choose by distance.
     pub refines: bool,
     pub has_blended: bool,
+    /// Rises with the version of any set.
+    revision: u64,
+    is_part_due: [bool; PARTS],
+    /// Scratch space, by a cell's kinds.
+    coarsest: Vec<Coarsest>,
 }
 
 impl Tables {
@@ -53,195 +80,236 @@ impl Tables {
         Self {
             sets: Slab::new(),
             slots: FxHashMap::default(),
-            targets: vec![None],
+            draws: Draws::new(),
             lod_tables: vec![LodTable::FINEST],
             unfinished: false,
             refines: false,
             has_blended: false,
+            revision: 1,
+            is_part_due: [false; PARTS],
+            coarsest: Vec::new(),
         }
     }
 
-    pub fn buckets(&self) -> usize {
-        self.targets.len() * BUCKETS_PER_LOD as usize
-    }
-
-    /// What a bucket draws: the set, the model in it, and the LOD.
-    pub fn target(&self, bucket: u32) -> Option<(&StreamedSet, u32, usize)> {
-        let Target { set, model, lod } = self.targets[(bucket / BUCKETS_PER_LOD) as usize]?;
-        Some((&self.sets.get(set as usize)?.streamed, model, lod.into()))
+    /// The set and the model that a bucket draws.
+    pub fn model_of(&self, bucket: u32) -> Option<(&StreamedSet, u32)> {
+        let target = self.draws.target(bucket)?;
+        Some((&self.sets[target.set as usize].streamed, target.model))
     }
 
     /// Changes whenever a mesh or a material of a cell's models does.
     pub fn version(&self, binding: &Binding) -> u64 {
-        binding.sets.iter().filter_map(|&set| self.sets.get(set as usize)).map(|set| set.streamed.version()).sum()
+        if binding.version_revision.swap(self.revision, Relaxed) != self.revision {
+            let sets = binding.sets.iter().filter_map(|&set| self.sets.get(set as usize));
+            binding.version.store(sets.map(|set| set.streamed.version()).sum(), Relaxed);
+        }
+        binding.version.load(Relaxed)
     }
 
-    /// Wants the models of all held cells, and brings their bindings up to date. True if any needed that.
-    pub fn plan(&mut self, stream: &mut Stream<'_>, cells: &mut Cells) -> bool {
-        cells.iter_mut().for_each(|held| self.demand(held, stream.focus()));
-        let (mut changed, sets_before) = (false, self.sets.len());
-        self.unfinished = false;
-        self.refines = false;
-        self.has_blended = false;
-        self.sets.retain(|_, set| {
-            let Some(priority) = set.priority.take() else {
-                self.slots.remove(set.streamed.file());
-                return false;
-            };
-            let version = set.streamed.version();
-            let used = (0..).zip(set.px_per_m.iter().copied()).filter(|&(_, px_per_m)| px_per_m >= 0.0);
-            set.streamed.want(stream, priority.below(), used.chain(set.stray.take().map(|model| (model, 0.0))));
-            if set.refines {
-                set.px_per_m.fill(-1.0);
+    /// Wants the models of the held cells, and brings their bindings up to date. True if that changes which cells can be
+    /// drawn.
+    pub fn plan(&mut self, stream: &mut Stream<'_>, cells: &mut Cells, scope: Scope) -> bool {
+        if scope.is_full {
+            self.sets.iter_mut().for_each(|(_, set)| set.demand.reset());
+            self.refines = false;
+            self.has_blended = false;
+        }
+        let is_due = |held: &&mut HeldCell| {
+            let Binding { is_known, asked_as_needed, asks_again_at_m, .. } = held.binding;
+            scope.is_full
+                || !is_known
+                || held.priority.needed && (!asked_as_needed || scope.travelled_m > asks_again_at_m)
+        };
+        cells.iter_mut().filter(is_due).for_each(|held| self.demand(held, stream.focus(), scope));
+
+        let mut changes = Changes::default();
+        if scope.is_full {
+            changes.buckets = self.remove_unused();
+            self.is_part_due[..stream.parts().min(PARTS)].fill(true);
+        }
+        stream.outdated_parts().for_each(|part| self.is_part_due[part] = true);
+        stream.begin_plan();
+        for part in 0..PARTS {
+            if std::mem::take(&mut self.is_part_due[part]) {
+                stream.replan_part(part);
+                (part..self.sets.capacity()).step_by(PARTS).for_each(|slot| self.want(stream, slot, &mut changes));
             }
-            if set.streamed.version() != version {
-                changed = true;
-                self.unfinished |= set.refresh(&mut self.lod_tables);
+        }
+        self.unfinished = changes.sets_arrived;
+
+        let mut has_changed = false;
+        for held in cells.iter_mut() {
+            let binding = &held.binding;
+            let before = (binding.models, binding.is_bound);
+            if !binding.is_bound || changes.buckets || changes.sets_arrived && !binding.has_all_kinds {
+                self.bind(held);
+                // A set that has left forgets what it was asked for.
+                held.binding.is_known &= held.binding.has_all_kinds;
+            } else if changes.models_left || changes.models_arrived && binding.models.is_err() {
+                held.binding.models = self.status(held);
             }
-            self.refines |= set.refines;
-            self.has_blended |= set.streamed.has_blended();
-            true
-        });
-        changed |= self.sets.len() < sets_before && self.collect_garbage();
-        let is_outdated = |held: &&mut HeldCell| changed || !held.binding.is_bound;
-        cells.iter_mut().filter(is_outdated).map(|held| self.bind(held)).count() > 0
+            has_changed |= before != (held.binding.models, true);
+        }
+        self.draws.rank();
+        has_changed
     }
 
-    fn demand(&mut self, held: &mut HeldCell, focus: &Focus) {
-        let cell = &held.loaded.cell;
+    fn demand(&mut self, held: &mut HeldCell, focus: &Focus, scope: Scope) {
         if held.binding.sets.is_empty() {
-            held.binding.sets.extend(cell.sets().iter().map(|file| self.slot_of(file)));
+            held.binding.sets.extend(held.loaded.cell.sets().iter().map(|file| self.slot_of(file)));
         }
+        let lead = if scope.leads { LEAD } else { 0.0 };
+        let scale = Scale::new(held, focus);
         let mut all_parsed = true;
-        let mut from_afar = None;
         for (&slot, uses) in held.binding.sets.iter().zip(&held.loaded.uses_by_set) {
-            let set = &mut self.sets[slot as usize];
-            set.priority = set.priority.max(Some(held.priority));
-            all_parsed &= set.streamed.set().is_some();
+            let HeldSet { streamed, demand, .. } = &mut self.sets[slot as usize];
+            all_parsed &= streamed.set().is_some();
             let uses = &held.loaded.uses[uses.start as usize..uses.end as usize];
-            if set.refines {
-                let from_afar = *from_afar.get_or_insert_with(|| px_per_m_from_afar(held, focus));
-                for used in uses {
-                    let own = || focus.px_per_m(&DAabb::from(used.bounds).translated(cell.origin()));
-                    set.raise(used.model, used.scale * from_afar.unwrap_or_else(own));
-                }
-            } else if !held.binding.is_known {
-                uses.iter().for_each(|used| set.introduce(used.model));
-            }
+            demand.add(streamed, held, uses, |used| scale.px_per_m(used) / (1.0 - lead));
+            self.is_part_due[slot as usize % PARTS] |= demand.has_risen;
         }
-        held.binding.is_known |= all_parsed;
+        held.binding.asks_again_at_m = scope.travelled_m + f64::from(scale.distance_m * lead);
+        held.binding.asked_as_needed = held.priority.needed;
+        held.binding.is_known = all_parsed;
     }
 
     fn slot_of(&mut self, file: &FileRef) -> u32 {
         *self.slots.entry(*file).or_insert_with(|| {
-            self.sets.insert(HeldSet {
-                streamed: StreamedSet::new(*file),
-                priority: None,
-                px_per_m: Vec::new(),
-                stray: None,
-                kinds: Vec::new(),
-                introduced: Vec::new(),
-                refines: false,
-            }) as u32
+            let set = HeldSet { streamed: StreamedSet::new(*file), demand: Demand::default(), models: Vec::new() };
+            self.sets.insert(set) as u32
         })
     }
 
-    /// Forgets the buckets of sets that have gone. True if every cell must be bound again.
-    fn collect_garbage(&mut self) -> bool {
-        for target in &mut self.targets {
-            target.take_if(|target| !self.sets.contains(target.set as usize));
-        }
-        let wasteful = self.targets.iter().flatten().count() * 2 + 256 < self.targets.len();
-        if wasteful {
-            self.targets.truncate(1);
+    /// Lets go of the sets that no cell has asked for. True if every cell must be bound again.
+    fn remove_unused(&mut self) -> bool {
+        self.sets.retain(|_, set| {
+            if set.demand.priority.is_none() {
+                self.slots.remove(set.streamed.file());
+                set.unbind(&mut self.draws);
+            }
+            set.demand.priority.is_some()
+        });
+        let is_wasteful = self.draws.is_wasteful();
+        if is_wasteful {
+            self.draws = Draws::new();
             self.lod_tables.truncate(1);
-            self.sets.iter_mut().for_each(|(_, set)| set.kinds.fill(None));
+            self.sets.iter_mut().for_each(|(_, set)| set.models.fill(None));
         }
-        wasteful
+        is_wasteful
+    }
+
+    fn want(&mut self, stream: &mut Stream<'_>, slot: usize, changes: &mut Changes) {
+        let Some(set) = self.sets.get_mut(slot) else { return };
+        let version = set.streamed.version();
+        set.demand.want(stream, &mut set.streamed);
+        if set.streamed.version() != version {
+            self.revision += 1;
+            set.refresh(&mut self.draws, &mut self.lod_tables, changes);
+        }
+        self.refines |= set.demand.refines;
+        self.has_blended |= set.streamed.has_blended();
     }
 
     fn bind(&mut self, held: &mut HeldCell) {
         let binding = &mut held.binding;
         binding.kinds.clear();
-        binding.has_lods = false;
-        binding.models = Ok(());
+        binding.has_all_kinds = true;
         binding.is_bound = true;
+        binding.version_revision = 0.into();
+        self.coarsest.clear();
+        let mut lacks_coarsest = false;
         for used in &held.loaded.uses {
-            let slot = binding.sets[used.set as usize];
-            let kind = self.kind(slot, used.model).unwrap_or_default();
+            let bound = self.bound(binding.sets[used.set as usize], used.model);
+            let (kind, coarsest) = bound.map(|it| (it.kind, it.coarsest)).unwrap_or_default();
+            binding.has_all_kinds &= bound.is_some();
+            lacks_coarsest |= bound.is_some_and(|it| it.lacks_coarsest);
             binding.kinds.extend([kind, Kind { bucket: kind.bucket + MIRRORED, ..kind }]);
-            binding.has_lods |= kind.lod_table != 0;
-            if let Err(absent @ (Absent::Loading | Absent::Shed)) =
-                self.sets[slot as usize].streamed.best_lod(used.model, 0)
-            {
-                binding.models = binding.models.max(Err(absent));
-            }
+            self.coarsest.extend([coarsest, Coarsest { bucket: coarsest.bucket + MIRRORED, ..coarsest }]);
         }
+        binding.has_lods = binding.kinds.iter().any(|kind| kind.lod_table != 0);
+        binding.coarsest.clear();
+        if !lacks_coarsest {
+            binding.coarsest.reserve_exact(held.loaded.cell.len().div_ceil(timberline_spatial::LEAF_ITEMS) as usize);
+            binding.coarsest.extend(CoarsestLeaf::all(instances_of(&held.loaded.cell), &self.coarsest));
+        }
+        binding.greatest_key = binding.coarsest.iter().map(CoarsestLeaf::greatest_key).max().unwrap_or(u8::MAX);
+        held.binding.models = self.status(held);
     }
 
-    fn kind(&mut self, slot: u32, model: u32) -> Option<Kind> {
-        let set = &mut self.sets[slot as usize];
-        let kind = set.kinds.get_mut(model as usize)?;
-        if kind.is_none() {
-            let lods = set.streamed.set()?.models[model as usize].lods.len();
-            let lod_table = if lods > 1 { self.lod_tables.len() as u32 } else { 0 };
-            *kind = Some(Kind { bucket: self.targets.len() as u32 * BUCKETS_PER_LOD, lod_table });
-            self.lod_tables.extend((lods > 1).then(|| set.streamed.lod_table(model, lods)));
-            self.targets.extend((0..lods as u8).map(|lod| Some(Target { set: slot, model, lod })));
-        }
-        *kind
+    /// Whether all of a cell's models can be drawn, bad ones aside.
+    fn status(&self, held: &HeldCell) -> Result<(), Absent> {
+        let statuses = held.loaded.uses.iter().map(|used| {
+            let set = &self.sets[held.binding.sets[used.set as usize] as usize];
+            let bound = set.models.get(used.model as usize).copied().flatten();
+            bound.map_or_else(|| status_of(&set.streamed, used.model), |bound| bound.status)
+        });
+        statuses.fold(Ok(()), Result::max)
+    }
+
+    /// Gives a model its buckets, the first time that it is met. `None` until its set has arrived.
+    fn bound(&mut self, slot: u32, model: u32) -> Option<BoundModel> {
+        let HeldSet { streamed, models, .. } = &mut self.sets[slot as usize];
+        let stored = streamed.set()?.models.get(model as usize)?;
+        Some(*models.get_mut(model as usize)?.get_or_insert_with(|| {
+            let lod_table = if stored.lods.len() > 1 { self.lod_tables.len() as u32 } else { 0 };
+            self.lod_tables.extend((lod_table != 0).then(|| streamed.lod_table(model, usize::MAX)));
+            let kind = Kind { bucket: self.draws.add(slot, streamed, model), lod_table };
+            let complete =
+                LodTable::new(stored.aabb().size().length(), stored.lods.iter().map(|lod| lod.error_m).zip(0..));
+            let mut bound =
+                BoundModel { kind, coarsest: Coarsest::of(kind, &complete), status: Ok(()), lacks_coarsest: false };
+            bound.follow(streamed, model);
+            bound
+        }))
     }
 }
 
-/// The pixels that a metre covers anywhere in a cell, or `None` if a viewpoint is so near that its models differ.
-fn px_per_m_from_afar(held: &HeldCell, focus: &Focus) -> Option<f32> {
-    // A cell that is only prefetched asks for no more than the coarsest.
-    if !held.priority.needed {
-        return Some(0.0);
+fn status_of(streamed: &StreamedSet, model: u32) -> Result<(), Absent> {
+    match streamed.best_lod(model, 0) {
+        Err(absent @ (Absent::Loading | Absent::Shed)) => Err(absent),
+        _ => Ok(()),
     }
-    let reach = held.record.reach.get();
-    let mut distances_m = focus.viewpoints.iter().map(|viewpoint| f64::from(viewpoint.distances(&reach).needed_m));
-    distances_m.all(|distance_m| distance_m.powi(2) >= reach.size().length_squared()).then(|| focus.px_per_m(&reach))
+}
+
+impl BoundModel {
+    fn follow(&mut self, streamed: &StreamedSet, model: u32) {
+        let coarsest = ((self.coarsest.bucket - self.kind.bucket) / BUCKETS_PER_LOD) as usize;
+        self.status = status_of(streamed, model);
+        self.lacks_coarsest = streamed.best_lod(model, coarsest).is_ok_and(|lod| lod != coarsest);
+    }
 }
 
 impl HeldSet {
-    fn raise(&mut self, model: u32, px_per_m: f32) {
-        match self.px_per_m.get_mut(model as usize) {
-            Some(most) => *most = most.max(px_per_m),
-            None => self.stray = self.streamed.set().map(|_| model),
+    fn unbind(&mut self, draws: &mut Draws) {
+        for bound in self.models.drain(..).flatten() {
+            draws.remove(bound.kind.bucket);
         }
     }
 
-    /// For a set with nothing to refine. A town's thousands of buildings share a mesh and a few materials, so asking
-    /// for the few models that bring something new is asking for all.
-    fn introduce(&mut self, model: u32) {
-        let Some(set) = self.streamed.set() else { return };
-        let is_new = set.models.get(model as usize).is_none_or(|model| {
-            let materials = model.lods[0].parts.iter().map(|part| set.meshes.len() + part.material as usize);
-            let needs = materials.chain([model.lods[0].mesh as usize]);
-            needs.filter(|&need| !std::mem::replace(&mut self.introduced[need], true)).count() > 0
-        });
-        if is_new {
-            self.raise(model, 0.0);
+    /// Follows a change in what has arrived.
+    fn refresh(&mut self, draws: &mut Draws, lod_tables: &mut [LodTable], changes: &mut Changes) {
+        let count = self.streamed.set().map_or(0, |set| set.models.len());
+        if count == 0 {
+            // The set itself is shed or bad.
+            changes.models_left = true;
+            changes.buckets |= !self.models.is_empty();
+            self.unbind(draws);
+        } else if count != self.models.len() {
+            self.models = vec![None; count];
+            self.demand.fit(&self.streamed);
+            changes.sets_arrived = true;
         }
-    }
-
-    /// Follows a change in what has arrived. True if the set itself just did.
-    fn refresh(&mut self, lod_tables: &mut [LodTable]) -> bool {
-        let Some(set) = self.streamed.set() else { return false };
-        let is_new = self.kinds.len() != set.models.len();
-        if is_new {
-            self.kinds = vec![None; set.models.len()];
-            self.px_per_m = vec![-1.0; set.models.len()];
-            self.introduced = vec![false; set.meshes.len() + set.materials.len()];
-            self.refines = set.textures.iter().any(|chain| chain.levels.len() > 1)
-                || set.models.iter().any(|model| model.lods.len() > 1);
-        }
-        for (model, kind) in (0..).zip(&self.kinds) {
-            if let Some(kind) = kind.filter(|kind| kind.lod_table != 0) {
-                lod_tables[kind.lod_table as usize] = self.streamed.lod_table(model, usize::MAX);
+        for (model, bound) in (0..).zip(&mut self.models) {
+            let Some(bound) = bound else { continue };
+            let before = *bound;
+            bound.follow(&self.streamed, model);
+            changes.models_arrived |= bound.status < before.status;
+            changes.models_left |= bound.status > before.status;
+            changes.buckets |= bound.lacks_coarsest != before.lacks_coarsest;
+            draws.refresh(bound.kind.bucket, &self.streamed);
+            if bound.kind.lod_table != 0 {
+                lod_tables[bound.kind.lod_table as usize] = self.streamed.lod_table(model, usize::MAX);
             }
         }
-        is_new
     }
 }

@@ -5,8 +5,8 @@ use timberline_scene::{BatchFilter, Detail, DrawList, Frame, Light, SceneParseSe
 use timberline_spatial::{Containment, Culler};
 
 use super::cells::DrawnCell;
-use super::cull::{CullJob, Scene};
-use super::emit::Emitter;
+use super::cull::{CullJob, Scene, is_in_view};
+use super::emit::{Emitter, Request};
 use super::ranges::{RangeEmitter, ViewRanges};
 use super::streaming::Streaming;
 use crate::streamer::ListAllowance;
@@ -23,9 +23,13 @@ pub(super) struct Culling {
     pub max_threads: usize,
     culler: Culler,
     allowance: ListAllowance,
-    /// For each view in turn, `jobs_per_view` of them.
+    /// The first `listing_jobs` share the cells that are listed. If the renderer culls the others and any surface blends,
+    /// as many again sort those for the blended lists.
     jobs: Vec<CullJob>,
-    jobs_per_view: usize,
+    listing_jobs: usize,
+    all_jobs: usize,
+    /// Whether the jobs have sorted their own words, for several lists or to be merged.
+    is_sorted: bool,
     /// For each view, if the renderer culls.
     ranges: Vec<ViewRanges>,
     emitter: Emitter,
@@ -42,7 +46,9 @@ impl Culling {
             culler: Culler::default(),
             allowance,
             jobs: Vec::new(),
-            jobs_per_view: 1,
+            listing_jobs: 0,
+            all_jobs: 0,
+            is_sorted: false,
             ranges: Vec::new(),
             emitter: Emitter::default(),
             range_emitter: RangeEmitter::default(),
@@ -77,27 +83,40 @@ impl Culling {
             0 | 1 => 1,
             threads => threads.min(rayon::current_num_threads()),
         };
-        // A view sees its cells unevenly, so there are more jobs than threads.
-        self.jobs_per_view = if threads > 1 { (threads * 4).div_ceil(self.views.len().max(1)) } else { 1 };
-        let (per_view, count) = (self.jobs_per_view, self.jobs_per_view * self.views.len());
-        self.jobs.resize_with(self.jobs.len().max(count), CullJob::default);
-        self.jobs[count..].iter_mut().for_each(|job| job.passed = 0);
+        // The views see their cells unevenly, so there are more jobs than threads.
+        let shares = if threads > 1 { threads * 4 } else { 1 };
+        let has_blended = streaming.tables.has_blended;
+        self.listing_jobs = shares;
+        self.all_jobs = if self.detail.ranges && has_blended { 2 * shares } else { shares };
+        self.is_sorted = self.all_jobs > 1 || has_blended;
+        self.jobs.resize_with(self.jobs.len().max(self.all_jobs), CullJob::default);
+        self.jobs[self.all_jobs..].iter_mut().for_each(|job| job.passed = 0);
 
         let scene = scene_of(streaming, self.detail, self.culler);
-        let cull = |(index, job): (usize, &mut CullJob)| {
-            let view = &self.views[index / per_view];
-            // Only blended surfaces need sorting when the renderer culls, and only cameras draw those.
-            if scene.detail.ranges && (view.is_shadow() || !scene.tables.has_blended) {
-                return job.skip();
+        let cull = |(number, job): (usize, &mut CullJob)| {
+            let lists = number < shares;
+            job.begin(scene, self.views.len());
+            for (viewpoint, selection) in streaming.selections.iter().enumerate() {
+                let [start, end] = [0, 1].map(|next| selection.drawn.len() * (number % shares + next) / shares);
+                let own = |&(index, view): &(usize, &View)| {
+                    streaming.viewpoint_of(index) == viewpoint && (lists || !view.is_shadow())
+                };
+                for drawn in &selection.drawn[start..end] {
+                    for view in self.views.iter().enumerate().filter(own).filter(|view| is_in_view(view.1, drawn)) {
+                        if lists == (!scene.detail.ranges || scene.cells.get(drawn.slot).is_always_listed()) {
+                            job.cull(scene, view, drawn, &self.allowance);
+                        }
+                    }
+                }
             }
-            let drawn = streaming.drawn_for(index / per_view);
-            let [start, end] = [0, 1].map(|next| drawn.len() * (index % per_view + next) / per_view);
-            job.cull(scene, view, &drawn[start..end], &self.allowance);
+            for culled in job.views[..self.views.len()].iter_mut() {
+                if self.is_sorted { culled.buckets.sort() } else { culled.buckets.finish() }
+            }
         };
         if threads > 1 {
-            self.jobs[..count].par_iter_mut().enumerate().for_each(cull);
+            self.jobs[..self.all_jobs].par_iter_mut().enumerate().for_each(cull);
         } else {
-            self.jobs[..count].iter_mut().enumerate().for_each(cull);
+            self.jobs[..self.all_jobs].iter_mut().enumerate().for_each(cull);
         }
     }
 
@@ -122,38 +141,47 @@ impl Culling {
         }
     }
 
-    fn jobs_of(&self, view: usize) -> &[CullJob] {
-        &self.jobs[view * self.jobs_per_view..][..self.jobs_per_view]
+    fn jobs_for(&self, filter: BatchFilter) -> usize {
+        if filter == BatchFilter::Blended { self.all_jobs } else { self.listing_jobs }
+    }
+
+    fn has_listed(&self, settings: &SceneParseSettings) -> bool {
+        self.jobs[..self.jobs_for(settings.filter)].iter().any(|job| !job.views[settings.view].blocks.is_empty())
     }
 
     pub fn has_content(&self, streaming: &Streaming, settings: &SceneParseSettings) -> bool {
-        let has_sorted = || self.jobs_of(settings.view).iter().any(|job| !job.blocks.is_empty());
         settings.content.non_terrain
             && settings.view < self.views.len()
             && match settings.filter {
-                BatchFilter::Blended => streaming.tables.has_blended && has_sorted(),
-                _ if self.detail.ranges => !self.ranges[settings.view].is_empty(),
-                _ => has_sorted(),
+                BatchFilter::Blended => streaming.tables.has_blended && self.has_listed(settings),
+                _ => self.has_listed(settings) || self.detail.ranges && !self.ranges[settings.view].is_empty(),
             }
     }
 
     pub fn emit(&mut self, streaming: &Streaming, settings: &SceneParseSettings, list: &mut DrawList) {
         let _span = tracing::info_span!("emit").entered();
         let view = &self.views[settings.view];
+        if self.has_listed(settings) {
+            let request = Request {
+                cells: &streaming.cells,
+                draws: &streaming.tables.draws,
+                view: settings.view,
+                eye: view.eye,
+                filter: settings.filter,
+                is_sorted: self.is_sorted,
+            };
+            let jobs = self.jobs_for(settings.filter);
+            self.emitter.emit(&request, &mut self.jobs[..jobs], list);
+        }
         if self.detail.ranges && settings.filter != BatchFilter::Blended {
             let scene = scene_of(streaming, self.detail, self.culler);
             self.range_emitter.emit(scene, view, &self.ranges[settings.view], settings.filter, list);
-        } else {
-            let jobs = &self.jobs[settings.view * self.jobs_per_view..][..self.jobs_per_view];
-            self.emitter.emit((&streaming.cells, &streaming.tables), jobs, settings.filter, view.eye, list);
         }
     }
 
     pub fn shadow_version(&self, streaming: &Streaming, view: &View) -> Option<u64> {
         let index = self.views.iter().position(|known| known.has_camera_of(view))?;
-        let casts =
-            |it: &&DrawnCell| view.content.non_terrain && view.frustum.classify(&it.reach) != Containment::Outside;
-        let casters = streaming.drawn_for(index).iter().filter(casts).map(|drawn| {
+        let casters = streaming.drawn_for(index).iter().filter(|drawn| is_in_view(view, drawn)).map(|drawn| {
             let held = streaming.cells.get(drawn.slot);
             let models = streaming.tables.version(&held.binding);
             (held.loaded.id, &held.hidden, drawn.fade.coverage().to_bits(), models, self.detail.lod)
