@@ -45,6 +45,7 @@ pub struct Survey {
     /// The files that have been read, well or not.
     opened: BTreeSet<FileRef>,
     reported: BTreeSet<PathBuf>,
+    layers: usize,
     model_counts: BTreeMap<FileRef, usize>,
     /// For each mesh, the sets that use it and how many indices they expect.
     mesh_uses: BTreeMap<FileRef, BTreeMap<FileRef, u64>>,
@@ -61,6 +62,7 @@ impl Survey {
             folder: folder.to_owned(),
             opened: BTreeSet::new(),
             reported: BTreeSet::new(),
+            layers: index.description.layers.len(),
             model_counts: BTreeMap::new(),
             mesh_uses: BTreeMap::new(),
         };
@@ -78,7 +80,7 @@ impl Survey {
         let mut pages = vec![(index.top, None)];
         while let Some((file, parent)) = pages.pop() {
             let Some(page) = survey.read(file, |file| Page::read(file, parent)) else { continue };
-            if page.nodes.iter().any(|node| node.key.layer as usize >= index.description.layers.len()) {
+            if page.nodes.iter().any(|node| !node.key.fits(index.description.layers.len())) {
                 survey.blame(file, "it names a layer that is not there");
                 continue;
             }
@@ -120,6 +122,9 @@ impl Survey {
                     |model: ModelRef| self.model_counts.get(&model.set).is_some_and(|&n| model.index as usize >= n);
                 if cell.palette().any(|entry| lacks(entry.model)) {
                     self.blame(file, "it names a model that is not there");
+                }
+                if (0..cell.len()).filter_map(|placement| cell.layer(placement)).any(|it| it as usize >= self.layers) {
+                    self.blame(file, "it names a layer that is not there");
                 }
             }
             FileKind::Mesh => {

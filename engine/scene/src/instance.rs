@@ -1,4 +1,4 @@
-//! Instance records, as they lie in cell files and on the GPU.
+//! Instance records, as they lie in memory and on the GPU.
 
 use bytemuck::{Pod, Zeroable};
 use glam::{DAffine3, DMat3, DQuat, DVec3, DVec4, Vec3};
@@ -85,6 +85,7 @@ fn pack_rotation(rotation: DQuat) -> [u32; 2] {
     [bits as u32, (bits >> 32) as u32]
 }
 
+#[inline]
 fn unpack_rotation([low, high]: [u32; 2]) -> DQuat {
     let bits = u64::from(high) << 32 | u64::from(low);
     let [a, b, c] = [0, 20, 40]
@@ -119,6 +120,7 @@ impl Instance {
         self.matrix_offset().is_none()
     }
 
+    #[inline]
     fn matrix_offset(&self) -> Option<usize> {
         (self.rotation[1] & FULL != 0).then_some(self.rotation[0] as usize)
     }
@@ -171,6 +173,7 @@ impl Instances {
     }
 
     /// From an instance's model space to the block's space.
+    #[inline]
     pub fn transform(&self, index: u32) -> DAffine3 {
         let records = &self.records()[index as usize..];
         let instance = &records[0];

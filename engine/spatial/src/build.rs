@@ -27,6 +27,12 @@ impl QuadTreeBuf {
     ///
     /// Within a leaf, items are in order of `rank`, which is given that index.
     pub fn build(boxes: &[Aabb], rank: impl Fn(u32) -> u32) -> (Self, Vec<u32>) {
+        let order = Self::order(boxes, rank);
+        (Self::in_order(order.iter().map(|&index| boxes[index as usize]).collect()), order)
+    }
+
+    /// Only the order that [`build`](Self::build) gives.
+    pub fn order(boxes: &[Aabb], rank: impl Fn(u32) -> u32) -> Vec<u32> {
         let spread = Aabb::around(boxes.iter().map(Aabb::center));
         let scale = (1 << 30) as f32 / spread.size().max_element().max(1e-6);
         let center = |aabb: &Aabb| ((aabb.center() - spread.min) * scale).as_uvec3().to_array();
@@ -42,8 +48,7 @@ impl QuadTreeBuf {
             keys.sort_unstable();
             order.extend(keys.iter().map(|&key| key as u32));
         }
-
-        (Self::in_order(order.iter().map(|&index| boxes[index as usize]).collect()), order)
+        order
     }
 
     /// Builds a tree whose items are these finite boxes in this order. Its nodes are tight only if neighbours in the
@@ -73,8 +78,9 @@ impl QuadTreeBuf {
     }
 
     /// The tree.
+    #[inline]
     pub fn as_tree(&self) -> QuadTree<'_> {
-        QuadTree::new(self.len, &self.boxes, &self.lanes).expect("built to these lengths")
+        QuadTree { len: self.len, boxes: &self.boxes, lanes: &self.lanes }
     }
 
     fn push_node(&mut self, children: &[Aabb]) -> Aabb {

@@ -45,10 +45,10 @@ impl NodeLanes {
     }
 }
 
-/// A tree over boxes, borrowed from a [`QuadTreeBuf`](crate::QuadTreeBuf) or a mapped file.
+/// A tree over boxes, borrowed from whatever owns its arrays.
 #[derive(Clone, Copy, Debug)]
 pub struct QuadTree<'a> {
-    len: u32,
+    pub(crate) len: u32,
     pub(crate) boxes: &'a [NodeBox],
     pub(crate) lanes: &'a [NodeLanes],
 }

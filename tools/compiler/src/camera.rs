@@ -18,7 +18,9 @@ const DISTANCE: f64 = 16.0;
 /// Looks at the densest group of placements. `None` where framing the whole world shows it well.
 pub(crate) fn choose(store: &Store, description: &Description, cells: &[CellRecord]) -> Result<Option<StartCamera>> {
     let is_shown = |cell: &&CellRecord| {
-        cell.key.level == 0 && cell.placements > 0 && description.layers[cell.key.layer as usize].enabled
+        cell.key.level == 0
+            && cell.placements > 0
+            && description.layers.get(cell.key.layer as usize).is_none_or(|it| it.enabled)
     };
     let shown = || cells.iter().filter(is_shown);
     let size_m = |bounds: &DAabb| bounds.size().max_element();

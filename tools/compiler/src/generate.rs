@@ -15,7 +15,7 @@ use timberline_scene::{Material, Mesh};
 
 use crate::bake::{Shape, pack};
 use crate::build::{Draft, build_world};
-use crate::cells::store_cell;
+use crate::cells::{deal, store_cell};
 use crate::config::{self, DEFAULT_LAYER};
 use crate::error::bail;
 use crate::options::{CompileOptions, Report};
@@ -110,15 +110,13 @@ impl Workload {
                 let weight = draw(4) * weights[weights.len() - 1];
                 let model = weights.partition_point(|&sum| sum <= weight).min(weights.len() - 1) as u32;
                 let origin = Origin { source: 0, row: row as u32 };
-                let layer = (draw(5) * f64::from(self.layers)) as u32;
-                (layer, Placement { guid: guids.of_row(row), model, transform, origin, tag: None })
+                let layer = (draw(5) * f64::from(self.layers)) as u16;
+                Placement { guid: guids.of_row(row), model, transform, origin, tag: None, layer }
             };
-            let mut placements = rows.map(placement).collect::<Vec<_>>();
-            placements.sort_by_key(|it| it.0);
+            let placements = rows.map(placement).collect::<Vec<_>>();
             stage.advance(placements.len() as u64);
-            let layers = placements.chunk_by(|a, b| a.0 == b.0).map(|layer| {
-                let key = CellKey { layer: layer[0].0, level: 0, square };
-                let placements: Vec<_> = layer.iter().map(|it| it.1).collect();
+            let layers = deal(placements, |it| it.layer.into(), |_| true).into_iter().map(|(layer, placements)| {
+                let key = CellKey { layer, level: 0, square };
                 store_cell(store, &CellSource { key, placements: &placements, models: &models, ..Default::default() })
             });
             Ok(layers.collect::<Result<Vec<_>>>()?.concat())

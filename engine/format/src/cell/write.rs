@@ -5,12 +5,14 @@ use timberline_scene::lod::SizeClass;
 use timberline_scene::{InstancesBuilder, Light};
 use timberline_spatial::{Aabb, DAabb, QuadTreeBuf};
 
-use super::side::StoredSide;
-use super::{Cell, CellFile, Origin, PaletteEntry, PaletteModel};
+use super::origin::Origin;
+use super::packed::{Arrays, CellFile, MAX_PLACEMENTS, Precision};
+use super::palette::{Palette, PaletteModel};
+use super::side::SideFile;
 use crate::blob::Blob;
 use crate::layout::mirror::Mirror;
 use crate::light::StoredLight;
-use crate::{CellKey, CellRecord, EncodedFile, FileKind, FileRef, guid};
+use crate::{CellKey, CellRecord, EncodedFile, FileKind};
 
 /// Within half of this from its origin, an `f32` position is off by less than half a millimetre.
 const MAX_SPREAD_M: f64 = 16_000.0;
@@ -28,6 +30,8 @@ pub struct Placement {
     pub origin: Origin,
     /// An index into [`CellSource::tags`].
     pub tag: Option<u32>,
+    /// It is stored only in a [shared](CellKey::is_shared) cell.
+    pub layer: u16,
 }
 
 /// What goes into the cell of one square, layer and level.
@@ -45,6 +49,8 @@ pub struct CellSource<'a> {
     pub tags: &'a [String],
     /// In world space, and in any order if their ids differ.
     pub lights: &'a [Light],
+    /// In a [shared](CellKey::is_shared) cell, the layer of each light.
+    pub light_layers: &'a [u16],
 }
 
 /// The files of a cell, or of one part of it, and its entry for the index.
@@ -52,10 +58,17 @@ pub struct CellSource<'a> {
 pub struct EncodedCell {
     /// For [`Index::build`](crate::Index::build).
     pub record: CellRecord,
-    /// The [`Cell`].
+    /// The [`Cell`](crate::Cell).
     pub cell: EncodedFile,
-    /// Its [`SideFile`](crate::SideFile).
+    /// Its [`SideFile`].
     pub side: EncodedFile,
+}
+
+/// The box that a placement is culled by. The 2 mm cover what its record and the GPU may be off by.
+#[inline]
+pub(super) fn reach_of(exact: &DAabb, margin_m: f32) -> Aabb {
+    let reach = exact.grown(f64::from(margin_m) + 0.002);
+    Aabb::new(reach.min.as_vec3(), reach.max.as_vec3())
 }
 
 impl CellSource<'_> {
@@ -73,7 +86,7 @@ impl CellSource<'_> {
         let spread = DAabb::around(placements.iter().map(|placement| placement.transform.translation));
         // A far cell is never seen closely enough for millimetres to matter.
         let too_wide = self.key.level == 0 && spread.size().max_element() > MAX_SPREAD_M;
-        if placements.len() <= Cell::MAX_PLACEMENTS && !too_wide {
+        if placements.len() <= MAX_PLACEMENTS && !too_wide {
             let origin = if placements.is_empty() { DVec3::ZERO } else { spread.center().round() };
             let lights = if parts.is_empty() { self.lights } else { &[] };
             return parts.push(self.encode_part(placements, lights, origin));
@@ -88,68 +101,75 @@ impl CellSource<'_> {
     fn encode_part(&self, placements: &[&Placement], lights: &[Light], origin: DVec3) -> EncodedCell {
         let mut bounds = DAabb::EMPTY;
         let mut largest_m = 0.0_f32;
-        let (mut boxes, mut sizes) = (Vec::with_capacity(placements.len()), Vec::with_capacity(placements.len()));
+        let mut least_m = f32::MAX;
+        let mut boxes = Vec::with_capacity(placements.len());
+        let mut sizes = Vec::with_capacity(placements.len());
         for placement in placements {
             let (model, axes) = (&self.models[placement.model as usize], placement.transform.matrix3);
             let longest = [axes.x_axis, axes.y_axis, axes.z_axis].map(DVec3::length_squared);
-            let scale = DVec3::from(longest).max_element().sqrt();
+            let scale = DVec3::from(longest).max_element().sqrt() as f32;
             let exact = DAabb::from(model.bounds).transformed(&placement.transform);
-            // The extra covers what the instance record may be off by.
-            let reach = exact.translated(-origin).grown(f64::from(model.margin_m) * scale + 0.002);
-            let size_m = model.bounds.size().length() * scale as f32;
-            boxes.push(Aabb::new(reach.min.as_vec3(), reach.max.as_vec3()));
+            let size_m = model.bounds.size().length() * scale;
+            boxes.push(reach_of(&exact.translated(-origin), model.margin_m * scale));
             sizes.push(SizeClass::of(size_m).clamp(0, 255) as u8);
             bounds = bounds.union(exact);
             largest_m = largest_m.max(size_m);
+            least_m = least_m.min(size_m);
         }
-        let (tree, order) = QuadTreeBuf::build(&boxes, |index| u32::from(!sizes[index as usize]));
+        let order = QuadTreeBuf::order(&boxes, |index| u32::from(!sizes[index as usize]));
         let placements: Vec<_> = order.iter().map(|&index| placements[index as usize]).collect();
-        let sizes: Vec<_> = order.iter().map(|&index| sizes[index as usize]).collect();
 
         let used = placements.iter().map(|placement| placement.model);
         let models = Used::new(self.models, used, |model| model.model);
+        let radius_of = |model: &PaletteModel| model.bounds.min.abs().max(model.bounds.max.abs()).length();
         let mut instances = InstancesBuilder::default();
         for placement in &placements {
-            let Aabb { min, max } = self.models[placement.model as usize].bounds;
             let mut transform = placement.transform;
             transform.translation -= origin;
-            instances.push(placement.guid, &transform, min.abs().max(max.abs()).length().into());
+            instances.push(placement.guid, &transform, radius_of(&self.models[placement.model as usize]).into());
         }
-        let instances = instances.finish();
-        let kinds: Vec<_> = (placements.iter().zip(instances.records()))
-            .map(|(placement, record)| models.slots[placement.model as usize] * 2 + u16::from(record.is_mirrored()))
-            .collect();
+        let mut arrays = Arrays { records: instances.finish().records().to_vec(), ..Arrays::default() };
+        let mut radius_m = 0.0_f32;
+        for (placement, record) in placements.iter().zip(&arrays.records) {
+            arrays.kinds.push(models.slots[placement.model as usize] * 2 + u16::from(record.is_mirrored()));
+            radius_m = radius_m.max(radius_of(&self.models[placement.model as usize]) * record.scale.abs());
+        }
+        let precision = Precision::new(&arrays.records[..placements.len()], self.key.level, least_m, radius_m);
 
-        let mut reach = DAabb::from(tree.as_tree().bounds()).translated(origin);
+        let reach = boxes.into_iter().fold(Aabb::EMPTY, Aabb::union).grown(precision.step_m);
+        let mut reach = DAabb::from(reach).translated(origin);
         for light in lights {
             reach = reach.union(DAabb::new(light.position, light.position).grown(light.range_m.into()));
             largest_m = largest_m.max(light.range_m * 2.0);
         }
-        let mut lights: Vec<_> = lights.iter().map(StoredLight::from).collect();
-        lights.sort_by_key(|light| light.id);
+        let layer_of = |light: usize| self.light_layers.get(light).copied().unwrap_or(0);
+        let mut lights: Vec<_> = lights.iter().map(StoredLight::from).zip((0..).map(layer_of)).collect();
+        lights.sort_by_key(|(light, _)| light.id);
+        arrays.layers = placements.iter().map(|placement| placement.layer).collect();
+        let (lights, light_layers): (Vec<_>, _) = lights.into_iter().unzip();
+        arrays.light_layers = light_layers;
 
-        let (sets, palette) = palette(&models);
-        let (node_boxes, node_lanes) = tree.as_tree().arrays();
+        let palette = Palette::new(models.entries.iter().copied());
         let file = CellFile {
             origin: origin.into(),
-            len: instances.len(),
-            sets: Mirror::store(&sets),
-            palette: Blob::of(&palette),
+            len: placements.len() as u32,
+            matrices: (arrays.records.len() - placements.len()) as u32 / 2,
+            step_m: precision.step_m,
+            is_shared: self.key.is_shared(),
+            sets: Mirror::store(&palette.sets),
+            palette: Blob::of(&palette.entries),
             lights: Blob::of(&lights),
-            node_boxes: Blob::of(node_boxes),
-            node_lanes: Blob::of(node_lanes),
-            kinds: Blob::of(&kinds),
-            sizes: Blob(&sizes),
-            instances: Blob::of(instances.records()),
+            columns: Blob(&arrays.pack(precision, self.key.is_shared())),
         };
-        let (cell, side) = (EncodedFile::new(FileKind::Cell, &file), self.encode_side(&placements, &models));
+        let cell = EncodedFile::new(FileKind::Cell, &file);
+        let side = self.encode_side(&placements);
         let record = CellRecord {
             key: self.key,
             file: cell.file,
             side: side.file,
-            placements: instances.len(),
-            records: instances.records().len() as u32,
-            models: palette.len() as u32,
+            placements: placements.len() as u32,
+            records: arrays.records.len() as u32,
+            models: palette.entries.len() as u32,
             lights: lights.len() as u32,
             error_m: self.error_m,
             largest_m,
@@ -159,58 +179,32 @@ impl CellSource<'_> {
         EncodedCell { record, cell, side }
     }
 
-    fn encode_side(&self, placements: &[&Placement], models: &Used<'_, PaletteModel>) -> EncodedFile {
+    fn encode_side(&self, placements: &[&Placement]) -> EncodedFile {
         let tags = Used::new(self.tags, placements.iter().filter_map(|placement| placement.tag), |tag| tag);
-        let tagged = if tags.entries.is_empty() { &[] } else { placements };
-        let numbers: Vec<_> = tagged.iter().map(|it| it.tag.map_or(0, |tag| tags.slots[tag as usize] + 1)).collect();
-        let origins: Vec<_> = placements.iter().map(|placement| placement.origin).collect();
-        let findable = if self.key.level == 0 { placements } else { &[] };
-        let guid_filter = guid::filter_of(findable.iter().map(|placement| placement.guid));
-        let side = StoredSide {
-            uses: models.entries.iter().map(|&(model, count)| (Mirror::store(&model.model), count)).collect(),
-            tag_names: tags.entries.iter().map(|&(tag, _)| tag.clone()).collect(),
-            tags: Blob::of(&numbers),
-            origins: Blob::of(&origins),
-            guid_filter: Blob::of(&guid_filter),
+        let side = SideFile {
+            tag_names: tags.entries.iter().copied().cloned().collect(),
+            tags: placements.iter().map(|it| it.tag.map_or(0, |tag| tags.slots[tag as usize] + 1)).collect(),
+            origins: placements.iter().map(|placement| placement.origin).collect(),
         };
-        EncodedFile::new(FileKind::Side, &side)
+        side.encode()
     }
 }
 
 /// The entries of a list that one cell uses. They are sorted by content, so that a change elsewhere in the list leaves
 /// the cell's bytes alone.
 struct Used<'a, T> {
-    /// Each with the number of its uses.
-    entries: Vec<(&'a T, u32)>,
+    entries: Vec<&'a T>,
     /// For each used index into the list, its index in `entries`.
     slots: Vec<u16>,
 }
 
 impl<'a, T> Used<'a, T> {
     fn new<K: Ord>(list: &'a [T], uses: impl Iterator<Item = u32>, key: impl Fn(&'a T) -> K) -> Self {
-        let (mut counts, mut used) = (vec![0_u16; list.len()], Vec::new());
-        for index in uses.map(|index| index as usize) {
-            if counts[index] == 0 {
-                used.push(index);
-            }
-            counts[index] += 1;
-        }
+        let mut slots = vec![0_u16; list.len()];
+        let mut used: Vec<_> =
+            uses.map(|index| index as usize).filter(|&index| std::mem::replace(&mut slots[index], 1) == 0).collect();
         used.sort_by_key(|&index| key(&list[index]));
-        let entries = used.iter().map(|&index| (&list[index], counts[index].into())).collect();
-        let mut slots = counts;
-        (0..).zip(used).for_each(|(slot, index)| slots[index] = slot);
-        Self { entries, slots }
+        (0..).zip(&used).for_each(|(slot, &index)| slots[index] = slot);
+        Self { entries: used.into_iter().map(|index| &list[index]).collect(), slots }
     }
-}
-
-fn palette(models: &Used<'_, PaletteModel>) -> (Vec<FileRef>, Vec<PaletteEntry>) {
-    let (mut sets, mut palette) = (Vec::new(), Vec::new());
-    for &(&PaletteModel { model, bounds, margin_m }, _) in &models.entries {
-        if sets.last() != Some(&model.set) {
-            sets.push(model.set);
-        }
-        let bounds = [bounds.min.into(), bounds.max.into()];
-        palette.push(PaletteEntry { set: sets.len() as u32 - 1, index: model.index, bounds, margin_m });
-    }
-    (sets, palette)
 }

@@ -7,7 +7,7 @@ use timberline_spatial::DAabb;
 
 use super::{Below, Catalog, CellKey, CellRecord, Description, GuidFilters, Index, IndexNode, Page, Totals};
 use crate::container::Content;
-use crate::{CheckedFile, EncodedFile, Error, FileRef, SideFile};
+use crate::{Cell, CheckedFile, EncodedFile, Error, FileRef, guid};
 
 /// A page of three levels has at most 84 nodes under one parent, and about 25 KB.
 const PAGE_LEVELS: u32 = 3;
@@ -53,7 +53,7 @@ impl<'a> Subtree<'a> {
 }
 
 impl Index {
-    /// Builds the index of some cells, given in any order, whose side files are already in `folder`. `store` is given
+    /// Builds the index of some cells, given in any order, whose files are already in `folder`. `store` is given
     /// each new file but the index's own, which is for the caller to [`encode`](Self::encode).
     ///
     /// # Panics
@@ -64,8 +64,8 @@ impl Index {
         mut records: Vec<CellRecord>,
         mut store: impl FnMut(&EncodedFile) -> Result<(), E>,
     ) -> Result<Self, E> {
-        let fits = |key: CellKey| (key.layer as usize) < description.layers.len() && key.level <= CellKey::MAX_LEVEL;
-        assert!(records.iter().all(|record| fits(record.key)), "a cell's layer or level is out of range");
+        let fits = |record: &CellRecord| record.key.fits(description.layers.len());
+        assert!(records.iter().all(fits), "a cell's layer or level is out of range");
         records.sort_unstable_by_key(|record| (record.key, record.file, record.side));
         let roots: Vec<_> = records.chunk_by(|a, b| a.key.layer == b.key.layer).flat_map(Subtree::roots).collect();
         let top = write_page(folder, None, &roots, &mut store)?;
@@ -109,11 +109,12 @@ fn write_page<E: From<Error>>(
     let mut uses = BTreeMap::new();
     let mut filters = Vec::new();
     for cell in &cells {
-        let side = SideFile::read(&CheckedFile::open(folder, &cell.side)?)?;
-        for (model, count) in side.uses {
+        let census = Cell::census(&CheckedFile::open(folder, &cell.file)?)?;
+        for (model, count) in census.uses {
             *uses.entry(model).or_default() += if cell.key.level == 0 { u64::from(count) } else { 0 };
         }
-        filters.push(side.guid_filter.to_vec().into());
+        let findable = if cell.key.level == 0 { census.guids } else { Vec::new() };
+        filters.push(guid::filter_of(findable.into_iter()).into());
     }
     let mut keep = |file: EncodedFile| store(&file).map(|()| file.file);
     let catalog = keep(Catalog::from_iter(uses).to_file())?;

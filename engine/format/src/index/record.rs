@@ -25,7 +25,7 @@ impl From<DAabb> for StoredBox {
 /// A square of one layer and level.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub struct CellKey {
-    /// An index into [`Description::layers`](crate::Description::layers).
+    /// An index into [`Description::layers`](crate::Description::layers), or [`SHARED`](Self::SHARED).
     pub layer: u32,
     /// 0 for ordinary cells. Each level above holds far cells, of twice the edge.
     pub level: u32,
@@ -36,6 +36,20 @@ pub struct CellKey {
 impl CellKey {
     /// At this level four squares hold all others.
     pub const MAX_LEVEL: u32 = 31;
+
+    /// The layer of cells that hold several small layers. Each of their placements and lights has a layer of its own.
+    pub const SHARED: u32 = u32::MAX;
+
+    /// True if its layer is [`SHARED`](Self::SHARED).
+    #[inline]
+    pub fn is_shared(self) -> bool {
+        self.layer == Self::SHARED
+    }
+
+    /// True if a world with so many layers can have it.
+    pub(crate) fn fits(self, layers: usize) -> bool {
+        (self.is_shared() || (self.layer as usize) < layers) && self.level <= Self::MAX_LEVEL
+    }
 
     /// The square of the next level that holds this one.
     #[must_use]

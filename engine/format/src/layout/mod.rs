@@ -1,5 +1,5 @@
-//! The bytes of the files that are read into public types, in every version. Files that are used in place, such as
-//! cells and meshes, have their private layouts beside their readers.
+//! The bytes of the files that are read into public types, in every version. Bulk files, such as
+//! cells and meshes, have their current layouts beside their readers.
 //!
 //! To change a released layout:
 //! 1. copy it from `current.rs` to `old.rs`, with every type that contains it, and convert it there with `From`;
@@ -8,7 +8,7 @@
 
 pub(crate) mod current;
 pub(crate) mod mirror;
-mod old;
+pub(crate) mod old;
 
 use self::mirror::Mirror;
 use crate::container::Content;

@@ -87,3 +87,30 @@ impl From<Vec<ObstacleV1>> for Obstacles {
         Self { items: old.into_iter().map(convert).collect(), masks: Vec::new() }
     }
 }
+
+/// A cell with plain arrays. Its tree and sizes follow from the rest, and are not read.
+#[derive(Archive)]
+#[allow(dead_code, reason = "only its archived form is used")]
+pub(crate) struct CellFileV1 {
+    pub origin: [f64; 3],
+    len: u32,
+    pub sets: Vec<FileRef>,
+    pub palette: Vec<u8>,
+    pub lights: Vec<u8>,
+    node_boxes: Vec<u8>,
+    node_lanes: Vec<u8>,
+    pub kinds: Vec<u8>,
+    sizes: Vec<u8>,
+    pub instances: Vec<u8>,
+}
+
+/// A side file with plain arrays. Its model counts and its filter follow from the cell, and are not read.
+#[derive(Archive)]
+#[allow(dead_code, reason = "only its archived form is used")]
+pub(crate) struct SideV1 {
+    uses: Vec<(ModelRef, u32)>,
+    pub tag_names: Vec<String>,
+    pub tags: Vec<u8>,
+    pub origins: Vec<u8>,
+    guid_filter: Vec<u8>,
+}

@@ -52,14 +52,38 @@ fn no_corner_moves_by_2_mm_whatever_the_transform_or_the_size_of_the_cell() {
 }
 
 #[test]
-fn a_standard_cell_takes_under_48_bytes_a_placement_in_any_order() {
+fn a_standard_cell_takes_under_26_bytes_a_placement_in_any_order() {
     let models = models(any_set(), 64, 1.0);
     let mut placements: Vec<_> = (0..2621).map(|row| placement(row, 64, DVec3::ZERO, 256.0)).collect();
+    for (row, placement) in (0..).zip(&mut placements) {
+        let (scale, _, position) = placement.transform.to_scale_rotation_translation();
+        let yaw = DQuat::from_rotation_z(noise(row, 101) * 4.0);
+        placement.transform = DAffine3::from_scale_rotation_translation(scale, yaw, position);
+    }
     let encode = |placements: &[_]| CellSource { placements, models: &models, ..Default::default() }.encode()[0].record;
     let record = encode(&placements);
-    assert!(record.file.bytes <= 48 * record.placements);
+    assert!(record.file.bytes <= 26 * record.placements);
     placements.reverse();
     assert_eq!(encode(&placements), record);
+}
+
+#[test]
+fn rounding_keeps_upright_things_within_a_millimetre_and_tiny_ones_within_their_own_thousandth() {
+    for (edge_m, reach_m) in [(1.0, 256.0), (3.0, 4000.0), (0.001, 0.5)] {
+        let models = models(any_set(), 1, edge_m);
+        let mut placements: Vec<_> = (0..1000).map(|row| placement(row, 1, DVec3::ZERO, reach_m)).collect();
+        for placement in &mut placements {
+            let scale = placement.transform.matrix3.x_axis.length();
+            placement.transform.matrix3 = glam::DMat3::from_rotation_z(scale) * scale;
+        }
+        let part = CellSource { placements: &placements, models: &models, ..Default::default() }.encode().remove(0);
+        let (cell, side) = (Cell::read(&part.cell.checked()).unwrap(), SideFile::read(&part.side.checked()).unwrap());
+        for (index, corner) in (0..1000).zip(DAabb::from(models[0].bounds).corners().into_iter().cycle()) {
+            let exact = placements[side.origin(index).unwrap().row as usize].transform.transform_point3(corner);
+            let error_m = cell.transform(index).transform_point3(corner).distance(exact);
+            assert!(error_m < 0.001_f64.min(0.003 * f64::from(edge_m)), "{error_m} with {edge_m}");
+        }
+    }
 }
 
 #[test]

@@ -36,6 +36,7 @@ fn placement(row: u32, models: u32, center: DVec3, reach_m: f64) -> Placement {
         transform: DAffine3::from_scale_rotation_translation(scale, turn, position),
         origin: Origin { source: 0, row },
         tag: None,
+        layer: 0,
     }
 }
 

@@ -127,9 +127,17 @@ fn encode(key: CellKey, all: &BTreeMap<u64, ResolvedPlacement>, lamps: &[(ModelR
         let carried = lamps.iter().find(|(lit, _)| *lit == model.palette.model).into_iter();
         lights.extend(carried.flat_map(|(_, lamps)| lamps.placed(guid, transform, Pose::of(&transform).rotation())));
         let tag = tag.as_ref().map(|tag| index_in(&mut tags, tag));
-        placements.push(Placement { guid, model: index_in(&mut models, &model.palette), transform, origin, tag });
+        placements.push(Placement {
+            guid,
+            model: index_in(&mut models, &model.palette),
+            transform,
+            origin,
+            tag,
+            layer: 0,
+        });
     }
-    CellSource { key, error_m: 0.0, placements: &placements, models: &models, tags: &tags, lights: &lights }.encode()
+    CellSource { key, placements: &placements, models: &models, tags: &tags, lights: &lights, ..Default::default() }
+        .encode()
 }
 
 #[cfg(test)]

@@ -19,7 +19,7 @@ pub struct Found {
     pub model: ModelRef,
     /// The model's name; empty if its set cannot be read.
     pub model_name: Arc<str>,
-    /// Its cell, and with that its layer.
+    /// Its square and its layer, which is its own even if it lies in a shared cell.
     pub cell: CellKey,
     /// From model space to world space.
     pub transform: DAffine3,
@@ -112,6 +112,6 @@ impl<'a> Query<'a> {
     }
 
     pub(super) fn is_searched(&self, key: CellKey) -> bool {
-        self.layers.get(key.layer as usize).copied().unwrap_or(false)
+        key.is_shared() || self.layers.get(key.layer as usize).copied().unwrap_or(false)
     }
 }

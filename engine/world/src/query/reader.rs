@@ -147,7 +147,8 @@ impl<'a> Reader<'a> {
         let tag = open.side.as_ref().and_then(|side| side.tag(placement));
         let tagged = self.query.tag.as_deref().is_none_or(|wanted| tag == Some(wanted));
         let is_shown = open.is_edited || !self.query.edits.hides(open.cell.guid(placement));
-        if !(is_shown && tagged && self.query.is_searched(open.key) && touches(&bounds)) {
+        let key = CellKey { layer: open.cell.layer(placement).unwrap_or(open.key.layer), ..open.key };
+        if !(is_shown && tagged && !key.is_shared() && self.query.is_searched(key) && touches(&bounds)) {
             return None;
         }
         let name = self.set(&entry.model.set).and_then(|set| set.names.get(entry.model.index as usize).cloned());
@@ -158,7 +159,7 @@ impl<'a> Reader<'a> {
             guid: open.cell.guid(placement),
             model: entry.model,
             model_name: name.unwrap_or_default(),
-            cell: open.key,
+            cell: key,
             transform,
             bounds,
             tag: tag.map(str::to_owned),

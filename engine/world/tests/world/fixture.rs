@@ -138,7 +138,8 @@ impl Fixture {
     pub fn add(&mut self, model: u32, transform: DAffine3) -> u64 {
         let row = self.placements.len() as u32 + 1;
         let guid = Guids::new("things").of_row(row.into());
-        self.placements.push((0, Placement { guid, model, transform, origin: Origin { source: 0, row }, tag: None }));
+        self.placements
+            .push((0, Placement { guid, model, transform, origin: Origin { source: 0, row }, tag: None, layer: 0 }));
         guid
     }
 
@@ -175,8 +176,16 @@ impl Fixture {
                 let lights: Vec<_> =
                     self.lights.iter().filter(|it| Self::key_of(0, it.position) == key).copied().collect();
                 let (models, tags) = (&self.models, &["old".to_owned()]);
-                for part in
-                    (CellSource { key, error_m, placements: &placements, models, tags, lights: &lights }).encode()
+                for part in (CellSource {
+                    key,
+                    error_m,
+                    placements: &placements,
+                    models,
+                    tags,
+                    lights: &lights,
+                    light_layers: &[],
+                })
+                .encode()
                 {
                     store(self.path(), &part.cell);
                     store(self.path(), &part.side);

@@ -61,7 +61,7 @@ impl Info {
 
 impl Facts<'_> {
     fn layer(&self, cell: &CellRecord) -> &str {
-        &self.index.description.layers[cell.key.layer as usize].name
+        self.index.description.layers.get(cell.key.layer as usize).map_or("(several)", |layer| &layer.name)
     }
 
     fn trees(&self) -> u64 {

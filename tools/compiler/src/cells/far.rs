@@ -71,6 +71,7 @@ struct Summary {
     placements: Vec<Placement>,
     models: Vec<PaletteModel>,
     lights: Vec<Light>,
+    light_layers: Vec<u16>,
     error_m: f32,
 }
 
@@ -141,23 +142,28 @@ impl Summary {
                 transform,
                 origin: Default::default(),
                 tag: None,
+                layer: cell.layer(index).unwrap_or(0) as u16,
             });
         }
 
-        summary.lights = cells.iter().flat_map(|(cell, _)| cell.lights()).collect();
-        if summary.lights.len() > MOST_LIGHTS {
+        let mut lights = Vec::new();
+        for (cell, _) in cells {
+            lights.extend(cell.lights().zip((0..).map(|light| cell.light_layer(light).unwrap_or(0) as u16)));
+        }
+        if lights.len() > MOST_LIGHTS {
             // The brightest first, and among those of about one brightness an even share from everywhere.
             let rank =
                 |light: &Light| (std::cmp::Reverse(light.intensity_cd.max_element().to_bits() >> 24), mix(light.id));
-            summary.lights.sort_by_key(rank);
+            lights.sort_by_key(|(light, _)| rank(light));
             summary.error_m =
-                summary.lights.drain(MOST_LIGHTS..).map(|light| light.range_m).fold(summary.error_m, f32::max);
+                lights.drain(MOST_LIGHTS..).map(|(light, _)| light.range_m).fold(summary.error_m, f32::max);
         }
+        (summary.lights, summary.light_layers) = lights.into_iter().unzip();
         summary
     }
 
     fn source(&self, key: CellKey, least_error_m: f32) -> CellSource<'_> {
-        let Self { placements, models, lights, error_m } = self;
-        CellSource { key, error_m: error_m.max(least_error_m), placements, models, tags: &[], lights }
+        let Self { placements, models, lights, light_layers, error_m } = self;
+        CellSource { key, error_m: error_m.max(least_error_m), placements, models, tags: &[], lights, light_layers }
     }
 }

@@ -20,7 +20,7 @@ const MOST_CUTS: u32 = 6;
 pub(super) struct Partition<'a, F> {
     pub store: &'a Store,
     pub intake: &'a Intake,
-    /// Called with the rows of one square and layer, in any order.
+    /// Called with the rows of one square, in any order.
     pub each: F,
 }
 
@@ -36,8 +36,8 @@ impl<T: Send, F: Fn(&[&Row]) -> Result<Vec<T>> + Sync> Partition<'_, F> {
     }
 
     #[inline]
-    fn key(&self, row: &Row) -> (u64, u16) {
-        (bytemuck::cast(self.intake.square(row)), row.layer)
+    fn key(&self, row: &Row) -> u64 {
+        bytemuck::cast(self.intake.square(row))
     }
 
     fn spill(&self, spill: &Spill<Row>, depth: Depth) -> Result<Vec<T>> {
@@ -73,7 +73,7 @@ impl<T: Send, F: Fn(&[&Row]) -> Result<Vec<T>> + Sync> Partition<'_, F> {
         let across = (4 * count / MOST_ROWS).isqrt().clamp(2, 16);
         let finer = |row: &Row| {
             if mixed {
-                mix(self.intake.square_hash(row) ^ mix(depth.all << 16 | u64::from(row.layer))) as u8
+                mix(self.intake.square_hash(row) ^ mix(depth.all << 16)) as u8
             } else if depth.by_position < MOST_CUTS && low != high {
                 let cell = ((position(row) - low) / (high - low) * across as f64)
                     .to_array()

@@ -78,7 +78,7 @@ fn on_tile(store: &Store, terrain: &Terrain, tile: Node, cells: &[(FileRef, u32)
         for placement in 0..cell.len() {
             let [min, max] = reach(&cell.bounds(placement));
             if min.cmple(north_east).all() && max.cmpge(south_west).all() {
-                collector.add(&cell, placement, *layer)?;
+                collector.add(&cell, placement, cell.layer(placement).unwrap_or(*layer))?;
             }
         }
     }

@@ -61,10 +61,13 @@ impl LoadedCell {
 
     pub fn cost(record: &CellRecord, has_table: bool) -> Cost {
         let table_records = if has_table { table_records(record.placements) } else { 0 };
-        let mut cost = Cost::kept(&record.file).with_instances(record.records.saturating_add(table_records));
+        // While it is unpacked, it also takes its file and a box for each placement.
+        let passing_bytes = u64::from(record.file.bytes) + u64::from(record.placements) * size_of::<Aabb>() as u64;
+        let cost = Cost { kept_bytes: Cell::memory_bytes(record), passing_bytes, gpu_bytes: 0 };
+        let mut cost = cost.with_instances(record.records.saturating_add(table_records));
         cost.passing_bytes += u64::from(table_records) * size_of::<Instance>() as u64;
-        // Its uses, its list of sets and its binding.
-        cost.kept_bytes += u64::from(record.models) * 96 + Groups::bytes(record.placements, record.models);
+        // Its uses and its binding.
+        cost.kept_bytes += u64::from(record.models) * 72 + Groups::bytes(record.placements, record.models);
         cost.kept_bytes += u64::from(record.placements.div_ceil(LEAF_ITEMS)) * size_of::<CoarsestLeaf>() as u64;
         cost
     }
@@ -149,9 +152,12 @@ pub(super) struct HeldCell {
     pub loaded: Arc<LoadedCell>,
     pub priority: Priority,
     pub binding: Binding,
-    /// Its placements that edits have taken out, and the version of the edits that they are from.
+    /// Its placements that edits have taken out, or whose layers are off.
     pub hidden: Hidden,
-    pub hidden_version: u64,
+    /// The version of the edits that those are from; `None` if its layers have changed since.
+    pub hidden_version: Option<u64>,
+    /// If it is shared, which of the world's layers are shown.
+    shown_layers: Option<Arc<[bool]>>,
     /// The last plan that wanted it.
     wanted_in: u64,
     /// Whether the plan before this one needed it.
@@ -159,6 +165,12 @@ pub(super) struct HeldCell {
 }
 
 impl HeldCell {
+    /// Whether a placement or a light is on, by the layer that the cell gives for it.
+    #[inline]
+    pub fn shows(&self, layer: Option<u32>) -> bool {
+        layer.zip(self.shown_layers.as_ref()).is_none_or(|(layer, shown)| shown.get(layer as usize) == Some(&true))
+    }
+
     /// Whether it is culled here even for a renderer that culls. Ranges cost a little for each model and each hidden
     /// placement, and with this many that is more than sorting the placements.
     pub fn is_always_listed(&self) -> bool {
@@ -232,7 +244,8 @@ impl Cells {
             priority,
             binding: Binding::default(),
             hidden: Hidden::default(),
-            hidden_version: 0,
+            hidden_version: Some(0),
+            shown_layers: None,
             wanted_in: self.plan,
             was_needed: priority.needed,
         };
@@ -242,6 +255,15 @@ impl Cells {
         let slot = self.held.insert(held) as u32;
         self.slots.insert(name, slot);
         slot
+    }
+
+    /// Says which layers the shared cell in a slot shows.
+    pub fn show_layers(&mut self, slot: u32, shown: &Arc<[bool]>) {
+        let held = &mut self.held[slot as usize];
+        if held.shown_layers.as_ref().is_none_or(|before| !Arc::ptr_eq(before, shown)) {
+            held.shown_layers = Some(shown.clone());
+            held.hidden_version = None;
+        }
     }
 
     /// Ends a plan, and lets go of the cells that it did not keep.

@@ -68,9 +68,10 @@ impl Edited {
     /// Brings a compiled cell's list of what is not to be drawn up to date.
     pub fn mask(&self, held: &mut HeldCell) {
         let (version, cell) = (self.overrides.hidden_version, &held.loaded.cell);
-        if !held.loaded.is_edited && std::mem::replace(&mut held.hidden_version, version) != version {
+        if !held.loaded.is_edited && held.hidden_version.replace(version) != Some(version) {
             let records = cell.instances().records();
-            held.hidden = Hidden::new(cell.len(), |item| self.overrides.hides(records[item as usize].guid()));
+            let hides = |item| !held.shows(cell.layer(item)) || self.overrides.hides(records[item as usize].guid());
+            held.hidden = Hidden::new(cell.len(), hides);
         }
     }
 }

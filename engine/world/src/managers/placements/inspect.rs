@@ -76,7 +76,9 @@ impl PlacementsManager {
         });
         let (Some((item, drawn, held)), Some(view)) = (holder, self.view()) else {
             let above = std::iter::successors(Some(key), |key| (key.level < CellKey::MAX_LEVEL).then(|| key.parent()));
-            let reasons = self.absent().filter(|(key, _)| above.clone().any(|above| above == *key));
+            let own =
+                |absent: CellKey| if absent.is_shared() { CellKey { layer: key.layer, ..absent } } else { absent };
+            let reasons = self.absent().filter(|(absent, _)| above.clone().any(|above| above == own(*absent)));
             return reasons.min_by_key(|(key, _)| key.level).map_or(Fate::TooSmall, |&(_, absent)| absent.into());
         };
         let cell = &held.loaded.cell;

@@ -40,6 +40,8 @@ pub(super) struct Tree {
     pub index: Arc<Index>,
     /// For each layer, whether it has appeared.
     shown: Vec<bool>,
+    /// A copy for the shared cells, which is replaced only when that changes.
+    shown_in_shared: Arc<[bool]>,
 }
 
 impl Tree {
@@ -48,7 +50,21 @@ impl Tree {
         let index = stream.index().clone();
         Self {
             shown: (0..index.description.layers.len() as u32).map(|it| stream.is_layer_enabled(it)).collect(),
+            shown_in_shared: Arc::default(),
             index,
+        }
+    }
+
+    /// Follows the layers that lie only in shared cells, and so have nothing of their own to wait for.
+    fn follow_shared(&mut self, roots: &[IndexNode], stream: &Stream<'_>) {
+        let mut own = roots.iter().map(|root| root.key.layer).peekable();
+        for (layer, shown) in (0..).zip(&mut self.shown) {
+            if std::iter::from_fn(|| own.next_if_eq(&layer)).count() == 0 {
+                *shown = stream.is_layer_enabled(layer);
+            }
+        }
+        if *self.shown_in_shared != *self.shown {
+            self.shown_in_shared = self.shown.as_slice().into();
         }
     }
 }
@@ -126,6 +142,8 @@ pub(super) struct Walk<'a, 's> {
     sunlight: Sunlight,
     /// Keeps what is held and asks for no more, as for a replaced version, whose files may be gone.
     keeps_only: bool,
+    /// The layers that the shared cells show, while those are walked.
+    shown_in_shared: Option<Arc<[bool]>>,
     /// Needed pages, cells and models that are on their way.
     pub loading: u32,
     cell_size_m: f64,
@@ -156,6 +174,7 @@ impl<'a, 's> Walk<'a, 's> {
             current: 0,
             sunlight,
             keeps_only: false,
+            shown_in_shared: None,
             loading: 0,
             cell_size_m: 0.0,
             floor_m: 0.0,
@@ -168,24 +187,39 @@ impl<'a, 's> Walk<'a, 's> {
         let Ok(top) = self.page(&tree.index.top, None, Priority::HIGHEST) else { return };
         for roots in top.nodes[..top.roots as usize].chunk_by(|a, b| a.key.layer == b.key.layer) {
             let layer = roots[0].key.layer;
+            // They sort last, when all layers know whether they have appeared.
+            if layer == CellKey::SHARED {
+                if !self.keeps_only {
+                    tree.follow_shared(&top.nodes[..top.roots as usize], self.stream);
+                }
+                self.shown_in_shared = Some(tree.shown_in_shared.clone());
+                self.roots(&top, roots);
+                self.shown_in_shared = None;
+                continue;
+            }
             let Some(shown) = tree.shown.get_mut(layer as usize) else {
                 self.stream.blame(&tree.index.top, "it names a layer that is not there");
                 continue;
             };
             let enabled = if self.keeps_only { *shown } else { self.stream.is_layer_enabled(layer) };
             let loading = self.loading;
-            for current in 0..self.selections.len() {
-                self.current = current;
-                self.selection().layer_start = self.selection().mark();
-                let priority = Priority::HIGHEST.at_most(1e8);
-                let above = Above { priority, has_stand_in: false, draws: self.viewpoint().is_drawn };
-                for root in roots.iter().filter(|_| enabled) {
-                    let _ = self.node(&top, root, above);
-                }
-            }
+            self.roots(&top, if enabled { roots } else { &[] });
             *shown = enabled && (*shown || self.loading == loading);
             if !*shown {
                 self.selections.iter_mut().for_each(|selection| selection.rewind(selection.layer_start));
+            }
+        }
+    }
+
+    /// Walks one layer for each viewpoint.
+    fn roots(&mut self, top: &Page, roots: &[IndexNode]) {
+        for current in 0..self.selections.len() {
+            self.current = current;
+            self.selection().layer_start = self.selection().mark();
+            let priority = Priority::HIGHEST.at_most(1e8);
+            let above = Above { priority, has_stand_in: false, draws: self.viewpoint().is_drawn };
+            for root in roots {
+                let _ = self.node(top, root, above);
             }
         }
     }
@@ -380,6 +414,9 @@ impl<'a, 's> Walk<'a, 's> {
             ([file], move |files: &Files| LoadedCell::parse(&files.open(&file)?, has_table))
         });
         let slot = loaded.map(|loaded| self.cells.hold(record, loaded, priority));
+        if let Some((slot, shown)) = slot.ok().zip(self.shown_in_shared.as_ref()) {
+            self.cells.show_layers(slot, shown);
+        }
         let cover = slot.and_then(|slot| self.cells.get(slot).binding.models);
         self.loading += u32::from(priority.needed && cover == Err(Absent::Loading));
         (slot.ok(), cover)

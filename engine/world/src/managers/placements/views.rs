@@ -127,10 +127,12 @@ impl Culling {
             let earlier = self.lights.len();
             let is_lit = |it: &&DrawnCell| it.has_lights && view.frustum.classify(&it.reach) != Containment::Outside;
             for drawn in streaming.drawn_for(index).iter().filter(is_lit) {
-                let loaded = &streaming.cells.get(drawn.slot).loaded;
+                let held = streaming.cells.get(drawn.slot);
+                let loaded = &held.loaded;
+                let are_on = (0..).zip(loaded.cell.lights()).filter(|it| held.shows(loaded.cell.light_layer(it.0)));
                 let matters = |light: &Light| view.frustum.touches_sphere(light.position, light.range_m.into());
                 let is_shown = |light: &Light| loaded.is_edited || !streaming.edited.overrides.hides(light.id);
-                self.lights.extend(loaded.cell.lights().filter(matters).filter(is_shown));
+                self.lights.extend(are_on.map(|it| it.1).filter(matters).filter(is_shown));
             }
             if earlier > 0 {
                 // Two cameras may see the same light.
