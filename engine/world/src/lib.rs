@@ -37,7 +37,7 @@ pub use managers::{
     CellEvent, CellState, Environment, Fate, PlacementsManager, StreamedSet, TerrainManager, TreeManager, WorldScene,
     want_texture,
 };
-pub use query::{Found, Ground, GroundHit, Query};
+pub use query::{Found, Ground, GroundHit, Hit, Query};
 pub use streamer::{Budget, Clock, Options, Stats};
 pub use world::{StreamingSource, UnknownLayer, World};
 

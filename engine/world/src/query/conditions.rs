@@ -47,6 +47,9 @@ pub struct Query<'a> {
     pub(super) model: Option<String>,
     pub(super) tag: Option<String>,
     pub(super) details: bool,
+    /// Whether a ray may meet anything but placements, and whether that includes plants.
+    pub(super) meets_landscape: bool,
+    pub(super) meets_plants: bool,
     pub(super) predicates: Vec<Predicate<'a>>,
 }
 
@@ -63,6 +66,8 @@ impl World {
             model: None,
             tag: None,
             details: false,
+            meets_landscape: true,
+            meets_plants: true,
             predicates: Vec::new(),
         }
     }
@@ -73,6 +78,7 @@ impl<'a> Query<'a> {
     pub fn layer(mut self, name: &str) -> Result<Self, UnknownLayer> {
         self.world.layer(name)?;
         self.layers = self.index.description.layers.iter().map(|layer| layer.name == name).collect();
+        self.meets_landscape = false;
         Ok(self)
     }
 
@@ -93,7 +99,12 @@ impl<'a> Query<'a> {
 
     /// Keeps placements with this tag.
     pub fn tag(self, tag: &str) -> Self {
-        Self { tag: Some(tag.to_owned()), details: true, ..self }
+        Self { tag: Some(tag.to_owned()), details: true, meets_landscape: false, ..self }
+    }
+
+    /// Lets [`first_hit`](Self::first_hit) pass through procedural plants, which spares growing them.
+    pub fn without_plants(self) -> Self {
+        Self { meets_plants: false, ..self }
     }
 
     /// Reads side files too, for [`Found::tag`] and [`Found::origin`].

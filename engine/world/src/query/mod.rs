@@ -7,9 +7,11 @@ mod conditions;
 mod cutout;
 mod fate;
 mod ground;
+mod hit;
 mod ray;
 mod reader;
 mod search;
 
 pub use conditions::{Found, Query};
 pub use ground::{Ground, GroundHit};
+pub use hit::Hit;

@@ -98,7 +98,7 @@ impl<'a> Cast<'a> {
     }
 
     /// The distance to one placed model, apart from the search.
-    pub fn only(mut self, model: ModelRef, transform: &DAffine3) -> Result<Option<f64>, Error> {
+    pub fn only(&mut self, model: ModelRef, transform: &DAffine3) -> Result<Option<f64>, Error> {
         let distance_m = self.model(model, transform);
         self.reader.errors.pop().map_or(Ok(distance_m), Err)
     }

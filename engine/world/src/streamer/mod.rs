@@ -1,12 +1,13 @@
 //! The streamer: wants go in and ready items come out, within a budget. It knows no kind of content.
 //!
 //! `slots` holds each item's state and `wants` who asks for it. `scheduler` moves items on, `workers` run their jobs,
-//! `residency` is what each renderer holds, and `budget` and `lists` do the accounts.
+//! `residency` is what each renderer holds, and `budget`, `lists` and `overhead` do the accounts.
 
 mod budget;
 mod item;
 mod lists;
 mod options;
+mod overhead;
 mod residency;
 mod scheduler;
 mod slots;

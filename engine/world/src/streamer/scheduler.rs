@@ -13,6 +13,7 @@ use timberline_scene::{Frame, Payload, Resources};
 
 use super::budget::{Memory, Plan, default_host_bytes, with_defaults};
 use super::lists::{ListAllowance, ListShare, memory_of};
+use super::overhead::Overhead;
 use super::residency::Renderers;
 use super::slots::{Content, Fault, RendererId, SlotKey, Slots, Stage};
 use super::wants::WantLists;
@@ -29,24 +30,12 @@ const MAX_COST_BYTES: u64 = 1 << 40;
 const LINGER: Duration = Duration::from_secs(2);
 /// Such items may take this much, or a quarter of what is wanted if that is more.
 const LINGER_BYTES: u64 = 8 << 20;
-/// A renderer frees what was withdrawn within fewer frames than this.
-const STALLED_FRAMES: u32 = 6;
-/// The estimate of the renderers' overhead falls by a step after this long without a stall.
-const RELAX_AFTER: Duration = Duration::from_secs(10);
 
 /// An item that was evicted while a manager still holds it.
 struct Evicted {
     content: Content,
     held: Memory,
     renderer: Option<RendererId>,
-}
-
-/// The device memory that renderers were found to need beside the items: staging, slack, other parsers' resources.
-#[derive(Default)]
-struct Overhead {
-    bytes: u64,
-    stalled_frames: u32,
-    changed_at: Duration,
 }
 
 /// Vectors that are reused from turn to turn.
@@ -292,7 +281,7 @@ impl Scheduler {
         self.refresh_renderers();
         self.admit();
         if is_frame {
-            self.learn_overhead();
+            self.note_stall();
         }
         self.measure();
         let held = self.held(self.lists.granted_words());
@@ -378,11 +367,10 @@ impl Scheduler {
         let mut limits = self.budget();
         limits.gpu_bytes = limits.gpu_bytes.into_iter().chain(self.renderers.host_limit_bytes()).min();
         self.lists.adapt(&limits, self.has_moved, self.slots.totals.pending_count > 0, self.now);
-        if self.overhead.bytes > 0 && self.has_moved && self.now > self.overhead.changed_at + RELAX_AFTER {
-            self.overhead.bytes = self.overhead.bytes.saturating_sub(self.overhead_step());
-            self.overhead.changed_at = self.now;
+        if self.has_moved {
+            self.overhead.relax(&self.limits, self.now);
         }
-        let set_aside = memory_of(self.lists.planned_words(&limits)) + Memory { host: 0, gpu: self.overhead.bytes };
+        let set_aside = memory_of(self.lists.planned_words(&limits)) + self.overhead.memory();
         if !self.slots.plan_is_outdated && limits == self.limits && set_aside == self.set_aside {
             return false;
         }
@@ -561,22 +549,13 @@ impl Scheduler {
         fits
     }
 
-    /// Raises the estimate of the renderers' overhead if loads or uploads stall, so that the next plan holds less.
-    fn learn_overhead(&mut self) {
+    /// Tells the estimate of the renderers' overhead whether loads or uploads have stalled in this frame.
+    fn note_stall(&mut self) {
         let is_starved = self.renderers.is_starved();
         let is_busy = self.slots.totals.loading_count > 0 || !is_starved && !self.slots.in_transit.is_empty();
         let is_stalled = (self.is_blocked || is_starved) && !is_busy;
-        self.overhead.stalled_frames = if is_stalled { self.overhead.stalled_frames + 1 } else { 0 };
-        if self.overhead.stalled_frames >= STALLED_FRAMES {
-            let step = self.overhead_step();
-            let seen_bytes = self.renderers.reserved_bytes().saturating_sub(self.slots.totals.ready.gpu);
-            let bytes = (self.overhead.bytes + step).max(seen_bytes / step * step).min(step.saturating_mul(17));
-            self.overhead = Overhead { bytes, stalled_frames: 0, changed_at: self.now };
-        }
-    }
-
-    fn overhead_step(&self) -> u64 {
-        (Memory::default().gpu_limit(&self.limits) / 16).max(1)
+        let seen_bytes = self.renderers.reserved_bytes().saturating_sub(self.slots.totals.ready.gpu);
+        self.overhead.note_frame(is_stalled, seen_bytes, &self.limits, self.now);
     }
 
     /// All that counts against the budget, with lists of so many words.

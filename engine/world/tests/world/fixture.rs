@@ -57,6 +57,8 @@ pub struct Fixture {
     /// How many levels of far cells to write.
     pub far_levels: u32,
     pub settings: Settings,
+    /// Whether all layers go into shared cells. The lights are then in the second.
+    pub shares_cells: bool,
 }
 
 pub fn store(folder: &Path, file: &EncodedFile) -> FileRef {
@@ -113,7 +115,7 @@ impl Fixture {
         let folder = TempDir::new().unwrap();
         let models = (0..NAMES.len() as u32).map(|model| write_model(folder.path(), model)).collect();
         let (placements, lights, settings) = Default::default();
-        Self { folder, models, placements, lights, far_levels: 0, settings }
+        Self { folder, models, placements, lights, far_levels: 0, settings, shares_cells: false }
     }
 
     /// Plain and detailed cubes of 1 to 20 m within `reach_m` of the origin. One in eight is mirrored, one in five is
@@ -159,7 +161,9 @@ impl Fixture {
     pub fn compile(&self) -> Vec<CellRecord> {
         let mut squares = BTreeMap::<CellKey, Vec<Placement>>::new();
         for &(layer, placement) in &self.placements {
-            squares.entry(Self::key_of(layer, placement.transform.translation)).or_default().push(placement);
+            let key =
+                Self::key_of(if self.shares_cells { CellKey::SHARED } else { layer }, placement.transform.translation);
+            squares.entry(key).or_default().push(Placement { layer: layer as u16, ..placement });
         }
         let mut records = Vec::new();
         let size_m = |placement: &Placement| placement.transform.z_axis.length() as f32;
@@ -173,19 +177,17 @@ impl Fixture {
                     error_m = placements.get(kept).map_or(0.0, size_m) / 4.0;
                     placements.truncate(kept);
                 }
-                let lights: Vec<_> =
-                    self.lights.iter().filter(|it| Self::key_of(0, it.position) == key).copied().collect();
+                let lights: Vec<_> = self
+                    .lights
+                    .iter()
+                    .filter(|it| Self::key_of(if self.shares_cells { CellKey::SHARED } else { 0 }, it.position) == key)
+                    .copied()
+                    .collect();
+                let light_layers = &vec![1; lights.len()];
                 let (models, tags) = (&self.models, &["old".to_owned()]);
-                for part in (CellSource {
-                    key,
-                    error_m,
-                    placements: &placements,
-                    models,
-                    tags,
-                    lights: &lights,
-                    light_layers: &[],
-                })
-                .encode()
+                for part in
+                    (CellSource { key, error_m, placements: &placements, models, tags, lights: &lights, light_layers })
+                        .encode()
                 {
                     store(self.path(), &part.cell);
                     store(self.path(), &part.side);

@@ -115,3 +115,31 @@ fn guids_and_repeated_ids_are_found_in_few_reads_and_searches_are_lazy() {
     cells_read();
     assert_eq!((rig.world.query().all().take(3).count(), cells_read()), (3, 1));
 }
+
+#[test]
+fn one_ray_meets_placements_plants_and_the_ground() {
+    use timberline_world::{Ground, Hit};
+
+    let mut fixture = Fixture::empty();
+    let block = fixture.add_at(crate::fixture::DETAILED, [0.0, 0.0, 50.0], 4.0);
+    crate::landscape::add_landscape(&mut fixture, &crate::landscape::Land::new(8.0, crate::fixture::PLAIN, 0.01));
+    fixture.compile();
+    let world = World::open(fixture.path()).unwrap();
+    let hit = |query: timberline_world::Query<'_>, origin, direction| {
+        query.first_hit(origin, direction).next().map(Result::unwrap)
+    };
+    let ground = Ground::open(&world).unwrap();
+    let plant = ground.plants(|aabb| aabb.distance(DVec3::X * 300.0) < 40.0).next().unwrap().unwrap();
+    let above = plant.bounds.center().with_z(500.0);
+
+    let top = hit(world.query(), DVec3::Z * 500.0, DVec3::NEG_Z);
+    assert!(matches!(&top, Some(Hit::Placement(found)) if found.guid == block), "{top:?}");
+    let crown = hit(world.query(), above, DVec3::NEG_Z * 3.0).unwrap();
+    assert!(matches!(&crown, Hit::Plant(met, _) if met.guid == plant.guid), "{crown:?}");
+    assert!((crown.distance_m() - (500.0 - plant.bounds.max.z)).abs() < 0.2);
+    let floor = hit(world.query().without_plants(), above, DVec3::NEG_Z).unwrap();
+    assert!(matches!(floor, Hit::Ground(_)) && (floor.distance_m() - 500.0).abs() < 1e-6);
+    assert!(hit(world.query().model("glass"), above, DVec3::NEG_Z).is_none());
+    assert!(hit(world.query().layer("main").unwrap(), above, DVec3::NEG_Z).is_none());
+    assert!(hit(world.query(), above, DVec3::Z).is_none());
+}

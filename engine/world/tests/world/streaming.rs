@@ -1,5 +1,6 @@
 //! What is loaded when, and at what cost.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::path::Path;
 use std::sync::{Arc, RwLock};
@@ -304,4 +305,81 @@ fn a_recompile_shows_in_one_frame_and_loads_only_what_changed() {
     assert!(rig.scene.global_lighting().to_sun.z < 0.0 && rig.world.take_faults().is_empty());
     // The index, two pages, the cell and those above it, and the new model's set.
     assert!(rig.reads() - reads <= 8, "{:?}", &rig.machine.reads.lock().unwrap()[reads..]);
+}
+
+#[test]
+fn layers_that_share_cells_switch_and_answer_queries_as_if_they_had_their_own() {
+    let [own, shared] = [false, true].map(|shares_cells| {
+        let mut fixture = Fixture::scattered(5, 6000, 700.0);
+        fixture.lights.push(timberline_scene::Light::point(DVec3::new(40.0, 1.0, 9.0), glam::Vec3::ONE, 900.0, 20.0));
+        fixture.shares_cells = shares_cells;
+        fixture.compile();
+        fixture
+    });
+    let [mut own, mut shared] = [&own, &shared].map(|fixture| {
+        let mut rig = Rig::new(fixture, looking([0.0, 0.0, 30.0], EAST, None));
+        rig.detail.lod = false;
+        rig
+    });
+    for (main, festival) in [(true, false), (true, true), (false, true), (false, false)] {
+        let [own_answers, shared_answers] = [&mut own, &mut shared].map(|rig| {
+            rig.world.set_layer("main", main).unwrap();
+            rig.world.set_layer("festival", festival).unwrap();
+            rig.settle();
+            let found = rig.world.query().all().map(|found| found.map(|it| (it.guid, it.cell)).unwrap());
+            (rig.guids(), found.collect::<BTreeSet<_>>())
+        });
+        // The boxes that are culled by are rounded within leaves, which differ.
+        assert!(own_answers.0.symmetric_difference(&shared_answers.0).count() <= 2);
+        assert_eq!(own_answers.0.len() > 100, main || festival);
+        assert_eq!(own_answers.1, shared_answers.1);
+        assert_eq!(shared.scene.light_count(), usize::from(festival));
+    }
+
+    // A renderer that culls gets a cell with so many hidden placements as a list.
+    shared.world.set_layer("festival", true).unwrap();
+    shared.settle();
+    let listed = shared.guids();
+    shared.detail.ranges = true;
+    shared.settle();
+    let lists = shared.guids();
+    assert!(lists.is_subset(&listed) && lists.len() > listed.len() * 3 / 4);
+}
+
+#[test]
+fn a_flight_gets_each_lod_in_time_and_holds_no_more_than_it_needs_once_it_stops() {
+    let mut fixture = Fixture::empty();
+    fixture.add_at(crate::fixture::DETAILED, [0.0, 0.0, 0.0], 10.0);
+    fixture.compile();
+    let at = |west_m: f64| looking([-west_m, 0.0, 5.0], EAST, None);
+    let standing = |west_m| {
+        let mut rig = Rig::new(&fixture, at(west_m));
+        rig.settle();
+        (rig.draw(BatchFilter::Opaque, 0)[0].lod, rig.gpu.material_textures.values().flatten().count(), rig.reads())
+    };
+    let mut rig = Rig::new(&fixture, at(1000.0));
+    rig.settle();
+    let mut lods = BTreeSet::new();
+    for west_m in (50..1000).rev().map(f64::from) {
+        rig.camera = at(west_m);
+        rig.step(usize::MAX);
+        if west_m % 10.0 == 0.0 {
+            let (lod, _, reads) = standing(west_m);
+            assert_eq!(rig.draw(BatchFilter::Opaque, 0)[0].lod, lod, "at {west_m} m");
+            assert!(rig.reads() <= reads + 2, "at {west_m} m");
+            lods.insert(lod);
+        }
+    }
+    assert_eq!(lods.len(), 3);
+
+    // It goes back by less than would bring a full plan.
+    let near_bytes = rig.world.stats().gpu_bytes;
+    for west_m in 50..400 {
+        rig.camera = at(west_m.into());
+        rig.step(usize::MAX);
+    }
+    rig.settle();
+    (0..3).for_each(|_| rig.idle());
+    assert!(rig.world.stats().gpu_bytes < near_bytes);
+    assert_eq!(rig.gpu.material_textures.values().flatten().count(), standing(399.0).1);
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::{ArgGroup, Args};
 use serde::Serialize;
 use timberline::glam::{DVec2, DVec3};
-use timberline::{Containment, DAabb, FileError, Found, Ground, Options, Plant, Query, World};
+use timberline::{Containment, DAabb, FileError, Found, Ground, Hit, Options, Plant, Query, World};
 use timberline_format::Index;
 
 use crate::args::{CameraArgs, LayerArgs, guid, numbers, source_and_id};
@@ -219,37 +219,18 @@ impl Search {
 
     fn cast(&self, world: &World, origin: DVec3, direction: DVec3, answer: &mut Answer) -> Result {
         let index = world.index();
-        let placement = self.query(world)?.along_ray(origin, direction).find_map(|found| answer.sound(found));
-        let mut nearest = placement.as_ref().map(|found| Line::of_placement(found, &index));
-        let mut nearest_m = placement.as_ref().and_then(|found| found.distance_m).unwrap_or(f64::INFINITY);
-
-        let mut plants = Vec::new();
-        if let Some(mut ground) = answer.sound(Ground::open(world)) {
-            let unfiltered = self.model.is_none() && self.layer.is_none() && self.tag.is_none();
-            let hit = unfiltered.then(|| answer.sound(ground.raycast(origin, direction))).flatten().flatten();
-            if let Some(hit) = hit.filter(|hit| hit.distance_m < nearest_m) {
-                nearest =
-                    Some(Line::new(0, "terrain", "terrain", hit.position, DAabb::new(hit.position, hit.position)));
-                nearest_m = hit.distance_m;
+        let query = self.query(world)?;
+        let query = if self.wants_plants() { query } else { query.without_plants() };
+        let Some(hit) = query.first_hit(origin, direction).find_map(|hit| answer.sound(hit)) else { return Ok(()) };
+        let line = match &hit {
+            Hit::Placement(found) => Line::of_placement(found, &index),
+            Hit::Plant(plant, _) => Line::of_plant(plant),
+            _ => {
+                let position = origin + direction.normalize() * hit.distance_m();
+                Line::new(0, "terrain", "terrain", position, DAabb::new(position, position))
             }
-            let enter_m = |aabb: &DAabb| aabb.clip_ray(origin, direction).map_or(f64::INFINITY, |(enter, _)| enter);
-            if self.wants_plants() {
-                let met = ground.plants(|aabb| enter_m(aabb) < nearest_m).filter_map(|plant| answer.sound(plant));
-                plants.extend(met.filter(|plant| self.keeps(plant)).map(|plant| (enter_m(&plant.bounds), plant)));
-            }
-        }
-        plants.sort_by(|a, b| a.0.total_cmp(&b.0));
-        for (enter_m, plant) in &plants {
-            if *enter_m >= nearest_m {
-                break;
-            }
-            let hit = answer.sound(world.query().ray_to_model(plant.model_ref, &plant.transform, origin, direction));
-            if let Some(distance_m) = hit.flatten().filter(|&distance_m| distance_m < nearest_m) {
-                nearest = Some(Line::of_plant(plant));
-                nearest_m = distance_m;
-            }
-        }
-        nearest.map_or(Ok(()), |line| answer.write(&Line { distance: Some(rounded(nearest_m)), ..line }))
+        };
+        answer.write(&Line { distance: Some(rounded(hit.distance_m())), ..line })
     }
 }
 

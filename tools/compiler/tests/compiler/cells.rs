@@ -23,6 +23,21 @@ fn a_placement_on_a_border_is_in_exactly_one_cell() {
 }
 
 #[test]
+fn many_small_layers_share_cells_unless_they_start_switched_off() {
+    let layer = |row: u32| if row % 2 == 0 { "big".to_owned() } else { format!("small{}", row / 2 % 200) };
+    let rows: String = (1..=12_000).map(|row| format!("{},{},oak,{}\n", row % 997, row % 491, layer(row))).collect();
+    let project = with_table("[layers]\nsmall7 = { enabled = false }", format!("x,y,model,layer\n{rows}"));
+    let world = project.compile("world.toml");
+    assert_eq!((world.report.cells, world.index.description.layers.len()), (2 * 3, 201));
+    let guids = timberline_format::Guids::new("rows");
+    let layers: std::collections::HashMap<_, _> =
+        (1..=12_000).map(|row| (guids.of_row(row.into()), layer(row))).collect();
+    assert_eq!(world.placements().len(), 12_000);
+    assert!(world.cells.iter().any(|cell| cell.key.is_shared() && cell.key.level > 0));
+    assert!(world.placements_in(|_| true).iter().all(|placed| placed.layer == layers[&placed.guid]));
+}
+
+#[test]
 fn a_huge_placement_far_out_is_within_two_millimetres() {
     let project = with_table("", "x,y,yaw,scale,model\n1000000.123,-1000000.456,33,1700,oak\n");
     let corner =
@@ -68,6 +83,7 @@ fn the_standard_workload_is_as_described() {
     };
     assert!((share(&|cube| cube.bounds.size().z < 20.0_f64.sqrt()) - 0.5).abs() < 0.02);
     assert!((share(&|cube| cube.transform.translation.x > half_m * 0.8) - 0.1).abs() < 0.01);
+    assert!(world.index.totals.cell_bytes <= 26 * 20_011);
     assert_eq!(make(1).report.cells_written, 0);
     assert_ne!(make(2).placements(), cubes);
 }

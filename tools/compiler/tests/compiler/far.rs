@@ -34,6 +34,8 @@ fn every_level_covers_what_the_true_cells_cover() {
     let project = Project::new();
     // 16 squares a side, so that each level is whole.
     let report = generate(671_000, 1, &project.path("out"), &CompileOptions::default(), &|_| {}).unwrap();
+    let index = timberline_format::Index::open(&project.path("out")).unwrap();
+    assert!(timberline_format::Survey::new(&project.path("out"), &index).bytes() <= 40 * 671_000);
     let world = World::open(&project.path("out"), report);
     let levels = [0, 1, 2, 3].map(|level| world.placements_in(|cell| cell.key.level == level));
     assert_eq!(world.report.far_cells, 64 + 16 + 4);

@@ -111,7 +111,7 @@ impl World {
                 model: cell.model(at).model,
                 transform: cell.transform(at),
                 bounds: cell.bounds(at),
-                layer: self.index.description.layers[record.key.layer as usize].name.clone(),
+                layer: self.index.description.layers[cell.layer(at).unwrap_or(record.key.layer) as usize].name.clone(),
                 tag: side.tag(at).map(str::to_owned),
             }));
         }
