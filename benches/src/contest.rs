@@ -1,16 +1,18 @@
-//! Times several ways of culling in turn, on one thread, with warm caches and with cold ones.
+//! Times several ways of culling in turn, in CPU time of one thread, with warm caches and with cold ones.
 
 use std::hint::black_box;
-use std::time::{Duration, Instant};
 
+use cpu_time::ThreadTime;
 use timberline_scene::Camera;
 
 use crate::median;
-use crate::workload::{YAWS, cameras};
 
 const ROUNDS: usize = 15;
 /// A contender that has run for this long sits out the remaining rounds.
-const TIME_LIMIT: Duration = Duration::from_secs(3);
+const TIME_LIMIT_US: f64 = 2e6;
+/// So many frames come before each timed lap, to warm the caches.
+const WARM_UP_FRAMES: usize = 64;
+const COLD_FRAMES: usize = 64;
 const SWEEP_BYTES: usize = 96 << 20;
 
 /// Does one frame's work, and says how many objects it found.
@@ -19,10 +21,9 @@ pub type Work = Box<dyn FnMut(&Camera) -> usize>;
 /// One way of culling, and its times.
 pub struct Contender {
     work: Work,
-    /// For each camera, its times in microseconds.
-    warm_us: Vec<Vec<f64>>,
+    /// For each lap of the course, the mean time of a frame.
+    laps_us: Vec<f64>,
     cold_us: Vec<f64>,
-    spent: Duration,
     /// The mean over cameras.
     pub visible: usize,
 }
@@ -30,59 +31,55 @@ pub struct Contender {
 impl Contender {
     /// With no times yet.
     pub fn new(work: Work) -> Self {
-        Self { work, warm_us: vec![Vec::new(); YAWS], cold_us: Vec::new(), spent: Duration::ZERO, visible: 0 }
+        Self { work, laps_us: Vec::new(), cold_us: Vec::new(), visible: 0 }
     }
 
-    fn time_us(&mut self, camera: &Camera) -> f64 {
-        let start = Instant::now();
-        black_box((self.work)(black_box(camera)));
-        self.spent += start.elapsed();
-        start.elapsed().as_secs_f64() * 1e6
+    /// The mean time of a frame, and the mean number of objects.
+    fn run(&mut self, cameras: &[Camera]) -> (f64, usize) {
+        let start = ThreadTime::now();
+        let visible: usize = cameras.iter().map(|camera| (self.work)(black_box(camera))).sum();
+        (start.elapsed().as_secs_f64() * 1e6 / cameras.len() as f64, visible / cameras.len())
     }
 
-    /// The mean over cameras of the median over rounds, which leaves out frames that the system interrupted.
+    /// The mean over all frames of the median lap, so that work which only some frames do counts in full.
     pub fn warm_us(&self) -> f64 {
-        self.warm_us.iter().map(|times| median(times)).sum::<f64>() / self.warm_us.len() as f64
+        median(&self.laps_us)
     }
 
-    /// The median after the caches were swept.
+    /// The median frame after the caches were swept.
     pub fn cold_us(&self) -> f64 {
         median(&self.cold_us)
     }
 }
 
 /// The least that any cull must do: only writing as many indices as `cull` finds.
-pub fn floor(mut cull: Work) -> Work {
-    let mut indices = vec![0_u32; mean_visible(&mut cull)];
+pub fn floor(cull: Work, course: &[Camera]) -> Work {
+    let mut indices = vec![0_u32; Contender::new(cull).run(course).1];
     Box::new(move |_| {
         (0..).zip(&mut indices).for_each(|(index, slot)| *slot = index);
         black_box(&indices).len()
     })
 }
 
-fn mean_visible(work: &mut Work) -> usize {
-    cameras().map(|camera| work(&camera)).sum::<usize>() / YAWS
-}
-
-/// The contenders take turns, so that a busy machine slows them alike.
-pub fn measure(mut contenders: Vec<&mut Contender>) {
-    let cameras: Vec<_> = cameras().collect();
-    for round in 0..ROUNDS {
-        for contender in contenders.iter_mut().filter(|contender| round < 3 || contender.spent < TIME_LIMIT) {
-            // This lap also warms the caches.
-            contender.visible = mean_visible(&mut contender.work);
-            for (yaw, camera) in cameras.iter().enumerate() {
-                let time_us = contender.time_us(camera);
-                contender.warm_us[yaw].push(time_us);
-            }
+/// The contenders take turns over a course that ends where it starts, so that a busy machine slows them alike.
+pub fn measure(mut contenders: Vec<&mut Contender>, course: &[Camera]) {
+    let has_time = |it: &&mut &mut Contender| {
+        it.laps_us.len() < 3 || it.laps_us.iter().sum::<f64>() * (course.len() as f64) < TIME_LIMIT_US
+    };
+    for _ in 0..ROUNDS {
+        for contender in contenders.iter_mut().filter(has_time) {
+            contender.run(&course[course.len() - WARM_UP_FRAMES..]);
+            let (time_us, visible) = contender.run(course);
+            contender.laps_us.push(time_us);
+            contender.visible = visible;
         }
     }
     let mut sweep = vec![0_u8; SWEEP_BYTES];
-    for camera in &cameras {
+    for camera in course.chunks(1).take(COLD_FRAMES) {
         for contender in &mut contenders {
             sweep.iter_mut().step_by(64).for_each(|byte| *byte = byte.wrapping_add(1));
             black_box(&sweep);
-            let time_us = contender.time_us(camera);
+            let (time_us, _) = contender.run(camera);
             contender.cold_us.push(time_us);
         }
     }

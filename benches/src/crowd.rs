@@ -1,14 +1,16 @@
-//! The standard workload's cubes as moving objects.
+//! The cube workload's objects as moving objects.
 
 use std::hint::black_box;
 use std::time::Duration;
 
 use glam::{Quat, Vec3};
+use timberline_compiler::{Workload, WorkloadKind};
 use timberline_moving::{MovingManager, ObjectId, Transform};
 use timberline_scene::{BatchFilter, Camera, DrawList, Frame, ISceneParser, Resources, SceneParseSettings, View};
 use timberline_world::World;
 
-use crate::workload::{SIZE_PX, Workload, cameras};
+use crate::course::{SIZE_PX, turn};
+use crate::workload::Generated;
 use crate::{median, time_us};
 
 const ROUNDS: usize = 3;
@@ -22,13 +24,13 @@ pub struct Crowd {
     /// Their places in even frames, and in odd ones.
     pub poses: [Vec<Transform>; 2],
     resources: Resources,
-    _workload: Workload,
+    _workload: Generated,
 }
 
 impl Crowd {
     /// Of so many.
     pub fn new(count: u64) -> Self {
-        let workload = Workload::generate(count);
+        let workload = Generated::new(Workload::new(WorkloadKind::Cubes, count));
         let world = World::open(workload.folder()).expect("just written");
         let mut objects = MovingManager::new(&world);
         let load = |(name, _): &(String, _)| objects.load_model(name).expect("the world names it");
@@ -55,7 +57,8 @@ impl Crowd {
     /// The mean number in view and the median µs a frame, for each of: a plain copy of the transforms; moving and
     /// culling; that with the draw list.
     pub fn time(mut self) -> [(usize, f64); 3] {
-        let (mut list, cameras) = (DrawList::default(), cameras().collect::<Vec<_>>());
+        let mut list = DrawList::default();
+        let cameras = turn();
         while !self.objects.is_settled() {
             self.move_and_cull(0, &cameras[0]);
             self.objects.world().wait(Duration::from_secs(1));

@@ -12,7 +12,8 @@ use timberline_spatial::{Containment, Culler, DAabb, Frustum, Run};
 use timberline_world::{Clock, Options, PlacementsManager, World};
 
 use crate::contest::Work;
-use crate::workload::{SIZE_PX, YAWS, cameras, read};
+use crate::course::SIZE_PX;
+use crate::workload::read;
 
 struct Node {
     reach: DAabb,
@@ -90,23 +91,61 @@ impl Clock for FrameClock {
     }
 }
 
-/// All that a renderer asks of the scene for one view: streaming, the cull, LODs, and the sorted draw list.
+/// Where each cascade of the sun's shadow ends.
+const CASCADE_ENDS_M: [f64; 4] = [30.0, 100.0, 320.0, 1000.0];
+const CASCADE_TEXELS: f64 = 2048.0;
+
+/// The view of a cascade: a box along the sun's rays, around a slice of the camera's frustum.
+fn cascade(camera: &Camera, view: &View, index: usize) -> View {
+    let to_sun = DVec3::new(-0.58, -0.58, 0.57).normalize();
+    let end_m = CASCADE_ENDS_M[index];
+    let start_m = index.checked_sub(1).map_or(0.0, |before| CASCADE_ENDS_M[before]);
+    let half_width = camera.tan_half_fov() * f64::from(SIZE_PX[0]) / f64::from(SIZE_PX[1]);
+    let corner = |[depth_m, right, up]: [f64; 3]| {
+        let sideways = camera.right() * right * half_width + camera.up * up * camera.tan_half_fov();
+        camera.eye + (camera.forward + sideways) * depth_m
+    };
+    let corners: [_; 8] =
+        std::array::from_fn(|it| corner([[start_m, end_m][it & 1], [-1.0, 1.0][it >> 1 & 1], [-1.0, 1.0][it >> 2]]));
+    let with_plane = |frustum: Frustum, inward: DVec3| {
+        let outermost = corners.into_iter().min_by(|a, b| a.dot(inward).total_cmp(&b.dot(inward)));
+        frustum.with_plane(inward, outermost.unwrap_or_default())
+    };
+    let (right, up) = to_sun.any_orthonormal_pair();
+    let frustum = [right, -right, up, -up, to_sun].into_iter().fold(Frustum::EVERYTHING, with_plane);
+    let mut cascade = view.derive(ViewKind::SunShadow(index as u32), frustum);
+    cascade.texel_m = (2.0 * half_width * end_m / CASCADE_TEXELS) as f32;
+    cascade
+}
+
+/// All that a renderer asks of the placements: streaming, the cull, LODs, and a sorted draw list for each view.
 pub struct DrawLists {
     manager: PlacementsManager,
     clock: Arc<FrameClock>,
     resources: Resources,
     detail: Detail,
+    cascades: usize,
+    views: Vec<View>,
     list: DrawList,
 }
 
 impl DrawLists {
     /// For the world in a folder.
     pub fn new(folder: &Path) -> Self {
-        let (clock, mut options) = (Arc::<FrameClock>::default(), Options::default());
+        let clock = Arc::<FrameClock>::default();
+        let mut options = Options::default();
         options.clock = clock.clone();
         let mut manager = PlacementsManager::new(&World::open_with(folder, options).expect("just written"));
         manager.set_max_threads(1);
-        Self { manager, clock, resources: Resources::default(), detail: Detail::default(), list: DrawList::default() }
+        Self {
+            manager,
+            clock,
+            resources: Resources::default(),
+            detail: Detail::default(),
+            cascades: 0,
+            views: Vec::new(),
+            list: DrawList::default(),
+        }
     }
 
     /// With cross-fades between LODs.
@@ -121,30 +160,48 @@ impl DrawLists {
         self
     }
 
-    /// As it turns once around, the camera goes east and comes back, `step_m` a frame.
-    pub fn work(mut self, step_m: f64) -> Work {
-        for camera in cameras().chain(cameras()) {
-            self.frame(&camera, step_m);
-            while !self.manager.is_settled() {
-                self.manager.world().wait(Duration::from_secs(1));
-                self.frame(&camera, step_m);
-            }
-        }
-        Box::new(move |camera| self.frame(camera, step_m))
+    /// With four cascades of the sun's shadow, to 1,000 m. Their objects count as visible too.
+    pub fn with_cascades(mut self) -> Self {
+        self.cascades = CASCADE_ENDS_M.len();
+        self
     }
 
-    fn frame(&mut self, camera: &Camera, step_m: f64) -> usize {
-        let mut camera = *camera;
-        camera.eye.x += camera.forward.angle_between(DVec3::Y) / std::f64::consts::TAU * YAWS as f64 * step_m;
+    /// Its world.
+    pub fn world(&self) -> &World {
+        self.manager.world()
+    }
+
+    /// Loads what the start of a course shows. After that each frame waits for the loads that it has begun, as the rest of
+    /// its sixtieth of a second would let it.
+    pub fn work(mut self, course: &[Camera]) -> Work {
+        self.frame(&course[0]);
+        while !self.manager.is_settled() || self.world().stats().prefetching > 0 {
+            self.frame(&course[0]);
+        }
+        Box::new(move |camera| self.frame(camera))
+    }
+
+    fn frame(&mut self, camera: &Camera) -> usize {
         self.clock.0.fetch_add(1, Relaxed);
-        let views = [View::camera(&camera, SIZE_PX)];
-        let mut frame = Frame::new(camera, &views, &mut self.resources);
+        let view = View::camera(camera, SIZE_PX);
+        self.views.clear();
+        self.views.push(view);
+        self.views.extend((0..self.cascades).map(|index| cascade(camera, &view, index)));
+        let mut frame = Frame::new(*camera, &self.views, &mut self.resources);
         frame.detail = self.detail;
         self.manager.prepare_scene(&mut frame);
         self.resources.accept_all();
-        self.list.clear();
-        self.manager.execute_scene(&SceneParseSettings::new(BatchFilter::Opaque, 0), &mut self.list);
-        let list = std::hint::black_box(&self.list);
-        list.visible() as usize + list.ranges().iter().map(|range| range.count as usize).sum::<usize>()
+        let mut visible = 0;
+        for index in 0..self.views.len() {
+            self.list.clear();
+            self.manager.execute_scene(&SceneParseSettings::new(BatchFilter::Opaque, index), &mut self.list);
+            let list = std::hint::black_box(&self.list);
+            visible += list.visible() as usize + list.ranges().iter().map(|range| range.count as usize).sum::<usize>();
+        }
+        let stats = self.world().stats();
+        if stats.pending + stats.prefetching > 0 {
+            self.world().wait(Duration::from_secs(1) / 60);
+        }
+        visible
     }
 }

@@ -1,9 +1,11 @@
 //! What the benchmarks share.
 
 pub mod contest;
+pub mod course;
 pub mod crowd;
 pub mod culling;
 pub mod fidelity;
+pub mod libraries;
 pub mod workload;
 
 /// The middle one of some times.

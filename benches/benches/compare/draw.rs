@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use timberline_benches::workload::cameras;
+use timberline_benches::course::turn;
 use timberline_gpu::{Gpu, GpuOptions};
 use timberline_lighting::{BufferKind, LightingParser, Settings};
 use timberline_scene::ISceneParser;
@@ -18,7 +18,7 @@ const FRAMES: usize = 32;
 
 fn first_frame(gpu: &Gpu, world: &str, settings: Settings) -> Result<(LightingParser, WorldScene)> {
     let mut scene = WorldScene::new(&World::open(world)?);
-    scene.set_camera(cameras().next().expect("there are cameras"));
+    scene.set_camera(turn()[0]);
     let mut lighting = lighting_parser(gpu, settings)?;
     lighting.still(&mut scene, SIZE_PX, BufferKind::Color)?;
     Ok((lighting, scene))
@@ -28,7 +28,7 @@ fn first_frame(gpu: &Gpu, world: &str, settings: Settings) -> Result<(LightingPa
 fn share_of_equal_ids(lighting: &mut LightingParser, scene: &mut WorldScene) -> Result<f64> {
     let mut ids = |lighting: &mut LightingParser| -> Result<Vec<u64>> {
         let mut ids = Vec::new();
-        for camera in cameras().step_by(FRAMES / 4).take(4) {
+        for camera in turn().into_iter().step_by(FRAMES / 4).take(4) {
             scene.set_camera(camera);
             ids.extend(lighting.still(scene, SIZE_PX, BufferKind::Id)?.ids().unwrap_or_default());
         }
@@ -61,7 +61,7 @@ pub fn measure(world: &str, picture: &str, choices: &[String], process_start: In
 
     let (wall, cpu_ms, mut visible) = (Instant::now(), threads::own_cpu_ms(), 0);
     threads::enrol_started_by(|| -> Result {
-        for camera in cameras().take(FRAMES) {
+        for camera in turn().into_iter().take(FRAMES) {
             scene.set_camera(camera);
             lighting.draw(&mut scene, SIZE_PX)?;
             visible += lighting.stats().visible;
@@ -77,7 +77,7 @@ pub fn measure(world: &str, picture: &str, choices: &[String], process_start: In
         "device": lighting.stats().device,
     });
 
-    scene.set_camera(cameras().next().expect("there are cameras"));
+    scene.set_camera(turn()[0]);
     let still = lighting.still(&mut scene, SIZE_PX, BufferKind::Color)?;
     image::save_buffer(picture, still.rgba8().unwrap_or_default(), SIZE_PX[0], SIZE_PX[1], image::ColorType::Rgba8)?;
     figures["equal_ids"] = share_of_equal_ids(&mut lighting, &mut scene)?.into();

@@ -11,6 +11,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use timberline_benches::contest::{Contender, floor, measure};
+use timberline_benches::course;
 use timberline_benches::crowd::Crowd;
 use timberline_benches::culling::{DrawLists, Indices};
 
@@ -42,13 +43,14 @@ fn compare(peers: &Path) -> Result {
     each(&OUR_MODES, "shadows=on", |mode| tiny.we_draw(mode));
 
     let osg = standard.osg_culls()?;
+    let turn = course::turn();
     let mut culls = [
-        DrawLists::new(standard.world()).work(0.0),
-        DrawLists::new(large.world()).work(0.0),
-        floor(Indices::new(standard.world()).work()),
+        DrawLists::new(standard.world()).work(&turn),
+        DrawLists::new(large.world()).work(&turn),
+        floor(Indices::new(standard.world()).work(), &turn),
     ]
     .map(Contender::new);
-    measure(culls.iter_mut().collect());
+    measure(culls.iter_mut().collect(), &turn);
     let results = Results {
         osg,
         culls,

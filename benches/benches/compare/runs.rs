@@ -10,7 +10,8 @@ use glam::DVec3;
 use image::RgbImage;
 use serde_json::Value;
 use tempfile::TempDir;
-use timberline_benches::workload::Workload;
+use timberline_benches::workload::Generated;
+use timberline_compiler::{Workload, WorkloadKind};
 
 use crate::Result;
 use crate::draw::SIZE_PX;
@@ -43,7 +44,7 @@ impl Run {
 pub struct Stage {
     pub placements: u64,
     pub compile_s: f64,
-    workload: Workload,
+    workload: Generated,
     peers: PathBuf,
     scratch: TempDir,
 }
@@ -51,7 +52,7 @@ pub struct Stage {
 impl Stage {
     pub fn new(peers: &Path, placements: u64) -> Self {
         eprintln!("Generating {placements} placements");
-        let (start, workload) = (Instant::now(), Workload::generate(placements));
+        let (start, workload) = (Instant::now(), Generated::new(Workload::new(WorkloadKind::Cubes, placements)));
         let (compile_s, scratch) = (start.elapsed().as_secs_f64(), TempDir::new().expect("a temporary folder"));
         Self { placements, compile_s, workload, peers: peers.into(), scratch }
     }

@@ -1,4 +1,4 @@
-//! The peers, each at its best: trees are bulk-loaded, skip planes that a parent has passed where their interface
+//! Culls made with other libraries, each at its best: trees are bulk-loaded, skip planes that a parent has passed where their interface
 //! allows it, and take whole subtrees without tests.
 
 use fearless_simd::{Level, Simd, dispatch, f32x8, prelude::*};
@@ -9,8 +9,8 @@ use rstar::{AABB, ParentNode, RTree, RTreeNode, RTreeObject};
 use timberline_scene::{Camera, View};
 use timberline_spatial::{Aabb, set_bits};
 
-use timberline_benches::contest::Work;
-use timberline_benches::workload::SIZE_PX;
+use crate::contest::Work;
+use crate::course::SIZE_PX;
 
 const ALL_PLANES: u64 = 0b11_1111;
 
@@ -38,6 +38,7 @@ fn cutting(planes: &[Vec4; 6], mut active: u64, min: Vec3A, max: Vec3A) -> Optio
 /// Eight boxes: x, y and z of their least corners, then of their greatest.
 type Eight = [[f32; 8]; 6];
 
+/// Tests every box.
 pub fn brute_force(boxes: &[Aabb]) -> Work {
     let pack = |eight: &[Aabb]| -> Eight {
         let value = |row: usize, aabb: &Aabb| if row < 3 { aabb.min[row] } else { aabb.max[row - 3] };
@@ -73,6 +74,7 @@ fn test_all<S: Simd>(simd: S, boxes: &[Eight], planes: &[Vec4; 6], indices: &mut
 
 type Entry = GeomWithData<Rectangle<[f32; 3]>, u32>;
 
+/// With rstar's R-tree.
 pub fn rstar(boxes: &[Aabb]) -> Work {
     fn take(node: &ParentNode<Entry>, indices: &mut Vec<u32>) {
         for child in node.children() {
@@ -105,6 +107,7 @@ pub fn rstar(boxes: &[Aabb]) -> Work {
     })
 }
 
+/// With parry3d's `Bvh`.
 pub fn parry(boxes: &[Aabb]) -> Work {
     let leaf =
         |aabb: &Aabb| parry3d::bounding_volume::Aabb::new(aabb.min.to_array().into(), aabb.max.to_array().into());
