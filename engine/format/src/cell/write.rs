@@ -136,7 +136,7 @@ impl CellSource<'_> {
         }
         let precision = Precision::new(&arrays.records[..placements.len()], self.key.level, least_m, radius_m);
 
-        let reach = boxes.into_iter().fold(Aabb::EMPTY, Aabb::union).grown(precision.step_m);
+        let reach = boxes.into_iter().fold(Aabb::EMPTY, |all, reach| all.union(reach)).grown(precision.step_m);
         let mut reach = DAabb::from(reach).translated(origin);
         for light in lights {
             reach = reach.union(DAabb::new(light.position, light.position).grown(light.range_m.into()));

@@ -42,6 +42,7 @@ pub fn world(edge: i32, moved_m: f64) -> (TempDir, Index) {
             models: &models,
             tags: &["tagged".into()],
             lights: &[Light::point(center, Vec3::ONE, 100.0, 10.0)],
+            light_layers: &[],
         };
         for part in source.encode() {
             records.push(part.record);

@@ -1,9 +1,10 @@
 //! The quad-tree against plain loops over its boxes.
 
+use fearless_simd::prelude::*;
 use glam::{DVec3, Vec3};
 use proptest::prelude::*;
 use proptest::test_runner::{RngSeed, TestRng};
-use timberline_spatial::{Aabb, Containment, Culler, DAabb, Frustum, QuadTreeBuf};
+use timberline_spatial::{Aabb, Containment, Culler, DAabb, Frustum, LeafBoxes, QuadTreeBuf};
 
 fn unit(rng: &mut TestRng) -> Vec3 {
     Vec3::new(rng.random(), rng.random(), rng.random())
@@ -74,7 +75,7 @@ proptest! {
             let mut distances = [0.0; 64];
             let boxes = LeafBoxes::new(&tree, item, at.into());
             fearless_simd::dispatch!(Culler::default().level(), simd => for first in (0..64).step_by(8) {
-                fearless_simd::SimdBase::store_slice(boxes.distances(simd, first), &mut distances[first..first + 8]);
+                boxes.distances(simd, first).store_slice(&mut distances[first..first + 8]);
             });
             prop_assert!((distances[item as usize % 64] - stored.distance(at.into())).abs() < 0.02);
         }

@@ -24,7 +24,7 @@ fn a_placement_on_a_border_is_in_exactly_one_cell() {
 
 #[test]
 fn many_small_layers_share_cells_unless_they_start_switched_off() {
-    let layer = |row: u32| if row % 2 == 0 { "big".to_owned() } else { format!("small{}", row / 2 % 200) };
+    let layer = |row: u32| if row.is_multiple_of(2) { "big".to_owned() } else { format!("small{}", row / 2 % 200) };
     let rows: String = (1..=12_000).map(|row| format!("{},{},oak,{}\n", row % 997, row % 491, layer(row))).collect();
     let project = with_table("[layers]\nsmall7 = { enabled = false }", format!("x,y,model,layer\n{rows}"));
     let world = project.compile("world.toml");
