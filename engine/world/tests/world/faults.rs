@@ -32,7 +32,7 @@ fn a_bad_cell_is_named_once_the_rest_draws_and_a_repair_is_picked_up() {
     let damages = [
         (Some(flipped), "checksum"),
         (Some(good[..900].to_vec()), "cut off"),
-        (Some(changed(8)), "format version 2"),
+        (Some(changed(8)), "format version 3"),
         (None, "cannot be read"),
     ];
     for (bytes, cause) in damages {
