@@ -8,6 +8,7 @@
 #include "buckets.wgsl"
 #include "lod.wgsl"
 #include "occlusion_test.wgsl"
+#include "skin.wgsl"
 
 const NO_BUCKET = 0xffffffffu;
 const ADDRESS = 0x3ffffffu;
@@ -217,7 +218,17 @@ fn choose(range: Range, index: u32) -> Choice {
 // True if an instance is to be drawn in this phase.
 fn passes_occlusion(entry: Entry) -> bool {
     let bucket = buckets[entry.bucket];
+    let is_on_top = (bucket.flags & BUCKET_ON_TOP) != 0u;
+#ifdef LISTED
+    var instance: Instance;
+    if (bucket.flags & BUCKET_MOVING) != 0u {
+        instance = fetch_unskinned(entry.word);
+    } else {
+        instance = instance_of(entry.word);
+    }
+#else
     let instance = instance_of(entry.word);
+#endif
 #ifdef EARLY
     // The early test affects only speed: the late phase draws whatever it wrongly leaves out.
     let rect = screen_rect(instance, bucket, view.previous_clip_from_world);
@@ -226,9 +237,9 @@ fn passes_occlusion(entry: Entry) -> bool {
     if was_in_view {
         is_likely = !is_hidden(rect);
     }
-    return is_likely && bucket.is_on_top == 0u;
+    return is_likely && !is_on_top;
 #else
-    return bucket.is_on_top != 0u || !is_hidden(screen_rect(instance, bucket, view.clip_from_world));
+    return is_on_top || !is_hidden(screen_rect(instance, bucket, view.clip_from_world));
 #endif
 }
 #endif

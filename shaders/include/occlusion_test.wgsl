@@ -6,9 +6,13 @@ struct Bucket {
     min: vec3f,
     margin_m: f32,
     max: vec3f,
-    // 1 if it is drawn over whatever is there, so that nothing hides it and it must come last.
-    is_on_top: u32,
+    flags: u32,
 }
+
+// It is drawn over whatever is there, so that nothing hides it and it must come last.
+const BUCKET_ON_TOP = 1u;
+// Its words lead to the records of moving objects.
+const BUCKET_MOVING = 2u;
 
 struct Pyramid {
     levels: array<Level, 12>,

@@ -38,8 +38,8 @@ fn skin_matrix(skin: u32, vertex: u32) -> mat4x3f {
     return sum * (1.0 / max(total, 1.0));
 }
 
-// The instance whose record starts at a word, as it is at one vertex.
-fn fetch_moving(record: u32, vertex: u32) -> Instance {
+// The instance whose record starts at a word, before any skin bends it.
+fn fetch_unskinned(record: u32) -> Instance {
     let scale = word_vec3(record + RECORD_SCALE);
     let q = vec4f(word_vec3(record + RECORD_ROTATION), word_f32(record + RECORD_ROTATION + 3u));
     let d = q.xyz * (2.0 / max(dot(q, q), 1e-20));
@@ -56,6 +56,12 @@ fn fetch_moving(record: u32, vertex: u32) -> Instance {
         instance.scale = peak(abs(scale));
     }
     instance.guid = vec2u(words[record + RECORD_GUID], words[record + RECORD_GUID + 1u]);
+    return instance;
+}
+
+// The same, as it is at one vertex.
+fn fetch_moving(record: u32, vertex: u32) -> Instance {
+    var instance = fetch_unskinned(record);
     let skin = words[record + RECORD_SKIN];
     if skin != RIGID {
         let bent = skin_matrix(skin, vertex);

@@ -91,7 +91,7 @@ shader_structs! {
         min: [f32; 3],
         margin_m: f32,
         max: [f32; 3],
-        is_on_top: u32,
+        flags: u32,
     }
 
     #[ListedRange in "cull"]

@@ -4,7 +4,7 @@ use glam::{Affine3A, DVec3};
 use timberline_format::{Model, moved_light};
 use timberline_scene::lod::ErrorBound;
 use timberline_scene::motion::{Record, Skin};
-use timberline_scene::{BatchFilter, Camera, DrawList, Frame, ISceneParser, Light, SceneParseSettings, View};
+use timberline_scene::{BatchFilter, Bucket, Camera, DrawList, Frame, ISceneParser, Light, SceneParseSettings, View};
 use timberline_spatial::set_bits;
 
 use crate::manager::MovingManager;
@@ -163,7 +163,14 @@ impl MovingManager {
         }
         let words = list.push_records(&self.drawing.words);
         list.count_visible(objects.len() as u64);
+        let shared = (settings.filter == BatchFilter::Opaque).then(|| {
+            let own = &self.models[model];
+            let posed = objects.iter().filter(|_| skin.is_some()).filter_map(|(index, _)| self.skeletons.get(index));
+            let bounds = posed.fold(own.bounds, |all, skeleton| all.union(skeleton.bounds));
+            list.push_bucket(Bucket::new(bounds, own.margin_m, words.clone()))
+        });
         for mut batch in self.models[model].batches(lod, settings.filter) {
+            batch.bucket = shared;
             batch.mirrored = bucket % 2 == 1;
             batch.words = words.clone();
             if settings.filter != BatchFilter::Blended {

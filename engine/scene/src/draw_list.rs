@@ -41,7 +41,7 @@ pub struct Bucket {
     pub bounds: Aabb,
     /// How far its triangles may stray outside that, in any direction.
     pub margin_m: f32,
-    /// Its [`InstanceRef`]s. Empty if the renderer is to fill it from [ranges](crate::ranges).
+    /// Its [`InstanceRef`]s or, if its batches are of [`BatchKind::MOVING`], their words. Empty if the renderer is to fill it from [ranges](crate::ranges).
     pub words: Range<u32>,
 }
 

@@ -5,6 +5,7 @@
 
 use bytemuck::{Pod, Zeroable};
 use timberline_gpu::{Access, Binding, Buffer, Encoder, Error, FRAMES_IN_FLIGHT, Gpu, Group, Layout, Memory, Slot};
+use timberline_scene::BatchKind;
 use timberline_scene::ranges::CullRules;
 
 use super::depth_pyramid::DepthPyramid;
@@ -27,6 +28,9 @@ const COUNTER_BYTES: u64 = size_of::<Counters>() as u64;
 /// The cameras' counters come before those of shadows.
 const CAMERA_COUNTER_BYTES: u64 = std::mem::offset_of!(Counters, triangles) as u64 + 8;
 const ENTRY_BYTES: u64 = 8;
+/// The bits of a bucket's flags.
+const BUCKET_ON_TOP: u32 = 1;
+const BUCKET_MOVING: u32 = 2;
 
 /// Which of the instances in view are to be drawn.
 #[derive(Clone, Copy, PartialEq)]
@@ -227,12 +231,15 @@ impl Cull {
         self.buckets.clear();
         self.buckets.extend(list.buckets().iter().map(|bucket| {
             let [min, max] = [bucket.bounds.min, bucket.bounds.max].map(Into::into);
-            BucketRecord { min, margin_m: bucket.margin_m, max, is_on_top: 0 }
+            BucketRecord { min, margin_m: bucket.margin_m, max, flags: 0 }
         }));
         for batch in list.batches().iter().filter(|_| loaded.occludes) {
             let material = store.materials.get(batch.material).and_then(|material| material.standard.as_ref());
             if let (Some(bucket), Some(material)) = (batch.bucket, material) {
-                self.buckets[bucket as usize].is_on_top |= u32::from(!material.depth_test);
+                self.buckets[bucket as usize].flags |= if material.depth_test { 0 } else { BUCKET_ON_TOP };
+            }
+            if let Some(bucket) = batch.bucket.filter(|_| batch.kind == BatchKind::MOVING) {
+                self.buckets[bucket as usize].flags |= BUCKET_MOVING;
             }
         }
 
@@ -437,6 +444,8 @@ mod tests {
             ("RULE_DROPS_TINY", CullRules::DROPS_TINY),
             ("RULE_FADES", CullRules::FADES),
             ("RULE_THINS", CullRules::THINS),
+            ("BUCKET_ON_TOP", super::BUCKET_ON_TOP),
+            ("BUCKET_MOVING", super::BUCKET_MOVING),
             ("FAR_GROUP", CullRules::FAR_GROUP as u32),
             ("FADE_PERCENT", (Thinning::FADE_SHARE * 100.0).round() as u32),
             ("LOD_BINS", LodTable::BINS as u32),

@@ -146,3 +146,21 @@ fn a_dropped_world_gives_its_device_memory_back() {
     lighting.still(&mut MovingManager::new(&site.open()), SIZE, BufferKind::Depth).unwrap();
     assert_eq!(lighting.stats().usage.resident_bytes, 0);
 }
+
+#[test]
+fn objects_behind_others_are_left_out_and_the_picture_stays_the_same() {
+    let site = Site::empty();
+    let mut objects = MovingManager::new(&site.open());
+    let cube = objects.add_model(Mesh::cube(), grey());
+    objects.add(cube, Transform::at(dvec3(0.0, 10.0, -3.0)).with_scale(Vec3::new(6.0, 1.0, 6.0)));
+    for index in 0..60 {
+        let position = dvec3(f64::from(index) - 30.0, 30.0, -0.5);
+        objects.add(cube, Transform::at(position).with_yaw(index as f32).with_scale(Vec3::new(0.6, 0.6, 1.5)));
+    }
+    objects.set_camera(look([0.0; 3], [0.0, 1.0, 0.0]));
+    let all = ids(&mut renderer("occlusion=off"), &mut objects);
+    let mut occluding = renderer("occlusion=on");
+    assert!(ids(&mut occluding, &mut objects) == all);
+    let hidden = occluding.stats().occluded;
+    assert!(all.into_iter().collect::<BTreeSet<_>>().len() > 20 && (10..25).contains(&hidden), "{hidden}");
+}
