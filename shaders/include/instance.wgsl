@@ -106,24 +106,29 @@ fn fetch_instance(word_index: u32) -> Instance {
 
 // Decodes an `InstanceRef`. If its block is not resident, the instance has no size and so draws nothing.
 fn instance_of(word: u32) -> Instance {
-    let address = word & 0x3ffffffu;
-    let page = pages[address >> 8u];
+    var address = word & 0x3ffffffu;
     var instance: Instance;
-    if page.location == NOT_RESIDENT {
-        return instance;
-    }
-    let record = fetch_record(page.location, address);
-    let placement = bitcast<vec4f>(record.first);
-    instance.position = page.origin + placement.xyz;
-    instance.scale = placement.w;
-    instance.guid = record.second.zw;
-    instance.fade = word >> 26u;
-    instance.matrix = unpack_rotation(record.second.xy) * placement.w;
-    if record.second.y >> 31u != 0u {
-        let at = address + record.second.x;
-        let xy = fetch_record(pages[at >> 8u].location, at);
-        let z = fetch_record(pages[(at + 1u) >> 8u].location, at + 1u);
-        instance.matrix = mat3x3f(bitcast<vec3f>(xy.first.xyz), bitcast<vec3f>(xy.second.xyz), bitcast<vec3f>(z.first.xyz));
+    // Most instances are one record. One with a matrix of its own goes round twice more, for the records that hold it.
+    for (var part = 0u; part < 3u; part++) {
+        let page = pages[address >> 8u];
+        if page.location == NOT_RESIDENT {
+            break;
+        }
+        let record = fetch_record(page.location, address);
+        let first = bitcast<vec4f>(record.first);
+        if part == 0u {
+            instance = Instance(unpack_rotation(record.second.xy) * first.w, page.origin + first.xyz, first.w, record.second.zw, word >> 26u);
+            if record.second.y >> 31u == 0u {
+                break;
+            }
+            address += record.second.x;
+        } else if part == 1u {
+            instance.matrix[0] = first.xyz;
+            instance.matrix[1] = bitcast<vec3f>(record.second.xyz);
+            address++;
+        } else {
+            instance.matrix[2] = first.xyz;
+        }
     }
     return instance;
 }

@@ -46,17 +46,31 @@ fn specular_occlusion(brdf: Brdf, occlusion: f32) -> f32 {
 fn local_light(brdf: Brdf, position: vec3f) -> vec3f {
     var sum = vec3f(0.0);
     let entries = lights_around(position);
-    for (var i = entries.x; i < entries.y; i++) {
-        let light = lights[clusters[i]];
-        let offset = light.position - position;
+    var next = entries.x;
+    loop {
+        // Each pixel first skips to its own next light in range, so that neighbours do the costly part together.
+        var index = 0u;
+        var offset = vec3f(0.0);
+        var window = 0.0;
+        while next < entries.y && window <= 0.0 {
+            index = clusters[next];
+            offset = lights[index].position - position;
+            window = 1.0 - square(dot(offset, offset) / square(lights[index].range_m));
+            next++;
+        }
+        if window <= 0.0 {
+            break;
+        }
+        let light = lights[index];
         let distance2 = max(dot(offset, offset), 1e-4);
         let to_light = offset * inverseSqrt(distance2);
-        var share = square(saturate(1.0 - square(distance2 / square(light.range_m)))) * cone(light, -to_light);
-        if share > 0.0 {
-            if light.shadow != 0u {
-                share *= light_shadow(light.shadow - 1u, position, brdf.normal);
-            }
-            sum += reflect_light(brdf, to_light) * light.intensity_cd * (share / distance2);
+        var share = square(window) * cone(light, -to_light);
+        if share > 0.0 && light.shadow != 0u {
+            share *= light_shadow(light.shadow - 1u, position, brdf.normal);
+        }
+        sum += reflect_light(brdf, to_light) * light.intensity_cd * (share / distance2);
+        continuing {
+            break if next == entries.y;
         }
     }
     return sum;

@@ -2,8 +2,12 @@
 
 #include "view.wgsl"
 
+fn depth_in(depths: texture_depth_2d, size_px: vec2f, uv: vec2f) -> f32 {
+    return textureLoad(depths, vec2i(clamp(uv * size_px, vec2f(0.0), size_px - 1.0)), 0);
+}
+
 fn depth_at(depths: texture_depth_2d, uv: vec2f) -> f32 {
-    return textureLoad(depths, vec2i(clamp(uv * view.size_px, vec2f(0.0), view.size_px - 1.0)), 0);
+    return depth_in(depths, view.size_px, uv);
 }
 
 // In a perspective, the depth at infinity through a point of the picture: 0, unless the camera has a clip plane. In a
@@ -27,24 +31,29 @@ fn trace_picture(depths: texture_depth_2d, origin: vec3f, direction: vec3f, step
 
     let horizon = vec2f(horizon_depth(start.xy), horizon_depth(start.xy + line.xy));
     let parallel_span = -horizon.x * view.parallel_pixel_m * view.size_px.y;
+    // The depth of a surface's back is `scene * back_scale + back_offset`, and the offset is linear along the ray.
+    let back_scale = select(1.0 - thickness, 1.0, view.is_parallel != 0u);
+    let back_offsets = thickness * select(horizon, vec2f(-parallel_span), view.is_parallel != 0u);
+    let size_px = view.size_px;
+    let per_step = 1.0 / f32(steps);
     var before = 0.0;
     var after = 0.0;
     var found = false;
     for (var i = 0u; i < steps && !found; i++) {
         before = after;
         // The last step reaches the very end, where all that is far lies.
-        let stride = min((f32(i) + 1.0 + 0.5 * noise) / f32(steps), 1.0);
+        let stride = min((f32(i) + 1.0 + 0.5 * noise) * per_step, 1.0);
         after = stride * (0.25 + 0.75 * stride);
         let p = start + line * after;
-        let scene = depth_at(depths, p.xy);
-        let back = scene - thickness * select(scene - mix(horizon.x, horizon.y, after), parallel_span, view.is_parallel != 0u);
+        let scene = depth_in(depths, size_px, p.xy);
+        let back = scene * back_scale + mix(back_offsets.x, back_offsets.y, after);
         // The surface must also lie beyond the ray's last step, or the ray merely passes behind it.
         found = scene > p.z && back < max(p.z, start.z + line.z * before);
     }
     for (var halving = 0u; halving < 4u && found; halving++) {
         let middle = 0.5 * (before + after);
         let p = start + line * middle;
-        if depth_at(depths, p.xy) > p.z { after = middle; } else { before = middle; }
+        if depth_in(depths, size_px, p.xy) > p.z { after = middle; } else { before = middle; }
     }
     let uv = saturate(start.xy + line.xy * after);
     return vec3f(uv, f32(found) * saturate(min(uv.y, 1.0 - uv.y) * 25.0));

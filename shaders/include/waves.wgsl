@@ -47,6 +47,7 @@ fn water_hit(uv: vec2f) -> WaterHit {
 fn waves(position: vec3f) -> vec4f {
     let wrapped = position.xy + view.eye_wrapped.xy;
     let to_eye = to_viewer(position);
+    let slant = to_eye.xy / max(abs(to_eye.z), 1e-7);
     let footprint_m = pixel_m(ray_length(position));
     let strength = length(view.wind);
     let downwind = normalize(view.wind + vec2f(1e-9, 0.0));
@@ -62,13 +63,14 @@ fn waves(position: vec3f) -> vec4f {
     var warp = 0.0;
     for (var i = 0u; i < 12u; i++) {
         let turn = fract(f32(i) * 0.618034) * 2.0 - 1.0;
-        let heading = normalize(downwind * (1.1 - abs(turn)) + vec2f(-downwind.y, downwind.x) * turn);
+        let from_wind = normalize(vec2f(1.1 - abs(turn), turn));
+        let heading = downwind * from_wind.x + vec2f(-downwind.y, downwind.x) * from_wind.y;
         // Whole cycles in 4096 m and in 1000 s, so that nothing jumps when the eye or the clock wraps.
         let cycles = round(heading * (4096.0 / length_m)) / 4096.0;
         let hertz = round(1249.0 * inverseSqrt(length_m)) * 0.001;
         let phase = TAU * fract(dot(cycles, wrapped) - hertz * view.time_s) + warp + dot(bends, fract(f32(i) * vec2f(0.755, 0.57) + 0.1) - 0.5) * 22.0;
         // A pixel is stretched along the line of sight.
-        let stretched = dot(cycles, to_eye.xy) / max(abs(to_eye.z), 1e-7);
+        let stretched = dot(cycles, slant);
         let kept = saturate(1.3 - 2.0 * length(vec2f(stretched, 1.0 / length_m)) * footprint_m);
         let tilt = cos(phase);
         slope += heading * (steepness * kept * tilt);
