@@ -3,8 +3,10 @@
 //
 // Several shadow views can share a list, and are then culled in one dispatch. With occlusion a list is culled twice: EARLY
 // for what is likely to be seen, and LATE for what that does not hide.
+// With SUMS a workgroup adds up before it touches a global counter. On a CPU device its barriers cost more than that saves.
 #variants LISTED | RANGED
 #variants _ | EARLY | LATE
+#variants _ | SUMS
 #include "buckets.wgsl"
 #include "lod.wgsl"
 #include "occlusion_test.wgsl"
@@ -297,13 +299,14 @@ fn test_instance(group: u32, lane: u32) -> Outcome {
     return outcome;
 }
 
-// Adds the workgroup's sums to the global counters.
-fn publish_sums() {
-    let all = unpack_bytes(atomicLoad(&sums));
+// Adds to the global counters what a thread or a workgroup has found, packed as `sums` is. Gives its first entry.
+fn publish(found: u32) -> u32 {
+    let all = unpack_bytes(found);
+    var first = 0u;
     if all.x != 0u {
-        first_entry = atomicAdd(&counts.entries, all.x);
-        if first_entry + all.x > params.capacity {
-            atomicAdd(&counters.dropped, min(first_entry + all.x - params.capacity, all.x));
+        first = atomicAdd(&counts.entries, all.x);
+        if first + all.x > params.capacity {
+            atomicAdd(&counters.dropped, min(first + all.x - params.capacity, all.x));
         }
     }
     if all.y != 0u {
@@ -312,6 +315,7 @@ fn publish_sums() {
     if all.z != 0u {
         atomicAdd(&counters.hidden, all.z);
     }
+    return first;
 }
 
 fn append(index: u32, entry: Entry) {
@@ -319,11 +323,13 @@ fn append(index: u32, entry: Entry) {
         return;
     }
     entries[index] = entry;
+#ifdef SUMS
     if has_slot(entry.bucket) {
         atomicAdd(&slot_sums[entry.bucket % GROUP], 1u);
-    } else {
-        atomicAdd(&counts.buckets[entry.bucket].count, 1u);
+        return;
     }
+#endif
+    atomicAdd(&counts.buckets[entry.bucket].count, 1u);
 }
 
 @compute @workgroup_size(GROUP)
@@ -331,6 +337,7 @@ fn compute(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) la
     let outcome = test_instance(group_number(id), lane);
     let choice = outcome.choice;
     let count = u32(choice.first.bucket != NO_BUCKET) + u32(choice.second.bucket != NO_BUCKET);
+#ifdef SUMS
     let rank = atomicAdd(&sums, count + outcome.statistics) & 0xffu;
     if count > 0u {
         claim_slot(choice.first.bucket);
@@ -340,14 +347,20 @@ fn compute(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) la
     }
     workgroupBarrier();
     if lane == 0u {
-        publish_sums();
+        first_entry = publish(atomicLoad(&sums));
     }
     workgroupBarrier();
-    append(first_entry + rank, choice.first);
-    append(first_entry + rank + 1u, choice.second);
+    let first = first_entry + rank;
+#else
+    let first = publish(count + outcome.statistics);
+#endif
+    append(first, choice.first);
+    append(first + 1u, choice.second);
+#ifdef SUMS
     workgroupBarrier();
     let sum = atomicLoad(&slot_sums[lane]);
     if sum != 0u {
         atomicAdd(&counts.buckets[atomicLoad(&slot_owners[lane])].count, sum);
     }
+#endif
 }

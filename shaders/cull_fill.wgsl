@@ -3,7 +3,7 @@
 // A moving picture takes two steps: ALLOCATE gives each bucket a range of words, and SCATTER fills them in whatever order
 // the threads run. A still must come out the same each time, so it has many steps of SORT and then GATHER. Both end with
 // COMMANDS.
-#variants ALLOCATE | SCATTER | SORT | GATHER | COMMANDS
+#variants ALLOCATE | SCATTER | SCATTER SUMS | SORT | GATHER | COMMANDS
 #include "buckets.wgsl"
 #include "draw.wgsl"
 
@@ -41,7 +41,7 @@ fn compute(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) la
         atomicStore(&counts.buckets[index].end, atomicAdd(&counts.allocated_words, atomicLoad(&counts.buckets[index].count)));
     }
 #endif
-#ifdef SCATTER
+#ifdef SUMS
     let entry = entries[min(index, params.capacity - 1u)];
     if index < found {
         claim_slot(entry.bucket);
@@ -67,6 +67,13 @@ fn compute(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) la
     if index < found {
         words[params.first_word + word] = entry.word;
     }
+#else
+#ifdef SCATTER
+    if index < found {
+        let entry = entries[index];
+        words[params.first_word + atomicAdd(&counts.buckets[entry.bucket].end, 1u)] = entry.word;
+    }
+#endif
 #endif
 #ifdef SORT
     for (var pair = index * PAIRS; pair < (index + 1u) * PAIRS && pair < found; pair++) {

@@ -65,7 +65,7 @@ fn mip_of(atlas: texture_2d_array<f32>, wanted: f32) -> u32 {
 @vertex
 fn vertex(in: MeshVertex, @builtin(instance_index) instance_index: u32) -> Varyings {
     let instance = fetch_instance(merged_word(instance_index));
-    let material = &materials[material_row(instance_index)];
+    let material = &materials[material_row(instance_index)].material;
     let size = vec2f(material.imposter_half_height_m, material.imposter_radius_m);
     let center = instance.position + instance.matrix * material.imposter_center;
     let normals = normal_matrix(instance);

@@ -20,18 +20,17 @@
 #include "gbuffer.wgsl"
 #endif
 
-// The bits of `Varyings.tags`: the base map's layer, an instance's fade, the material's flags, and `is_palette`.
+// The bits of `Varyings.tags`: the base map's layer, an instance's fade, and `is_palette`.
 const TAG_FADE = 8u;
-const TAG_FLAGS = 16u;
-const TAG_PALETTE = 0x1000000u;
+const TAG_PALETTE = 0x10000u;
 
 struct Varyings {
     @builtin(position) clip: vec4f,
 #ifndef SHADOW
     @location(0) color: vec3f,
     @location(1) normal: vec3f,
-    // Roughness, metalness and translucency in bytes, as the G-buffer has them; then emission in halves.
-    @location(2) @interpolate(flat) finish: vec3u,
+    // The last two words of `MaterialRow.packed`.
+    @location(2) @interpolate(flat) finish: vec2u,
 #endif
     // The tags, and the bits of the alpha cutoff.
     @location(3) @interpolate(flat) tags: vec2u,
@@ -61,16 +60,21 @@ struct Varyings {
 
 // Many models take their colours from patches of one palette, whose smallest mips are all one grey; and those of a leaf
 // cannot keep its shape, so a far crown would bloat or go bare. Such a map is told by its not repeating.
-fn is_palette(map: MapTransform, ranges: array<vec4f, 2>) -> bool {
-    let span = select(ranges[0].zw, ranges[1].zw, map.u.w != 0.0);
-    return max(dot(abs(map.u.xy), span), dot(abs(map.v.xy), span)) < 1.5;
+fn is_palette(uv_span: vec2f) -> bool {
+    return max(uv_span.x, uv_span.y) < 1.5;
+}
+
+// `finish` is the third word of `MaterialRow.packed`.
+fn has_flag(finish: u32, flag: u32) -> bool {
+    return ((finish >> 24u) & flag) != 0u;
 }
 
 @vertex
 fn vertex(in: MeshVertex, @builtin(instance_index) instance_index: u32, @builtin(vertex_index) index: u32) -> Varyings {
     let word = merged_word(instance_index);
     let draw = &draws[merged_draw(instance_index)];
-    let material = &materials[draw.material];
+    let row = &materials[draw.material];
+    let material = &row.material;
 #ifdef MOVING
     let in_mesh = index - draw.first_vertex;
     let instance = fetch_moving(words[word], in_mesh);
@@ -99,42 +103,45 @@ fn vertex(in: MeshVertex, @builtin(instance_index) instance_index: u32, @builtin
     out.from_light = vec4f(position - view.origin, clamp(sizes.x, min(sizes.y, sizes.z), max(sizes.y, sizes.z)));
 #endif
 
-    let color = material.base_color * vertex_color(in);
+    let packed = row.packed;
+    let color = vertex_color(in);
 #ifndef SHADOW
-    out.color = color.rgb * color_variation(instance.guid, material.color_variation);
+    let base_color = vec4f(unpack2x16float(packed.x), unpack2x16float(packed.y));
+    out.color = base_color.rgb * color.rgb * color_variation(instance.guid, base_color.w);
     out.normal = normalize(normal_matrix(instance) * vertex_normal(in) + 1e-20);
-    let emissive = min(material.emissive, vec3f(65504.0));
-    out.finish = vec3u(
-        pack4x8unorm(vec4f(material.roughness, material.metallic, material.translucency, 0.0)),
-        pack2x16float(emissive.rg), pack2x16float(vec2f(emissive.b, 0.0)),
-    );
-    out.tags.x = material.flags << TAG_FLAGS;
+    out.finish = packed.zw;
 #endif
 #ifdef CUTOUT | BLENDED
-    out.base.z = color.a;
-    out.tags = vec2u(out.tags.x | (instance.fade << TAG_FADE), bitcast<u32>(material.cutoff));
+    out.base.z = material.base_color.a * color.a;
+    out.tags = vec2u(instance.fade << TAG_FADE, bitcast<u32>(material.cutoff));
 #endif
 #ifdef BASE_MAP | ALL_MAPS
-    let ranges = draw.uv_ranges;
-    let uvs = vertex_uvs(in, ranges);
-    let base = material.maps[0];
-    out.base = vec3f(map_uv(base, uvs), out.base.z);
-    out.tags.x |= map_layer(base) | select(0u, TAG_PALETTE, is_palette(base, ranges));
+    let first_range = draw.uv_ranges[0];
+    var uv = vertex_uvs(in, array(first_range, vec4f(0.0))).xy;
+    var uv_span = first_range.zw;
+#ifdef ALL_MAPS
+    out.finish_and_normal_uvs = uv.xyxy;
+    out.occlusion_and_emissive_uvs = uv.xyxy;
+#endif
+    if has_flag(packed.z, MATERIAL_OWN_UVS) {
+        let second_range = draw.uv_ranges[1];
+        let uvs = vertex_uvs(in, array(first_range, second_range));
+        let base = material.maps[0];
+        let span = select(first_range.zw, second_range.zw, base.u.w != 0.0);
+        uv = map_uv(base, uvs);
+        uv_span = vec2f(dot(abs(base.u.xy), span), dot(abs(base.v.xy), span));
+#ifdef ALL_MAPS
+        out.finish_and_normal_uvs = vec4f(map_uv(material.maps[1], uvs), map_uv(material.maps[2], uvs));
+        out.occlusion_and_emissive_uvs = vec4f(map_uv(material.maps[3], uvs), map_uv(material.maps[4], uvs));
+#endif
+    }
+    out.base = vec3f(uv, out.base.z);
+    out.tags.x |= row.base_layer | select(0u, TAG_PALETTE, is_palette(uv_span));
 #endif
 #ifdef ALL_MAPS
     let tangent = vertex_tangent(in);
     out.tangent = vec4f(normalize(instance.matrix * tangent.xyz + 1e-20), tangent.w * sign(instance.scale));
-    let maps = &material.maps;
-    out.finish_and_normal_uvs = out.base.xyxy;
-    out.occlusion_and_emissive_uvs = out.base.xyxy;
-    if (material.flags & MATERIAL_OWN_UVS) != 0u {
-        out.finish_and_normal_uvs = vec4f(map_uv(maps[1], uvs), map_uv(maps[2], uvs));
-        out.occlusion_and_emissive_uvs = vec4f(map_uv(maps[3], uvs), map_uv(maps[4], uvs));
-    }
-    out.maps = vec2u(
-        pack_bytes(vec4u(vec4f(maps[1].v.w, maps[2].v.w, maps[3].v.w, maps[4].v.w))),
-        pack2x16float(vec2f(material.normal_scale, material.occlusion_strength)),
-    );
+    out.maps = vec2u(row.other_layers, row.strengths);
 #endif
 #ifdef MOTION | BLENDED
     out.position = position;
@@ -143,10 +150,6 @@ fn vertex(in: MeshVertex, @builtin(instance_index) instance_index: u32, @builtin
     out.guid = instance.guid;
 #endif
     return out;
-}
-
-fn has_flag(in: Varyings, flag: u32) -> bool {
-    return ((in.tags.x >> TAG_FLAGS) & flag) != 0u;
 }
 
 fn base_texel(in: Varyings) -> vec4f {
@@ -198,10 +201,10 @@ fn fragment(in: Varyings) {
 
 fn surface_at(in: Varyings, texel: vec4f, front: bool) -> Surface {
     let finish = unpack4x8unorm(in.finish.x);
-    let emissive = vec3f(unpack2x16float(in.finish.y), unpack2x16float(in.finish.z).x);
+    let emissive = unpack_emissive(in.finish.y);
     var surface = Surface(
         in.color * texel.rgb, normalize(in.normal), finish.x, finish.y, 1.0, finish.z, 1.0, emissive,
-        has_flag(in, MATERIAL_UNLIT),
+        has_flag(in.finish.x, MATERIAL_UNLIT),
     );
 #ifdef ALL_MAPS
     let layers = unpack_bytes(in.maps.x);
@@ -230,11 +233,11 @@ fn fragment(in: Varyings, @builtin(front_facing) front: bool) -> @location(0) ve
     cut_out(in, texel);
     let alpha = saturate(texel.a * in.base.z);
     var share = alpha;
-    if has_flag(in, MATERIAL_PREMULTIPLIED) {
+    if has_flag(in.finish.x, MATERIAL_PREMULTIPLIED) {
         share = max(alpha, peak(surface.albedo));
         surface.albedo /= max(share, 1e-4);
     }
-    return blend_surface(surface, in.position, share, select(alpha, 0.0, has_flag(in, MATERIAL_ADDITIVE)));
+    return blend_surface(surface, in.position, share, select(alpha, 0.0, has_flag(in.finish.x, MATERIAL_ADDITIVE)));
 }
 #else
 @fragment
@@ -243,14 +246,19 @@ fn fragment(in: Varyings, @builtin(front_facing) front: bool) -> Output {
     let surface = surface_at(in, texel, front);
     cut_out(in, texel);
 #ifdef MOTION
-    return write_surface(surface, in.position, in.moved, vec2u(0u));
+    var out = write_surface(surface, in.position, in.moved, vec2u(0u));
 #else
 #ifdef PICK
-    return write_surface(surface, vec3f(0.0), vec3f(0.0), in.guid);
+    var out = write_surface(surface, vec3f(0.0), vec3f(0.0), in.guid);
 #else
-    return write_surface(surface, vec3f(0.0), vec3f(0.0), vec2u(0u));
+    var out = write_surface(surface, vec3f(0.0), vec3f(0.0), vec2u(0u));
 #endif
 #endif
+#ifndef ALL_MAPS | TINT
+    // With no map, emission is packed already.
+    out.surface.w = in.finish.y;
+#endif
+    return out;
 }
 #endif
 #endif

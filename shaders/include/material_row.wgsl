@@ -34,7 +34,7 @@ struct Material {
 const MATERIAL_UNLIT = 1u;
 const MATERIAL_PREMULTIPLIED = 2u;
 const MATERIAL_ADDITIVE = 4u;
-// Some map has another UV set or transform than the base colour's.
+// Some map has a transform, or reads the second UV set.
 const MATERIAL_OWN_UVS = 8u;
 
 @group(1) @binding(17) var base_color_sampler: sampler;

@@ -170,6 +170,16 @@ shader_structs! {
         maps: [[f32; 8]; 5],
     }
 
+    #[MaterialRow in "mesh"]
+    struct MaterialRow {
+        material: MaterialUniform,
+        packed: [u32; 4],
+        base_layer: u32,
+        other_layers: u32,
+        strengths: u32,
+        _padding: [[u32; 19]; 3],
+    }
+
     #[Cascade in "shade"]
     struct CascadeUniform {
         offset: [f32; 3],

@@ -16,7 +16,7 @@ use crate::scratch::Scratch;
 use crate::store::Store;
 use crate::stream::Span;
 use crate::uniforms::{BucketRecord, Counters, CullParams, Draw, FillParams, ListedRange, RangeStart};
-use crate::variants::Kernel;
+use crate::variants::{self, Kernel};
 use crate::{Pipelines, Recorder, Result, Shortage};
 
 const GROUP: u32 = 64;
@@ -135,9 +135,16 @@ impl Cull {
         self.test.build_all(gpu, |defines| {
             let is_listed = defines.contains(&"LISTED");
             let is_phase = defines.contains(&"EARLY") || defines.contains(&"LATE");
-            (takes_ranges || is_listed) && if is_phase { occludes } else { !is_listed }
+            defines.contains(&"SUMS") == takes_ranges
+                && (takes_ranges || is_listed)
+                && if is_phase { occludes } else { !is_listed }
         })?;
-        self.fill.build_all(gpu, |defines| (takes_ranges || occludes) && !matches!(defines, ["SORT" | "GATHER"]))?;
+        self.fill.build_all(gpu, |defines| match defines {
+            ["SORT" | "GATHER"] => false,
+            ["SCATTER"] => occludes && !takes_ranges,
+            ["SCATTER", "SUMS"] => takes_ranges,
+            _ => takes_ranges || occludes,
+        })?;
         if occludes { self.pyramid.build(gpu) } else { Ok(()) }
     }
 
@@ -298,6 +305,7 @@ impl Cull {
             Phase::Early { has_history } => ("EARLY", has_history),
             Phase::Late { again } => ("LATE", again),
         };
+        let sums = variants::define("SUMS", frame.plan.preset.takes_ranges);
         params.option = option.into();
         params.capacity = candidates.capacity;
         let flags_bytes = if define.is_empty() { 0 } else { u64::from(candidates.groups) * u64::from(GROUP) * 4 };
@@ -323,7 +331,12 @@ impl Cull {
                 found,
                 Group { index: 2, layout: &self.test_layout, bindings: &own },
             ];
-            frame.encoder.dispatch(self.test.get(gpu, &[source.define, define])?, &groups, &(), grid(source.groups))?;
+            frame.encoder.dispatch(
+                self.test.get(gpu, &[source.define, define, sums])?,
+                &groups,
+                &(),
+                grid(source.groups),
+            )?;
         }
 
         let written = [candidates.words.binding(), candidates.draws.binding()];
@@ -335,7 +348,7 @@ impl Cull {
         let mut step = |name, count: u32, [bit, mask]: [u32; 2]| -> Result<()> {
             let constants = FillParams { count, bit, mask, capacity: candidates.capacity, ..fill_params };
             Ok(frame.encoder.dispatch(
-                self.fill.get(gpu, &[name])?,
+                self.fill.get(gpu, &[name, variants::define(sums, name == "SCATTER")])?,
                 &groups,
                 &constants,
                 grid(count.div_ceil(GROUP)),

@@ -2,32 +2,66 @@
 
 use std::collections::BTreeSet;
 
-use glam::Affine2;
+use glam::{Affine2, Vec3};
+use half::f16;
 use rustc_hash::FxHashMap;
 use timberline_gpu::{Access, Buffer, BufferSlice, Encoder, Error, Heap, Memory, Result};
 use timberline_scene::{AlphaMode, CustomMaterial, Map, Material};
 
-use crate::uniforms::MaterialUniform;
+use crate::uniforms::{MaterialRow, MaterialUniform};
 
-/// It is also the alignment at which a row can be bound as a uniform block.
-pub(super) const ROW_BYTES: usize = CustomMaterial::MAX_CONSTANT_BYTES;
+/// The constants of a custom material or a standard one, and after a standard one's their packed copy. A row is bound as
+/// a uniform block too, so its size is a multiple of that alignment.
+pub(super) const ROW_BYTES: usize = 2 * CustomMaterial::MAX_CONSTANT_BYTES;
 const FEWEST_ROWS: u32 = 16;
 
 pub(super) type Row = [u8; ROW_BYTES];
 
 /// A standard material's row. `layers` are where its maps lie in their arrays.
-pub(super) fn row_of(material: &Material, layers: [u32; 5]) -> MaterialUniform {
+pub(super) fn row_of(material: &Material, layers: [u32; 5]) -> Row {
+    let constants = constants_of(material, layers);
+    let [red, green, blue, _] = constants.base_color;
+    let byte = |share: f32| (share.clamp(0.0, 1.0) * 255.0).round() as u8;
+    let finish =
+        [byte(material.roughness), byte(material.metallic), byte(material.translucency), constants.flags as u8];
+    let [base_layer, other_layers @ ..] = layers;
+    bytemuck::cast(MaterialRow {
+        material: constants,
+        packed: [
+            halves(red, green),
+            halves(blue, material.color_variation),
+            u32::from_le_bytes(finish),
+            pack_emissive(material.emissive),
+        ],
+        base_layer,
+        other_layers: u32::from_le_bytes(other_layers.map(|layer| layer as u8)),
+        strengths: halves(constants.normal_scale, constants.occlusion_strength),
+        _padding: [[0; 19]; 3],
+    })
+}
+
+/// As `pack2x16float`.
+fn halves(low: f32, high: f32) -> u32 {
+    let [low, high] = [low, high].map(|value| u32::from(f16::from_f32(value).to_bits()));
+    low | high << 16
+}
+
+/// As `pack_emissive` in `surface.wgsl`: three mantissas and a shared exponent.
+fn pack_emissive(color: Vec3) -> u32 {
+    let exponent = color.max_element().max(1e-6).log2().ceil().clamp(-15.0, 16.0);
+    let mantissas = ((color * (-exponent).exp2()).clamp(Vec3::ZERO, Vec3::ONE) * 511.0 + 0.5).as_uvec3();
+    mantissas.x | mantissas.y << 9 | mantissas.z << 18 | ((exponent + 15.0) as u32) << 27
+}
+
+fn constants_of(material: &Material, layers: [u32; 5]) -> MaterialUniform {
     let imposter = material.imposter.as_ref();
     let blending = match material.alpha {
         AlphaMode::Premultiplied => 2,
         AlphaMode::Additive => 4,
         _ => 0,
     };
-    let moves_apart = |map: &Option<Map>| {
-        let lookup = |map: Map| (map.uv_set, map.uv_transform);
-        map.is_some_and(|map| lookup(map) != material.base_color_map.map_or((0, Affine2::IDENTITY), lookup))
-    };
-    let has_own_uvs = material.maps().into_iter().any(moves_apart);
+    let moves_uvs = |map: &Map| (map.uv_set, map.uv_transform) != (0, Affine2::IDENTITY);
+    let has_own_uvs = material.maps().into_iter().flatten().any(moves_uvs);
     MaterialUniform {
         base_color: material.base_color.into(),
         emissive: material.emissive.into(),

@@ -138,7 +138,7 @@ impl Materials {
             material.map_bindings[map] = Some((location.array, sampler));
             material.map_classes[map] = FxBuildHasher.hash_one((self.arrays.class(location.array), sampler)) as u32;
         }
-        self.table.write(material.row, bytemuck::cast(row_of(standard, layers)));
+        self.table.write(material.row, row_of(standard, layers));
     }
 
     /// Materials that use a texture of this id use the new one from now on.
