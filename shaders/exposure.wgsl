@@ -18,7 +18,7 @@ struct Adaptation {
 @group(1) @binding(0) var meter: texture_2d<f32>;
 @group(1) @binding(1) var<storage, read_write> metering: Metering;
 // Not in workgroup memory, where naga's arrays fail validation.
-@group(1) @binding(2) var<storage, read_write> columns: array<vec2f, COLUMNS>;
+@group(1) @binding(2) @coherent var<storage, read_write> columns: array<vec2f, COLUMNS>;
 var<immediate> adaptation: Adaptation;
 
 // The mean of a power lies between the plain mean, which lamps rule, and the logarithmic one, which shadows do.

@@ -220,6 +220,24 @@ mod tests {
     }
 
     #[test]
+    fn buffers_that_threads_share_across_a_barrier_are_coherent() {
+        for (path, source) in FILES.iter().filter(|(_, source)| source.contains("storageBarrier()")) {
+            assert!(source.contains("@coherent"), "{path}");
+        }
+    }
+
+    /// Apple's devices take 16 samplers a stage, of which groups 0 and 2 have three.
+    #[test]
+    fn no_material_group_has_more_than_13_samplers() {
+        const SAMPLERS: u64 = 0xffff << 17;
+        for built in BUILT {
+            let stages = built.stages.clone().map(|words| &bytemuck::cast_slice(&SPIRV.0)[words]);
+            let used = stages.into_iter().fold(0, |mask, code| mask | used_bindings(code, 1));
+            assert!((used & SAMPLERS).count_ones() <= 13, "{}", built.name);
+        }
+    }
+
+    #[test]
     fn variants_multiply() {
         let all = compiler::variants("#variants _ | A\n#variants C B | D");
         assert_eq!(all, [&["B", "C"][..], &["A", "B", "C"], &["D"], &["A", "D"]]);

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use timberline_gpu::Swapchain;
 use timberline_lighting::LightingParser;
 use winit::application::ApplicationHandler;
-use winit::dpi::PhysicalSize;
+use winit::dpi::LogicalSize;
 use winit::event::{DeviceEvent, DeviceId, WindowEvent};
 use winit::event_loop::{ActiveEventLoop, EventLoop};
 use winit::window::{Window, WindowId};
@@ -38,6 +38,7 @@ pub struct WindowOptions {
     /// Its title.
     pub title: String,
     /// Its inner width and height.
+    /// It is multiplied by the display's scale factor.
     pub size_px: [u32; 2],
 }
 
@@ -125,12 +126,15 @@ pub fn run(options: &WindowOptions, lighting: &mut LightingParser, app: &mut dyn
 
 impl Host<'_> {
     fn open(&mut self, events: &ActiveEventLoop) -> Result<(), Error> {
-        let size = PhysicalSize::<u32>::from(self.options.size_px);
+        let size = LogicalSize::<u32>::from(self.options.size_px);
         let attributes = Window::default_attributes().with_title(&self.options.title).with_inner_size(size);
         let window = Arc::new(events.create_window(attributes).map_err(|error| Error::NoWindow(error.to_string()))?);
         let swapchain = Swapchain::new(self.lighting.gpu(), window.clone(), window.inner_size().into());
+        let mut swapchain = swapchain.map_err(timberline_lighting::Error::from)?;
+        let presenting = window.clone();
+        swapchain.before_present(move || presenting.pre_present_notify());
         window.request_redraw();
-        self.open = Some((swapchain.map_err(timberline_lighting::Error::from)?, window));
+        self.open = Some((swapchain, window));
         Ok(())
     }
 

@@ -9,14 +9,17 @@ use gpu_allocator::{AllocationSizes, MemoryLocation};
 use crate::sync::lock;
 use crate::{Error, Result};
 
-/// The smallest block that gpu-allocator makes.
-const BLOCK_BYTES: u64 = 4 << 20;
+/// Images share blocks of these sizes. The first is the smallest that gpu-allocator makes.
+const BLOCK_BYTES: [u64; 2] = [4 << 20, 64 << 20];
 
 /// Larger images get a dedicated allocation, which goes back to the system when it is freed.
 const LARGEST_SHARED_BYTES: u64 = 512 << 10;
 
+/// Drivers may allow as few as 4,096 allocations. Past this many, images share the large blocks.
+const MANY_ALLOCATIONS: usize = 512;
+
 /// Under a smaller limit a shared block's unused part would be too much of the limit, so all allocations are dedicated.
-const SMALLEST_SHARING_LIMIT_BYTES: u64 = 24 * BLOCK_BYTES;
+const SMALLEST_SHARING_LIMIT_BYTES: u64 = 24 * BLOCK_BYTES[0];
 
 /// The device that memory comes from.
 pub(crate) struct MemorySource<'a> {
@@ -31,10 +34,16 @@ pub(crate) struct MemorySource<'a> {
 pub(crate) struct Allocator(Mutex<State>);
 
 #[derive(Default)]
-pub(crate) struct State {
+struct Pool {
     /// Dropped with the last allocation, since gpu-allocator never frees its last block.
     inner: Option<vulkan::Allocator>,
     allocations: usize,
+}
+
+#[derive(Default)]
+pub(crate) struct State {
+    /// For each size of block.
+    pools: [Pool; 2],
     /// How many allocations were dropped and wait for the device.
     pub retiring: usize,
     pub limit_bytes: Option<u64>,
@@ -43,7 +52,7 @@ pub(crate) struct State {
 
 impl State {
     pub fn reserved_bytes(&self) -> u64 {
-        self.inner.as_ref().map_or(0, vulkan::Allocator::capacity)
+        self.pools.iter().flat_map(|pool| &pool.inner).map(vulkan::Allocator::capacity).sum()
     }
 
     pub fn free_bytes(&self) -> u64 {
@@ -55,6 +64,7 @@ impl State {
 pub(crate) struct Allocation {
     pub raw: vulkan::Allocation,
     allocator: Arc<Allocator>,
+    pool: usize,
 }
 
 impl Allocation {
@@ -64,11 +74,12 @@ impl Allocation {
 
     pub fn free(self) -> Result<()> {
         let mut state = self.allocator.state();
-        state.inner.as_mut().expect("an allocation keeps its allocator").free(self.raw)?;
         state.retiring -= 1;
-        state.allocations -= 1;
-        if state.allocations == 0 {
-            state.inner = None;
+        let pool = &mut state.pools[self.pool];
+        pool.inner.as_mut().expect("an allocation keeps its allocator").free(self.raw)?;
+        pool.allocations -= 1;
+        if pool.allocations == 0 {
+            pool.inner = None;
         }
         Ok(())
     }
@@ -96,11 +107,17 @@ impl Allocator {
         }
         let linear = matches!(dedicated, AllocationScheme::DedicatedBuffer(_));
         // Buffers are pools already. There may be thousands of small images, and drivers limit allocations.
-        let is_shared = !linear
+        let shares_small = !linear
             && requirements.size <= LARGEST_SHARED_BYTES
             && state.limit_bytes.is_none_or(|limit| limit >= SMALLEST_SHARING_LIMIT_BYTES)
-            && state.free_bytes() >= BLOCK_BYTES;
-        let inner = match &mut state.inner {
+            && state.free_bytes() >= BLOCK_BYTES[0];
+        let shares_large = !linear
+            && state.pools[0].allocations >= MANY_ALLOCATIONS
+            && requirements.size <= BLOCK_BYTES[1] / 4
+            && state.free_bytes() >= BLOCK_BYTES[1];
+        let is_shared = shares_small || shares_large;
+        let pool = usize::from(shares_large);
+        let inner = match &mut state.pools[pool].inner {
             Some(inner) => inner,
             none => none.insert(vulkan::Allocator::new(&AllocatorCreateDesc {
                 instance: source.instance.clone(),
@@ -108,14 +125,14 @@ impl Allocator {
                 physical_device: source.physical,
                 debug_settings: Default::default(),
                 buffer_device_address: false,
-                allocation_sizes: AllocationSizes::new(BLOCK_BYTES, BLOCK_BYTES),
+                allocation_sizes: AllocationSizes::new(BLOCK_BYTES[pool], BLOCK_BYTES[pool]),
             })?),
         };
         let allocation_scheme = if is_shared { AllocationScheme::GpuAllocatorManaged } else { dedicated };
         let desc = AllocationCreateDesc { name: "", requirements, location, linear, allocation_scheme };
         let raw = inner.allocate(&desc)?;
-        state.allocations += 1;
+        state.pools[pool].allocations += 1;
         state.peak_bytes = state.peak_bytes.max(state.reserved_bytes());
-        Ok(Allocation { raw, allocator: self.clone() })
+        Ok(Allocation { raw, allocator: self.clone(), pool })
     }
 }

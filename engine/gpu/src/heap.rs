@@ -78,3 +78,22 @@ impl Heap {
         self.allocator.state().retiring > 0
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+    use crate::{GpuOptions, ImageDesc};
+
+    #[test]
+    fn many_large_images_share_few_allocations() {
+        let heap = Heap::new(&Gpu::new(&GpuOptions::default()).unwrap());
+        let desc = ImageDesc::texture(vk::Format::R8_UNORM, [1024, 520], 1);
+        let images: Vec<_> = (0..700).map(|_| heap.image(desc).unwrap()).collect();
+        // SAFETY: the handles are only compared.
+        let memory = |image: &crate::Image| unsafe { image.0.allocation.as_ref().unwrap().raw.memory() };
+        let allocations = images.iter().map(memory).collect::<HashSet<_>>().len();
+        assert!(allocations < 520, "{allocations}");
+    }
+}

@@ -83,7 +83,7 @@ pub(crate) struct Inner {
     /// Single layers with all their mips, made as they are first bound.
     layer_views: Mutex<BTreeMap<u32, vk::ImageView>>,
     owned: bool,
-    allocation: Option<Allocation>,
+    pub allocation: Option<Allocation>,
     pub state: Mutex<State>,
 }
 

@@ -1,6 +1,7 @@
 //! The Vulkan instance, and the messages of its validation layer.
 
 use std::ffi::{CStr, c_void};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use ash::{ext, khr, vk};
@@ -19,20 +20,32 @@ pub(crate) struct Instance {
     pub entry: ash::Entry,
     pub raw: ash::Instance,
     pub messages: Arc<Messages>,
-    pub has_surfaces: bool,
+    /// Those of the optional extensions that are on.
+    pub extensions: Vec<&'static CStr>,
     messenger: Option<(ext::debug_utils::Instance, vk::DebugUtilsMessengerEXT)>,
     owned: bool,
 }
 
+/// Where macOS has the loader, which its search for libraries does not look: the SDK, then Homebrew on Apple's and on
+/// Intel's processors.
+fn macos_loader_paths() -> impl Iterator<Item = PathBuf> {
+    let prefixes = std::env::var_os("VULKAN_SDK").into_iter().chain(["/opt/homebrew".into(), "/usr/local".into()]);
+    prefixes.map(|prefix| PathBuf::from(prefix).join("lib/libvulkan.1.dylib"))
+}
+
+fn load_entry() -> Option<ash::Entry> {
+    let mut others = macos_loader_paths().filter(|_| cfg!(target_os = "macos"));
+    // SAFETY: the system's loader is trusted.
+    unsafe { ash::Entry::load().ok().or_else(|| others.find_map(|path| ash::Entry::load_from(path).ok())) }
+}
+
 impl Instance {
     pub fn borrowed(entry: ash::Entry, raw: ash::Instance) -> Self {
-        Self { entry, raw, messages: Arc::default(), has_surfaces: false, messenger: None, owned: false }
+        Self { entry, raw, messages: Arc::default(), extensions: Vec::new(), messenger: None, owned: false }
     }
 
     pub fn new(validate: bool) -> Result<Self> {
-        // SAFETY: the system's loader is trusted.
-        let entry =
-            unsafe { ash::Entry::load() }.map_err(|_| Error::NoDevice("the Vulkan loader is missing".into()))?;
+        let entry = load_entry().ok_or_else(|| Error::NoDevice("the Vulkan loader is missing".into()))?;
         // SAFETY: these two only read.
         let (offered, layers) = unsafe {
             (entry.enumerate_instance_extension_properties(None)?, entry.enumerate_instance_layer_properties()?)
@@ -53,7 +66,8 @@ impl Instance {
         // Mesa looks for a compositor as soon as its extension is on, and complains aloud if there is none.
         let has_wayland = ["WAYLAND_DISPLAY", "WAYLAND_SOCKET"].into_iter().any(|key| std::env::var_os(key).is_some());
         let is_useful = |&name: &&CStr| has(name) && (has_wayland || name != khr::wayland_surface::NAME);
-        let mut extensions: Vec<_> = optional.into_iter().filter(is_useful).map(CStr::as_ptr).collect();
+        let enabled: Vec<_> = optional.into_iter().filter(is_useful).collect();
+        let mut extensions: Vec<_> = enabled.iter().map(|name| name.as_ptr()).collect();
         let application = vk::ApplicationInfo::default().engine_name(c"Timberline").api_version(vk::API_VERSION_1_3);
         let mut info = vk::InstanceCreateInfo::default().application_info(&application);
         if has(khr::portability_enumeration::NAME) {
@@ -79,7 +93,7 @@ impl Instance {
         })?;
         let mut instance = Self::borrowed(entry, raw);
         instance.owned = true;
-        instance.has_surfaces = has(khr::surface::NAME);
+        instance.extensions = enabled;
         if validate {
             instance.listen()?;
         }

@@ -78,7 +78,7 @@ pub(crate) fn open(instance: &Instance, choice: &Choice) -> Result<(ash::Device,
         (raw.get_physical_device_features(choice.physical), raw.enumerate_device_extension_properties(choice.physical)?)
     };
     let has = |name: &CStr| offered.iter().any(|extension| extension.extension_name_as_c_str() == Ok(name));
-    let presents = instance.has_surfaces && has(khr::swapchain::NAME);
+    let presents = instance.extensions.contains(&khr::surface::NAME) && has(khr::swapchain::NAME);
     let extensions =
         [(presents, khr::swapchain::NAME), (has(khr::portability_subset::NAME), khr::portability_subset::NAME)];
     let extensions: Vec<_> = extensions.into_iter().filter(|(on, _)| *on).map(|(_, name)| name.as_ptr()).collect();
@@ -94,7 +94,13 @@ pub(crate) fn open(instance: &Instance, choice: &Choice) -> Result<(ash::Device,
     };
     // No built-in shader reads `draw_index`, but a user's may where the device has it.
     let mut offered_v11 = vk::PhysicalDeviceVulkan11Features::default();
+    // A device with a subset of Vulkan has only those of its features that are asked for, comparison samplers among them.
+    let mut portability = vk::PhysicalDevicePortabilitySubsetFeaturesKHR::default();
+    let is_subset = has(khr::portability_subset::NAME);
     let mut query = vk::PhysicalDeviceFeatures2::default().push_next(&mut offered_v11);
+    if is_subset {
+        query = query.push_next(&mut portability);
+    }
     // SAFETY: this call only reads.
     unsafe { raw.get_physical_device_features2(choice.physical, &mut query) };
     let mut v11 =
@@ -107,13 +113,17 @@ pub(crate) fn open(instance: &Instance, choice: &Choice) -> Result<(ash::Device,
         .maintenance4(true);
     let queues =
         [vk::DeviceQueueCreateInfo::default().queue_family_index(choice.queue_family).queue_priorities(&[1.0])];
-    let info = vk::DeviceCreateInfo::default()
+    let mut info = vk::DeviceCreateInfo::default()
         .queue_create_infos(&queues)
         .enabled_extension_names(&extensions)
         .enabled_features(&features)
         .push_next(&mut v11)
         .push_next(&mut v12)
         .push_next(&mut v13);
+    if is_subset {
+        portability.p_next = std::ptr::null_mut();
+        info = info.push_next(&mut portability);
+    }
     // SAFETY: all that `info` points to outlives the call.
     Ok((unsafe { raw.create_device(choice.physical, &info, None) }?, features, presents))
 }

@@ -1,5 +1,7 @@
 //! A window's images.
 
+use std::ffi::CStr;
+
 use ash::{khr, vk};
 use raw_window_handle::{HasDisplayHandle, HasWindowHandle};
 
@@ -20,6 +22,9 @@ pub struct Swapchain {
     acquired: Option<u32>,
     wanted_px: [u32; 2],
     stale: bool,
+    /// The surface's size and rotation when the images were made.
+    built_for: (vk::Extent2D, vk::SurfaceTransformFlagsKHR),
+    before_present: Box<dyn Fn() + Send + Sync>,
     _window: Box<dyn Send + Sync>,
 }
 
@@ -40,7 +45,15 @@ impl Swapchain {
         let (true, Ok(display), Ok(handle)) = (device.presents, window.display_handle(), window.window_handle()) else {
             return Err(unable());
         };
-        // SAFETY: the window outlives the surface, and the instance has every surface extension that there is.
+        for &name in ash_window::enumerate_required_extensions(display.as_raw())? {
+            // SAFETY: the names are static C strings.
+            let name = unsafe { CStr::from_ptr(name) };
+            if !instance.extensions.contains(&name) {
+                let advice = if name == khr::wayland_surface::NAME { "; unset WAYLAND_DISPLAY to use X11" } else { "" };
+                return Err(Error::Unsupported(format!("this window needs {name:?}, which Vulkan lacks here{advice}")));
+            }
+        }
+        // SAFETY: the window outlives the surface, and the instance has the extensions that it needs.
         let surface = unsafe {
             ash_window::create_surface(&instance.entry, &instance.raw, display.as_raw(), handle.as_raw(), None)
         }?;
@@ -55,6 +68,8 @@ impl Swapchain {
             acquired: None,
             wanted_px: size_px,
             stale: true,
+            built_for: Default::default(),
+            before_present: Box::new(|| {}),
             _window: Box::new(window),
         };
         // SAFETY: these calls only read.
@@ -76,6 +91,17 @@ impl Swapchain {
     pub fn resize(&mut self, size_px: [u32; 2]) {
         self.stale |= size_px != self.wanted_px;
         self.wanted_px = size_px;
+    }
+
+    /// Has `notify` called just before each image is shown. winit's `pre_present_notify` belongs here, so that Wayland can
+    /// pace the frames.
+    pub fn before_present(&mut self, notify: impl Fn() + Send + Sync + 'static) {
+        self.before_present = Box::new(notify);
+    }
+
+    fn limits(&self) -> Result<vk::SurfaceCapabilitiesKHR> {
+        // SAFETY: this call only reads.
+        Ok(unsafe { self.surfaces.get_physical_device_surface_capabilities(self.gpu.0.physical, self.surface) }?)
     }
 
     /// The format of its images.
@@ -112,9 +138,9 @@ impl Swapchain {
 
     fn rebuild(&mut self) -> Result<()> {
         self.release()?;
+        let limits = self.limits()?;
+        self.built_for = (limits.current_extent, limits.current_transform);
         let device = &self.gpu.0;
-        // SAFETY: this call only reads.
-        let limits = unsafe { self.surfaces.get_physical_device_surface_capabilities(device.physical, self.surface) }?;
         let (min, max) = (limits.min_image_extent, limits.max_image_extent);
         let width = self.wanted_px[0].max(min.width).min(max.width);
         let height = self.wanted_px[1].max(min.height).min(max.height);
@@ -173,9 +199,15 @@ impl Encoder<'_> {
         let info =
             vk::PresentInfoKHR::default().wait_semaphores(&waits).swapchains(&swapchains).image_indices(&indices);
         swapchain.acquired = None;
+        (swapchain.before_present)();
         // SAFETY: this encoder holds the queue, and has just submitted what signals the semaphore.
         match unsafe { swapchain.swapchains.queue_present(*self.queue, &info) } {
-            Ok(suboptimal) => swapchain.stale |= suboptimal,
+            Ok(false) => {}
+            // Some systems call every swapchain suboptimal, so a new one is made only if it would differ.
+            Ok(true) => {
+                let limits = swapchain.limits()?;
+                swapchain.stale |= swapchain.built_for != (limits.current_extent, limits.current_transform);
+            }
             Err(vk::Result::ERROR_OUT_OF_DATE_KHR) => swapchain.stale = true,
             Err(error) => return Err(Error::from(error).into()),
         }
@@ -207,5 +239,42 @@ impl Drop for Swapchain {
             // SAFETY: its swapchain is gone.
             unsafe { self.surfaces.destroy_surface(self.surface, None) };
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::ptr::NonNull;
+
+    use raw_window_handle::{AppKitWindowHandle, DisplayHandle, HandleError, Win32WindowHandle, WindowHandle};
+
+    use super::*;
+    use crate::GpuOptions;
+
+    /// A window of another system than this one, whose surface extension no driver here has.
+    struct ForeignWindow;
+
+    impl HasDisplayHandle for ForeignWindow {
+        fn display_handle(&self) -> Result<DisplayHandle<'_>, HandleError> {
+            Ok(if cfg!(windows) { DisplayHandle::appkit() } else { DisplayHandle::windows() })
+        }
+    }
+
+    impl HasWindowHandle for ForeignWindow {
+        fn window_handle(&self) -> Result<WindowHandle<'_>, HandleError> {
+            let raw = match cfg!(windows) {
+                true => AppKitWindowHandle::new(NonNull::dangling()).into(),
+                false => Win32WindowHandle::new(1.try_into().unwrap()).into(),
+            };
+            // SAFETY: the window is refused before its handle is used.
+            Ok(unsafe { WindowHandle::borrow_raw(raw) })
+        }
+    }
+
+    #[test]
+    fn a_window_whose_surface_extension_is_missing_is_an_error_that_names_it() {
+        let gpu = Gpu::new(&GpuOptions::default()).unwrap();
+        let error = Swapchain::new(&gpu, ForeignWindow, [8, 8]).err().unwrap().to_string();
+        assert!(error.contains("_surface\", which Vulkan lacks"), "{error}");
     }
 }

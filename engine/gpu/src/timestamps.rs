@@ -67,7 +67,11 @@ impl Timestamps {
         let ticks = &mut [0u64; MAX_PASSES][..self.names.len()];
         if ticks.len() > 1 {
             // SAFETY: the submission that wrote these queries is done.
-            unsafe { self.gpu.0.raw.get_query_pool_results(self.pool, 0, ticks, vk::QueryResultFlags::TYPE_64) }?;
+            match unsafe { self.gpu.0.raw.get_query_pool_results(self.pool, 0, ticks, vk::QueryResultFlags::TYPE_64) } {
+                // Some drivers resolve timestamps after the submission has signalled. That frame then has no times.
+                Err(vk::Result::NOT_READY) => self.names.clear(),
+                other => other?,
+            }
         }
         for (name, pair) in self.names.drain(..).skip(1).zip(ticks.windows(2)) {
             let gpu_ms = pair[1].saturating_sub(pair[0]) as f64 * f64::from(self.gpu.0.tick_ns) * 1e-6;
@@ -80,5 +84,28 @@ impl Timestamps {
 impl Drop for Timestamps {
     fn drop(&mut self) {
         self.gpu.0.retire(Garbage::QueryPool(self.pool));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{Frames, Gpu, GpuOptions};
+
+    #[test]
+    fn times_that_are_not_ready_are_skipped() {
+        let mut frames = Frames::new(&Gpu::new(&GpuOptions::default()).unwrap()).unwrap();
+        let mut times = Vec::new();
+        for is_written in [false, true] {
+            let mut encoder = frames.begin().unwrap();
+            if is_written {
+                encoder.mark("pass")
+            } else {
+                encoder.slot.timestamps.names.push("pass")
+            }
+            encoder.submit().unwrap();
+            frames.finish().unwrap();
+            frames.take_times(&mut times);
+            assert_eq!(times.len(), usize::from(is_written));
+        }
     }
 }

@@ -152,7 +152,7 @@ impl Encoder<'_> {
     }
 
     fn stage(&self, bytes: &[u8]) -> Result<Buffer> {
-        let staging = self.gpu.heap().buffer(bytes.len() as u64, Memory::Upload)?;
+        let staging = self.gpu.heap().buffer(bytes.len() as u64, Memory::Staging)?;
         staging.write(0, bytes);
         Ok(staging)
     }

@@ -204,7 +204,7 @@ impl Settings {
     }
 
     pub(crate) fn preset(&self, device: &DeviceInfo) -> Preset {
-        let quality = self.quality.unwrap_or(if device.is_cpu { Quality::Low } else { Quality::High });
+        let quality = self.quality.unwrap_or(Quality::default_for(device));
         let level = quality as usize;
         let on = |choice: Option<bool>| choice.unwrap_or(quality != Quality::Low);
         Preset {
@@ -254,6 +254,17 @@ pub(crate) struct Preset {
     pub clouds: bool,
     pub samples: u32,
     pub anisotropy: u32,
+}
+
+impl Quality {
+    /// `Low` on a CPU device, `Medium` on an integrated one, and `High` on a card.
+    pub fn default_for(device: &DeviceInfo) -> Self {
+        match (device.is_cpu, device.shares_host_memory) {
+            (true, _) => Self::Low,
+            (false, true) => Self::Medium,
+            (false, false) => Self::High,
+        }
+    }
 }
 
 #[cfg(test)]

@@ -45,7 +45,7 @@ impl MaterialGroups {
         let mut desc = ImageDesc::texture(vk::Format::R8G8B8A8_UNORM, [1, 1], 1);
         desc.layers = Some(1);
         let white = gpu.heap().image(desc)?;
-        let texel = gpu.heap().buffer(4, Memory::Upload)?;
+        let texel = gpu.heap().buffer(4, Memory::Staging)?;
         texel.write(0, &[u8::MAX; 4]);
         encoder.copy_to_image(texel.whole(), &white, 0, 0..1);
         encoder.prepare_image(&white, Access::Read);

@@ -34,7 +34,7 @@ impl Staging {
         let size_bytes = self.buffers[self.slot].as_ref().map_or(0, Buffer::size_bytes);
         let mut wanted_bytes = self.wanted_bytes.min(heap.free_bytes() / 2).max(piece_bytes);
         while self.used_bytes == 0 && size_bytes < wanted_bytes {
-            match heap.buffer(wanted_bytes, Memory::Upload) {
+            match heap.buffer(wanted_bytes, Memory::Staging) {
                 Ok(buffer) => {
                     self.buffers[self.slot] = Some(buffer);
                     break;

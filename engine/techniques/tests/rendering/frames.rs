@@ -246,3 +246,16 @@ fn a_frames_barriers_are_gathered_into_few_calls() {
     let calls = renderer.gpu().barrier_calls() - before;
     assert!((5..=16).contains(&calls), "{calls}");
 }
+
+#[test]
+fn the_default_quality_follows_the_kind_of_device() {
+    use timberline_lighting::Quality;
+    let mut device = gpu().info().clone();
+    for (is_cpu, is_integrated, quality) in
+        [(true, true, Quality::Low), (false, true, Quality::Medium), (false, false, Quality::High)]
+    {
+        device.is_cpu = is_cpu;
+        device.shares_host_memory = is_integrated;
+        assert_eq!(Quality::default_for(&device), quality);
+    }
+}
