@@ -39,10 +39,16 @@ fn is_in_level_area(pixel: vec2f, direction: vec3f) -> bool {
     let slant = vec2f(view.right.z, view.up.z) / direction.z;
     let foreshortening = sqrt(1.0 + slant * slant);
     let step = ceil(2.9 / foreshortening);
-    let across = is_at_level(pixel - vec2f(step.x, 0.0)) || is_at_level(pixel + vec2f(step.x, 0.0));
-    let down = is_at_level(pixel - vec2f(0.0, step.y)) || is_at_level(pixel + vec2f(0.0, step.y));
-    // At a grazing angle the whole sea may lie in one row.
-    return (across || foreshortening.x > 8.0) && (down || foreshortening.y > 8.0);
+    // Each axis needs a level pixel on one side or the other. At a grazing angle the whole sea may lie in one row.
+    var is_level = foreshortening > vec2f(8.0);
+    var side = -1.0;
+    while !all(is_level) && side <= 1.0 {
+        let axis = select(vec2f(1.0, 0.0), vec2f(0.0, 1.0), is_level.x);
+        let is_found = is_at_level(pixel + step * axis * side);
+        is_level = is_level | (vec2(is_found) & (axis > vec2f(0.0)));
+        side = select(side + 2.0, -1.0, is_found);
+    }
+    return all(is_level);
 }
 
 @fragment
