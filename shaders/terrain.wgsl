@@ -1,28 +1,12 @@
-// Patches of ground. Where the forest's trees have thinned out, the ground is shaded as the canopy that is missing.
+// Patches of ground. Trees that are too small even for the canopy are shaded into it.
 
 #variants OPAQUE | MOTION | PICK | SHADOW | TINT
 
-#include "merged_draw.wgsl"
+#include "patch.wgsl"
 #include "mesh_vertex.wgsl"
 #include "gbuffer.wgsl"
 #include "foliage.wgsl"
 #include "ground.wgsl"
-
-// The size of a `Patch` record in words, and the offsets of its fields. A test compares them with the host's.
-const PATCH_WORDS = 20u;
-const PATCH_ORIGIN = 0u;
-const PATCH_QUAD_M = 3u;
-const PATCH_FIRST_TEXEL = 4u;
-const PATCH_STRIDE = 6u;
-const PATCH_MORPH = 7u;
-const PATCH_LIMIT = 8u;
-const PATCH_SKIRT_M = 10u;
-const PATCH_THIN_M = 11u;
-const PATCH_DETAIL_ANCHOR = 12u;
-const PATCH_NOISE_ANCHOR = 14u;
-const PATCH_TREES_END_M = 16u;
-
-const TILE_QUADS = 128.0;
 
 struct Varyings {
     @builtin(position) clip: vec4f,
@@ -31,13 +15,15 @@ struct Varyings {
     @location(1) texel: vec2f,
     // The eye's position modulo the two periods.
     @location(2) @interpolate(flat) anchors: vec4f,
-    // Where forests start to thin, and where no trees can be counted on.
     @location(3) @interpolate(flat) forest_m: vec2f,
+    @location(4) @interpolate(flat) canopy_m: vec2f,
 #endif
 }
 
-fn height_at(texel: vec2f) -> f32 {
-    return textureLoad(heights, vec2i(clamp(texel, vec2f(0.0), vec2f(TILE_QUADS))), 0).r;
+// How far a vertex sinks to stay under what lies on the ground. The inverse of `encode_sink`.
+fn sink_at(texel: vec2f, channel: u32, clearance_m: f32) -> f32 {
+    let byte = textureLoad(sinks, tile_texel(texel), 0)[channel] * 255.0;
+    return select(0.0, (exp2((byte - 1.0) / 14.0) - 1.0) * 0.01 + clearance_m, byte > 0.5);
 }
 
 @vertex
@@ -51,12 +37,17 @@ fn vertex(in: MeshVertex, @builtin(instance_index) instance: u32) -> Varyings {
     let quads = min(in.position.xy, word_vec2(at + PATCH_LIMIT));
     let skirt_m = word_f32(at + PATCH_SKIRT_M);
 
-    // The parent has only the even vertices. Each other one lies halfway along one of its edges or diagonals.
     let texel = first_texel + in.position.xy * stride;
-    let odd = fract(in.position.xy * 0.5) * 2.0 * stride;
-    let parent = (height_at(texel - odd) + height_at(texel + odd)) * 0.5;
-    let height = select(0.0, mix(parent, height_at(texel), morph), ground.has_heights != 0u);
-    let position = origin + vec3f(quads * quad_m, height - in.position.z * skirt_m);
+    let odd = to_parent_vertices(in.position.xy, stride);
+    let height = select(0.0, vertex_height(texel, odd, morph), ground.has_heights != 0u);
+    var position = origin + vec3f(quads * quad_m, height - in.position.z * skirt_m);
+    if ground.has_sinks != 0u {
+        // The quad under the camera stays where it is.
+        let clearance_m = word_f32(at + PATCH_CLEARANCE_PX) * pixel_m(max(length(position) - 1.5 * quad_m, 0.0));
+        let channel = u32(stride * 0.5);
+        let parent = (sink_at(texel - odd, channel + 1u, clearance_m) + sink_at(texel + odd, channel + 1u, clearance_m)) * 0.5;
+        position.z -= mix(parent, sink_at(texel, channel, clearance_m), morph);
+    }
 
     var out: Varyings;
 #ifdef SHADOW
@@ -68,7 +59,8 @@ fn vertex(in: MeshVertex, @builtin(instance_index) instance: u32) -> Varyings {
     out.texel = first_texel + quads * stride;
     let anchors = vec4f(word_vec2(at + PATCH_DETAIL_ANCHOR), word_vec2(at + PATCH_NOISE_ANCHOR)) - origin.xyxy;
     out.anchors = anchors - floor(anchors / vec4f(1e3, 1e3, 1e5, 1e5)) * vec4f(1e3, 1e3, 1e5, 1e5);
-    out.forest_m = vec2f(word_f32(at + PATCH_THIN_M), word_f32(at + PATCH_TREES_END_M));
+    out.forest_m = forest_distances_m(at);
+    out.canopy_m = word_vec2(at + PATCH_CANOPY_M);
 #endif
     return out;
 }
@@ -79,10 +71,14 @@ fn tile_uv(texel: vec2f, edge_px: u32) -> vec2f {
     return (texel / TILE_QUADS * f32(edge_px - 1u) + 0.5) / f32(edge_px);
 }
 
-// The share of the forest's trees that are not drawn at a distance.
-fn thinned_out(distance_m: f32, forest_m: vec2f) -> f32 {
-    let kept = saturate((square(min(forest_m.x / distance_m, 2.0)) - 0.0625) / 0.9375);
-    return 1.0 - kept * ease(forest_m.y * 1.3 + 1.0, forest_m.y, distance_m);
+// The forest's colour, and its optical depth from above.
+fn forest_at(texel: vec2f) -> vec4f {
+    let forest = textureSampleLevel(canopy_map, clamping, tile_uv(texel, u32(TILE_QUADS) + 1u), 0.0);
+    var depth = square(forest.a) * ground.max_canopy_depth * f32(ground.has_canopy);
+    if ground.has_clearings != 0u {
+        depth *= dot(textureSampleLevel(clearings, clamping, texel / TILE_QUADS, 0.0), vec4f(0.25));
+    }
+    return vec4f(forest.rgb, depth);
 }
 
 // Leaves that are seen edge on mirror the sky, which one surface that faces the viewer would not.
@@ -90,13 +86,14 @@ const LEAF_SHEEN = vec3f(0.0, 0.012, 0.014);
 
 // Puts the crowns that are not drawn over the ground. They are scattered at random, so the chance of seeing past them
 // falls exponentially with the area of them that lies along the ray.
-fn add_canopy(bare: Surface, point: GroundPoint, canopy: vec4f, position: vec3f, forest_m: vec2f) -> Surface {
+fn add_canopy(bare: Surface, point: GroundPoint, canopy: vec4f, in: Varyings) -> Surface {
+    let position = in.position;
     let to_eye = to_viewer(position);
     let area = abs(to_eye.z) + ground.tree_side_ratio * (1.0 - to_eye.z * to_eye.z);
     let path = point.normal.z / max(dot(point.normal, to_eye), 0.06);
-    // A parallel projection thins the forest evenly, and gives its distances for one metre.
-    let gone = thinned_out(select(length(position), 1.0, view.is_parallel != 0u), forest_m);
-    let depth = square(canopy.a) * ground.max_canopy_depth;
+    let distance_m = thinning_distance_m(position);
+    let gone = thinned_out(distance_m, in.forest_m) * (1.0 - in_canopy(distance_m, in.canopy_m));
+    let depth = canopy.a;
     let crowns = noise_at(point, point.far, 0.0025);
     let cover = 1.0 - exp(-depth * gone * area * path * (1.0 + 0.6 * crowns.x));
 
@@ -124,7 +121,7 @@ fn add_canopy(bare: Surface, point: GroundPoint, canopy: vec4f, position: vec3f,
 fn fragment(in: Varyings) -> Output {
     let uv = tile_uv(in.texel, u32(TILE_QUADS) + 1u);
     let shape = select(vec4f(0.5, 0.5, 1.0, 0.0), textureSampleLevel(surface_map, clamping, uv, 0.0), ground.has_heights != 0u);
-    let canopy = textureSampleLevel(canopy_map, clamping, uv, 0.0) * f32(ground.has_canopy);
+    let canopy = forest_at(in.texel);
     let picture_uv = tile_uv(in.texel, textureDimensions(imagery).x);
     let picture_steps = mat2x2f(dpdx(picture_uv), dpdy(picture_uv));
 
@@ -137,7 +134,7 @@ fn fragment(in: Varyings) -> Output {
     let lean = sign(shape.xy - 0.5) * max(abs(shape.xy * 2.0 - 1.0) - 1.0 / 255.0, vec2f(0.0));
     point.normal = normalize(vec3f(lean, sqrt(max(1.0 - dot(lean, lean), 0.01))));
     point.rockiness = shape.a;
-    point.forest = 1.0 - exp(-square(canopy.a) * ground.max_canopy_depth * 2.0);
+    point.forest = 1.0 - exp(-canopy.a * 2.0);
     point.broad = noise_at(point, point.far, 0.00037);
     point.middling = noise_at(point, point.far.yx + point.broad.xy * 30.0, 0.0047);
     point.fine = noise_at(point, point.near.xy + point.middling.xy * 3.0, 0.061);
@@ -152,7 +149,7 @@ fn fragment(in: Varyings) -> Output {
         surface.normal = normalize(mix(surface.normal, point.normal, picture.a * 0.6));
     }
     if canopy.a > 0.0 {
-        surface = add_canopy(surface, point, canopy, in.position, in.forest_m);
+        surface = add_canopy(surface, point, canopy, in);
     }
     return write_surface(surface, in.position, vec3f(0.0), vec2u(0u));
 }

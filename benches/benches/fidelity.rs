@@ -1,7 +1,7 @@
 //! Sweeps distance, angle and field of view, and reports each picture against a supersampled one with `lod=off`.
 //!
-//! `cargo bench --bench fidelity -- [SCENE...] [DISTANCE_M...] [KEY=VALUE...]`. The last are settings, as for `--set`.
-//! On a software driver a far shot of a large forest takes minutes, so name the scenes and distances there.
+//! `cargo bench --bench fidelity -- [SCENE...] [DISTANCE_M...] [fov=DEGREES...] [KEY=VALUE...]`. The last are settings,
+//! as for `--set`. On a software driver a far shot of a large forest takes minutes, so name the scenes and distances there.
 
 use timberline_benches::fidelity::{Judge, Result, Shot, corpus, demo, generated};
 use timberline_gpu::{Gpu, GpuOptions};
@@ -16,9 +16,11 @@ const FOVS_DEG: [f64; 2] = [60.0, 10.0];
 fn main() -> Result {
     let mut settings = Settings::default();
     let mut distances_m = Vec::new();
+    let mut fovs_deg = Vec::new();
     let mut names = Vec::new();
     for word in std::env::args().skip(1).filter(|word| word != "--bench") {
         match (word.split_once('='), word.parse::<f64>()) {
+            (Some(("fov", value)), _) => fovs_deg.push(value.parse()?),
             (Some((key, value)), _) => settings.set(key, value)?,
             (None, Ok(distance_m)) => distances_m.push(distance_m),
             (None, Err(_)) => names.push(word),
@@ -27,8 +29,11 @@ fn main() -> Result {
     if distances_m.is_empty() {
         distances_m.extend(DISTANCES_M);
     }
+    if fovs_deg.is_empty() {
+        fovs_deg.extend(FOVS_DEG);
+    }
     let folder = tempfile::tempdir()?;
-    let mut subjects = [vec![demo(folder.path())?], generated(folder.path())?, corpus()?].concat();
+    let mut subjects = [vec![demo(folder.path())?], generated(folder.path())?, corpus(folder.path())?].concat();
     let known: Vec<_> = subjects.iter().map(|subject| subject.name.clone()).collect();
     if let Some(unknown) = names.iter().find(|name| !known.contains(name)) {
         return Err(format!("there is no scene {unknown}; there are {}", known.join(", ")).into());
@@ -37,17 +42,30 @@ fn main() -> Result {
 
     let gpu = Gpu::new(&GpuOptions::default())?;
     println!("On {}\n", gpu.info().name);
-    println!(
-        "| Scene | Distance | Down | FOV | Objects, px | Cover | Outline, px | Holes, px | Depth | Colour | Jump, px |"
-    );
-    println!("|---|---|---|---|---|---|---|---|---|---|---|");
+    let columns = [
+        "Scene",
+        "Distance",
+        "Down",
+        "FOV",
+        "Objects, px",
+        "Cover",
+        "Against sky, px",
+        "Skyline",
+        "Outline, px",
+        "Holes, px",
+        "Depth",
+        "Luminance",
+        "Colour",
+        "Jump, px",
+    ];
+    println!("| {} |\n|{}", columns.join(" | "), "---|".repeat(columns.len()));
     for subject in subjects {
         let (world, target) = subject.open(&folder.path().join("compiled"))?;
         let mut ground = Ground::open(&world)?;
         let mut judge = Judge::new(&gpu, &world, settings.clone())?;
         for &distance_m in &distances_m {
             for (elevation_deg, fov_deg) in
-                ELEVATIONS_DEG.into_iter().flat_map(|it| FOVS_DEG.map(|fov_deg| (it, fov_deg)))
+                ELEVATIONS_DEG.into_iter().flat_map(|it| fovs_deg.iter().map(move |&fov_deg| (it, fov_deg)))
             {
                 let mut shot = Shot { target, distance_m, azimuth_deg: 190.0, elevation_deg, fov_deg };
                 // In the hills, the eye rises until it is above the ground.
@@ -58,15 +76,19 @@ fn main() -> Result {
                 }
                 let errors = judge.picture(&shot)?.errors(&judge.reference(&shot)?);
                 println!(
-                    "| {} | {distance_m} m | {:.0}° | {fov_deg}° | {:.0} | {:+.0}% | {:.2} | {:.0} | {:.1}% | {:.1}% | {} |",
+                    "| {} | {distance_m} m | {:.0}° | {fov_deg}° | {:.0} | {:+.0}% | {:.0} | {:+.0}% | {:.2} | {:.0} \
+                     | {:.1}% | {:.1}% | {:.1}% | {} |",
                     subject.name,
                     shot.elevation_deg,
                     errors.reference_px,
                     errors.cover * 100.0,
+                    errors.skyline_px,
+                    errors.skyline * 100.0,
                     errors.outline_px,
                     errors.holes_px,
                     errors.depth * 100.0,
                     errors.color * 100.0,
+                    errors.finished_color * 100.0,
                     judge.largest_jump_px(&shot)?,
                 );
             }

@@ -1,6 +1,6 @@
 //! The quick part of the fidelity check, on the standard workload.
 
-use timberline_benches::fidelity::{Judge, Sampled, Shot};
+use timberline_benches::fidelity::{Judge, Sample, Sampled, Shot};
 use timberline_compiler::{CompileOptions, generate};
 use timberline_gpu::{Gpu, GpuOptions};
 use timberline_lighting::Settings;
@@ -29,8 +29,14 @@ fn cubes_keep_their_cover_outline_depth_and_colour() {
 
 /// A picture of 20 by 20 pixels in which a wall rises so high.
 fn wall(height_px: usize, depth_m: f32, luminance: f32) -> Sampled {
-    let sample =
-        |pixel: usize| vec![if pixel / 20 >= 20 - height_px { (depth_m, true) } else { (f32::INFINITY, false) }];
+    let sample = |pixel: usize| {
+        let is_object = pixel / 20 >= 20 - height_px;
+        vec![Sample {
+            depth_m: if is_object { depth_m } else { f32::INFINITY },
+            is_object,
+            is_against_sky: pixel < 300,
+        }]
+    };
     Sampled { width: 20, samples: (0..400).map(sample).collect(), colors: vec![glam::Vec3::splat(luminance); 400] }
 }
 
@@ -39,6 +45,8 @@ fn each_kind_of_fault_is_measured() {
     let reference = wall(10, 100.0, 1.0);
     let lower = wall(6, 100.0, 1.0).errors(&reference);
     assert_eq!((lower.reference_px, lower.cover, lower.outline_px, lower.holes_px), (200.0, -0.4, 4.0, 60.0));
+    assert_eq!((lower.skyline_px, lower.skyline), (100.0, -0.8));
     let further = wall(10, 103.0, 1.25).errors(&reference);
     assert!(further.cover == 0.0 && further.depth >= 0.9 && (further.color - 0.25).abs() < 1e-5, "{further:?}");
+    assert!((further.finished_color - 0.1068).abs() < 1e-3, "{further:?}");
 }

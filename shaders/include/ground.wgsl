@@ -11,11 +11,11 @@ struct Ground {
     has_heights: u32,
     has_canopy: u32,
     has_imagery: u32,
-    padding: u32,
+    has_clearings: u32,
+    has_sinks: u32,
 }
 
 @group(1) @binding(0) var<uniform> ground: Ground;
-@group(1) @binding(1) var heights: texture_2d<f32>;
 @group(1) @binding(2) var surface_map: texture_2d<f32>;
 @group(1) @binding(3) var canopy_map: texture_2d<f32>;
 @group(1) @binding(4) var imagery: texture_2d<f32>;
@@ -28,6 +28,8 @@ struct Ground {
 @group(1) @binding(11) var soil_normal: texture_2d<f32>;
 @group(1) @binding(12) var snow_color: texture_2d<f32>;
 @group(1) @binding(13) var snow_normal: texture_2d<f32>;
+@group(1) @binding(14) var clearings: texture_2d<f32>;
+@group(1) @binding(15) var sinks: texture_2d<f32>;
 @group(1) @binding(20) var clamping: sampler;
 @group(1) @binding(21) var repeating: sampler;
 
@@ -85,7 +87,7 @@ fn planar_layer(point: GroundPoint, color: texture_2d<f32>, normal: texture_2d<f
     return Layer(blended, vec3f(look_up(normal, Lookup(relief_at, at[1], at[2])).xy * 2.0 - 1.0, 0.0));
 }
 
-// Rock is laid on from the side, or cliffs would bed_scale it. It has a second, vast scale for mountains seen from afar.
+// Rock is laid on from the side, or cliffs would stretch it. It has a second, vast scale for mountains seen from afar.
 fn rock_layer(point: GroundPoint) -> Layer {
     let along_x = abs(point.normal.y) + point.middling.y * 0.5 > abs(point.normal.x);
     let right = select(vec3f(0.0, 1.0, 0.0), vec3f(1.0, 0.0, 0.0), along_x);

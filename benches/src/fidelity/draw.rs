@@ -3,11 +3,11 @@
 use glam::{DVec2, DVec3, Vec3};
 use timberline_gpu::Gpu;
 use timberline_lighting::{BufferKind, LightingParser, Settings};
-use timberline_scene::Camera;
+use timberline_scene::{Camera, Content, DrawList, Frame, ISceneParser, SceneParseSettings};
 use timberline_techniques::lighting_parser;
 use timberline_world::{World, WorldScene};
 
-use super::{Result, Sampled};
+use super::{Result, Sample, Sampled};
 
 /// A shot is the middle of a picture this tall. That keeps its LODs those of a real picture, and its reference affordable.
 const WHOLE_HEIGHT_PX: f64 = 720.0;
@@ -57,6 +57,29 @@ impl Shot {
     }
 }
 
+/// A scene's ground, with nothing on it.
+struct BareGround<'a>(&'a mut WorldScene);
+
+impl ISceneParser for BareGround<'_> {
+    fn camera(&self) -> Camera {
+        self.0.camera()
+    }
+
+    fn prepare_scene(&mut self, frame: &mut Frame<'_>) {
+        self.0.prepare_scene(frame);
+    }
+
+    fn is_settled(&self) -> bool {
+        self.0.is_settled()
+    }
+
+    fn execute_scene(&mut self, settings: &SceneParseSettings, list: &mut DrawList) {
+        let mut settings = *settings;
+        settings.content = Content::TERRAIN;
+        self.0.execute_scene(&settings, list);
+    }
+}
+
 /// Draws one world.
 pub struct Judge {
     scene: WorldScene,
@@ -75,11 +98,13 @@ impl Judge {
         self.scene.set_camera(camera);
         let size_px = SIZE_PX.map(|edge| edge * scale);
         let depths = self.lighting.still(&mut self.scene, size_px, BufferKind::Depth)?;
-        let ids = self.lighting.still(&mut self.scene, size_px, BufferKind::Id)?;
-        let samples = depths.depths().unwrap_or_default().iter().zip(ids.ids().unwrap_or_default());
-        for (index, (&depth_m, &guid)) in (0..).zip(samples) {
+        // Far forest has no GUIDs, so an object is whatever hides the ground or the sky.
+        let bare = self.lighting.still(&mut BareGround(&mut self.scene), size_px, BufferKind::Depth)?;
+        let samples = depths.depths().unwrap_or_default().iter().zip(bare.depths().unwrap_or_default());
+        for (index, (&depth_m, &bare_m)) in (0..).zip(samples) {
             let [x, y] = [index % size_px[0] / scale, index / size_px[0] / scale];
-            sampled.samples[(y * SIZE_PX[0] + x) as usize].push((depth_m, guid != 0));
+            let sample = Sample { depth_m, is_object: depth_m < bare_m, is_against_sky: bare_m.is_infinite() };
+            sampled.samples[(y * SIZE_PX[0] + x) as usize].push(sample);
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ mod compare;
 mod draw;
 mod scenes;
 
-pub use compare::{Errors, Sampled};
+pub use compare::{Errors, Sample, Sampled};
 pub use draw::{Judge, Shot};
 pub use scenes::{Subject, corpus, demo, generated};
 

@@ -44,6 +44,17 @@ pub fn generated(folder: &Path) -> Result<Vec<Subject>> {
         &|index| format!("{},0,{},{}\n", f64::from(index % 60) * 0.4 - 12.0, f64::from(index / 60) * 0.2, index * 77),
         2400,
     );
+    let stones = table(
+        &|index| {
+            format!(
+                "{},{},0,{}\n",
+                f64::from(index * 7919 % 20_011) * 0.012 - 120.0,
+                f64::from(index) * 0.02 - 200.0,
+                index * 77
+            )
+        },
+        20_000,
+    );
     let village =
         table(&|index| format!("{},{},0,{}\n", f64::from(index % 5) * 24.0 - 48.0, index / 5 * 24, index * 37), 20);
     let placed = |name: &str, model: &str, table: String| {
@@ -52,39 +63,56 @@ pub fn generated(folder: &Path) -> Result<Vec<Subject>> {
             "[models]\n{model} = 'models/{model}.glb'\n[[placements]]\nfile = '{name}.csv'\ndefaults.model = '{model}'"
         ))
     };
-    let wood = |species: &str| {
-        let [edge, far] = [60, 20_000];
-        let clear =
-            [[-far, -far, -edge, far], [edge, -far, far, far], [-far, -far, far, -edge], [-far, edge, far, far]];
-        format!(
-            "[models]\n{species} = {{ file = 'models/{species}.glb', tree = true }}\n\
-             [[forests]]\nspecies.{species} = 1\ndensity = 300\nseed = 5\nclear = {clear:?}"
-        )
-    };
     let scenes = [
         ("poles", placed("poles", "lamp", lamps)?),
         ("stone-wall", placed("stone-wall", "stone", wall)?),
+        ("stones", placed("stones", "stone", stones)?),
         ("houses", placed("houses", "chalet", village)?),
-        ("spruce-wood", wood("spruce")),
-        ("birch-wood", wood("birch")),
+        ("spruce-wood", wood(Path::new("models/spruce.glb"), 300)),
+        ("birch-wood", wood(Path::new("models/birch.glb"), 300)),
     ];
-    let write = |(name, content): (&str, String)| {
-        let source = folder.join(format!("{name}.toml"));
-        fs::write(&source, format!("[camera]\neye = [0, -50, 4]\ntarget = [0, 0, 4]\n[terrain]\n{content}\n"))?;
-        Ok(Subject { name: name.into(), source })
-    };
-    scenes.into_iter().map(write).collect()
+    scenes.into_iter().map(|(name, content)| on_level_ground(folder, name, &content)).collect()
 }
 
-/// The worlds of real data in `TIMBERLINE_CORPUS`; none if that is not set.
-pub fn corpus() -> Result<Vec<Subject>> {
+fn on_level_ground(folder: &Path, name: &str, content: &str) -> Result<Subject> {
+    let source = folder.join(format!("{name}.toml"));
+    fs::write(&source, format!("[camera]\neye = [0, -50, 4]\ntarget = [0, 0, 4]\n[terrain]\n{content}\n"))?;
+    Ok(Subject { name: name.into(), source })
+}
+
+/// A wood 120 m square, of trees 20 m tall.
+fn wood(model: &Path, per_hectare: u32) -> String {
+    let [edge, far] = [60, 20_000];
+    let clear = [[-far, -far, -edge, far], [edge, -far, far, far], [-far, -far, far, -edge], [-far, edge, far, far]];
+    format!(
+        "[models]\ntree = {{ file = '{}', tree = true, height = 20 }}\n\
+         [[forests]]\nspecies.tree = 1\ndensity = {per_hectare}\nseed = 5\nclear = {clear:?}",
+        model.display()
+    )
+}
+
+/// The files in a folder that have an extension, in order, each with its stem.
+fn files(folder: &Path, extension: &str) -> Result<Vec<(String, PathBuf)>> {
+    let entries = fs::read_dir(folder).map_err(|error| format!("{}: {error}", folder.display()))?;
+    let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+    paths.retain(|path| path.extension().is_some_and(|own| own == extension));
+    paths.sort();
+    Ok(paths.into_iter().map(|path| (path.file_stem().unwrap_or_default().to_string_lossy().into(), path)).collect())
+}
+
+/// The worlds of real data in `TIMBERLINE_CORPUS`, and a wood of each of its trees, whose sources go into `folder`. None
+/// if that is not set.
+pub fn corpus(folder: &Path) -> Result<Vec<Subject>> {
     let Some(corpus) = std::env::var_os("TIMBERLINE_CORPUS") else { return Ok(Vec::new()) };
-    let folder = Path::new(&corpus).join("worlds");
-    let entries = fs::read_dir(&folder).map_err(|error| format!("{}: {error}", folder.display()))?;
-    let mut sources = entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
-    sources.retain(|source| source.extension().is_some_and(|extension| extension == "toml"));
-    sources.sort();
-    let subject =
-        |source: PathBuf| Subject { name: source.file_stem().unwrap_or_default().to_string_lossy().into(), source };
-    Ok(sources.into_iter().map(subject).collect())
+    let corpus = std::path::absolute(corpus)?;
+    let worlds = files(&corpus.join("worlds"), "toml")?;
+    let mut subjects: Vec<_> = worlds.into_iter().map(|(name, source)| Subject { name, source }).collect();
+    for pack in ["ez-tree", "kaykit-forest", "quaternius-nature"] {
+        for (name, model) in files(&corpus.join("data/models").join(pack), "gltf")? {
+            if ["tree", "pine", "oak", "aspen"].iter().any(|word| name.to_lowercase().contains(word)) {
+                subjects.push(on_level_ground(folder, &name, &wood(&model, 150))?);
+            }
+        }
+    }
+    Ok(subjects)
 }

@@ -65,7 +65,7 @@ impl FileKind {
     /// The version that this release writes for files of this kind. It reads that one and all earlier ones.
     pub fn version(self) -> u32 {
         match self {
-            Self::Index | Self::Cell | Self::Side | Self::Obstacles | Self::Mesh => FORMAT_VERSION,
+            Self::Index | Self::Cell | Self::Side | Self::Landscape | Self::Obstacles | Self::Mesh => FORMAT_VERSION,
             _ => 1,
         }
     }

@@ -316,6 +316,7 @@ mod tests {
     fn terrain_patches_have_the_shaders_offsets() {
         assert_offsets!("terrain", "PATCH", Patch: origin quad_m first_texel stride morph limit skirt_m thin_m);
         assert_offsets!("terrain", "PATCH", Patch: detail_anchor noise_anchor trees_end_m);
+        assert_offsets!("terrain", "PATCH", Patch: canopy_m clearance_px);
         assert_eq!(words("terrain", "PATCH_WORDS") * 4, size_of::<Patch>());
         let (offsets, size) = Shader::builtin("terrain").struct_layout("Ground").unwrap();
         let expected = [
@@ -327,9 +328,26 @@ mod tests {
             ("has_heights", offset_of!(Constants, has_heights)),
             ("has_canopy", offset_of!(Constants, has_canopy)),
             ("has_imagery", offset_of!(Constants, has_imagery)),
+            ("has_clearings", offset_of!(Constants, has_clearings)),
+            ("has_sinks", offset_of!(Constants, has_sinks)),
         ];
         assert!(expected.iter().all(|&(name, offset)| offsets.contains(&(name.to_owned(), offset))), "{offsets:?}");
         assert_eq!(size, size_of::<Constants>());
+    }
+
+    #[test]
+    fn the_canopy_has_the_shaders_layout() {
+        use timberline_scene::canopy::{BAND_POINTS, Constants, ELEVATIONS, HEIGHT_BANDS};
+        let constants = [("ELEVATIONS", ELEVATIONS), ("HEIGHT_BANDS", HEIGHT_BANDS), ("BAND_POINTS", BAND_POINTS)];
+        constants.into_iter().for_each(|(name, value)| assert_eq!(words("canopy", name), value as usize, "{name}"));
+        let expected = [
+            ("peak_per_m2", offset_of!(Constants, peak_per_m2)),
+            ("tallest_m", offset_of!(Constants, tallest_m)),
+            ("top_m", offset_of!(Constants, top_m)),
+            ("has_clearings", offset_of!(Constants, has_clearings)),
+        ];
+        let expected = (expected.map(|(name, offset)| (name.to_owned(), offset)).to_vec(), size_of::<Constants>());
+        assert_eq!(Shader::builtin("canopy").struct_layout("Canopy").unwrap(), expected);
     }
 
     #[test]

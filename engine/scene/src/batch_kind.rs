@@ -11,6 +11,8 @@ impl BatchKind {
     pub const IMPOSTER: Self = Self("imposter");
     /// Pieces of ground. Its words are [`Patch`](crate::terrain::Patch) records.
     pub const TERRAIN: Self = Self("terrain");
+    /// [Far forest](crate::canopy) over pieces of ground, with the same records.
+    pub const CANOPY: Self = Self("canopy");
 
     /// A kind of your own. Drawing a kind for which no technique is registered is an error.
     pub const fn new(name: &'static str) -> Self {

@@ -11,6 +11,7 @@
 mod batch_kind;
 mod bytes;
 mod camera;
+pub mod canopy;
 mod composite;
 mod draw_list;
 mod ids;

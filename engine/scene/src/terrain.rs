@@ -11,6 +11,8 @@
 //! | 3 | An aerial picture |
 //! | 4 | Repeating noise |
 //! | 5 to 12 | Colour and normals of grass, rock, soil and snow |
+//! | 13 | The forest's clearings, as its [canopy](crate::canopy) has them |
+//! | 14 | How far each vertex [sinks](encode_sink), in patches with a [`stride`](Patch::stride) of 1, 2, 4 and 8 |
 
 use bytemuck::{Pod, Zeroable};
 
@@ -21,8 +23,14 @@ pub const DETAIL_PERIOD_M: f64 = 1000.0;
 pub const NOISE_PERIOD_M: f64 = 100_000.0;
 
 /// A forest's last trees vanish this many times as far away as its first. The share that is left at a distance `d` is
-/// `((thin / d)² - 1 / 16) / (1 - 1 / 16)`, and the ground is shaded for the rest.
+/// `((thin / d)² - 1 / 16) / (1 - 1 / 16)`, and the [canopy](crate::canopy) or the ground's shading stands in for the rest.
 pub const THINNING_SPAN: f32 = 4.0;
+
+/// The byte for a vertex that sinks at least this far, to stay under a road or the like. Any byte but 0 also makes it
+/// sink by [`Patch::clearance_px`].
+pub fn encode_sink(sink_m: f32) -> u8 {
+    ((1.0 + sink_m * 100.0).log2() * 14.0 + 1.98) as u8
+}
 
 /// One square of ground.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
@@ -42,7 +50,7 @@ pub struct Patch {
     pub limit: [f32; 2],
     /// The depth of its skirt.
     pub skirt_m: f32,
-    /// The distance at which forests start to thin.
+    /// The distance at which forests start to thin. For a parallel camera, everything is a metre away.
     pub thin_m: f32,
     /// Its corner modulo [`DETAIL_PERIOD_M`].
     pub detail_anchor: [f32; 2],
@@ -50,8 +58,11 @@ pub struct Patch {
     pub noise_anchor: [f32; 2],
     /// The distance beyond which no trees can be counted on.
     pub trees_end_m: f32,
-    /// Zero.
-    pub padding: [f32; 3],
+    /// Between these distances the [canopy](crate::canopy) stands in for the trees that are not drawn. Elsewhere the
+    /// ground is shaded for them.
+    pub canopy_m: [f32; 2],
+    /// How far the ground keeps under what lies on it, whose LODs may dip as far.
+    pub clearance_px: f32,
 }
 
 /// The constants of one tile's material.
@@ -74,6 +85,10 @@ pub struct Constants {
     pub has_canopy: u32,
     /// 1 if texture 3 is there.
     pub has_imagery: u32,
+    /// 1 if texture 13 is there.
+    pub has_clearings: u32,
+    /// 1 if texture 14 is there.
+    pub has_sinks: u32,
     /// Zero.
-    pub padding: u32,
+    pub padding: [u32; 3],
 }

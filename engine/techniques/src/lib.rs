@@ -20,6 +20,9 @@ pub fn lighting_parser(gpu: &Gpu, settings: Settings) -> Result<LightingParser> 
     lighting.register(BatchKind::MOVING, MeshTechnique::moving().lazy())?;
     lighting.register(BatchKind::IMPOSTER, MeshTechnique::new(Shader::builtin("imposter")).two_sided())?;
     let patch_words = (size_of::<terrain::Patch>() / 4) as u32;
-    lighting.register(BatchKind::TERRAIN, MeshTechnique::new(Shader::builtin("terrain")).with_records(patch_words))?;
+    // The canopy hides much of the ground, which is costly to shade.
+    for (kind, shader) in [(BatchKind::CANOPY, "canopy"), (BatchKind::TERRAIN, "terrain")] {
+        lighting.register(kind, MeshTechnique::new(Shader::builtin(shader)).with_records(patch_words))?;
+    }
     Ok(lighting)
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use timberline_format::{CellRecord, Description, Index};
 
 use crate::cells::add_far_cells;
-use crate::landscape::add_obstacles;
+use crate::landscape::finish_landscape;
 use crate::options::{CompileOptions, Report};
 use crate::output::Store;
 use crate::progress::Reporter;
@@ -47,7 +47,7 @@ pub(crate) fn build_world(
         if draft.description.settings.camera.is_none() {
             draft.description.settings.camera = camera::choose(&store, &draft.description, &draft.cells)?;
         }
-        add_obstacles(&store, &mut draft.description.settings, &draft.cells)?;
+        finish_landscape(&store, &mut draft.description, &draft.cells)?;
         add_far_cells(&store, &mut draft.cells, draft.description.cell_size_m, reporter)?;
         reporter.stage("writing the index", 0);
         let report = draft.report(&store);

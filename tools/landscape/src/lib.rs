@@ -7,11 +7,13 @@
 
 mod bake;
 pub mod blocks;
+pub mod canopy;
 mod fill;
 pub mod ground;
 mod heightfield;
 pub mod imposter;
 pub mod noise;
+pub mod sinks;
 pub mod srgb;
 mod warp;
 

@@ -33,6 +33,12 @@ impl Node {
         Self { level: self.level + 1, at: self.at / 2 }
     }
 
+    /// The patch that covers the same ground as this tile.
+    #[must_use]
+    pub fn as_patch(self) -> Self {
+        Self { level: self.level + (TILE_QUADS / PATCH_QUADS).ilog2(), ..self }
+    }
+
     /// Its south-west sample, if it is `quads` wide.
     pub fn first_sample(self, quads: u32) -> UVec2 {
         self.at * (quads << self.level)
@@ -130,6 +136,6 @@ impl Grid {
 
     /// The patch that covers that tile.
     pub fn top_patch(&self) -> Node {
-        Node { level: self.top_tile_level() + (TILE_QUADS / PATCH_QUADS).ilog2(), at: UVec2::ZERO }
+        Node { level: self.top_tile_level(), at: UVec2::ZERO }.as_patch()
     }
 }

@@ -1,5 +1,6 @@
 //! The ground and what grows on it: one landscape file, and a pyramid of tiles.
 
+mod canopy;
 mod grid;
 mod obstacle;
 mod scatter;
@@ -8,6 +9,7 @@ mod tile;
 use glam::{DVec2, UVec2};
 use timberline_spatial::DAabb;
 
+pub use canopy::{Canopy, CanopyTile, SparseTiles};
 pub use grid::{Grid, Node, PATCH_QUADS, TILE_QUADS, TILE_SAMPLES};
 pub use obstacle::{Obstacle, Obstacles};
 pub use scatter::{Growth, Scatter, Species};
@@ -120,6 +122,10 @@ pub struct Landscape {
     pub tree_side_ratio: f32,
     /// The GUIDs of the plants that edits have taken out, in order.
     pub uprooted: Vec<u64>,
+    /// Its forests as a volume. With none, far forests are only shaded into the ground.
+    pub canopy: Option<Canopy>,
+    /// For the tiles that a road or the like lies on, the texture of how far their vertices sink to stay under it.
+    pub sinks: SparseTiles<FileRef>,
 }
 
 impl Landscape {
@@ -139,6 +145,8 @@ impl Landscape {
         file.require(landscape.scatters.iter().all(Scatter::is_sound), "a forest's rules are out of range")?;
         file.require(landscape.scatters.len() <= Self::MAX_SCATTERS, "it has too many forests")?;
         file.require((0.0..1e4).contains(&landscape.tree_height_m), "its trees' height is out of range")?;
+        let fits = |canopy: &Canopy| canopy.is_sound() && canopy.stands.len() <= landscape.scatters.len();
+        file.require(landscape.canopy.as_ref().is_none_or(fits), "its canopy is out of range")?;
         Ok(landscape)
     }
 
@@ -159,6 +167,7 @@ impl Landscape {
             .iter()
             .flat_map(|terrain| terrain.tiles.iter().flatten().chain(terrain.obstacles.iter().flatten()).copied());
         let textures = self.chains().flat_map(|chain| &chain.levels).map(|level| level.file);
-        tiles.chain(textures).chain([self.noise]).chain(self.models().map(|model| model.set))
+        let maps = self.canopy.iter().flat_map(Canopy::files).chain(self.sinks.values().copied());
+        tiles.chain(maps).chain(textures).chain([self.noise]).chain(self.models().map(|model| model.set))
     }
 }

@@ -142,7 +142,17 @@ mirror_structs! {
         tree_height_m: f32,
         tree_side_ratio: f32,
         uprooted: Vec<u64>,
+        canopy: Option<Canopy>,
+        sinks: Vec<Vec<Option<FileRef>>>,
     }
+    struct Canopy for crate::landscape::Canopy {
+        profiles: FileRef,
+        heights_m: Vec<f32>,
+        stands: Vec<[u8; 16]>,
+        peak_per_m2: f32,
+        tiles: Vec<Vec<Option<CanopyTile>>>,
+    }
+    struct CanopyTile for crate::landscape::CanopyTile { crowns: FileRef, clearings: Option<FileRef>, top_m: f32 }
     struct Terrain for crate::landscape::Terrain {
         grid: Grid,
         tiles: Vec<Vec<FileRef>>,
@@ -181,6 +191,16 @@ mirror_structs! {
         mask_start: u32,
         layer: Option<u32>,
         is_tree: bool,
+    }
+}
+
+impl<T, M: Mirror<T>> Mirror<crate::landscape::SparseTiles<T>> for Vec<Vec<Option<M>>> {
+    fn store(tiles: &crate::landscape::SparseTiles<T>) -> Self {
+        Mirror::store(&tiles.0)
+    }
+
+    fn load(self) -> crate::landscape::SparseTiles<T> {
+        crate::landscape::SparseTiles(Mirror::<Vec<Vec<Option<T>>>>::load(self))
     }
 }
 

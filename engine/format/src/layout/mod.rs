@@ -39,7 +39,7 @@ files! {
     Catalog: Catalog => Vec<(current::ModelRef, u64)> {}
     Models: ModelSet => current::ModelSet {}
     Rig: Rig => current::Rig {}
-    Landscape: Landscape => current::Landscape {}
+    Landscape: Landscape => current::Landscape { 1 => old::LandscapeV1 }
     Obstacles: Obstacles => current::Obstacles { 1 => Vec<old::ObstacleV1> }
     Edits: EditLog => current::EditLog {}
 }

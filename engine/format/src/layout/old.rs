@@ -3,7 +3,8 @@
 use rkyv::{Archive, Deserialize};
 
 use super::current::{
-    Description, FileRef, Index, Layer, ModelRef, Obstacle, Obstacles, Settings, StartCamera, Totals,
+    Description, FileRef, GroundMaterial, Index, Landscape, Layer, ModelRef, Obstacle, Obstacles, Scatter, Settings,
+    StartCamera, Terrain, Totals,
 };
 
 #[derive(Archive, Deserialize)]
@@ -63,6 +64,37 @@ impl From<SettingsV1> for Settings {
             terrain_bounds: old.terrain_bounds,
             sea_level_m: old.sea_level_m,
             edits: old.edits,
+        }
+    }
+}
+
+#[derive(Archive, Deserialize)]
+pub(super) struct LandscapeV1 {
+    flat: bool,
+    terrain: Option<Terrain>,
+    materials: [GroundMaterial; 4],
+    noise: FileRef,
+    snow_line_m: f32,
+    scatters: Vec<Scatter>,
+    tree_height_m: f32,
+    tree_side_ratio: f32,
+    uprooted: Vec<u64>,
+}
+
+impl From<LandscapeV1> for Landscape {
+    fn from(old: LandscapeV1) -> Self {
+        Self {
+            flat: old.flat,
+            terrain: old.terrain,
+            materials: old.materials,
+            noise: old.noise,
+            snow_line_m: old.snow_line_m,
+            scatters: old.scatters,
+            tree_height_m: old.tree_height_m,
+            tree_side_ratio: old.tree_side_ratio,
+            uprooted: old.uprooted,
+            canopy: None,
+            sinks: Vec::new(),
         }
     }
 }

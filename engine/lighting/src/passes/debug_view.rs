@@ -60,6 +60,7 @@ impl DebugPass {
             DebugView::Lods => |batch| TINTS[usize::from(batch.lod) % TINTS.len()],
             DebugView::Imposters => |batch| match batch.kind {
                 BatchKind::IMPOSTER => TINTS[7],
+                BatchKind::CANOPY => TINTS[5],
                 BatchKind::TERRAIN => [0.0; 4],
                 _ => TINTS[3],
             },

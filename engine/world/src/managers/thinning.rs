@@ -6,14 +6,20 @@
 use std::ops::Range;
 
 use timberline_format::landscape::{Landscape, Scatter};
-use timberline_scene::Detail;
 use timberline_scene::ranges::Thinning;
 use timberline_scene::terrain::THINNING_SPAN;
+use timberline_scene::{Detail, View, ViewKind};
 
 use crate::stream::Viewpoint;
 
 /// A forest is whole until its average tree is this tall on screen.
 const WHOLE_PX: f32 = 12.0;
+/// The canopy has faded into the ground's shading where that tree is this tall.
+const CANOPY_END_PX: f32 = 0.4;
+/// Where the budget has left out trees, the canopy stands in from this share of the distance at which they thin.
+const NEAREST_CANOPY: f32 = 0.4;
+/// In a cascade where that tree is fewer texels tall, the canopy casts the shadows of all trees.
+const LEAST_CASTER_TEXELS: f32 = 5.0;
 /// Ground cover is whole for this share of its range.
 const WHOLE_COVER: f32 = 0.4;
 
@@ -34,14 +40,37 @@ pub(super) const BANDS: [Band; 4] = [
     Band { ranks: 0.5..1.0, cells: 64 },
 ];
 
-/// The distance at which a landscape's forests start to thin; infinite if they do not. For a parallel camera, every
-/// tree counts as being a metre away.
-pub(super) fn thinning_distance_m(landscape: &Landscape, viewpoint: &Viewpoint, detail: Detail) -> f32 {
-    if detail.lod {
-        landscape.tree_height_m * viewpoint.focal_px / (WHOLE_PX * detail.error_px.max(0.1).sqrt())
-    } else {
-        f32::INFINITY
+/// Where a landscape's forests are drawn as what, for one viewpoint. For a parallel camera, every tree counts as being
+/// a metre away.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct ForestStages {
+    /// Where they start to thin.
+    pub thin_m: f32,
+    /// Where the canopy ends.
+    pub canopy_end_m: f32,
+}
+
+impl ForestStages {
+    /// Further than anything is drawn, with room for squaring.
+    pub const NEVER_M: f32 = 1e15;
+
+    pub fn new(landscape: &Landscape, viewpoint: &Viewpoint, detail: Detail) -> Self {
+        let one_px_m = landscape.tree_height_m.max(1e-3) * viewpoint.focal_px / detail.error_px.max(0.1).sqrt();
+        let thin_m = if detail.lod { (one_px_m / WHOLE_PX).min(Self::NEVER_M) } else { Self::NEVER_M };
+        let has_canopy = detail.lod && landscape.canopy.is_some();
+        Self { thin_m, canopy_end_m: if has_canopy { one_px_m / CANOPY_END_PX } else { 0.0 } }
     }
+
+    /// Where the canopy starts, if no trees can be counted on beyond `trees_end_m`.
+    pub fn canopy_start_m(&self, trees_end_m: f32) -> f32 {
+        trees_end_m.clamp(self.thin_m * NEAREST_CANOPY, self.thin_m)
+    }
+}
+
+/// True for a shadow map that is too coarse to tell one tree from the next, so that only the canopy is drawn into it.
+pub(super) fn has_only_canopy(landscape: &Landscape, view: &View, detail: Detail) -> bool {
+    let is_coarse = view.texel_m * LEAST_CASTER_TEXELS > landscape.tree_height_m;
+    detail.lod && landscape.canopy.is_some() && matches!(view.kind, ViewKind::SunShadow(_)) && is_coarse
 }
 
 /// The share of a scatter's plants that is kept at each distance from one viewpoint.
@@ -50,7 +79,7 @@ pub(super) struct KeptShare(Thinning);
 
 impl KeptShare {
     pub fn new(landscape: &Landscape, scatter: &Scatter, viewpoint: &Viewpoint, detail: Detail) -> Self {
-        let whole_m = thinning_distance_m(landscape, viewpoint, detail);
+        let whole_m = ForestStages::new(landscape, viewpoint, detail).thin_m;
         let by_distance = match scatter.range_m {
             Some(range_m) if detail.lod => Self::between(range_m * WHOLE_COVER, range_m),
             Some(range_m) => Self::ending_at(range_m),

@@ -87,6 +87,8 @@ pub fn add_landscape(fixture: &mut Fixture, land: &Land) {
         scatters: vec![scatter],
         tree_height_m: 6.0,
         tree_side_ratio: 1.0,
+        canopy: None,
+        sinks: Default::default(),
         uprooted: Vec::new(),
     };
     fixture.settings.landscape = Some(store(folder, &landscape.encode()));

@@ -254,7 +254,7 @@ impl Rig {
         for batch in self.list.batches() {
             let (mesh, part) = batch.mesh.unwrap();
             assert!(gpu.resources.is_resident(mesh) && gpu.resources.is_resident(batch.material));
-            if batch.kind == BatchKind::TERRAIN {
+            if [BatchKind::TERRAIN, BatchKind::CANOPY].contains(&batch.kind) {
                 continue;
             }
             assert!(gpu.material_textures[&batch.material.into()].is_none_or(|it| gpu.resources.is_resident(it)));

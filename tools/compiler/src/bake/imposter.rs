@@ -7,6 +7,7 @@ use glam::{Vec2, Vec3};
 use image::RgbaImage;
 use rayon::prelude::*;
 use timberline_import::model::{Geometry, Picture, Surface, bounds};
+use timberline_landscape::canopy::CrownViews;
 use timberline_landscape::{Crown, imposter};
 use timberline_scene::{AlphaMode, Imposter, Map, Material, Sampler, Texture, TextureFormat, Vertex};
 
@@ -34,8 +35,8 @@ fn with_pictures<T>(surfaces: &[Surface], look: impl FnOnce(&[imposter::Surface<
 }
 
 /// How a model looks from afar.
-pub(super) fn crown(surfaces: &[Surface]) -> Result<Crown> {
-    with_pictures(surfaces, imposter::crown)
+pub(super) fn crown(surfaces: &[Surface]) -> Result<(Crown, CrownViews)> {
+    with_pictures(surfaces, |surfaces| (imposter::crown(surfaces), CrownViews::of(surfaces)))
 }
 
 /// Ends `levels` with the imposter of `source`, in place of the meshes that would be drawn only further away.

@@ -12,6 +12,8 @@ use super::texture::{BakedTexture, bake_surfaces};
 use crate::Result;
 use crate::output::Store;
 
+const LEAF_TRANSLUCENCY: f32 = 0.4;
+
 /// All the levels of a model. `sources[0]` is the full one, and any others are its author's. `shared` are the vertices
 /// at which it meets other meshes.
 pub(super) fn levels(
@@ -36,7 +38,8 @@ fn is_leaves(surface: &Surface<BakedTexture>) -> bool {
 /// A tree's surfaces with their own pictures, and translucent where the baked ones are.
 pub(super) fn with_leaves_marked(store: &Store, surfaces: &[Surface]) -> Result<Vec<Surface>> {
     let mark = |mut surface: Surface| {
-        surface.material.translucency = bake_surfaces(store, vec![surface.clone()])?.iter().any(is_leaves).into();
+        let leaves = bake_surfaces(store, vec![surface.clone()])?.iter().any(is_leaves);
+        surface.material.translucency = if leaves { LEAF_TRANSLUCENCY } else { 0.0 };
         Ok(surface)
     };
     surfaces.iter().cloned().map(mark).collect()
@@ -47,5 +50,5 @@ fn make_tree(surface: &mut Surface<BakedTexture>, top_m: f32) {
     let material = &mut surface.material;
     material.sway = Some(Sway::new(top_m, top_m * 0.035, if leaves { (top_m * 0.006).min(0.08) } else { 0.0 }));
     material.color_variation = if leaves { 0.2 } else { 0.1 };
-    material.translucency = if leaves { 0.4 } else { 0.0 };
+    material.translucency = if leaves { LEAF_TRANSLUCENCY } else { 0.0 };
 }

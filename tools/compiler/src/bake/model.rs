@@ -6,6 +6,7 @@ use timberline_format::{FileRef, PaletteModel, moved_light};
 use timberline_import::Inputs;
 use timberline_import::model::Document;
 use timberline_landscape::Crown;
+use timberline_landscape::canopy::CrownViews;
 use timberline_scene::Light;
 
 use super::assemble::assemble;
@@ -21,6 +22,8 @@ pub(crate) struct BakedModel {
     pub rig: Option<FileRef>,
     /// How it looks from afar, if that was asked for.
     pub crown: Option<Crown>,
+    /// The same in more detail; empty unless it was asked for.
+    pub crown_views: CrownViews,
     /// The lights of its file, in model space.
     pub lights: Vec<Light>,
     /// The light that `world.toml` gives it.
@@ -53,21 +56,22 @@ pub(crate) fn bake_model(store: &Store, inputs: &Inputs, config: &ModelConfig, w
         Ok(Cached { packed, rig, from_file: from_file.to_cols_array(), warnings: document.warnings() })
     })?;
     let crown = with_crown.then(|| {
-        store.cached(Recipe::new("crown", (config.shape, document.hash())), |_| {
-            let Crown { color, top_m2, side_m2 } = imposter::crown(&assembled()?.0[0])?;
-            Ok([color.x, color.y, color.z, top_m2, side_m2])
+        store.cached(Recipe::new("crown views", (config.shape, document.hash())), |store| {
+            let source = assembled()?.0.swap_remove(0);
+            let source = if config.shape.tree { with_leaves_marked(store, &source)? } else { source };
+            let (Crown { color, top_m2, side_m2 }, views) = imposter::crown(&source)?;
+            Ok(([color.x, color.y, color.z, top_m2, side_m2], views))
         })
     });
-    let crown = crown.transpose()?.map(|[red, green, blue, top_m2, side_m2]| Crown {
-        color: Vec3::new(red, green, blue),
-        top_m2,
-        side_m2,
-    });
+    let (crown, crown_views) = crown.transpose()?.unzip();
+    let crown =
+        crown.map(|[red, green, blue, top_m2, side_m2]| Crown { color: Vec3::new(red, green, blue), top_m2, side_m2 });
     let from_file = DAffine3::from_cols_array(&cached.from_file);
     Ok(BakedModel {
         palette: cached.packed.into(),
         rig: cached.rig,
         crown,
+        crown_views: crown_views.unwrap_or_default(),
         lights: document.scene().lights.iter().map(|light| moved_light(light, &from_file)).collect(),
         lamp: config.light,
         warnings: cached.warnings.iter().map(|it| Error::new(it).in_file(&config.file).to_warning()).collect(),

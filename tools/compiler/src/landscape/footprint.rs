@@ -1,6 +1,8 @@
 //! The ground under a placed model: its triangles seen from above, on a coarse grid.
 
 use glam::{DMat3, DVec2, DVec3, IVec2, UVec2, Vec2, Vec3};
+use timberline_format::Lod;
+use timberline_scene::Mesh;
 use timberline_spatial::{Aabb, DAabb};
 
 /// The edge of a mask's squares, unless the object is too large for that.
@@ -63,8 +65,14 @@ impl Outline {
     }
 }
 
+/// The corners of the triangles of a LOD, whose mesh this is.
+pub(super) fn triangles<'a>(mesh: &'a Mesh, lod: &'a Lod) -> impl Iterator<Item = [Vec3; 3]> + 'a {
+    let triangles = lod.parts.iter().flat_map(|part| mesh.triangles(part.triangles())).flatten();
+    triangles.map(|triangle| triangle.map(|index| Vec3::from(mesh.positions()[index as usize])))
+}
+
 /// The unit squares that a triangle touches, even one seen edge-on, as a wall's is.
-fn touched_squares([a, b, c]: [Vec2; 3], size: UVec2) -> impl Iterator<Item = UVec2> {
+pub(super) fn touched_squares([a, b, c]: [Vec2; 3], size: UVec2) -> impl Iterator<Item = UVec2> {
     let square = move |point: Vec2| point.as_ivec2().clamp(IVec2::ZERO, size.as_ivec2() - 1).as_uvec2();
     let (first, last) = (square(a.min(b).min(c)), square(a.max(b).max(c)));
     (first.y..=last.y).flat_map(move |y| {

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use timberline_format::landscape::{Landscape, Scatter, Species};
+use timberline_landscape::canopy::CrownViews;
 use timberline_landscape::{Forest, Heightfield, Imagery};
 
 use crate::Result;
@@ -87,6 +88,17 @@ fn rules(config: &Config, models: &[BakedModel], given: &ScatterConfig, is_cover
         range_m: is_cover.then(|| given.range_m.unwrap_or(DEFAULT_RANGE_M) as f32),
         plants: 0,
     }
+}
+
+/// The forests without the covers, each with the views of its species. `forests` are what [`prepare`] gave.
+pub(super) fn with_views<'a>(
+    config: &Config,
+    models: &'a [BakedModel],
+    forests: &'a [Forest],
+) -> Vec<(&'a Scatter, Vec<&'a CrownViews>)> {
+    let views = |given: &ScatterConfig| given.species.iter().map(|&(model, _)| &models[model].crown_views).collect();
+    let trees = forests.iter().zip(listed(config)).filter(|(_, (.., is_cover))| !is_cover);
+    trees.map(|(forest, (_, given, _))| (&forest.scatter, views(given))).collect()
 }
 
 /// The forests' average tree: its height, and its area from the side over its area from above.

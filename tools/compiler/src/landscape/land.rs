@@ -9,7 +9,7 @@ use timberline_landscape::{Forest, Heightfield, Imagery, TerrainSource, bake_ter
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::forests::{self, Draped};
-use super::materials;
+use super::{canopy, materials};
 use crate::bake::BakedModel;
 use crate::config::{Config, TerrainConfig};
 use crate::output::{Recipe, Store};
@@ -65,12 +65,15 @@ impl Land<'_> {
             scatters: Vec::new(),
             tree_height_m: 0.0,
             tree_side_ratio: 1.0,
+            canopy: None,
+            sinks: Default::default(),
         };
         if let Some(field) = self.field.as_ref().or(level.as_ref()) {
             let mut drape = |path: &_| self.drape(field, inputs, path, warnings);
             let imagery = terrain.imagery.as_deref().map(&mut drape).transpose()?;
             let (forests, mask_hashes) = forests::prepare(self.config, models, &mut drape)?;
             (landscape.tree_height_m, landscape.tree_side_ratio) = forests::average_tree(&forests);
+            landscape.canopy = canopy::with_profiles(store, &forests::with_views(self.config, models, &forests))?;
             let (tiles, plants) = bake_tiles(store, field, &forests, &mask_hashes, imagery.as_ref())?;
             landscape.terrain = Some(tiles);
             landscape.scatters =

@@ -1,17 +1,16 @@
-//! Lists, for each tile that anything grows on, the ground that placed objects take. It works from the stored cells, so
-//! it comes out the same after a merge of shards.
+//! Lists, for each tile that anything grows on, the ground that placed objects take.
 
 use std::collections::hash_map::Entry;
 
-use glam::{DVec2, UVec2, Vec3};
+use glam::{DVec2, UVec2};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use timberline_format::landscape::{Landscape, Node, Obstacle, Obstacles, PATCH_QUADS, TILE_QUADS, Terrain};
-use timberline_format::{Cell, CellRecord, CheckedFile, EditLog, FileRef, ModelRef, ModelSet, Settings, read_mesh};
+use timberline_format::landscape::{Node, Obstacle, Obstacles, PATCH_QUADS, TILE_QUADS, Terrain};
+use timberline_format::{Cell, CellRecord, FileRef, ModelRef, ModelSet, read_mesh};
 use timberline_scene::Mesh;
 use timberline_spatial::DAabb;
 
-use super::footprint::Outline;
+use super::footprint::{Outline, triangles};
 use crate::Result;
 use crate::output::Store;
 
@@ -23,24 +22,12 @@ const SMALL_M: f64 = 4.0;
 /// A footprint is taken from the coarsest LOD that strays no more than this.
 const FOOTPRINT_ERROR_M: f64 = 0.25;
 
-fn open(store: &Store, file: &FileRef) -> Result<CheckedFile> {
-    Ok(CheckedFile::open(store.path(), file)?)
-}
-
 fn reach(bounds: &DAabb) -> [DVec2; 2] {
     [bounds.min.truncate() - Obstacle::MAX_CLEARANCE_M, bounds.max.truncate() + Obstacle::MAX_CLEARANCE_M]
 }
 
-/// Replaces the landscape that `settings` names with one that knows of the cells' objects and of edited plants.
-pub(crate) fn add_obstacles(store: &Store, settings: &mut Settings, cells: &[CellRecord]) -> Result<()> {
-    let Some(file) = settings.landscape else { return Ok(()) };
-    let mut landscape = Landscape::read(&open(store, &file)?)?;
-    let Some(terrain) = &mut landscape.terrain else { return Ok(()) };
-    if let Some(log) = settings.edits {
-        let log = EditLog::read(&open(store, &log)?)?;
-        landscape.uprooted = log.originals().filter(|(_, it)| it.layer.is_none()).map(|(guid, _)| guid).collect();
-    }
-
+/// For each tile of level 0, its file of obstacles.
+pub(super) fn bake(store: &Store, terrain: &Terrain, cells: &[CellRecord]) -> Result<Vec<Option<FileRef>>> {
     let mut by_tile = vec![Vec::new(); terrain.obstacles.len()];
     for cell in cells.iter().filter(|cell| cell.key.level == 0 && cell.placements > 0) {
         let rectangle = reach(&cell.bounds.get());
@@ -56,9 +43,7 @@ pub(crate) fn add_obstacles(store: &Store, settings: &mut Settings, cells: &[Cel
         let obstacles = on_tile(store, terrain, tile, &cells)?;
         (!obstacles.items.is_empty()).then(|| store.put(&obstacles.encode())).transpose()
     });
-    terrain.obstacles = files.collect::<Result<_>>()?;
-    settings.landscape = Some(store.put(&landscape.encode())?);
-    Ok(())
+    files.collect()
 }
 
 /// `cells` are files, each with its layer.
@@ -74,7 +59,7 @@ fn on_tile(store: &Store, terrain: &Terrain, tile: Node, cells: &[(FileRef, u32)
         masks: FxHashMap::default(),
     };
     for (file, layer) in cells {
-        let cell = Cell::read(&open(store, file)?)?;
+        let cell = Cell::read(&store.read(file)?)?;
         for placement in 0..cell.len() {
             let [min, max] = reach(&cell.bounds(placement));
             if min.cmple(north_east).all() && max.cmpge(south_west).all() {
@@ -106,7 +91,7 @@ impl Collector<'_> {
     fn add(&mut self, cell: &Cell, placement: u32, layer: u32) -> Result<()> {
         let (entry, bounds) = (cell.model(placement), cell.bounds(placement));
         if let Entry::Vacant(unread) = self.sets.entry(entry.model.set) {
-            let set = ModelSet::read(&open(self.store, &entry.model.set)?)?;
+            let set = ModelSet::read(&self.store.read(&entry.model.set)?)?;
             let sways = set.materials.iter().any(|material| material.to_material().sway.is_some());
             unread.insert((set, sways));
         }
@@ -152,11 +137,9 @@ impl Collector<'_> {
         let file = set.meshes[lod.mesh as usize];
         let mesh = match self.mesh.take().filter(|(read, _)| *read == file) {
             Some((_, mesh)) => mesh,
-            None => read_mesh(&open(self.store, &file)?)?,
+            None => read_mesh(&self.store.read(&file)?)?,
         };
-        let triangles = lod.parts.iter().flat_map(|part| mesh.triangles(part.triangles())).flatten();
-        let corner = |index: u32| Vec3::from(mesh.positions()[index as usize]);
-        let mask = outline.mask(triangles.map(|triangle| triangle.map(corner)));
+        let mask = outline.mask(triangles(&mesh, lod));
         self.mesh = Some((file, mesh));
         let start = mask.is_some().then_some(self.obstacles.masks.len() as u32);
         self.obstacles.masks.extend(mask.into_iter().flatten());

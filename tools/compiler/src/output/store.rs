@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 
 use tempfile::TempDir;
 use timberline_format::disk::{self, Lock, Sharing};
-use timberline_format::{EncodedFile, FileKind, FileRef, Index};
+use timberline_format::{CheckedFile, EncodedFile, FileKind, FileRef, Index};
 
 use super::Kept;
 use super::clean::{self, SCRATCH_PREFIX};
@@ -76,6 +76,11 @@ impl Store {
         }
         self.kept.lock().unwrap().files.push(file.file);
         Ok(file.file)
+    }
+
+    /// Opens a file that has been put.
+    pub fn read(&self, file: &FileRef) -> Result<CheckedFile> {
+        Ok(CheckedFile::open(self.path(), file)?)
     }
 
     /// Writes one of the compiler's own files, within the folder. It is durable once the folder is published.

@@ -53,7 +53,7 @@ pub(super) type Pictures = Plane<[[u8; 4]; 3]>;
 /// The frame at `edge_px`, and at each half of that down to one texel.
 pub(super) fn mips(samples: &[Option<Sample>], edge_px: u32) -> Vec<Pictures> {
     let texel = |sample: &Option<Sample>| match *sample {
-        Some(Sample { color, normal, nearness }) => Texel { coverage: 1.0, color, nearness, normal },
+        Some(Sample { color, normal, nearness, .. }) => Texel { coverage: 1.0, color, nearness, normal },
         None => Texel::default(),
     };
     let edge = samples.len().isqrt() as u32;

@@ -64,6 +64,48 @@ pub fn bake(surfaces: &[Surface<'_>]) -> Atlases {
     Atlases { layout, color, shape, normal }
 }
 
+/// What is seen at one point of a model's outline.
+#[derive(Clone, Copy)]
+pub(crate) struct SurfacePoint {
+    pub height_m: f32,
+    pub albedo: Vec3,
+    /// As right, up and towards the viewer.
+    pub normal: Vec3,
+    pub roughness: f32,
+    pub translucency: f32,
+}
+
+/// A model as it is seen from one direction.
+pub(crate) struct Outline {
+    /// Spread evenly over it.
+    pub points: Vec<SurfacePoint>,
+    pub area_m2: f32,
+    /// The share of its points whose neighbour lies on the same surface: near 1 for a solid, and low for loose leaves.
+    pub solidity: f32,
+}
+
+pub(crate) fn outline(surfaces: &[Surface<'_>], toward: Vec3) -> Outline {
+    let frame = Frame::new(&layout(surfaces), toward);
+    let samples = raster::render(surfaces, &frame, FRAME_PX as usize);
+    let point = |sample: &raster::Sample| {
+        let material = &surfaces[sample.surface as usize].material;
+        SurfacePoint {
+            height_m: sample.height_m,
+            albedo: sample.color.truncate(),
+            normal: sample.normal,
+            roughness: material.roughness,
+            translucency: material.translucency,
+        }
+    };
+    let points: Vec<_> = samples.iter().flatten().map(point).collect();
+    let area_m2 = frame.area_m2 * points.len() as f32 / samples.len() as f32;
+    let joins = |pair: &&[Option<raster::Sample>]| {
+        pair[0].zip(pair[1]).is_some_and(|(left, right)| (left.nearness - right.nearness).abs() < 0.03)
+    };
+    let solidity = samples.windows(2).filter(joins).count() as f32 / points.len().max(1) as f32;
+    Outline { points, area_m2, solidity }
+}
+
 /// Measures how a model looks from afar.
 pub fn crown(surfaces: &[Surface<'_>]) -> Crown {
     let layout = layout(surfaces);

@@ -13,7 +13,7 @@ pub struct Surface<'a> {
     pub vertices: &'a [Vertex],
     /// Three for each triangle.
     pub indices: &'a [u32],
-    /// Only its base colour, alpha, sidedness and translucency count.
+    /// Only its base colour, alpha, sidedness, roughness and translucency count.
     pub material: Material<&'a RgbaImage>,
 }
 
@@ -24,6 +24,9 @@ pub(super) struct Sample {
     pub(super) color: Vec4,
     pub(super) normal: Vec3,
     pub(super) nearness: f32,
+    pub(super) height_m: f32,
+    /// The index of its surface.
+    pub(super) surface: u32,
 }
 
 /// The nearest texel. Many samples to a texel of the atlas do the filtering.
@@ -115,6 +118,8 @@ impl Surface<'_> {
             color: color.with_w(f32::from(self.material.translucency > 0.0)),
             normal: frame.turn(normal.normalize_or(frame.toward) * facing.signum()),
             nearness: hit.nearness,
+            height_m: hit.weights.dot(Vec3::new(a.position.z, b.position.z, c.position.z)),
+            surface: hit.surface,
         }
     }
 }

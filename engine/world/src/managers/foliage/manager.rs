@@ -17,6 +17,7 @@ use crate::managers::environment::start_camera;
 use crate::managers::fate::Fate;
 use crate::managers::landscape::want_landscape;
 use crate::managers::models::StreamedSet;
+use crate::managers::thinning::has_only_canopy;
 use crate::stream::{Client, Key, Stream};
 use crate::streamer::ListAllowance;
 use crate::version_of;
@@ -100,10 +101,14 @@ impl TreeManager {
         self.candidate_ranges.clear();
         let focus = self.client.focus();
         let words_per_plant = if focus.detail.ranges { ListAllowance::WORDS_PER_CANDIDATE } else { 1 };
+        let landscape = self.inputs.as_ref().map(|(inputs, _)| &*inputs.landscape);
+        let in_canopy = landscape.and_then(|it| it.canopy.as_ref()).map_or(0, |canopy| canopy.stands.len());
         for (index, view) in self.views.iter().enumerate() {
-            for forest in &self.forests {
+            let only_canopy = landscape.is_some_and(|landscape| has_only_canopy(landscape, view, focus.detail));
+            for (scatter, forest) in self.forests.iter().enumerate() {
                 let first = self.candidates.len();
-                let seen = forest.views.get(focus.viewpoint_of(index)).filter(|_| view.content.non_terrain);
+                let is_drawn = view.content.non_terrain && !(only_canopy && scatter < in_canopy);
+                let seen = forest.views.get(focus.viewpoint_of(index)).filter(|_| is_drawn);
                 let found = seen.into_iter().flat_map(|seen| candidates(seen, view, focus.detail));
                 self.candidates.extend(found.filter(|it| self.allowance.take_at(it.count * words_per_plant, 0)));
                 self.candidate_ranges.push(first..self.candidates.len());
@@ -211,8 +216,9 @@ impl ISceneParser for TreeManager {
         let viewpoint = focus.viewpoint_of(self.views.iter().position(|known| known.has_camera_of(view))?);
         // Ground cover ends before the distant cascades begin, but a lamp may stand in it.
         let has_cover = view.kind == timberline_scene::ViewKind::LightShadow;
+        let only_canopy = self.landscape().is_some_and(|landscape| has_only_canopy(landscape, view, focus.detail));
         let forests = self.forests.iter().filter(|_| has_cover).chain(self.tree_forests().filter(|_| !has_cover));
-        let casters = forests.filter(|_| view.content.non_terrain).flat_map(|forest| {
+        let casters = forests.filter(|_| view.content.non_terrain && !only_canopy).flat_map(|forest| {
             let models: u64 = forest.sets.iter().map(StreamedSet::version).sum();
             let chunks = forest.views.get(viewpoint).into_iter().flat_map(|seen| &seen.chunks);
             let chunks = chunks.filter(|chunk| view.frustum.classify(&chunk.reach) != Containment::Outside);

@@ -6,18 +6,18 @@ use glam::{DVec2, DVec3};
 use timberline_format::landscape::{Landscape, Node, PATCH_QUADS};
 use timberline_scene::terrain::{DETAIL_PERIOD_M, NOISE_PERIOD_M, Patch};
 use timberline_scene::{
-    Batch, BatchFilter, BatchKind, Camera, DrawList, Frame, ISceneParser, MaterialId, MeshPart, SceneParseSettings,
-    View,
+    Batch, BatchFilter, BatchKind, Camera, DrawList, Frame, ISceneParser, MeshId, MeshPart, SceneParseSettings, View,
+    ViewKind,
 };
 use timberline_spatial::DAabb;
 
 use super::meshes::Meshes;
-use super::select::{Chosen, Selection};
+use super::select::{CanopyReach, Chosen, Selection};
 use super::tiles::Tiles;
 use crate::managers::environment::start_camera;
 use crate::managers::foliage::TreeManager;
 use crate::managers::landscape::want_landscape;
-use crate::managers::thinning::thinning_distance_m;
+use crate::managers::thinning::{ForestStages, has_only_canopy};
 use crate::stream::Client;
 use crate::version_of;
 use crate::world::World;
@@ -25,7 +25,7 @@ use crate::world::World;
 /// Level ground lies this far below a level terrain, which is there only to carry forests.
 const PLAIN_BELOW_TILES_M: f64 = 0.25;
 
-/// Draws a world's ground. Where trees are too far to draw, it shades the ground as their canopy.
+/// Draws a world's ground, and the canopy that stands in for trees too far to draw.
 pub struct TerrainManager {
     client: Client,
     landscape: Option<Arc<Landscape>>,
@@ -68,19 +68,42 @@ impl TerrainManager {
         Some(DAabb::new(bounds.min, bounds.max.with_z(bounds.center().z)).distance(point))
     }
 
-    /// What all patches of a view have in common, for one whose corner is at `corner`.
-    fn record(&self, landscape: &Landscape, view: usize, corner: DVec3) -> Patch {
-        let anchor = |period_m: f64| corner.truncate().rem_euclid(DVec2::splat(period_m)).as_vec2().into();
+    /// What all patches of a view have in common.
+    fn common_record(&self, landscape: &Landscape, view: usize) -> Patch {
         let focus = self.client.focus();
         let viewpoint = focus.viewpoint_of(view);
+        let stages = ForestStages::new(landscape, &focus.viewpoints[viewpoint], focus.detail);
+        let mut trees_end_m = self.trees_end_m.get(viewpoint).map_or(0.0, |end_m| end_m.min(ForestStages::NEVER_M));
+        let mut canopy_start_m = stages.canopy_start_m(trees_end_m);
+        if has_only_canopy(landscape, &self.views[view], focus.detail) {
+            trees_end_m = 0.0;
+            canopy_start_m = 0.0;
+        }
         Patch {
-            origin: (corner - self.views[view].origin).as_vec3().into(),
-            thin_m: thinning_distance_m(landscape, &focus.viewpoints[viewpoint], focus.detail).min(1e15),
-            trees_end_m: self.trees_end_m.get(viewpoint).map_or(0.0, |end_m| end_m.min(1e15)),
-            detail_anchor: anchor(DETAIL_PERIOD_M),
-            noise_anchor: anchor(NOISE_PERIOD_M),
+            thin_m: stages.thin_m,
+            trees_end_m,
+            canopy_m: [canopy_start_m, stages.canopy_end_m],
+            clearance_px: if focus.detail.lod { focus.detail.error_px } else { 0.0 },
             ..Patch::default()
         }
+    }
+}
+
+/// Completes `common` for a patch whose corner is at `corner`.
+fn placed(common: Patch, view: &View, corner: DVec3) -> Patch {
+    let anchor = |period_m: f64| corner.truncate().rem_euclid(DVec2::splat(period_m)).as_vec2().into();
+    Patch {
+        origin: (corner - view.origin).as_vec3().into(),
+        detail_anchor: anchor(DETAIL_PERIOD_M),
+        noise_anchor: anchor(NOISE_PERIOD_M),
+        ..common
+    }
+}
+
+fn push(list: &mut DrawList, mut batch: Batch, mesh: MeshId, parts: impl IntoIterator<Item = MeshPart>) {
+    for part in parts {
+        batch.mesh = Some((mesh, part));
+        list.push(batch.clone());
     }
 }
 
@@ -116,9 +139,11 @@ impl ISceneParser for TerrainManager {
 
     fn has_content(&self, settings: &SceneParseSettings) -> bool {
         let shadow = settings.filter == BatchFilter::Shadow;
-        settings.content.terrain
-            && settings.filter != BatchFilter::Blended
-            && self.landscape.as_ref().is_some_and(|landscape| !(landscape.flat && shadow))
+        let has_any = |landscape: &Arc<Landscape>| {
+            (settings.content.terrain && !(landscape.flat && shadow))
+                || (settings.content.non_terrain && landscape.canopy.is_some())
+        };
+        settings.filter != BatchFilter::Blended && self.landscape.as_ref().is_some_and(has_any)
     }
 
     fn shadow_version(&self, view: &View) -> Option<u64> {
@@ -136,38 +161,43 @@ impl ISceneParser for TerrainManager {
         let focus = self.client.focus();
         let viewpoint = focus.viewpoint_of(settings.view);
         let tiles = &self.tiles[viewpoint];
-        let mut push = |material: MaterialId, parts: &mut dyn Iterator<Item = MeshPart>, lod: u32, record: Patch| {
-            let mut batch = Batch::new(BatchKind::TERRAIN, material, list.push_records(&[record]));
-            batch.lod = lod as u8;
-            for part in parts {
-                batch.mesh = Some((meshes.id, part));
-                list.push(batch.clone());
-            }
-        };
+        let common = self.common_record(landscape, settings.view);
+        let has_ground = settings.content.terrain && !(landscape.flat && view.is_shadow());
         if let Some(terrain) = &landscape.terrain {
+            let has_canopy = settings.content.non_terrain && view.kind != ViewKind::LightShadow;
+            let canopy = landscape.canopy.as_ref().filter(|_| has_canopy).map(|canopy| CanopyReach {
+                scatter_bits: canopy.scatter_bits(),
+                top_m: canopy.top_m(),
+                distances_m: common.canopy_m,
+            });
+            let viewpoint = &focus.viewpoints[viewpoint];
             let selection =
-                Selection { terrain, tiles, view, viewpoint: &focus.viewpoints[viewpoint], detail: focus.detail };
+                Selection { terrain, tiles, view, viewpoint, detail: focus.detail, canopy: canopy.unwrap_or_default() };
             let missing_detail_m = selection.choose(&mut self.chosen);
-            for chosen in &self.chosen {
-                let common = self.record(landscape, settings.view, terrain.patch_bounds(chosen.node).min.with_z(0.0));
-                let mut parts = meshes.patch_parts(chosen.has_neighbours(&terrain.grid));
-                push(
-                    chosen.material,
-                    &mut parts,
-                    chosen.node.level,
-                    chosen.record(&terrain.grid, missing_detail_m, common),
-                );
+            let batch = |list: &mut DrawList, chosen: &Chosen, kind, material| {
+                let mut record = placed(common, view, terrain.patch_bounds(chosen.node).min.with_z(0.0));
+                if tiles.canopy(chosen.tile).is_none() {
+                    record.canopy_m = [0.0; 2];
+                }
+                let record = chosen.record(&terrain.grid, missing_detail_m, record);
+                let mut batch = Batch::new(kind, material, list.push_records(&[record]));
+                batch.lod = chosen.node.level as u8;
+                batch
+            };
+            for (chosen, material) in self.chosen.iter().filter_map(|chosen| Some((chosen, chosen.canopy?))) {
+                let batch = batch(list, chosen, BatchKind::CANOPY, material);
+                push(list, batch, meshes.id, meshes.patch_parts([!view.is_shadow(); 4]));
+            }
+            for chosen in self.chosen.iter().filter(|_| has_ground) {
+                let batch = batch(list, chosen, BatchKind::TERRAIN, chosen.material);
+                push(list, batch, meshes.id, meshes.patch_parts(chosen.has_neighbours(&terrain.grid)));
             }
         }
-        if let Some(material) = tiles.plain() {
+        if let Some(material) = tiles.plain().filter(|_| has_ground) {
             let depth_m = if landscape.terrain.is_some() { PLAIN_BELOW_TILES_M } else { 0.0 };
-            let record = self.record(landscape, settings.view, view.eye.with_z(-depth_m));
-            push(
-                material,
-                &mut std::iter::once(meshes.plain),
-                0,
-                Patch { quad_m: 1.0, limit: [f32::MAX; 2], ..record },
-            );
+            let record = Patch { quad_m: 1.0, limit: [f32::MAX; 2], ..placed(common, view, view.eye.with_z(-depth_m)) };
+            let batch = Batch::new(BatchKind::TERRAIN, material, list.push_records(&[record]));
+            push(list, batch, meshes.id, [meshes.plain]);
         }
     }
 }

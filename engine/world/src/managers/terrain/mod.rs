@@ -1,9 +1,11 @@
 //! The terrain manager: streams tiles, and draws them in patches whose error on screen is bounded.
 
+mod canopy;
 mod detail;
 mod manager;
 mod meshes;
 mod select;
+mod surfaces;
 mod tiles;
 
 pub use manager::TerrainManager;

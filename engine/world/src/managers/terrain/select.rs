@@ -6,7 +6,7 @@
 use timberline_format::landscape::{self, Grid, Node, PATCH_QUADS, TILE_QUADS, Terrain};
 use timberline_scene::terrain::Patch;
 use timberline_scene::{Detail, MaterialId, View};
-use timberline_spatial::Containment;
+use timberline_spatial::{Containment, DAabb};
 
 use super::detail::{LEVELS_IN_A_TILE, TEXEL_PX, allowed_px};
 use super::tiles::Tiles;
@@ -15,7 +15,9 @@ use crate::stream::Viewpoint;
 pub(super) struct Chosen {
     pub node: Node,
     pub material: MaterialId,
-    tile: Node,
+    /// The material of its far forest, if this view draws that.
+    pub canopy: Option<MaterialId>,
+    pub tile: Node,
     morph: f32,
     /// The most that it and a neighbour can differ by, if both are as fine as they should be.
     gap_m: f32,
@@ -51,6 +53,17 @@ pub(super) struct Selection<'a> {
     pub view: &'a View,
     pub viewpoint: &'a Viewpoint,
     pub detail: Detail,
+    pub canopy: CanopyReach,
+}
+
+/// Where a view draws far forest. The default is nowhere.
+#[derive(Clone, Copy, Default)]
+pub(super) struct CanopyReach {
+    /// As in [`landscape::Patch::grows`].
+    pub scatter_bits: u64,
+    pub top_m: f32,
+    /// As [`Patch::canopy_m`].
+    pub distances_m: [f32; 2],
 }
 
 impl Selection<'_> {
@@ -80,21 +93,38 @@ impl Selection<'_> {
         tile
     }
 
+    fn has_canopy(&self, node: Node, bounds: &DAabb, distance_m: f32) -> bool {
+        let [start_m, end_m] = self.canopy.distances_m;
+        let [near_m, far_m] = match self.view.has_parallel_camera() {
+            true => [1.0; 2],
+            false => [distance_m - self.canopy.top_m, distance_m + bounds.size().length() as f32 + self.canopy.top_m],
+        };
+        self.terrain.patch(node).grows & self.canopy.scatter_bits != 0 && far_m >= start_m && near_m < end_m
+    }
+
     fn visit(&self, node: Node, tile: (Node, MaterialId), morph: f32, chosen: &mut Vec<Chosen>) -> f32 {
         let bounds = self.terrain.patch_bounds(node);
         let distance_m = bounds.distance(self.view.eye) as f32;
         let reach_m = self.allowed_m(distance_m + bounds.size().length() as f32);
         let gap_m = 2.0 * landscape::Patch::ERROR_GROWTH * reach_m + 0.05;
-        if self.view.frustum.classify(&bounds.grown(gap_m.into())) == Containment::Outside {
+        let has_canopy = self.has_canopy(node, &bounds, distance_m);
+        let mut drawn = bounds.grown(gap_m.into());
+        drawn.max.z += if has_canopy { self.canopy.top_m.into() } else { 0.0 };
+        if self.view.frustum.classify(&drawn) == Containment::Outside {
             return 0.0;
         }
         let (tile, error_m) = (self.finest_tile(node, tile), self.terrain.patch(node).error_m);
         // A patch wider than a tile must also split for the sake of its texels, however flat it is.
         let texel_m = self.terrain.grid.spacing_m as f32 * (1 << node.level.saturating_sub(LEVELS_IN_A_TILE)) as f32;
-        let textured = node.level > LEVELS_IN_A_TILE && !self.view.is_shadow();
+        let textured = node.level > LEVELS_IN_A_TILE && (has_canopy || !self.view.is_shadow());
         let blur_m = if textured { texel_m * allowed_px(self.detail) / TEXEL_PX } else { 0.0 };
-        let excess =
+        let mut excess =
             if self.detail.lod { error_m.max(blur_m) / self.allowed_m(distance_m).max(1e-9) } else { f32::MAX };
+        // The canopy's triangles must rise between the eye and the first trees that it stands in for.
+        if has_canopy && !self.view.is_shadow() && !self.view.has_parallel_camera() {
+            let quad_m = self.terrain.grid.spacing_m as f32 * (1 << node.level) as f32;
+            excess = excess.max(3.0 * quad_m / distance_m.max(self.canopy.distances_m[0]));
+        }
 
         let mut missing_detail_m = 0.0;
         if excess > 1.0 && node.level > 0 {
@@ -105,7 +135,8 @@ impl Selection<'_> {
             }
             missing_detail_m = error_m * 2.0;
         }
-        chosen.push(Chosen { node, material: tile.1, tile: tile.0, morph, gap_m, distance_m });
+        let canopy = self.tiles.canopy(tile.0).filter(|_| has_canopy);
+        chosen.push(Chosen { node, material: tile.1, canopy, tile: tile.0, morph, gap_m, distance_m });
         missing_detail_m
     }
 }

@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use timberline_format::landscape::{Landscape, MAX_CANOPY_DEPTH, Node, PATCH_QUADS, TILE_QUADS, Terrain, Tile};
-use timberline_format::{CheckedFile, Error, TextureChain, TextureLevel};
+use timberline_format::{CheckedFile, Error};
 use timberline_scene::terrain::{Constants, DETAIL_PERIOD_M};
 use timberline_scene::{CustomMaterial, MaterialId, Payload, Sampler, TextureId};
 
-use super::detail::{LEVELS_IN_A_TILE, TEXEL_PX, allowed_px};
-use crate::managers::models::want_texture;
-use crate::stream::{Absent, Cost, Files, Item, Key, Loaded, Priority, Stream, Viewpoint};
+use super::canopy::{CanopyMaterial, want_canopy};
+use super::detail::{TEXEL_PX, allowed_px};
+use super::surfaces::{Surfaces, want_map, want_surfaces};
+use crate::stream::{Absent, Cost, Files, Key, Loaded, Priority, Stream, Viewpoint};
 
 /// Ground outranks a thing of the same size on screen, since everything stands on it.
 const WEIGHT: f32 = 8.0;
@@ -18,12 +19,17 @@ const WEIGHT: f32 = 8.0;
 /// The maps of one tile: heights, surface, canopy and imagery.
 struct Maps([Option<TextureId>; 4]);
 
-/// Noise, then the four materials' colours and normals.
-type Surfaces = [Arc<TextureId>; 9];
+/// The textures that a material has for its own tile. The plain has none.
+#[derive(Default)]
+struct TileMaps {
+    own: Option<Arc<Maps>>,
+    clearings: Option<Arc<TextureId>>,
+    sinks: Option<Arc<TextureId>>,
+}
 
 struct TileMaterial {
     id: MaterialId,
-    _maps: Option<Arc<Maps>>,
+    _maps: TileMaps,
     _surfaces: Surfaces,
 }
 
@@ -34,12 +40,14 @@ pub(super) struct Tiles {
     ready: FxHashMap<Option<Node>, Arc<TileMaterial>>,
     /// Those of the last plan, while a new one is made.
     before: FxHashMap<Option<Node>, Arc<TileMaterial>>,
+    canopies: FxHashMap<Node, Arc<CanopyMaterial>>,
 }
 
 /// What a plan needs at every tile.
 struct Plan<'a, 's> {
     stream: &'a mut Stream<'s>,
     viewpoint: &'a Viewpoint,
+    landscape: &'a Landscape,
     surfaces: Surfaces,
     constants: Constants,
     /// Of the surfaces and the constants.
@@ -51,8 +59,13 @@ impl Tiles {
         self.ready.get(&Some(tile)).map(|material| material.id)
     }
 
+    /// The material of a tile's far forest, if it has trees and that has arrived.
+    pub fn canopy(&self, tile: Node) -> Option<MaterialId> {
+        self.canopies.get(&tile).map(|material| material.id)
+    }
+
     pub fn materials(&self) -> impl Iterator<Item = MaterialId> {
-        self.ready.values().map(|material| material.id)
+        self.ready.values().map(|material| material.id).chain(self.canopies.values().map(|material| material.id))
     }
 
     pub fn top(&self, terrain: &Terrain) -> Option<(Node, MaterialId)> {
@@ -66,13 +79,14 @@ impl Tiles {
 
     pub fn plan(&mut self, stream: &mut Stream<'_>, viewpoint: &Viewpoint, landscape: &Landscape) {
         std::mem::swap(&mut self.ready, &mut self.before);
+        self.canopies.clear();
         if let Some(surfaces) = want_surfaces(stream, landscape) {
             let constants = constants(landscape, stream.index().description.settings.sea_level_m);
             let key = Key::of((surfaces.each_ref().map(|id| **id), bytemuck::bytes_of(&constants)));
-            let mut plan = Plan { stream, viewpoint, surfaces, constants, key };
+            let mut plan = Plan { stream, viewpoint, landscape, surfaces, constants, key };
             let priority = Priority::HIGHEST.below().below();
             if landscape.flat {
-                self.want_material(&mut plan, None, None, priority);
+                self.want_material(&mut plan, None, TileMaps::default(), priority);
             }
             if let Some(terrain) = &landscape.terrain {
                 let top = Node { level: terrain.grid.top_tile_level(), ..terrain.grid.top_patch() };
@@ -91,16 +105,42 @@ impl Tiles {
             cost.gpu_bytes *= 8;
         }
         let maps = plan.stream.want_file(&file, priority, cost, load_maps);
-        if let (Ok(maps), true) = (&maps, drawn) {
-            self.want_material(plan, Some(tile), Some(maps.clone()), priority.below());
+        let (landscape, grid) = (plan.landscape, &terrain.grid);
+        let canopy = landscape.canopy.as_ref().and_then(|canopy| Some((canopy, canopy.tiles.get(grid, tile)?)));
+        let [crowns, clearings, sinks] = [
+            canopy.map(|(_, it)| it.crowns),
+            canopy.and_then(|(_, it)| it.clearings),
+            landscape.sinks.get(grid, tile).copied(),
+        ]
+        .map(|file| file.map(|file| want_map(plan.stream, &file, priority.below())));
+        // A tile waits for all its maps, or forests would blink as it took over. One that is bad or shed is done without.
+        let is_loading = [&crowns, &clearings, &sinks].iter().any(|map| matches!(map, Some(Err(Absent::Loading))));
+        if let (Ok(maps), true, false) = (&maps, drawn, is_loading) {
+            let mut has_canopy_come = true;
+            if let (Some((canopy, own)), Some(Ok(crowns)), Ok(clearings)) =
+                (canopy, crowns, clearings.clone().transpose())
+            {
+                let heights = (maps.0[0].expect("a tile has heights"), maps.clone() as Arc<_>);
+                let material = want_canopy(plan.stream, (canopy, own), heights, (crowns, clearings), priority.below());
+                has_canopy_come = !matches!(material, Err(Absent::Loading));
+                self.canopies.extend(material.map(|material| (tile, material)));
+            }
+            let maps = TileMaps {
+                own: Some(maps.clone()),
+                clearings: clearings.and_then(Result::ok),
+                sinks: sinks.and_then(Result::ok),
+            };
+            self.want_material(plan, Some(tile), maps, priority.below());
+            if !has_canopy_come {
+                self.ready.remove(&Some(tile));
+            }
         }
         if tile.level == 0 || matches!(maps, Err(Absent::Shed | Absent::Failed)) {
             return;
         }
-        let grid = &terrain.grid;
         for child in tile.children().into_iter().filter(|&child| grid.has(child, TILE_QUADS)) {
             // What this tile lacks over the child's area: texels, and the shape that its finest patches miss.
-            let area = Node { level: child.level + LEVELS_IN_A_TILE, ..child };
+            let area = child.as_patch();
             let finest = area.children().into_iter().filter(|&patch| grid.has(patch, PATCH_QUADS));
             let error_m = finest.map(|patch| terrain.patch(patch).error_m).fold(0.0, f32::max);
             let (viewpoint, detail) = (plan.viewpoint, plan.stream.focus().detail);
@@ -119,20 +159,18 @@ impl Tiles {
         }
     }
 
-    fn want_material(
-        &mut self,
-        plan: &mut Plan<'_, '_>,
-        tile: Option<Node>,
-        maps: Option<Arc<Maps>>,
-        priority: Priority,
-    ) {
-        let ids = maps.as_ref().map_or([None; 4], |maps| maps.0);
+    fn want_material(&mut self, plan: &mut Plan<'_, '_>, tile: Option<Node>, maps: TileMaps, priority: Priority) {
+        let ids = maps.own.as_ref().map_or([None; 4], |maps| maps.0);
+        let added = [&maps.clearings, &maps.sinks].map(|map| map.as_deref().copied());
         let cost = Cost { gpu_bytes: CustomMaterial::MAX_CONSTANT_BYTES as u64, ..Cost::default() };
-        let material = plan.stream.want(Key::of((plan.key, ids[0])), priority, cost, || {
+        let material = plan.stream.want(Key::of((plan.key, ids[0], added)), priority, cost, || {
             let [has_heights, _, has_canopy, has_imagery] = ids.map(|id| id.is_some().into());
-            let constants = Constants { has_heights, has_canopy, has_imagery, ..plan.constants };
-            let own = ids.map(|id| (id.unwrap_or(*plan.surfaces[0]), Sampler::CLAMP));
-            let textures = own.into_iter().chain(plan.surfaces.iter().map(|id| (**id, Sampler::default()))).collect();
+            let [has_clearings, has_sinks] = added.map(|id| id.is_some().into());
+            let constants =
+                Constants { has_heights, has_canopy, has_imagery, has_clearings, has_sinks, ..plan.constants };
+            let clamped = |id: Option<TextureId>| (id.unwrap_or(*plan.surfaces[0]), Sampler::CLAMP);
+            let shared = plan.surfaces.iter().map(|id| (**id, Sampler::default()));
+            let textures = ids.map(clamped).into_iter().chain(shared).chain(added.map(clamped)).collect();
             let id = MaterialId::unique();
             let payload = Payload::CustomMaterial(id, CustomMaterial::new(textures, vec![constants].into()));
             let material = TileMaterial { id, _maps: maps, _surfaces: plan.surfaces.clone() };
@@ -148,28 +186,6 @@ fn load_maps(file: &CheckedFile) -> Result<Loaded<Maps>, Error> {
     let textures = Tile::read(file)?.textures().map(|texture| Some((TextureId::unique(), texture?)));
     let maps = Maps(textures.each_ref().map(|texture| texture.as_ref().map(|&(id, _)| id)));
     Ok(Loaded::new(maps, textures.into_iter().flatten().map(|(id, texture)| Payload::Texture(id, texture))))
-}
-
-fn want_surfaces(stream: &mut Stream<'_>, landscape: &Landscape) -> Option<Surfaces> {
-    let noise = TextureLevel { file: landscape.noise, size_px: [256; 2] };
-    let noise = want_texture(stream, &noise, Priority::HIGHEST.below());
-    let mut chains = landscape.chains().map(|chain| want_chain(stream, chain));
-    let wanted: [_; 9] = std::array::from_fn(|index| if index == 0 { Some(noise.clone()) } else { chains.next() });
-    let noise = noise.ok()?;
-    // Noise stands in for a texture that is bad or shed, so that the ground is still there.
-    let loading = wanted.iter().flatten().any(|texture| matches!(texture, Err(Absent::Loading)));
-    (!loading).then(|| wanted.map(|texture| texture.and_then(Result::ok).unwrap_or_else(|| noise.clone())))
-}
-
-/// The sharpest size that has arrived, or why the coarsest has not.
-fn want_chain(stream: &mut Stream<'_>, chain: &TextureChain) -> Item<TextureId> {
-    let mut priority = Priority::HIGHEST.below();
-    let sizes = chain.levels.iter().map(|level| {
-        let texture = want_texture(stream, level, priority);
-        priority = priority.below().at_most(2048.0 / level.size_px[0].max(1) as f32);
-        texture
-    });
-    sizes.reduce(|coarser, finer| finer.or(coarser)).unwrap_or(Err(Absent::Failed))
 }
 
 fn constants(landscape: &Landscape, sea_level_m: Option<f64>) -> Constants {

@@ -1,0 +1,116 @@
+// Far forest, as a volume over the ground.
+//
+// Trees stand at random, so the chance that a ray passes them all falls exponentially with the area of crowns along it.
+// Each pixel draws the optical depth at which its ray is to end, and marches until it has gathered that much. There it
+// shows a point that was really seen at that height on such trees, so it is lit as they are.
+//
+// The triangles only say where rays start: they are the ground's, lifted over the trees, with walls around the patch.
+// A shadow map has too many texels to march. There the triangles are a sheet through the crowns, and one point of the
+// maps stands for the whole ray.
+
+#variants OPAQUE | MOTION | PICK | SHADOW | TINT
+
+#define WRITES_DEPTH
+#include "canopy_crowns.wgsl"
+#include "mesh_vertex.wgsl"
+#include "gbuffer.wgsl"
+
+// As a share of the height of the tallest tree there.
+const SHEET_HEIGHT = 0.5;
+// A solid crown does not shade the side of it that faces the sun, though loose leaves shade each other. So in a shadow
+// map a crown lies deeper, by up to this share of that height.
+const SHADOW_SUNK = 0.27;
+
+@vertex
+fn vertex(in: MeshVertex, @builtin(instance_index) instance: u32) -> Varyings {
+    let at = merged_record(instance, PATCH_WORDS);
+    let origin = word_vec3(at + PATCH_ORIGIN);
+    let quad_m = word_f32(at + PATCH_QUAD_M);
+    let first_texel = word_vec2(at + PATCH_FIRST_TEXEL);
+    let stride = word_f32(at + PATCH_STRIDE);
+    let morph = word_f32(at + PATCH_MORPH);
+    let limit = min(word_vec2(at + PATCH_LIMIT), vec2f(PATCH_QUADS));
+    let canopy_m = word_vec2(at + PATCH_CANOPY_M);
+    let texel = first_texel + in.position.xy * stride;
+    let height = vertex_height(texel, to_parent_vertices(in.position.xy, stride), morph);
+    let ground = origin + vec3f(min(in.position.xy, limit) * quad_m, height);
+
+    let crown = textureLoad(crowns, tile_texel(texel), 0);
+#ifdef SHADOW
+    let lift_m = crown.g * canopy.tallest_m * SHEET_HEIGHT;
+#else
+    // The triangles stay down around the camera, so that it is outside them.
+    let is_around_eye = view.is_parallel == 0u && length(ground) < max(canopy_m.x - 2.0 * quad_m, 1.5 * quad_m);
+    let lift_m = select(0.0, canopy.top_m, crown.a * 255.0 < stride + 0.5 && !is_around_eye && in.position.z < 0.5);
+#endif
+
+    var out: Varyings;
+    out.position = vec4f(ground + vec3f(0.0, 0.0, lift_m), lift_m);
+    out.clip = project(out.position.xyz);
+    out.origin = vec4f(origin, quad_m / stride);
+    out.grid = vec4f(first_texel, stride, morph);
+    out.size_and_anchor = vec4f(limit * quad_m, word_vec2(at + PATCH_NOISE_ANCHOR) - origin.xy);
+    out.forest_m = forest_distances_m(at);
+    out.canopy_m = canopy_m;
+    return out;
+}
+
+#ifdef SHADOW
+@fragment
+fn fragment(in: Varyings) -> Output {
+    let position = in.position.xyz;
+    let normal = cross(dpdx(position), dpdy(position));
+    let share = canopy_share(in, position);
+    if share <= 0.0 {
+        discard;
+    }
+    let cell = bitcast<vec2u>(vec2i(floor((position.xy + in.size_and_anchor.zw) / (canopy.tallest_m * CROWN_WIDTH))));
+    let chance = random4(cell.x + hash(cell.y));
+    let texel = in.grid.xy + (position.xy - in.origin.xy) / in.origin.w;
+    let crown = textureLoad(crowns, tile_texel(texel + chance.xy), 0);
+    if crown.r == 0.0 {
+        discard;
+    }
+    // The metres of ray to each metre of height above the ground.
+    let slant = min(abs(normal.z / dot(normal, view.forward)), 8.0);
+    let per_m2 = SPACING_GAIN * square(crown.r) * canopy.peak_per_m2 * trees_left(texel) * share;
+    let passed_m2 = -log(1.0 - chance.z * 0.998) / max(per_m2 * slant, 1e-12);
+    let row = profile_row(crown, view.forward.z, chance.w);
+    var column = HEIGHT_BANDS * BAND_POINTS / 2u;
+    if passed_m2 >= profile_number(column * 2u - 1u, row) {
+        discard;
+    }
+    for (var step = column / 2u; step >= BAND_POINTS / 4u; step /= 2u) {
+        column = select(column + step, column - step, profile_number(column, row) > passed_m2);
+    }
+    let top_m = crown.g * canopy.tallest_m;
+    let height = 1.0 - f32(column) / f32(HEIGHT_BANDS * BAND_POINTS);
+    let sunk_m = top_m * SHADOW_SUNK * max(solidity(row), 0.36) * saturate(height * 3.0);
+    let along_m = (in.position.w - height * top_m) * slant + sunk_m;
+    return write_surface(plain_surface(vec3f(0.0), -view.forward), position + view.forward * along_m, vec3f(0.0), vec2u(0u));
+}
+#else
+@fragment
+fn fragment(in: Varyings) -> Output {
+    if in.position.w <= 0.0 {
+        discard;
+    }
+    let toward = to_viewer(in.position.xyz);
+    let crown = crown_at(in, toward);
+    let hit = march(in, -toward, luck_of(in, crown), crown.seed);
+    if hit.distance_m < 0.0 {
+        discard;
+    }
+    let position = in.position.xyz - toward * hit.distance_m;
+    let in_maps = f32(view.shadow_end_m > 0.0) - beyond_shadow_maps(position);
+    var surface = surface_at(hit, crown, toward, in.clip.xy, in_maps);
+    // Fitted to woods of meshes: loose leaves that are seen from the side get more sun than the maps say, and from above less.
+    let loose = (1.0 - solidity(hit.row)) * in_maps * (0.12 - 0.38 * min(abs(toward.z), 0.5));
+    let relief = relief_at(in, crown, position) * (1.0 + loose);
+    // Sun visibility is stored up to 1.
+    surface.albedo *= max(surface.sun_visibility * relief, 1.0);
+    surface.sun_visibility *= relief;
+    surface.occlusion = saturate(surface.occlusion * (0.6 + 0.4 * relief));
+    return write_surface(surface, position, vec3f(0.0), vec2u(0u));
+}
+#endif

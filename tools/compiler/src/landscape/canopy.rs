@@ -1,0 +1,91 @@
+//! Bakes what far forests are drawn from: the profiles with the landscape, and the tiles once its obstacles are known.
+
+use rayon::prelude::*;
+use timberline_format::landscape::{
+    Canopy, CanopyTile, Growth, Landscape, Node, Obstacles, Scatter, SparseTiles, TILE_QUADS, Terrain, Tile,
+};
+use timberline_format::{FileRef, encode_texture, read_texture};
+use timberline_landscape::canopy::{Clearings, CrownViews, Crowns, Profiles};
+
+use crate::Result;
+use crate::output::{Recipe, Store};
+
+/// A canopy with no tiles yet; `None` if there are no forests. Each forest comes with the views of its species.
+pub(super) fn with_profiles(store: &Store, forests: &[(&Scatter, Vec<&CrownViews>)]) -> Result<Option<Canopy>> {
+    let Some(Profiles { texture, heights_m, stands }) = Profiles::new(forests) else { return Ok(None) };
+    let peak_per_m2 = forests.iter().map(|(forest, _)| forest.peak_per_m2).sum::<f32>() * Growth::SIZES[1].powi(2);
+    let profiles = store.put(&encode_texture(&texture))?;
+    Ok(Some(Canopy { profiles, heights_m, stands, peak_per_m2, tiles: SparseTiles::default() }))
+}
+
+/// Gives the landscape's canopy its tiles. `layers` says which layers are on.
+pub(super) fn add_tiles(store: &Store, landscape: &mut Landscape, layers: &[bool]) -> Result<()> {
+    let (Some(terrain), Some(canopy)) = (&landscape.terrain, &mut landscape.canopy) else { return Ok(()) };
+    let baker = Baker { store, terrain, forests: &landscape.scatters[..canopy.stands.len()], canopy, layers };
+    let mut tiles = SparseTiles::default();
+    for level in 0..=terrain.grid.top_tile_level() {
+        let nodes: Vec<Node> = terrain.grid.nodes(level, TILE_QUADS).collect();
+        let bake = |node| if level == 0 { baker.finest(node) } else { baker.coarser(node, &tiles) };
+        let baked = nodes.into_par_iter().map(bake).collect::<Result<_>>()?;
+        tiles.0.push(baked);
+    }
+    canopy.tiles = tiles;
+    Ok(())
+}
+
+struct Baker<'a> {
+    store: &'a Store,
+    terrain: &'a Terrain,
+    forests: &'a [Scatter],
+    canopy: &'a Canopy,
+    layers: &'a [bool],
+}
+
+impl Baker<'_> {
+    fn finest(&self, node: Node) -> Result<Option<CanopyTile>> {
+        let Self { terrain, forests, canopy, layers, .. } = *self;
+        if terrain.patch(node.as_patch()).grows & canopy.scatter_bits() == 0 {
+            return Ok(None);
+        }
+        let obstacles = terrain.obstacles[terrain.grid.index(node, TILE_QUADS)];
+        let corner = terrain.grid.position(node.first_sample(TILE_QUADS));
+        let rules = (forests, &canopy.heights_m, &canopy.stands, obstacles.map(|_| layers));
+        let recipe = Recipe::new("finest canopy", (terrain.tile(node), obstacles, corner, terrain.grid, rules));
+        self.store.cached(recipe, |store| {
+            let tile = Tile::read(&store.read(&terrain.tile(node))?)?;
+            let obstacles = match obstacles {
+                Some(file) => Obstacles::read(&store.read(&file)?)?,
+                None => Obstacles::default(),
+            };
+            let clearings = Clearings::new((&terrain.grid, node), &tile, forests, &obstacles, layers);
+            Crowns::new(&tile, forests, canopy).map(|crowns| self.put(store, &crowns, clearings)).transpose()
+        })
+    }
+
+    fn coarser(&self, node: Node, below: &SparseTiles<CanopyTile>) -> Result<Option<CanopyTile>> {
+        let grid = &self.terrain.grid;
+        let children = node.children().map(|child| below.get(grid, child).filter(|_| grid.has(child, TILE_QUADS)));
+        if children == [None; 4] {
+            return Ok(None);
+        }
+        self.store.cached(Recipe::new("coarse canopy", children), |store| {
+            let texture = |file: &FileRef| Ok::<_, crate::Error>(read_texture(&store.read(file)?)?);
+            let mut crowns = [const { None }; 4];
+            let mut clearings = [const { None }; 4];
+            for (index, child) in children.iter().enumerate().filter_map(|(index, child)| Some((index, (*child)?))) {
+                crowns[index] = Some(Crowns::from_texture(&texture(&child.crowns)?));
+                clearings[index] =
+                    child.clearings.as_ref().map(texture).transpose()?.map(|it| Clearings::from_texture(&it));
+            }
+            Crowns::above(&crowns).map(|crowns| self.put(store, &crowns, Clearings::above(&clearings))).transpose()
+        })
+    }
+
+    fn put(&self, store: &Store, crowns: &Crowns, clearings: Option<Clearings>) -> Result<CanopyTile> {
+        Ok(CanopyTile {
+            crowns: store.put(&encode_texture(&crowns.texture()))?,
+            clearings: clearings.map(|clearings| store.put(&encode_texture(&clearings.texture()))).transpose()?,
+            top_m: crowns.top_m(self.canopy),
+        })
+    }
+}
