@@ -70,18 +70,18 @@ fn lod_goes_by_error_on_screen_and_tiny_things_are_dropped() {
 }
 
 #[test]
-fn a_wall_of_tiny_blocks_stays_and_the_same_blocks_scattered_go() {
-    for (spacing_m, is_kept) in [(0.5, true), (10.0, false)] {
+fn tiny_blocks_stay_if_together_they_show() {
+    for (edge_m, spacing_m, is_kept) in [(0.5, 0.5, true), (0.5, 10.0, true), (0.1, 10.0, false)] {
         let mut fixture = Fixture::empty();
         for block in 0..1600 {
             let [x, z] = [block % 40, block / 40].map(|step| f64::from(step) * spacing_m + 1.0);
-            fixture.add_at(PLAIN, [x, 1.0, z], 0.5);
+            fixture.add_at(PLAIN, [x, 1.0, z], edge_m);
         }
         fixture.compile();
         for distance_m in [1500.0, 6000.0] {
             let mut rig = Rig::new(&fixture, looking([10.0, -distance_m, 10.0], [0.0, 1.0, 0.0], None));
             rig.settle();
-            assert_eq!(rig.guids().len(), if is_kept { 1600 } else { 0 }, "from {distance_m} m");
+            assert_eq!(rig.guids().len(), if is_kept { 1600 } else { 0 }, "{spacing_m} m apart, from {distance_m} m");
         }
     }
 }

@@ -3,19 +3,12 @@
 //! When all of a cell is in view and has its coarsest LODs, these lists are copied into the draw list as they are. That is
 //! several times faster than sorting the placements.
 
-use std::sync::LazyLock;
-
-use glam::Vec3Swizzles;
 use timberline_format::Cell;
-use timberline_scene::lod::SizeClass;
-use timberline_spatial::LEAF_ITEMS;
+
+use super::crowds::crowded_size;
 
 /// With fewer placements to a model than this, copying gains nothing.
 const LEAST_MEAN: usize = 16;
-
-/// Small things are a crowd if this many of a leaf together cover this share of its largest side.
-const CROWD_COUNT: usize = 16;
-const CROWD_COVER: f32 = 0.1;
 
 /// The placements of one kind.
 pub(super) struct Group {
@@ -31,8 +24,7 @@ pub(super) struct Groups {
     pub placements: Vec<u16>,
     /// The least size class in the cell.
     pub least_size: u8,
-    /// The least size class at which the small things of some leaf are a crowd, as the bricks of a wall are. Dropping
-    /// those would show, however tiny each one is.
+    /// What [`crowded_size`] gives.
     pub crowded_size: u8,
 }
 
@@ -65,24 +57,4 @@ impl Groups {
         groups.retain(|group| group.len > 0);
         Self { groups, placements, least_size, crowded_size }
     }
-}
-
-fn crowded_size(cell: &Cell) -> u8 {
-    // The side of a cube with each size class as its diagonal.
-    static AREAS_M2: LazyLock<[f32; 256]> =
-        LazyLock::new(|| std::array::from_fn(|class| SizeClass::length_m(class as i32).powi(2) / 3.0));
-    let (areas_m2, tree) = (&*AREAS_M2, cell.tree());
-    let leaves = (0..).step_by(LEAF_ITEMS as usize).zip(cell.sizes().chunks(LEAF_ITEMS as usize));
-    let crowded = leaves.filter_map(|(first, sizes)| {
-        let edges = tree.leaf_bounds(first).size();
-        let mut uncovered_m2 = (edges * edges.yzx()).max_element() * CROWD_COVER;
-        // The smallest come last.
-        let mut rising = sizes.iter().rev().enumerate();
-        let found = rising.find(|&(smaller, &size)| {
-            uncovered_m2 -= areas_m2[usize::from(size)];
-            uncovered_m2 <= 0.0 && smaller + 1 >= CROWD_COUNT
-        });
-        found.map(|(_, &size)| size)
-    });
-    crowded.min().unwrap_or(u8::MAX)
 }

@@ -6,6 +6,7 @@
 //! For a renderer that culls, `ranges` takes the place of the last two.
 
 mod cells;
+mod crowds;
 mod cull;
 mod demand;
 mod draws;
