@@ -119,7 +119,7 @@ pub(crate) fn draft(
     let models = bake_models(store, config, inputs, reporter)?;
     warnings.extend(models.iter().flat_map(|model| model.warnings.clone()));
 
-    let land = heightmaps.join(projection.as_ref(), &mut warnings)?;
+    let land = heightmaps.join(store, projection.as_ref(), &mut warnings)?;
     land.bake(store, inputs, &models, reporter, &mut settings, &mut warnings)?;
 
     let ground = &|position| land.height(position);

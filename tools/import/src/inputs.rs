@@ -150,6 +150,15 @@ impl Inputs {
         Err(error.with_hint(format!("if that file may go into the world, add --allow {folder}")))
     }
 
+    /// The first file beside `main` with one of these extensions in place of its own, in lower or upper case. Those that
+    /// are missing are recorded too, for whoever watches them.
+    pub(crate) fn sidecar(&self, main: &Path, extensions: &[impl AsRef<str>]) -> Result<Option<PathBuf>> {
+        let spellings = extensions.iter().flat_map(|it| [it.as_ref().to_owned(), it.as_ref().to_uppercase()]);
+        let found =
+            spellings.map(|it| main.with_extension(it)).inspect(|path| self.note(path)).find(|path| path.is_file());
+        found.map(|path| self.permitted(main, path)).transpose()
+    }
+
     /// The file and its length. Devices and pipes are refused: they may never end, and some files are read twice.
     pub fn open(&self, path: &Path) -> Result<(File, u64)> {
         self.note(path);

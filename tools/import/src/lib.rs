@@ -19,7 +19,7 @@ pub mod model;
 pub mod raster;
 pub mod srgb;
 pub mod text;
-mod wkt;
+mod units;
 
 pub use axes::Up;
 pub use crs::{Crs, Projection};

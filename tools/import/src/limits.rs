@@ -24,5 +24,7 @@ pub const UNBACKED_ELEMENTS: usize = 1 << 20;
 pub const COORDINATE_M: f64 = 1e8;
 /// The keys in all the clips of one model.
 pub const ANIMATION_KEYS: usize = 20_000_000;
-/// The samples of one heightmap or picture, or of tiles joined: 16,384 squared and a little.
-pub const RASTER_SAMPLES: u64 = 270_000_000;
+/// The samples of a raster, or of one strip or tile of it, that must be decoded at once: 16,384 squared and a little.
+pub const DECODED_SAMPLES: u64 = 270_000_000;
+/// The samples along an edge of a raster, or of tiles joined.
+pub const RASTER_EDGE: u64 = 1 << 22;

@@ -1,7 +1,8 @@
 //! Heightmaps into terrain tiles, and trees into imposters.
 //!
 //! The compiler drives this crate: it knows where files go, and this crate does not. Everything
-//! here gives the same bytes on any number of threads.
+//! here gives the same bytes on any number of threads, and works on one neighbourhood at a time, so that memory does not
+//! grow with the terrain.
 
 #![forbid(unsafe_code)]
 
@@ -12,10 +13,15 @@ mod fill;
 pub mod ground;
 mod heightfield;
 pub mod imposter;
+mod mosaic;
 pub mod noise;
+mod paged;
+mod sea;
 pub mod sinks;
 pub mod srgb;
 mod warp;
+mod window;
 
 pub use bake::{Crown, Forest, Imagery, TerrainSource, bake_terrain};
 pub use heightfield::Heightfield;
+pub use paged::Scratch;

@@ -108,8 +108,18 @@ impl Loader<'_> {
         path
     }
 
-    fn crs(&self, name: &Spanned<CrsName>) -> Result<Crs> {
-        Crs::parse(&name.get_ref().0).map_err(|error| self.blame(name.span(), error))
+    fn paths(&mut self, names: Option<schema::Files>) -> Vec<PathBuf> {
+        match names.map(|it| (it.span(), it.into_inner())) {
+            Some((span, TextOr::Text(name))) => vec![self.path(Spanned::new(span, name))],
+            Some((_, TextOr::Other(names))) => names.into_iter().map(|name| self.path(name)).collect(),
+            None => Vec::new(),
+        }
+    }
+
+    /// `None` for "local", the world's own metres.
+    fn crs(&self, name: &Spanned<CrsName>) -> Result<Option<Crs>> {
+        let crs = (!name.get_ref().0.eq_ignore_ascii_case("local")).then(|| Crs::parse(&name.get_ref().0));
+        crs.transpose().map_err(|error| self.blame(name.span(), error))
     }
 
     fn config(mut self, mut config: Config, inputs: &Inputs) -> Result<Config> {
@@ -239,8 +249,9 @@ impl Loader<'_> {
         let options = &mut source.options;
         options.polygons = are_footprints;
         options.up = given.up.map_or(options.up, |it| it.into_inner().0);
-        options.local = given.crs.as_ref().is_some_and(|crs| crs.get_ref().0.eq_ignore_ascii_case("local"));
-        options.crs = given.crs.filter(|_| !options.local).map(|crs| self.crs(&crs)).transpose()?;
+        let crs = given.crs.map(|crs| self.crs(&crs)).transpose()?;
+        options.local = crs == Some(None);
+        options.crs = crs.flatten();
         options.delimiter = given.delimiter.map(|it| it.into_inner().0);
         options.decimal = given.decimal.map(|it| it.into_inner().0);
 
@@ -295,14 +306,9 @@ impl Loader<'_> {
     }
 
     fn terrain(&mut self, given: schema::Terrain) -> Result<TerrainConfig> {
-        let heightmaps = match given.heightmap.map(|it| (it.span(), it.into_inner())) {
-            Some((span, TextOr::Text(file))) => vec![Spanned::new(span, file)],
-            Some((_, TextOr::Other(files))) => files,
-            None => Vec::new(),
-        };
         let schema::GroundMaterials { grass, rock, soil, snow } = given.materials;
         Ok(TerrainConfig {
-            heightmaps: heightmaps.into_iter().map(|file| self.path(file)).collect(),
+            heightmaps: self.paths(given.heightmap),
             crs: given.crs.map(|crs| self.crs(&crs)).transpose()?,
             layout: PlainLayout {
                 spacing_m: given.spacing.map(|it| it.0),
@@ -310,7 +316,7 @@ impl Loader<'_> {
                 size: given.size.map(|it| it.0),
                 big_endian: given.endian.is_some_and(|it| it.0),
             },
-            imagery: given.imagery.map(|file| self.path(file)),
+            imagery: self.paths(given.imagery),
             materials: [grass, rock, soil, snow].map(|it| it.map(|it| self.ground_material(it)).unwrap_or_default()),
             sea_level_m: given.sea_level.map(|it| it.0),
             snow_line_m: given.snow_line.map(|it| it.0),

@@ -10,6 +10,9 @@ use super::values::*;
 /// A table whose keys are the user's own.
 pub(super) type Keyed<T> = BTreeMap<Spanned<String>, Spanned<T>>;
 
+/// One file's name, or a list of them.
+pub(super) type Files = Spanned<TextOr<Vec<Spanned<Name>>>>;
+
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table")]
 pub(super) struct Root {
@@ -129,13 +132,13 @@ pub(super) struct Source {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub(super) struct Terrain {
-    pub heightmap: Option<Spanned<TextOr<Vec<Spanned<Name>>>>>,
+    pub heightmap: Option<Files>,
     pub crs: Option<Spanned<CrsName>>,
     pub spacing: Option<Positive>,
     pub heights: Option<Interval>,
     pub size: Option<GridSize>,
     pub endian: Option<IsBigEndian>,
-    pub imagery: Option<Spanned<Name>>,
+    pub imagery: Option<Files>,
     #[serde(default)]
     pub materials: GroundMaterials,
     pub sea_level: Option<Number>,

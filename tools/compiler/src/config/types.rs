@@ -104,10 +104,10 @@ pub(crate) struct SourceConfig {
 pub(crate) struct TerrainConfig {
     /// With none the ground is flat.
     pub heightmaps: Vec<PathBuf>,
-    /// Overrides what the heightmaps say.
-    pub crs: Option<Crs>,
+    /// Overrides what the heightmaps say. The inner `None` stands for the world's own metres.
+    pub crs: Option<Option<Crs>>,
     pub layout: PlainLayout,
-    pub imagery: Option<PathBuf>,
+    pub imagery: Vec<PathBuf>,
     /// Grass, rock, soil and snow.
     pub materials: [GroundMaterialConfig; 4],
     pub sea_level_m: Option<f64>,

@@ -15,12 +15,6 @@ const DEFAULT_RANGE_M: f64 = 80.0;
 /// Nothing grows this close above the water, where waves would reach it.
 const SHORE_M: f64 = 0.3;
 
-/// A picture that lies on the terrain, and a hash of all that decides how.
-pub(super) struct Draped {
-    pub imagery: Imagery,
-    pub hash: u128,
-}
-
 /// Forests first, each with its table's name and whether it is a cover. Those of no density are left out.
 fn listed(config: &Config) -> impl Iterator<Item = (String, &ScatterConfig, bool)> {
     let kinds = [("forests", &config.forests, false), ("cover", &config.cover, true)].into_iter();
@@ -30,14 +24,13 @@ fn listed(config: &Config) -> impl Iterator<Item = (String, &ScatterConfig, bool
     all.filter(|(_, scatter, _)| scatter.density_per_ha > 0.0)
 }
 
-/// The forests, and the hash of each one's mask.
+/// `drape` reads a mask, and lays it on the terrain.
 pub(super) fn prepare(
     config: &Config,
     models: &[BakedModel],
-    drape: &mut dyn FnMut(&Path) -> Result<Draped>,
-) -> Result<(Vec<Forest>, Vec<Option<u128>>)> {
+    drape: &mut dyn FnMut(&Path) -> Result<Imagery>,
+) -> Result<Vec<Forest>> {
     let mut forests = Vec::<Forest>::new();
-    let mut hashes = Vec::new();
     for (name, given, is_cover) in listed(config) {
         if forests.len() == Landscape::MAX_SCATTERS {
             bail!("{name}: a world may have at most {} forests and covers", Landscape::MAX_SCATTERS);
@@ -56,10 +49,9 @@ pub(super) fn prepare(
         let crowns =
             crowns.map(|&(model, _)| models[model].crown.expect("measured for every species of a forest")).collect();
         let mask = given.mask.as_deref().map(&mut *drape).transpose()?;
-        hashes.push(mask.as_ref().map(|mask| mask.hash));
-        forests.push(Forest { scatter, crowns, mask: mask.map(|mask| mask.imagery) });
+        forests.push(Forest { scatter, crowns, mask });
     }
-    Ok((forests, hashes))
+    Ok(forests)
 }
 
 fn rules(config: &Config, models: &[BakedModel], given: &ScatterConfig, is_cover: bool) -> Scatter {

@@ -3,14 +3,18 @@
 use glam::DVec2;
 use timberline_import::raster::{Raster, read_heightmap};
 use timberline_import::{Crs, Inputs, Projection};
-use timberline_landscape::Heightfield;
+use timberline_landscape::{Heightfield, Scratch};
 
 use super::land::Land;
 use crate::config::Config;
+use crate::output::Store;
 use crate::progress::Reporter;
 use crate::{Error, Result};
 
-/// The heightmaps as their files have them.
+/// The memory for a terrain's maps while it is baked. What does not fit goes into the output folder for that time.
+const MAP_MEMORY_BYTES: u64 = 256 << 20;
+
+/// The heightmaps, with their headers read.
 pub(crate) struct Heightmaps<'a> {
     config: &'a Config,
     rasters: Vec<Raster>,
@@ -22,7 +26,13 @@ impl<'a> Heightmaps<'a> {
         if let Some(terrain) = config.terrain.as_ref().filter(|terrain| !terrain.heightmaps.is_empty()) {
             let stage = reporter.stage("reading heightmaps", terrain.heightmaps.len() as u64);
             for path in &terrain.heightmaps {
-                rasters.push(read_heightmap(path, &terrain.layout, terrain.crs.as_ref(), inputs, warnings)?);
+                rasters.push(read_heightmap(
+                    path,
+                    &terrain.layout,
+                    terrain.crs.as_ref().map(Option::as_ref),
+                    inputs,
+                    warnings,
+                )?);
                 stage.advance(1);
             }
         }
@@ -39,9 +49,17 @@ impl<'a> Heightmaps<'a> {
         middles.collect()
     }
 
-    pub fn join(self, projection: Option<&'a Projection>, warnings: &mut Vec<String>) -> Result<Land<'a>> {
-        let field =
-            (!self.rasters.is_empty()).then(|| Heightfield::join(self.rasters, projection, warnings)).transpose()?;
-        Ok(Land { config: self.config, field, projection })
+    pub fn join(
+        self,
+        store: &Store,
+        projection: Option<&'a Projection>,
+        warnings: &mut Vec<String>,
+    ) -> Result<Land<'a>> {
+        let scratch = Scratch::new(store.scratch_folder(), MAP_MEMORY_BYTES);
+        let crs = self.rasters.iter().find_map(|raster| raster.georeference.crs.clone());
+        let sea_level_m = self.config.terrain.as_ref().and_then(|terrain| terrain.sea_level_m);
+        let field = (!self.rasters.is_empty())
+            .then(|| Heightfield::join(self.rasters, projection, sea_level_m, &scratch, warnings));
+        Ok(Land { config: self.config, field: field.transpose()?, projection, crs, scratch })
     }
 }

@@ -1,15 +1,13 @@
 //! Bakes a world's ground and forests, and stores them.
 
 use glam::DVec2;
-use timberline_format::landscape::{Landscape, Scatter, Terrain};
+use timberline_format::landscape::{Landscape, Scatter, TILE_QUADS, Terrain};
 use timberline_format::{Settings, encode_texture};
-use timberline_import::raster::read_picture;
-use timberline_import::{Inputs, Projection};
-use timberline_landscape::{Forest, Heightfield, Imagery, TerrainSource, bake_terrain, ground};
-use xxhash_rust::xxh3::xxh3_128;
+use timberline_import::raster::{read_mask, read_pictures};
+use timberline_import::{Crs, Inputs, Projection};
+use timberline_landscape::{Forest, Heightfield, Imagery, Scratch, TerrainSource, bake_terrain, ground};
 
-use super::forests::{self, Draped};
-use super::{canopy, materials};
+use super::{canopy, forests, materials};
 use crate::bake::BakedModel;
 use crate::config::{Config, TerrainConfig};
 use crate::output::{Recipe, Store};
@@ -25,12 +23,15 @@ pub(crate) struct Land<'a> {
     /// `None` for level ground, and for none.
     pub(super) field: Option<Heightfield>,
     pub(super) projection: Option<&'a Projection>,
+    /// The heightmaps' coordinate system.
+    pub(super) crs: Option<Crs>,
+    pub(super) scratch: Scratch,
 }
 
 impl Land<'_> {
     /// The height of the ground, on which a row with no `z` stands.
-    pub fn height(&self, position: DVec2) -> f64 {
-        self.field.as_ref().map_or(0.0, |field| field.height(position))
+    pub fn height(&self, position: DVec2) -> Result<f64> {
+        self.field.as_ref().map_or(Ok(0.0), |field| field.height(position))
     }
 
     /// Stores the landscape, if the world has one, and names it in `settings`.
@@ -52,8 +53,8 @@ impl Land<'_> {
                 Ok(())
             };
         };
-        reporter.stage("baking the terrain", 0);
-        let level = (self.field.is_none() && (grows || terrain.imagery.is_some())).then(|| self.level_field());
+        let level = (self.field.is_none() && (grows || !terrain.imagery.is_empty())).then(|| self.level_field());
+        let level = level.transpose()?;
         let mut landscape = Landscape {
             uprooted: Vec::new(),
             flat: self.field.is_none(),
@@ -69,12 +70,15 @@ impl Land<'_> {
             sinks: Default::default(),
         };
         if let Some(field) = self.field.as_ref().or(level.as_ref()) {
-            let mut drape = |path: &_| self.drape(field, inputs, path, warnings);
-            let imagery = terrain.imagery.as_deref().map(&mut drape).transpose()?;
-            let (forests, mask_hashes) = forests::prepare(self.config, models, &mut drape)?;
+            let drape =
+                |pictures| Imagery::new(pictures, &field.grid(), self.projection, self.crs.as_ref(), &self.scratch);
+            let pictures = read_pictures(&terrain.imagery, field.bounds(), inputs, warnings)?;
+            let imagery = (!pictures.is_empty()).then(|| drape(pictures)).transpose()?;
+            let mut mask = |path: &_| drape(vec![read_mask(path, field.bounds(), inputs, warnings)?]);
+            let forests = forests::prepare(self.config, models, &mut mask)?;
             (landscape.tree_height_m, landscape.tree_side_ratio) = forests::average_tree(&forests);
             landscape.canopy = canopy::with_profiles(store, &forests::with_views(self.config, models, &forests))?;
-            let (tiles, plants) = bake_tiles(store, field, &forests, &mask_hashes, imagery.as_ref())?;
+            let (tiles, plants) = bake_tiles(store, field, &forests, imagery.as_ref(), reporter)?;
             landscape.terrain = Some(tiles);
             landscape.scatters =
                 forests.into_iter().zip(plants).map(|(forest, plants)| Scatter { plants, ..forest.scatter }).collect();
@@ -86,7 +90,7 @@ impl Land<'_> {
         Ok(())
     }
 
-    fn level_field(&self) -> Heightfield {
+    fn level_field(&self) -> Result<Heightfield> {
         let [around_origin, around_others] = LEVEL_FOREST_M;
         let clear = self.config.forests.iter().chain(&self.config.cover).flat_map(|scatter| &scatter.clear);
         let corners = clear.flat_map(|&[west, south, east, north]| [DVec2::new(west, south), DVec2::new(east, north)]);
@@ -96,21 +100,7 @@ impl Land<'_> {
             let position = position.clamp(DVec2::splat(-1e5), DVec2::splat(1e5));
             (min.min(position - around_others), max.max(position + around_others))
         });
-        Heightfield::flat(min, max)
-    }
-
-    fn drape(
-        &self,
-        field: &Heightfield,
-        inputs: &Inputs,
-        path: &std::path::Path,
-        warnings: &mut Vec<String>,
-    ) -> Result<Draped> {
-        let picture = read_picture(path, field.bounds(), inputs, warnings)?;
-        let origin = self.projection.map(|projection| projection.origin);
-        let layout = format!("{:?} {:?} {origin:?}", picture.georeference, picture.values.size());
-        let hash = xxh3_128(picture.values.values().as_flattened()) ^ xxh3_128(layout.as_bytes());
-        Ok(Draped { imagery: Imagery::new(picture, &field.grid(), self.projection)?, hash })
+        Heightfield::flat(min, max, &self.scratch)
     }
 }
 
@@ -118,14 +108,17 @@ fn bake_tiles(
     store: &Store,
     field: &Heightfield,
     forests: &[Forest],
-    mask_hashes: &[Option<u128>],
-    imagery: Option<&Draped>,
+    imagery: Option<&Imagery>,
+    reporter: Reporter,
 ) -> Result<(Terrain, Vec<u64>)> {
-    let heights = xxh3_128(bytemuck::cast_slice(field.heights().values()));
-    let rules: Vec<_> = forests.iter().map(|forest| (&forest.scatter, &forest.crowns)).collect();
-    let recipe = Recipe::new("terrain", (field.grid(), heights, rules, mask_hashes, imagery.map(|it| it.hash)));
-    let source = TerrainSource { field, forests, imagery: imagery.map(|it| &it.imagery) };
-    store.cached(recipe, |store| bake_terrain(&source, &|file| store.put(&file)))
+    let grid = field.grid();
+    let tiles = (0..=grid.top_tile_level()).map(|level| u64::from(grid.count(level, TILE_QUADS).element_product()));
+    let stage = reporter.stage("baking the terrain", tiles.sum());
+    let rules: Vec<_> =
+        forests.iter().map(|it| (&it.scatter, &it.crowns, it.mask.as_ref().map(Imagery::hash))).collect();
+    let recipe = Recipe::new("terrain", (grid, field.hash()?, rules, imagery.map(Imagery::hash)));
+    let source = TerrainSource { field, forests, imagery };
+    store.cached(recipe, |store| bake_terrain(&source, &|file| store.put(&file).inspect(|_| stage.advance(1))))
 }
 
 /// The snow line: by default about where snow lasts into summer at the world's latitude.

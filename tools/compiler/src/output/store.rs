@@ -67,6 +67,11 @@ impl Store {
         &self.folder.path
     }
 
+    /// A folder within the output that is removed when the compile ends.
+    pub fn scratch_folder(&self) -> &Path {
+        self.folder.scratch.path()
+    }
+
     /// Adds a file to the world. A copy that is already there but damaged is replaced.
     pub fn put(&self, file: &EncodedFile) -> Result<FileRef> {
         let path = file.file.path(self.path());

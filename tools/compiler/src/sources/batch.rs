@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use glam::DVec2;
+use glam::{DQuat, DVec2};
 use rustc_hash::FxHashMap;
 use timberline_import::features::{Cells, Feature, Field, Irregularity, Location, Point, Polygon, Shape, Sink};
 use timberline_import::text::decode;
@@ -120,14 +120,18 @@ impl<'a> Batch<'a> {
             // A table's reader has already taken the point's height from its column.
             let z = if rules.schema.is_table { point.z } else { rules.schema.number(cells, Field::Z)?.or(point.z) };
             let given_z = z.or_else(|| rules.default(Field::Z, row.guid));
-            let z = given_z.unwrap_or_else(|| (sources.ground)(world));
+            let z = given_z.map_or_else(|| (sources.ground)(world), Ok)?;
             let radius = f64::from(bounds.min.abs().max(bounds.max.abs()).max_element()).max(1e-6);
             if (scale.abs().max_element() * radius).max(z.abs()) > limits::COORDINATE_M {
                 bail!("the placement reaches further than the limit of {:e} m", limits::COORDINATE_M);
             }
+            let mut rotation = rules.rotation(cells, row.guid)?;
+            if rules.schema.crs.is_some() && rules.is_oriented(cells) {
+                rotation = DQuat::from_rotation_z(locator.convergence(point.xy)) * rotation;
+            }
             let row = Row {
                 position: world.extend(z + rules.source.z_offset_m).into(),
-                rotation: rules.rotation(cells, row.guid)?.as_quat().to_array(),
+                rotation: rotation.as_quat().to_array(),
                 scale: scale.as_vec3().into(),
                 model,
                 part,
@@ -162,9 +166,9 @@ impl<'a> Batch<'a> {
             let given = rules.schema.number(cells, Field::Z)?.map(level).or(own);
             let given = given.or_else(|| rules.default(Field::Z, row.guid).map(level));
             // On a slope the walls reach down to the lowest corner, and the height counts from the middle of the slope.
-            let [low, high] = given.unwrap_or_else(|| {
-                footprint.corners().map(|corner| (sources.ground)(middle + corner.as_dvec2())).fold(empty, range)
-            });
+            let on_ground =
+                |found, corner: glam::Vec2| Ok::<_, Error>(range(found, (sources.ground)(middle + corner.as_dvec2())?));
+            let [low, high] = given.map_or_else(|| footprint.corners().try_fold(empty, on_ground), Ok)?;
             let height_m = rules.height(cells, row.guid)?.unwrap_or(DEFAULT_HEIGHT_M) + (high - low) / 2.0;
             if low.abs().max(height_m) > limits::COORDINATE_M {
                 bail!("the building reaches further than the limit of {:e} m", limits::COORDINATE_M);

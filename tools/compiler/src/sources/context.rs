@@ -3,6 +3,7 @@
 use glam::DVec2;
 use timberline_import::{Inputs, Projection};
 
+use crate::Result;
 use crate::bake::BakedModel;
 use crate::config::Config;
 use crate::output::Store;
@@ -16,7 +17,7 @@ pub(crate) struct Sources<'a> {
     /// `None` only if no source is geographic.
     pub projection: Option<&'a Projection>,
     /// The height of the ground at a point of the world.
-    pub ground: &'a (dyn Fn(DVec2) -> f64 + Sync),
+    pub ground: &'a (dyn Fn(DVec2) -> Result<f64> + Sync),
     /// In the order of [`Config::models`].
     pub models: &'a [BakedModel],
     pub skip_bad_rows: bool,

@@ -36,6 +36,14 @@ impl<'a> Locator<'a> {
         world.filter(|world| world.abs().max_element() <= limits::COORDINATE_M).ok_or_else(|| self.refusal(point))
     }
 
+    /// The yaw, in radians, from the world's north to that of the file at a point.
+    pub fn convergence(&self, point: DVec2) -> f64 {
+        match self {
+            Self::Projected(crs, projection) => projection.convergence(crs, point).unwrap_or(0.0),
+            _ => 0.0,
+        }
+    }
+
     #[cold]
     fn refusal(&self, point: DVec2) -> Error {
         let DVec2 { x, y } = point;

@@ -96,8 +96,8 @@ impl<'a> Rules<'a> {
     #[inline]
     pub fn height(&self, cells: &Cells, guid: u64) -> Result<Option<f64>> {
         match self.schema.number(cells, Field::Height)? {
-            Some(..0.0) => Err(self.schema.refuse(cells, Field::Height, "is a height below 0")),
-            None | Some(0.0) => Ok(self.default(Field::Height, guid).filter(|&height| height > 0.0)),
+            // Exports mark an unknown height with 0, -1 or -9999.
+            None | Some(..=0.0) => Ok(self.default(Field::Height, guid).filter(|&height| height > 0.0)),
             height => Ok(height),
         }
     }
@@ -109,13 +109,23 @@ impl<'a> Rules<'a> {
         }
     }
 
+    /// Whether the row says which way it faces, so that it must turn with its grid.
+    #[inline]
+    pub fn is_oriented(&self, cells: &Cells) -> bool {
+        let is_given =
+            |field: Field| !cells[field].is_empty() || matches!(self.defaults[field], Some(Fallback::Number(_)));
+        is_given(Field::Yaw) || self.may_tilt && [Field::Pitch, Field::Roll, Field::Qw].into_iter().any(is_given)
+    }
+
     #[inline]
     pub fn rotation(&self, cells: &Cells, guid: u64) -> Result<DQuat> {
         use Field::{Pitch, Qw, Qx, Qy, Qz, Roll, Yaw};
         if !self.may_tilt {
             return Ok(self.number(cells, Yaw, guid)?.map_or(DQuat::IDENTITY, about_z));
         }
-        let given = |fields: &[Field]| fields.iter().copied().find(|&field| !cells[field].is_empty());
+        let given = |fields: &[Field]| {
+            fields.iter().copied().find(|&field| !matches!(self.schema.number(cells, field), Ok(None)))
+        };
         if given(&[Qx, Qy, Qz, Qw]).is_none() {
             let turn = |field, about: fn(f64) -> DQuat| {
                 Ok::<_, Error>(self.number(cells, field, guid)?.map_or(DQuat::IDENTITY, |deg| about(deg.to_radians())))

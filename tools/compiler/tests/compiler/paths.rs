@@ -118,8 +118,14 @@ fn a_world_knows_its_sources_and_stores_no_path() {
     let sources =
         ["data/rows.csv", "site/a.gltf", "site/dem.asc", "site/dem.prj", "site/maps/a.png", "site/world.toml"];
     let toml = "models.a = 'a.gltf'\nterrain.heightmap = 'dem.asc'\n[[placements]]\nfile = '../data/rows.csv'";
-    let texts =
-        ["x,y\n1,1\n,2".into(), textured("maps/a.png").text().into(), GRID.into(), "?".into(), png(1), toml.into()];
+    let texts = [
+        "x,y\n1,1\n,2".into(),
+        textured("maps/a.png").text().into(),
+        GRID.into(),
+        "LOCAL_CS[\"a\"]".into(),
+        png(1),
+        toml.into(),
+    ];
     sources.iter().zip(texts).for_each(|(name, text): (_, Vec<u8>)| _ = project.write(name, text));
     let listed = source_files(&project.path("site"), &CompileOptions::default()).unwrap();
     let mut listed: Vec<_> = listed.iter().map(|file| file.canonicalize().unwrap()).collect();

@@ -37,6 +37,9 @@ fn every_way_to_save_a_table_gives_the_same_bytes() {
         ("blank rows", PLAIN.replace('\n', "\n\n,,,,,\n \n").into()),
         ("padding", PLAIN.replace(',', " , ").replace("oak", "\"oak\"").into()),
         ("other names", PLAIN.replace("id,model,x,y", "# ID,Model,X (m),Y [m]").replace("oak", "OAK").into()),
+        ("a row of units", PLAIN.replacen('\n', "\n,,m,[m],deg,\n", 1).into()),
+        ("a row of totals", format!("{PLAIN}Total:,,,,135.5,\n").into()),
+        ("units in cells", PLAIN.replace("10.5", "10.5 m").replace("-3,", "-300cm,").into()),
         ("trailing delimiters", PLAIN.replace('\n', ",,\n").into()),
         ("another column", PLAIN.replace('\n', ",\"a \"\"b\"\",\nc\",12\" pot\n").into()),
     ];
@@ -57,7 +60,7 @@ fn what_is_wrong_or_ambiguous_is_named() {
     let cases: [(&str, &[&str]); 16] = [
         ("x,y,model\n1,2,oak\n\n1,abc,oak\n", &["rows.csv", "line 4", "column \"y\"", "\"abc\" is not a number"]),
         ("x,y,model\n1,2,oka\n", &["line 2", "column \"model\"", "unknown model \"oka\"", "did you mean \"oak\""]),
-        ("x,y,model\n1,NaN,oak\n", &["\"NaN\" is not a number"]),
+        ("x,y,model\n1,inf,oak\n", &["\"inf\" is not a number"]),
         ("x,y,model\n1,5e8,oak\n", &["line 2", "limit"]),
         ("x;y;model\n1,500;2;oak\n", &["\"1,500\" is ambiguous", "decimal ="]),
         ("model,x,y\noak,1,5,2,5\n", &["line 2", "5 cells", "in quotes"]),
@@ -67,7 +70,7 @@ fn what_is_wrong_or_ambiguous_is_named() {
         ("east,north\n1,2\n", &["line 1", "no columns give a position", "\"east\""]),
         ("x,y\n1,2\n", &["no model is given"]),
         ("x,y,model,yaw,qx,qy,qz,qw\n1,2,oak,10,0,0,0,1\n", &["both a quaternion and angles"]),
-        ("x,y,model,height\n1,2,oak,-3\n", &["\"-3\" is a height below 0"]),
+        ("x,y,model,height\n1,2,oak,3 rods\n", &["\"3 rods\" is not a number"]),
         ("lon,lat,model\n49.2,-123.1,oak\n", &["line 2", "look swapped"]),
         ("", &["the file is empty"]),
         (&long, &["line 2", "longer than the limit"]),
@@ -188,4 +191,65 @@ fn doubtful_coordinates_give_warnings() {
     with_table("", format!("x,y,model\n{town}")).compile("world.toml").warns("look like degrees");
     with_table("", "x,y,model,height (ft)\n1,2,oak,3\n").compile("world.toml").warns("its unit is not metres");
     with_table("", "x,y,model,yaw\n1,2,oak\n").compile("world.toml").warns("fewer cells than the header");
+}
+
+#[test]
+fn heights_may_be_unknown_or_have_units() {
+    let heights = |keys: &str, cells: &[&str]| {
+        let rows: String = cells.iter().map(|cell| format!("{cell}\n")).collect();
+        let project =
+            with_table(&format!("defaults = {{ model = 'oak', height = 8 }}\n{keys}"), format!("x;y;height\n{rows}"));
+        let world = project.compile("world.toml");
+        let height = |row: u64| (world.find("rows", &row.to_string()).bounds.size().z * 100.0).round() / 100.0;
+        (1..=world.report.placements).map(height).collect::<Vec<_>>()
+    };
+    assert_eq!(heights("", &["0;0;-1", "0;0;-9999", "0;0;NA", "0;0;NULL", "0;0;#N/A", "0;0;nan", "0;0;-"]), [8.0; 7]);
+    assert_eq!(
+        heights("", &["0;0;22 m", "0;0;2,5m", "0;0;100 ft", "0;0;50'", "0;0;6'4\""]),
+        [22.0, 2.5, 30.48, 15.24, 1.93]
+    );
+    assert_eq!(heights("", &["m;m;ft", "0;0;100", "0;0;3 m", "Sum;;103"]), [30.48, 3.0]);
+    assert_eq!(heights("factors.height = 0.3048", &["0;0;100", "0;0;100 ft"]), [30.48; 2]);
+    with_table("factors.height = 3", "x,y,model,height\n0,0,oak,5 m").refuses("world.toml", &["a unit of its own"]);
+    // A place that is called "Total" is still a place.
+    with_table("", "id,x,y,model\nTotal,1,2,elm").refuses("world.toml", &["unknown model"]);
+}
+
+#[test]
+fn a_number_with_two_separators_shows_what_the_others_are() {
+    for table in ["x;y;model\n500.000;5.205.000;oak\n", "x;y;model\n500,000;5,205,000;oak\n"] {
+        let placed = with_table("", table).compile("world.toml").find("rows", "1");
+        assert_near(placed.transform.translation, [500_000.0, 5_205_000.0, 0.0], 1e-3);
+    }
+}
+
+#[test]
+fn a_point_in_well_known_text_keeps_its_height() {
+    let keys = "columns.latlon = 'geom'\ndefaults = { model = 'oak', z = 7 }\n[world]\norigin = { lon = 9, lat = 0 }";
+    let cells =
+        ["POINT Z (9 0 12)", "SRID=4326;POINT(9 0 12)", "Point ZM (9 0 12 5)", "POINT M (9 0 5)", "POINTZ(9 0 0)"];
+    let project = with_table(keys, format!("geom\n{}\nPOINT EMPTY\nNULL", cells.join("\n")));
+    let world = project.compile("world.toml");
+    assert_eq!(
+        ["1", "2", "3", "4", "5"].map(|id| world.find("rows", id).transform.translation.z),
+        [12.0, 12.0, 12.0, 7.0, 7.0]
+    );
+    assert_eq!(world.report.skipped_rows, 2);
+}
+
+#[test]
+fn yaws_turn_with_their_grid_and_heights_take_its_unit() {
+    // 2.9° east of its central meridian at 54.1° north, UTM's north lies 2.9° × sin 54.1° = 2.35° east of true north.
+    let keys = "crs = 'EPSG:25832+8228'\ndefaults.model = 'oak'\n[world]\norigin = { lon = 11.9, lat = 54.1 }";
+    let world =
+        with_table(keys, "x,y,z,yaw\n689613,5998536,100,30\n689613,5998536,0,").compile("world.toml").placements();
+    let mut found: Vec<_> = world
+        .iter()
+        .map(|it| (it.transform.x_axis.truncate().to_angle().to_degrees(), it.transform.translation.z))
+        .collect();
+    found.sort_by(|a, b| a.0.total_cmp(&b.0));
+    assert!(
+        found[0] == (0.0, 0.0) && (found[1].0 - 27.65).abs() < 0.01 && (found[1].1 - 30.48).abs() < 2e-3,
+        "{found:?}"
+    );
 }

@@ -45,6 +45,11 @@ impl Field {
         self <= Self::Height && self != Self::LatLon
     }
 
+    /// Whether its cells hold a length.
+    pub(super) fn is_length(self) -> bool {
+        matches!(self, Self::X | Self::Y | Self::Z | Self::Height)
+    }
+
     /// Whether it is part of the position on the map.
     pub fn is_horizontal(self) -> bool {
         self <= Self::LatLon

@@ -1,12 +1,15 @@
 //! Numbers as people and spreadsheets write them.
 
+use glam::DVec2;
+
 use crate::error::{Error, Result, quoted};
 use crate::text::decode;
+use crate::units::length_unit_m;
 
 /// What is known of a file's decimal mark.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Decimal {
-    /// From `world.toml`.
+    /// From `world.toml`, or because the file's first rows set off thousands with the other mark.
     Stated(u8),
     /// The file's first rows show this mark and not the other.
     Seen(u8),
@@ -28,6 +31,36 @@ pub(super) fn evident_mark(text: &[u8]) -> Option<u8> {
     let mark = *text.iter().rfind(|&&byte| byte == b'.' || byte == b',')?;
     let single = text.iter().filter(|&&byte| byte == mark).count() == 1;
     (single && !could_be_thousands(text, mark) && parse(text, Decimal::Stated(mark)).is_ok()).then_some(mark)
+}
+
+/// The decimal mark, if this number sets off its thousands twice with the other one.
+pub(super) fn implied_mark(text: &[u8]) -> Option<u8> {
+    let groups = |mark: &u8| text.iter().filter(|byte| *byte == mark).count() > 1 && could_be_thousands(text, *mark);
+    [b'.', b','].into_iter().find(groups).map(|separator| b'.' + b',' - separator)
+}
+
+/// Whether this is how a spreadsheet, a database or a person writes that there is no value.
+#[cold]
+pub(super) fn is_null(text: &[u8]) -> bool {
+    const WORDS: [&str; 20] = [
+        "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "<null>", "(null)", "\\n", "none", "nil", "unknown",
+        "missing", "nodata", "-", "--", "–", "—", "?",
+    ];
+    let text = decode(text);
+    WORDS.iter().any(|word| word.eq_ignore_ascii_case(text.trim()))
+}
+
+/// A number and the length of the unit that follows it, as in `22 m`. `6'3"` is in feet.
+#[cold]
+pub(super) fn with_length_unit(text: &[u8], decimal: Decimal) -> Option<(Result<f64>, f64)> {
+    let text = decode(text);
+    let (number, unit) = text.split_at(text.rfind(|letter: char| letter.is_ascii_digit())? + 1);
+    let unit_m = length_unit_m(unit.trim())?;
+    if let Some((feet, inches)) = number.split_once('\'').filter(|_| unit.trim() == "\"") {
+        let [feet, inches] = [feet, inches].map(|part| parse(part.trim().as_bytes(), decimal).ok());
+        return Some((Ok(feet? + inches? / 12.0), 0.3048));
+    }
+    Some((parse(number.as_bytes(), decimal), unit_m))
 }
 
 /// `text` is trimmed and not empty. The result is finite.
@@ -87,23 +120,35 @@ fn parse_unusual(original: &[u8], decimal: Decimal) -> Result<f64> {
     fast_float2::parse::<f64, _>(text).ok().filter(|number| number.is_finite()).ok_or_else(unreadable)
 }
 
-/// The latitude and the longitude in a cell that holds both.
-pub(super) fn lat_lon(text: &[u8]) -> Result<[f64; 2]> {
+/// The longitude, the latitude and the height in a cell of well-known text, such as `POINT Z (10.4 46.6 12)`. `None` if
+/// the cell holds something else.
+fn well_known_point(text: &str) -> Option<(DVec2, Option<f64>)> {
+    let upper = text.to_ascii_uppercase();
+    let (kind, numbers) = upper.trim_start_matches("SRID=4326;").strip_prefix("POINT")?.split_once('(')?;
+    let numbers = numbers.trim_end().strip_suffix(')')?.split_whitespace().map(|word| {
+        let word = word.trim_end_matches(',');
+        parse(word.as_bytes(), Decimal::Stated(if word.contains(',') { b',' } else { b'.' })).ok()
+    });
+    match (kind.trim(), &numbers.collect::<Option<Vec<_>>>()?[..]) {
+        ("", &[lon, lat]) | ("M", &[lon, lat, _]) => Some((DVec2::new(lon, lat), None)),
+        ("" | "Z", &[lon, lat, z]) | ("" | "ZM", &[lon, lat, z, _]) => Some((DVec2::new(lon, lat), Some(z))),
+        _ => None,
+    }
+}
+
+/// The longitude, the latitude and any height in a cell that holds them all.
+pub(super) fn lon_lat(text: &[u8]) -> Result<(DVec2, Option<f64>)> {
     let shown = decode(text);
-    let well_known = shown.get(..5).is_some_and(|start| start.eq_ignore_ascii_case("point"));
-    let inner = shown[if well_known { 5 } else { 0 }..].trim().trim_matches(['(', ')', '[', ']']).trim();
+    let inner = shown.trim().trim_matches(['(', ')', '[', ']']).trim();
     let halves = [";", ", ", " ", ","].into_iter().find_map(|separator| inner.split_once(separator));
     let read = |half: &str| {
         let half = half.trim().trim_matches(',').trim();
         parse(half.as_bytes(), Decimal::Stated(if half.contains(',') { b',' } else { b'.' })).ok()
     };
-    match halves.and_then(|(first, second)| read(first).zip(read(second))) {
-        Some((lon, lat)) if well_known => Ok([lat, lon]),
-        Some((lat, lon)) => Ok([lat, lon]),
-        None => {
-            Err(Error::new(format!("{} is not a latitude and a longitude, such as \"49.25, -123.14\"", quoted(&shown))))
-        }
-    }
+    let pair = halves.and_then(|(lat, lon)| Some((DVec2::new(read(lon)?, read(lat)?), None)));
+    pair.or_else(|| well_known_point(&shown)).ok_or_else(|| {
+        Error::new(format!("{} is not a latitude and a longitude, such as \"49.25, -123.14\"", quoted(&shown)))
+    })
 }
 
 #[cfg(test)]
@@ -141,8 +186,8 @@ mod tests {
     #[test]
     fn a_pair_is_read_in_every_common_form() {
         for text in ["49.25, -123.5", "(49.25,-123.5)", "49,25; -123,5", "49,25, -123,5", "POINT (-123.5 49.25)"] {
-            assert_eq!(lat_lon(text.as_bytes()).unwrap(), [49.25, -123.5], "{text}");
+            assert_eq!(lon_lat(text.as_bytes()).unwrap(), (DVec2::new(-123.5, 49.25), None), "{text}");
         }
-        assert!(lat_lon(b"49,25,-123,5").is_err());
+        assert!(lon_lat(b"49,25,-123,5").is_err());
     }
 }

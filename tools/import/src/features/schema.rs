@@ -18,7 +18,10 @@ pub struct Schema {
     /// Each field's column, as errors call it; empty if there is none.
     labels: PerField<String>,
     decimal: Decimal,
-    factors: PerField<f64>,
+    /// What the user multiplies each column by.
+    factors: PerField<Option<f64>>,
+    /// What each column is multiplied by in the end: that, or the length of its unit.
+    scales: PerField<f64>,
 }
 
 impl Schema {
@@ -29,13 +32,29 @@ impl Schema {
         labels: PerField<String>,
         decimal: Decimal,
     ) -> Self {
-        Self {
-            crs,
-            is_table,
-            labels,
-            decimal: options.decimal.map_or(decimal, Decimal::Stated),
-            factors: PerField(Field::ALL.map(|field| options.factors.get(&field).copied().unwrap_or(1.0))),
-        }
+        let factors = PerField(Field::ALL.map(|field| options.factors.get(&field).copied()));
+        let scales = PerField(factors.0.map(|factor| factor.unwrap_or(1.0)));
+        let mut schema =
+            Self { crs, is_table, labels, decimal: options.decimal.map_or(decimal, Decimal::Stated), factors, scales };
+        schema.set_unit(Field::Z, schema.height_unit_m());
+        schema
+    }
+
+    /// The length of the unit of the heights in its geometry.
+    pub(super) fn height_unit_m(&self) -> f64 {
+        self.crs.as_ref().and_then(Crs::height_unit_m).unwrap_or(1.0)
+    }
+
+    /// What converts a column of lengths from this unit to the one that it is read in.
+    fn conversion(&self, field: Field, unit_m: f64) -> f64 {
+        let own_m = self.crs.as_ref().and_then(Crs::unit_m).filter(|_| field.is_horizontal()).unwrap_or(1.0);
+        // "ft" stands for the survey foot too.
+        if (unit_m / own_m - 1.0).abs() < 1e-5 { 1.0 } else { unit_m / own_m }
+    }
+
+    /// Notes the unit of a column of lengths. The user's factor wins.
+    pub(super) fn set_unit(&mut self, field: Field, unit_m: f64) {
+        self.scales[field] = self.factors[field].unwrap_or(self.conversion(field, unit_m));
     }
 
     /// What messages call one of its features.
@@ -60,17 +79,37 @@ impl Schema {
         self.blame(field, Error::new(format!("{} {why}", quoted(&text::decode(cells[field])))))
     }
 
-    /// A cell's number times its factor, unless the cell is empty.
+    /// A cell's number times its factor, unless the cell is empty or says that it has no value.
     #[inline(always)]
     pub fn number(&self, cells: &Cells, field: Field) -> Result<Option<f64>> {
-        if cells[field].is_empty() { Ok(None) } else { self.parse(cells, field).map(Some) }
+        if cells[field].is_empty() { Ok(None) } else { self.parse(cells, field) }
     }
 
-    fn parse(&self, cells: &Cells, field: Field) -> Result<f64> {
-        let number = number::parse(cells[field], self.decimal).map_err(|error| self.blame(field, error))?;
-        match number * self.factors[field] {
-            number if number.abs() <= 10.0 * limits::COORDINATE_M => Ok(number),
-            _ => Err(self.refuse(cells, field, &format!("is beyond the limit of ±{:e}", limits::COORDINATE_M))),
+    fn parse(&self, cells: &Cells, field: Field) -> Result<Option<f64>> {
+        let number = match number::parse(cells[field], self.decimal) {
+            Ok(number) => number * self.scales[field],
+            Err(_) if number::is_null(cells[field]) => return Ok(None),
+            Err(error) => {
+                self.with_unit(cells, field).unwrap_or(Err(error)).map_err(|error| self.blame(field, error))?
+            }
+        };
+        if number.abs() <= 10.0 * limits::COORDINATE_M {
+            Ok(Some(number))
+        } else {
+            Err(self.refuse(cells, field, &format!("is beyond the limit of ±{:e}", limits::COORDINATE_M)))
         }
+    }
+
+    /// `None` unless the cell is a length with its unit.
+    #[cold]
+    fn with_unit(&self, cells: &Cells, field: Field) -> Option<Result<f64>> {
+        let (number, unit_m) = number::with_length_unit(cells[field], self.decimal).filter(|_| field.is_length())?;
+        let conversion = self.conversion(field, unit_m);
+        Some(match self.factors[field] {
+            Some(factor) if (factor / conversion - 1.0).abs() > 1e-3 => {
+                Err(self.refuse(cells, field, "has a unit of its own, and `factors` gives its column another"))
+            }
+            _ => number.map(|number| number * conversion),
+        })
     }
 }

@@ -1,12 +1,9 @@
-//! Heightmaps and pictures as their files have them.
-
-use std::path::PathBuf;
+//! Where a raster lies, and how large it may be.
 
 use glam::{DAffine2, DVec2, UVec2};
 
-use super::plane::Plane;
 use crate::crs::Crs;
-use crate::limits::RASTER_SAMPLES;
+use crate::limits::RASTER_EDGE;
 
 /// Where a raster lies.
 #[derive(Clone, Debug, PartialEq)]
@@ -29,30 +26,14 @@ impl Georeference {
     }
 }
 
-/// Values, and where they lie. In a heightmap they are metres, and not a number at voids.
-#[derive(Clone, Debug)]
-pub struct Raster<T = f32> {
-    /// The file, for messages.
-    pub path: PathBuf,
-    /// The values.
-    pub values: Plane<T>,
-    /// Where they lie.
-    pub georeference: Georeference,
-}
-
-impl<T: Copy + Send + Sync> Raster<T> {
-    /// The map coordinates of its middle.
-    pub fn middle(&self) -> DVec2 {
-        self.georeference.to_map.transform_point2((self.values.size() - 1).as_dvec2() * 0.5)
-    }
-}
-
 /// Refuses a size before anything is allocated for it.
 pub fn checked_size(columns: u64, rows: u64) -> Result<UVec2, String> {
     if columns < 2 || rows < 2 {
         Err(format!("it has {columns} by {rows} samples, and at least 2 by 2 are needed"))
-    } else if columns.saturating_mul(rows) > RASTER_SAMPLES {
-        Err(format!("it has {columns} by {rows} samples, over the limit of {RASTER_SAMPLES}; crop it or scale it down"))
+    } else if columns.max(rows) > RASTER_EDGE {
+        Err(format!(
+            "it has {columns} by {rows} samples, over the limit of {RASTER_EDGE} each way; crop it or scale it down"
+        ))
     } else {
         Ok(UVec2::new(columns as u32, rows as u32))
     }

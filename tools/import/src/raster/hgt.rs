@@ -1,14 +1,13 @@
 //! SRTM tiles: a square of big-endian 16-bit heights that spans the degree that the file is named after.
 
 use std::fs::File;
-use std::io::{BufReader, Read};
+use std::io::BufReader;
 use std::path::Path;
 
-use glam::DVec2;
+use glam::{DVec2, UVec2};
 
 use super::georeference::{Georeference, checked_size};
-use super::plane::Plane;
-use super::source::Failure;
+use super::source::{Decoder, Failure, Opened, check_plausible, height_or_void, put_packed};
 use crate::crs::Crs;
 
 /// The longitude and latitude in a name such as `N42E001.SRTMGL1.hgt`.
@@ -23,7 +22,12 @@ fn south_west(name: &str) -> Option<DVec2> {
     })
 }
 
-fn decode(name: &str, length: u64, reader: impl Read) -> Result<(Plane<f32>, Georeference), Failure> {
+fn height(bytes: [u8; 2]) -> f32 {
+    let value = f32::from(i16::from_be_bytes(bytes));
+    height_or_void(value, value)
+}
+
+fn describe(name: &str, length: u64) -> Result<(UVec2, Georeference), Failure> {
     let corner =
         south_west(name).ok_or("an SRTM tile's name says where it lies, as N42E001.hgt does, and this one does not")?;
     let edge = (length / 2).isqrt();
@@ -31,20 +35,18 @@ fn decode(name: &str, length: u64, reader: impl Read) -> Result<(Plane<f32>, Geo
         return Err(format!("its {length} bytes are not a square of 16-bit samples; it may be cut off").into());
     }
     let size = checked_size(edge, edge)?;
-    let mut bytes = Vec::new();
-    if reader.take(length + 1).read_to_end(&mut bytes)? as u64 != length {
-        return Err("it is not as long as it says".into());
-    }
-    let values = bytes.as_chunks().0.iter().map(|&pair| f32::from(i16::from_be_bytes(pair))).collect();
     let step = DVec2::splat(1.0 / (edge - 1) as f64);
-    Ok((Plane::new(size, values), Georeference::north_up(Some(Crs::lon_lat()), corner + DVec2::Y, step)))
+    Ok((size, Georeference::north_up(Some(Crs::lon_lat()), corner + DVec2::Y, step)))
 }
 
-pub(super) fn read(path: &Path, file: BufReader<File>) -> Result<(Plane<f32>, Georeference), Failure> {
-    decode(&path.file_name().unwrap_or_default().to_string_lossy(), file.get_ref().metadata()?.len(), file)
+pub(super) fn open(path: &Path, file: BufReader<File>) -> Result<Opened<f32>, Failure> {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let (size, georeference) = describe(&name, file.get_ref().metadata()?.len())?;
+    Ok(Opened { size, georeference, decoder: Box::new(move |file, put| put_packed(file, size, put, height)) })
 }
 
-pub(super) fn read_zipped(file: BufReader<File>) -> Result<(Plane<f32>, Georeference), Failure> {
+pub(super) fn open_zipped(file: BufReader<File>) -> Result<Opened<f32>, Failure> {
+    let file_bytes = file.get_ref().metadata()?.len();
     let mut archive = zip::ZipArchive::new(file)?;
     let mut tiles = Vec::new();
     for index in 0..archive.len() {
@@ -58,6 +60,15 @@ pub(super) fn read_zipped(file: BufReader<File>) -> Result<(Plane<f32>, Georefer
     let [(index, name)] = &tiles[..] else {
         return Err(format!("it holds {} .hgt files, and one is needed; unpack it", tiles.len()).into());
     };
-    let entry = archive.by_index(*index)?;
-    decode(name, entry.size(), entry)
+    let index = *index;
+    let (size, georeference) = describe(name, archive.by_index(index)?.size())?;
+    check_plausible(size, file_bytes)?;
+    let decoder: Decoder<f32> = Box::new(move |file, put| {
+        let mut archive = zip::ZipArchive::new(file)?;
+        let mut entry = archive.by_index(index)?;
+        put_packed(&mut entry, size, put, height)?;
+        // The checksum is compared at the entry's end.
+        if std::io::Read::read(&mut entry, &mut [0])? > 0 { Err("it is not as long as it says".into()) } else { Ok(()) }
+    });
+    Ok(Opened { size, georeference, decoder })
 }

@@ -2,7 +2,7 @@
 
 use std::ops::{Index, IndexMut};
 
-use glam::{DVec2, IVec2, UVec2, Vec2, Vec4};
+use glam::{DVec2, IVec2, UVec2, Vec2};
 use rayon::prelude::*;
 
 /// Values in rows.
@@ -71,22 +71,6 @@ impl<T: Copy + Send + Sync> Plane<T> {
         let [a, b, c, d] = self.corners(at.as_ivec2()).map(decode);
         let Vec2 { x, y } = at - at.as_ivec2().as_vec2();
         (a * (1.0 - x) + b * x) * (1.0 - y) + (c * (1.0 - x) + d * x) * y
-    }
-
-    /// Every second value each way, averaged with its neighbours by a tent filter.
-    pub fn halved(&self, decode: impl Fn(T) -> Vec4 + Sync, encode: impl Fn(Vec4) -> T + Sync) -> Self {
-        Self::from_fn(self.size / 2 + 1, |at| {
-            let taps = (0..9).map(|i| IVec2::new(i % 3 - 1, i / 3 - 1)).map(|step| {
-                decode(self.clamped(at.as_ivec2() * 2 + step)) * ((2 - step.abs()).element_product() as f32 / 16.0)
-            });
-            encode(taps.sum())
-        })
-    }
-
-    /// A square of `edge` values each way, taking every `stride`th from `first` and repeating the last at the edges.
-    pub fn window(&self, first: UVec2, stride: u32, edge: u32) -> Vec<T> {
-        let positions = (0..edge).flat_map(|y| (0..edge).map(move |x| first + UVec2::new(x, y) * stride));
-        positions.map(|at| self[at.min(self.size - 1)]).collect()
     }
 }
 

@@ -1,12 +1,14 @@
 //! Where forests grow, and how they look from so far that the ground stands in for them.
 
 use glam::{DVec2, Vec2, Vec3, Vec4};
-use timberline_format::landscape::{Growth, MAX_CANOPY_DEPTH, Scatter};
+use timberline_format::landscape::{Grid, Growth, MAX_CANOPY_DEPTH, Scatter};
 
-use timberline_import::raster::Plane;
+use timberline_import::Result;
 
 use super::imagery::Imagery;
 use crate::noise::{Noise, smoothstep};
+use crate::warp::STEP;
+use crate::window::{Region, Window};
 use crate::{Heightfield, srgb};
 
 /// How a model looks from afar.
@@ -38,8 +40,15 @@ impl Forest {
     /// How much denser than its average a forest is at its densest. Clearings and thin stands make up the rest.
     pub const PEAK_OVER_MEAN: f32 = 1.28;
 
-    /// Its density, stand and size at each sample. `all` are all the forests, this one included.
-    pub(super) fn growth(&self, field: &Heightfield, all: &[Forest]) -> Plane<Growth> {
+    /// Its density, stand and size at each sample of a region. `heights` reach a sample beyond that, and `all` are all
+    /// the forests, this one included.
+    pub(super) fn growth(
+        &self,
+        field: &Heightfield,
+        heights: &Window<f32>,
+        region: Region,
+        all: &[Forest],
+    ) -> Result<Window<Growth>> {
         let Scatter { altitude_m: [lowest, highest], max_gradient, seed, range_m, .. } = self.scatter;
         let noise = |salt: u32| Noise::new((seed ^ seed >> 32) as u32 ^ salt.wrapping_mul(0x9e37_79b9));
         let kind = usize::from(range_m.is_some());
@@ -55,9 +64,11 @@ impl Forest {
         let below = |height: f32| if open_above { (highest - height) / fringe_m } else { f32::MAX };
         let above = |height: f32| if open_below { (height - lowest) / fringe_m.min(12.0) } else { f32::MAX };
 
-        Plane::from_fn(field.heights.size(), |at| {
-            let height = field.heights[at];
-            let gradient = field.heights.gradient(at).length() / spacing_m;
+        let mask = self.mask.as_ref().map(|mask| mask.sample(DVec2::ZERO, 1.0, region, STEP)).transpose()?;
+
+        Ok(Window::from_fn(region, |at| {
+            let height = heights[at];
+            let gradient = heights.gradient(at).length() / spacing_m;
             let rise_m = gradient * spacing_m * 0.75;
             // The engine applies the exact altitude limits and cleared areas, so samples next to them keep their density.
             let cleared =
@@ -77,11 +88,11 @@ impl Forest {
             let clearing = smoothstep(-0.62, -0.48, noise(2).fractal(position / CLEARING_M[kind], 4, 0.6));
             let stand = noise(3).cells((position + ragged * STAND_M[kind] * Vec2::new(0.8, -0.6)) / STAND_M[kind]);
             let crowding = 0.83 + 0.17 * (noise(4).smooth(position / STAND_M[kind]) * 1.6).clamp(-1.0, 1.0);
-            let masked = self.mask.as_ref().map_or(1.0, |mask| grey(mask.sample(at.as_dvec2(), 1.0)));
+            let masked = mask.as_ref().map_or(1.0, |mask| grey(mask[at]));
             let stunted = 0.6 + 0.4 * smoothstep(0.0, 3.0, below(height));
             let size = (0.86 + 0.3 * stand.random.y) * if range_m.is_some() { 1.0 } else { stunted };
             Growth::new(edge_fade * clearing * crowding * masked, stand.random.x, size)
-        })
+        }))
     }
 
     /// For each stand: the sums, over the species in it, of colour times area from above, and of that area.
@@ -110,13 +121,17 @@ fn encode(sum: Vec4) -> [u8; 4] {
 const TRACE: f32 = 1e-6;
 
 /// The map that [`Tile::canopy`](timberline_format::landscape::Tile::canopy) describes, if there is any forest.
-pub(super) fn canopy(field: &Heightfield, forests: &[Forest], growth: &[Plane<Growth>]) -> Option<Plane<[u8; 4]>> {
+pub(super) fn canopy(
+    grid: &Grid,
+    forests: &[Forest],
+    growth: &[Window<Growth>],
+    region: Region,
+) -> Option<Window<[u8; 4]>> {
     let forests = forests.iter().zip(growth).filter(|(forest, _)| forest.scatter.range_m.is_none());
     let forests: Vec<_> = forests.map(|(forest, growth)| (&forest.scatter, forest.stand_canopies(), growth)).collect();
     let usual: Vec4 = forests.first()?.1.iter().sum();
-    let grid = field.grid;
     let spread = 1.0 + Growth::SIZE_SPREAD.powi(2) / 3.0;
-    Some(Plane::from_fn(field.heights.size(), |at| {
+    Some(Window::from_fn(region, |at| {
         let sums = forests.iter().filter(|(.., growth)| growth[at].density > 0).map(|(scatter, stands, growth)| {
             let growth = growth[at];
             let position = grid.position(at);
@@ -130,10 +145,11 @@ pub(super) fn canopy(field: &Heightfield, forests: &[Forest], growth: &[Plane<Gr
 }
 
 /// Averages cover rather than depth: half dense forest and half meadow is not a thinner forest all over.
-pub(super) fn halve_canopy(canopy: &Plane<[u8; 4]>) -> Plane<[u8; 4]> {
+pub(super) fn halve_canopy(canopy: &Window<[u8; 4]>, region: Region) -> Window<[u8; 4]> {
     let cover = |byte: usize| 1.0 - (-(byte as f32 / 255.0).powi(2) * MAX_CANOPY_DEPTH).exp() + TRACE;
     let covers: [f32; 256] = std::array::from_fn(cover);
     canopy.halved(
+        region,
         |texel| srgb::decode(&texel).extend(1.0) * covers[usize::from(texel[3])],
         |mean| encode(mean / mean.w * (-(1.0 - mean.w).ln()).max(TRACE)),
     )

@@ -1,24 +1,37 @@
-//! Drapes an aerial picture over the tiles.
+//! Drapes aerial pictures over the tiles.
 
 use block_compression::CompressionVariant;
 use glam::{DVec2, UVec2, Vec4};
+use rayon::prelude::*;
 use timberline_format::landscape::{Grid, Node, TILE_QUADS};
 use timberline_scene::{Texture, TextureFormat};
 
 use timberline_import::raster::{Plane, Raster};
-use timberline_import::{Error, Projection};
+use timberline_import::{Crs, Error, Projection, Result};
+use xxhash_rust::xxh3::xxh3_128;
 
-use crate::warp::Warp;
+use crate::mosaic::Mosaic;
+use crate::paged::{BLOCK, Paged, Scratch};
+use crate::warp::{STEP, Warp, bounds_of};
+use crate::window::{Region, Window};
 use crate::{blocks, srgb};
 
 /// Above level 0 a finer picture would not be seen before the next level takes over.
 const COARSE_EDGE_PX: u32 = 256;
 const FINEST_EDGE_PX: u32 = 4096;
 
-/// An aerial picture, placed on a grid.
+/// Aerial pictures, placed on a grid.
 pub struct Imagery {
+    grid: Grid,
+    /// The finest first.
+    layers: Vec<Layer>,
+    hash: u128,
+}
+
+/// The pictures of one lattice.
+struct Layer {
     /// Each is half as wide as the last.
-    mips: Vec<Plane<[u8; 4]>>,
+    mips: Vec<Paged<[u8; 4]>>,
     warp: Warp,
     /// How many of its pixels span one quad of the grid.
     pixels_per_quad: f64,
@@ -32,47 +45,141 @@ fn straight(color: Vec4) -> [u8; 4] {
     srgb::encode(color.truncate() / color.w.max(1e-6), color.w)
 }
 
-impl Imagery {
-    /// Fails if the picture lies wholly outside the grid.
-    pub fn new(picture: Raster<[u8; 4]>, grid: &Grid, projection: Option<&Projection>) -> Result<Self, Error> {
-        let warp = Warp::new(grid, &picture, projection)?;
+/// The pixels at the grid's corners: south-west, south-east, north-west and north-east.
+fn grid_corners(warp: &Warp, grid: &Grid) -> Result<Vec<DVec2>> {
+    Region::whole(UVec2::splat(2))
+        .positions()
+        .map(|corner| warp.to_raster(grid.position(corner * grid.last())))
+        .collect()
+}
+
+fn overlaps(picture: &Raster<[u8; 4]>, grid: &Grid, projection: Option<&Projection>) -> Result<bool> {
+    let warp = Warp::new(&picture.path, picture.size, &picture.georeference, projection)?;
+    let [min, max] = bounds_of(&grid_corners(&warp, grid)?);
+    Ok(max.min_element() >= 0.0 && min.cmple(picture.size.as_dvec2()).all())
+}
+
+impl Layer {
+    fn new(mosaic: &Mosaic<[u8; 4]>, grid: &Grid, projection: Option<&Projection>, scratch: &Scratch) -> Result<Self> {
+        let warp = Warp::new(mosaic.path(), mosaic.size, &mosaic.georeference, projection)?;
+        let corners = grid_corners(&warp, grid)?;
         let last = grid.last().as_dvec2();
-        let corners = [DVec2::ZERO, DVec2::X, DVec2::Y, DVec2::ONE].map(|corner| warp.at(corner * last));
-        let (min, max) = corners.iter().fold((corners[0], corners[0]), |(min, max), &at| (min.min(at), max.max(at)));
-        if max.min_element() < 0.0 || min.cmpgt(picture.values.size().as_dvec2()).any() {
-            return Err(Error::new("it lies outside the terrain; check its coordinate system").in_file(&picture.path));
-        }
         let pixels_per_quad = (corners[0].distance(corners[1]) / last.x).max(corners[0].distance(corners[2]) / last.y);
-        let mut mips = vec![picture.values];
+        let mut mips = vec![mosaic.decode([0; 4], |texel| texel[3] == 0, scratch)?];
         while let Some(mip) = mips.last().filter(|mip| mip.size().max_element() > 2) {
-            mips.push(mip.halved(premultiplied, straight));
+            let halved =
+                |region: Region| Ok(mip.window(region.doubled().grown(1))?.halved(region, premultiplied, straight));
+            mips.push(Paged::from_blocks(mip.size() / 2 + 1, BLOCK, scratch, halved)?);
         }
         Ok(Self { mips, warp, pixels_per_quad })
     }
 
-    /// The linear colour, times alpha, at a position in samples of the grid, for a texel that spans `quads`.
-    pub(super) fn sample(&self, at: DVec2, quads: f64) -> Vec4 {
-        let pixel = self.warp.at(at);
-        if pixel.min_element() < -1.0 || pixel.cmpgt(self.mips[0].size().as_dvec2()).any() {
-            return Vec4::ZERO;
-        }
+    /// Draws itself under `colors`, whose texels lie at `pixels` and span `quads`.
+    fn draw_under(&self, colors: &mut [Vec4], pixels: &[DVec2], quads: f64) -> Result<()> {
         let mip = (((self.pixels_per_quad * quads * 1.2) as u32).max(1).ilog2() as usize).min(self.mips.len() - 1);
-        self.mips[mip].bilinear((pixel / f64::from(1 << mip)).as_vec2(), premultiplied)
+        let scale = f64::from(1 << mip);
+        let texels = self.mips[mip].window(Region::around(bounds_of(pixels).map(|corner| corner / scale), 1))?;
+        for (color, pixel) in colors.iter_mut().zip(pixels) {
+            if pixel.min_element() >= -1.0 && pixel.cmple(self.warp.size.as_dvec2()).all() {
+                *color += texels.bilinear((pixel / scale).as_vec2(), premultiplied) * (1.0 - color.w);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Imagery {
+    /// Joins at least one picture; where two overlap, the finer wins. Fails if all lie outside the grid.
+    ///
+    /// A picture that names no system is in the world's metres or, if it would then miss the grid, in `terrain_crs`.
+    pub fn new(
+        pictures: Vec<Raster<[u8; 4]>>,
+        grid: &Grid,
+        projection: Option<&Projection>,
+        terrain_crs: Option<&Crs>,
+        scratch: &Scratch,
+    ) -> Result<Self> {
+        let outside = Error::new("it lies outside the terrain; check its coordinate system").in_file(&pictures[0].path);
+        let mut shown = Vec::new();
+        for mut picture in pictures {
+            if picture.georeference.crs.is_none() && !overlaps(&picture, grid, projection)? {
+                picture.georeference.crs = terrain_crs.cloned();
+            }
+            if overlaps(&picture, grid, projection)? {
+                shown.push(picture);
+            }
+        }
+        let mut layers = Vec::new();
+        let mut ingredients = format!("{:?}", projection.map(|projection| projection.origin));
+        for mosaic in Mosaic::group(shown, projection)? {
+            let layer = Layer::new(&mosaic, grid, projection, scratch)?;
+            ingredients += &format!("{:?} {} {}", mosaic.georeference, mosaic.size, layer.mips[0].hash()?);
+            layers.push(layer);
+        }
+        layers.sort_by(|a, b| b.pixels_per_quad.total_cmp(&a.pixels_per_quad));
+        if layers.is_empty() {
+            Err(outside)
+        } else {
+            Ok(Self { grid: *grid, layers, hash: xxh3_128(ingredients.as_bytes()) })
+        }
     }
 
-    /// One tile's picture, with its mips down to one block. Its alpha is 0 where the picture does not reach.
-    pub(super) fn tile(&self, node: Node) -> Texture {
+    /// A hash of the pictures and of where they lie.
+    pub fn hash(&self) -> u128 {
+        self.hash
+    }
+
+    /// The linear colours, times alpha, of a region of texels that are `quads` apart. Texel (0, 0) lies at the sample
+    /// `origin` of the grid, of which every `step`th is projected.
+    pub(super) fn sample(&self, origin: DVec2, quads: f64, region: Region, step: u32) -> Result<Window<Vec4>> {
+        let sample = |texel: UVec2| origin + texel.as_dvec2() * quads;
+        let bounds = [region.first, region.last].map(sample);
+        let mut colors = Window::from_fn(region, |_| Vec4::ZERO);
+        for layer in &self.layers {
+            if self.layers.len() == 1
+                || layer.warp.may_reach(&self.grid, bounds.map(|it| it.min(self.grid.last().as_dvec2())))?
+            {
+                let lattice = layer.warp.lattice(&self.grid, bounds, step)?;
+                let pixels = Window::from_fn(region, |texel| lattice.at(sample(texel)));
+                layer.draw_under(colors.plane.values_mut(), pixels.plane.values(), quads)?;
+            }
+        }
+        Ok(colors)
+    }
+
+    /// A tile's picture at one size.
+    fn picture(&self, node: Node, edge_px: u32) -> Result<Plane<[u8; 4]>> {
+        let quads = f64::from(TILE_QUADS << node.level) / f64::from(edge_px - 1);
+        let origin = node.first_sample(TILE_QUADS).as_dvec2();
+        let step = (STEP << node.level).min(self.grid.last().max_element().next_power_of_two().max(STEP));
+        let blocks = Region::whole(UVec2::splat(edge_px)).blocks(COARSE_EDGE_PX).into_par_iter().map(|region| {
+            let colors = self.sample(origin, quads, region, step)?;
+            Ok(Window::from_fn(region, |at| straight(colors[at])))
+        });
+        let mut picture = Plane::filled(UVec2::splat(edge_px), [0; 4]);
+        for block in blocks.collect::<Result<Vec<_>>>()? {
+            block.region().positions().for_each(|at| picture[at] = block[at]);
+        }
+        Ok(picture)
+    }
+
+    /// One tile's picture, with its mips down to one block. Its alpha is 0 where the pictures do not reach.
+    pub(super) fn tile(&self, node: Node) -> Result<Texture> {
         let span = f64::from(TILE_QUADS << node.level);
         let most_px = if node.level == 0 { FINEST_EDGE_PX } else { COARSE_EDGE_PX };
         let first = node.first_sample(TILE_QUADS).as_dvec2();
-        let picture = |edge_px: u32| {
-            let quads = span / f64::from(edge_px - 1);
-            Plane::from_fn(UVec2::splat(edge_px), |at| straight(self.sample(first + at.as_dvec2() * quads, quads)))
-        };
-        let reached = picture(COARSE_EDGE_PX).values().iter().any(|texel| texel[3] > 0);
-        let wanted_px = if reached { (self.pixels_per_quad * span * 0.9).min(most_px.into()) as u32 } else { 0 };
+        let mut pixels_per_quad = 0.0_f64;
+        for layer in &self.layers {
+            if layer.warp.may_reach(&self.grid, [first, (first + span).min(self.grid.last().as_dvec2())])? {
+                pixels_per_quad = pixels_per_quad.max(layer.pixels_per_quad);
+            }
+        }
+        let reached =
+            pixels_per_quad > 0.0 && self.picture(node, COARSE_EDGE_PX)?.values().iter().any(|texel| texel[3] > 0);
+        let wanted_px = if reached { (pixels_per_quad * span * 0.9).min(most_px.into()) as u32 } else { 0 };
         let edge_px = wanted_px.next_power_of_two().max(4);
-        let mips: Vec<_> = (0..edge_px.ilog2() - 1).map(|mip| picture(edge_px >> mip)).collect();
+        let mips =
+            (0..edge_px.ilog2() - 1).map(|mip| self.picture(node, edge_px >> mip)).collect::<Result<Vec<_>>>()?;
 
         let (format, variant) = match mips[0].values().iter().all(|texel| texel[3] == 255) {
             true => (TextureFormat::Bc1Srgb, CompressionVariant::BC1),
@@ -80,6 +187,7 @@ impl Imagery {
         };
         let data: Vec<u8> =
             mips.iter().flat_map(|mip| blocks::compress(mip.values(), mip.size().into(), variant)).collect();
-        Texture::new(format, [edge_px; 2], mips.len() as u32, data.into()).expect("the mips were made to these sizes")
+        Ok(Texture::new(format, [edge_px; 2], mips.len() as u32, data.into())
+            .expect("the mips were made to these sizes"))
     }
 }

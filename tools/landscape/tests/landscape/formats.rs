@@ -6,11 +6,11 @@ use glam::{DVec2, IVec2, dvec2};
 use tiff::encoder::colortype::{ColorType, Gray32Float, GrayI16};
 use tiff::encoder::{Compression, DeflateLevel, TiffEncoder, TiffValue};
 use tiff::tags::Tag;
-use timberline_import::raster::{PlainLayout, read_heightmap, read_picture};
+use timberline_import::raster::{PlainLayout, read_heightmap, read_mask};
 use timberline_import::{Crs, Inputs};
-use timberline_landscape::{Heightfield, noise};
+use timberline_landscape::noise;
 
-use crate::{Folder, ascii, join, projection, read};
+use crate::{Folder, ascii, join, projection, read, try_join, values};
 
 fn png<P: image::PixelWithColorType>(image: image::ImageBuffer<P, Vec<P::Subpixel>>) -> Vec<u8>
 where
@@ -84,7 +84,8 @@ fn a_ramp_has_the_same_heights_as_png_and_as_raw_in_both_byte_orders() {
             .unwrap(),
         ]);
         for column in (0..17).map(f64::from) {
-            let [north, south] = [240.0, -240.0].map(|y| field.height(dvec2(column * 30.0 - 240.0, y)) - column * 40.0);
+            let [north, south] =
+                [240.0, -240.0].map(|y| field.height(dvec2(column * 30.0 - 240.0, y)).unwrap() - column * 40.0);
             assert!((north - 100.0).abs() < 1e-4 && (south - 100.16).abs() < 1e-4, "{name}: {north}, {south}");
         }
         assert!(warnings.is_empty());
@@ -97,7 +98,7 @@ fn eight_bits_give_a_warning_and_missing_keys_an_error() {
     let mut warnings = Vec::new();
     let path = folder.write("dem.png", png(image::GrayImage::from_pixel(4, 4, [255].into())));
     assert_eq!(
-        read_heightmap(&path, &PLAIN, None, &Inputs::default(), &mut warnings).unwrap().values.values()[0],
+        values(&read_heightmap(&path, &PLAIN, None, &Inputs::default(), &mut warnings).unwrap()).unwrap().values()[0],
         755.35
     );
     assert!(warnings[0].contains("dem.png") && warnings[0].contains("8 bits"));
@@ -125,10 +126,12 @@ fn a_geotiff_lies_where_its_tags_say() {
             ] {
                 let raster = read(&folder.write("dem.tif", bytes)).unwrap();
                 assert_eq!(
-                    (raster.georeference.crs, raster.georeference.to_map.translation),
+                    (raster.georeference.crs.clone(), raster.georeference.to_map.translation),
                     (Crs::from_epsg(32632).ok(), first)
                 );
-                assert!(raster.values.values()[5].is_nan() && raster.values.values()[15] == 120.0);
+                assert!(
+                    values(&raster).unwrap().values()[5].is_nan() && values(&raster).unwrap().values()[15] == 120.0
+                );
             }
         }
     }
@@ -136,9 +139,9 @@ fn a_geotiff_lies_where_its_tags_say() {
     let field = join(vec![read(&folder.write("dem.tif", degrees)).unwrap()]);
     // The third row of samples lies two thousandths of a degree to the south.
     let sample = projection().to_world(&Crs::lon_lat(), dvec2(10.002, 44.998)).unwrap();
-    assert!((field.height(sample) - 70.0).abs() < 2.0, "{}", field.height(sample));
+    assert!((field.height(sample).unwrap() - 70.0).abs() < 2.0, "{}", field.height(sample).unwrap());
     let custom = geotiff::<GrayI16>(&samples, Compression::Lzw, tie, 30.0, &[[1024, 1], [3072, 32767]]);
-    assert!(read(&folder.write("dem.tif", custom)).unwrap_err().cause().contains("crs = "));
+    assert!(read(&folder.write("dem.tif", custom)).unwrap_err().to_string().contains("give `crs`"));
 }
 
 #[test]
@@ -148,7 +151,7 @@ fn an_srtm_tile_lies_where_its_name_says_zipped_or_not() {
     {
         let raster = read(&path).unwrap();
         assert_eq!((raster.georeference.crs.clone(), raster.middle()), (Some(Crs::lon_lat()), dvec2(-70.5, -32.5)));
-        assert!(raster.values.values()[12].is_nan() && raster.values.values()[24] == 240.0);
+        assert!(values(&raster).unwrap().values()[12].is_nan() && values(&raster).unwrap().values()[24] == 240.0);
     }
     assert!(read(&folder.write("tile.hgt", hgt())).unwrap_err().cause().contains("N42E001"));
     assert!(read(&folder.write("N01E001.hgt", &hgt()[2..])).unwrap_err().cause().contains("cut off"));
@@ -167,14 +170,18 @@ fn an_ascii_grid_reads_alike_however_it_was_saved() {
         wide,
     ] {
         let raster = read(&folder.write("other.txt", variant)).unwrap();
-        assert_eq!((&raster.values, &raster.georeference), (&expected.values, &expected.georeference));
+        assert_eq!(
+            (values(&raster).unwrap(), &raster.georeference),
+            (values(&expected).unwrap(), &expected.georeference)
+        );
     }
     for (from, to, cause) in [
         ("17.5 22.5", "17.5 2x.5", "line 7: \"2x.5\""),
         ("nrows 3", "nrows 4", "9 heights"),
         ("cellsize 10\n", "", "cellsize"),
     ] {
-        let error = read(&folder.write("bad.asc", text.replace(from, to))).unwrap_err().to_string();
+        let error =
+            read(&folder.write("bad.asc", text.replace(from, to))).and_then(|it| values(&it)).unwrap_err().to_string();
         assert!(error.contains("bad.asc") && error.contains(cause), "{error}");
     }
 }
@@ -197,30 +204,24 @@ fn a_prj_gives_the_system_by_its_code_or_by_its_parameters() {
     let coded = r#"PROJCS["x",GEOGCS["y",AUTHORITY["EPSG","4265"]],AUTHORITY["EPSG","3003"],AXIS["X",EAST]]"#;
     let folder = Folder::new();
     let grid = folder.write("dem.asc", ascii([5.0, 5.0], 3, |_, _| 1.0));
-    for (prj, code, point, warning) in [
-        (utm("D_North_American_1983"), Some(26911), dvec2(400_000.0, 4e6), None),
-        (coded.to_owned(), Some(3003), dvec2(1_400_000.0, 5e6), None),
-        (
-            format!(r#"COMPD_CS["z",{coded},VERT_CS["h",AUTHORITY["EPSG","5214"]]]"#),
-            Some(3003),
-            dvec2(1.4e6, 5e6),
-            None,
-        ),
-        (geographic("D_WGS_1984"), Some(4326), dvec2(10.0, 45.0), None),
-        (geographic("D_Tokyo"), Some(4326), dvec2(10.0, 45.0), Some("another datum")),
-        (utm("D_Tokyo"), None, DVec2::ZERO, Some("no EPSG code")),
-        ("A[".repeat(50_000), None, DVec2::ZERO, Some("no EPSG code")),
+    let old_style = "Projection    UTM\nZone          11\nDatum         NAD83\nUnits         METERS\nParameters\n";
+    let crs = |prj: &str| {
+        folder.write("dem.prj", prj);
+        read(&grid).map(|raster| raster.georeference.crs)
+    };
+    for (prj, code, point) in [
+        (utm("D_North_American_1983"), 26911, dvec2(400_000.0, 4e6)),
+        (old_style.to_owned(), 26911, dvec2(400_000.0, 4e6)),
+        (coded.to_owned(), 3003, dvec2(1_400_000.0, 5e6)),
+        (format!(r#"COMPD_CS["z",{coded},VERT_CS["h",AUTHORITY["EPSG","5214"]]]"#), 3003, dvec2(1.4e6, 5e6)),
+        (geographic("D_WGS_1984"), 4326, dvec2(10.0, 45.0)),
+        (geographic("D_Tokyo"), 4301, dvec2(139.0, 35.0)),
     ] {
-        folder.write("dem.prj", &prj);
-        let mut warnings = Vec::new();
-        let crs = read_heightmap(&grid, &PLAIN, None, &Inputs::default(), &mut warnings).unwrap().georeference.crs;
-        assert_eq!(crs.is_some(), code.is_some(), "{prj:.200}");
-        if let Some((crs, code)) = crs.zip(code) {
-            let same = crs.convert(point, &Crs::from_epsg(code).unwrap()).unwrap();
-            assert!(same.distance(point) < 1e-3, "{prj}: {same}");
-        }
-        assert!(warning.map_or(warnings.is_empty(), |words| warnings[0].contains(words)), "{warnings:?}");
+        let same = crs(&prj).unwrap().unwrap().convert(point, &Crs::from_epsg(code).unwrap()).unwrap();
+        assert!(same.distance(point) < point.x * 1e-8, "{prj}: {same}");
     }
+    assert_eq!(crs(r#"LOCAL_CS["site",UNIT["metre",1]]"#).unwrap(), None);
+    assert!(crs(&"A[".repeat(50_000)).unwrap_err().to_string().contains("dem.prj"));
 }
 
 #[test]
@@ -230,7 +231,7 @@ fn a_png_heightmap_has_voids_a_world_file_and_packed_heights() {
         image::ImageBuffer::from_fn(5, 5, |x, y| image::LumaA(if (x, y) == (2, 2) { [0, 0] } else { [u16::MAX; 2] }));
     let path = folder.write("holed.png", png(holed));
     let field = join(vec![read_heightmap(&path, &PLAIN, None, &Inputs::default(), &mut Vec::new()).unwrap()]);
-    assert!((field.height(DVec2::ZERO) - 755.35).abs() < 1e-3);
+    assert!((field.height(DVec2::ZERO).unwrap() - 755.35).abs() < 1e-3);
 
     folder.write("tile.pgw", "10\n0\n0\n-10\n1000\n2000\n");
     for (zero_m, step_m) in [(-10_000.0, 0.1), (-32_768.0, 1.0 / 256.0)] {
@@ -240,7 +241,7 @@ fn a_png_heightmap_has_voids_a_world_file_and_packed_heights() {
             image::Rgb([red, green, blue])
         });
         let field = join(vec![read(&folder.write("tile.png", png(tile))).unwrap()]);
-        assert_eq!([1000.0, 1020.0].map(|x| field.height(dvec2(x, 1990.0))), [500.5, 580.5]);
+        assert_eq!([1000.0, 1020.0].map(|x| field.height(dvec2(x, 1990.0)).unwrap()), [500.5, 580.5]);
     }
 }
 
@@ -249,7 +250,7 @@ fn a_small_file_that_declares_a_huge_size_is_refused() {
     let folder = Folder::new();
     for (edge, cause) in [("16000", "9 heights"), ("4000000000", "limit")] {
         let text = ascii([0.0; 2], 3, |_, _| 1.0).replace("s 3", &format!("s {edge}"));
-        assert!(read(&folder.write("dem.asc", text)).unwrap_err().cause().contains(cause));
+        assert!(read(&folder.write("dem.asc", text)).and_then(|it| values(&it)).unwrap_err().cause().contains(cause));
     }
 }
 
@@ -259,6 +260,7 @@ fn damaged_files_give_errors_and_never_panics() {
     let tiff = geotiff::<GrayI16>(&[7; 16], Compression::Lzw, dvec2(500_000.0, 0.0), 30.0, &[[1024, 1], [3072, 32632]]);
     let samples = [
         ("dem.tif", tiff),
+        ("tiled.tif", crate::gdal::tiled_with_mask()),
         ("dem.asc", ascii([0.0; 2], 3, |x, _| x).into_bytes()),
         ("dem.png", png(image::GrayImage::new(4, 4))),
         ("N45E010.zip", zipped("N45E010.hgt", &hgt())),
@@ -274,13 +276,14 @@ fn damaged_files_give_errors_and_never_panics() {
             }
             let path = folder.write(name, bytes);
             let field = read_heightmap(&path, &PLAIN, None, &Inputs::default(), &mut Vec::new())
-                .and_then(|it| Heightfield::join(vec![it], Some(&projection()), &mut Vec::new()));
+                .and_then(|it| try_join(vec![it]));
             refused += u32::from(field.is_err());
-            assert!(
-                field.is_err()
-                    || field.is_ok_and(|field| field.heights().values().iter().all(|height| height.is_finite()))
-            );
-            let _ = read_picture(&path, [[0.0; 3], [1.0; 3]], &Inputs::default(), &mut Vec::new());
+            assert!(field.map_or_else(
+                |error| error.file().is_some(),
+                |it| it.bounds().as_flattened().iter().all(|x| x.is_finite())
+            ));
+            let _ =
+                read_mask(&path, [[0.0; 3], [1.0; 3]], &Inputs::default(), &mut Vec::new()).and_then(|it| values(&it));
         }
         assert!(refused > 100, "{name}: {refused}");
     }

@@ -1,14 +1,18 @@
-//! Tests of reading and joining heightmaps.
+//! Tests of coordinate systems, and of reading, joining and baking rasters.
 
+mod baking;
 mod formats;
+mod gdal;
 mod joining;
+mod systems;
 
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
-use glam::DVec2;
-use timberline_import::raster::{PlainLayout, Raster, read_heightmap};
+use glam::{DVec2, UVec2};
+use timberline_import::raster::{PlainLayout, Plane, Raster, read_heightmap};
 use timberline_import::{Error, Inputs, Projection};
-use timberline_landscape::Heightfield;
+use timberline_landscape::{Heightfield, Scratch};
 
 /// Centred on 10°E 45°N.
 fn projection() -> Projection {
@@ -33,8 +37,30 @@ fn read(path: &Path) -> Result<Raster, Error> {
     read_heightmap(path, &PlainLayout::default(), None, &Inputs::default(), &mut Vec::new())
 }
 
+fn values<T: Copy + Default + Send + Sync>(raster: &Raster<T>) -> Result<Plane<T>, Error> {
+    let blocks = Mutex::new(Vec::new());
+    raster.decode(|first, block| {
+        blocks.lock().unwrap().push((first, block));
+        Ok(())
+    })?;
+    let mut all = Plane::filled(raster.size, T::default());
+    for (first, block) in blocks.into_inner().unwrap() {
+        let columns = block.size().x;
+        (0..).zip(block.values()).for_each(|(at, &value)| all[first + UVec2::new(at % columns, at / columns)] = value);
+    }
+    Ok(all)
+}
+
+fn in_memory() -> Scratch {
+    Scratch::new(&std::env::temp_dir(), 1 << 30)
+}
+
+fn try_join(rasters: Vec<Raster>) -> Result<Heightfield, Error> {
+    Heightfield::join(rasters, Some(&projection()), None, &in_memory(), &mut Vec::new())
+}
+
 fn join(rasters: Vec<Raster>) -> Heightfield {
-    Heightfield::join(rasters, Some(&projection()), &mut Vec::new()).unwrap()
+    try_join(rasters).unwrap()
 }
 
 /// An ESRI grid of 10 m cells whose south-west sample lies at `first`.

@@ -7,6 +7,7 @@ use crate::features::field::{self, Field, PerField};
 use crate::features::number::{self, Decimal};
 use crate::features::options::FeatureOptions;
 use crate::text::decode;
+use crate::units::length_unit_m;
 
 /// Titles and notes may take this many rows above the header.
 const HEADER_WITHIN: usize = 100;
@@ -26,6 +27,8 @@ pub(super) struct Header {
     pub columns: PerField<Option<usize>>,
     pub position: Position,
     pub decimal: Decimal,
+    /// The length of the unit of each column that a row under the header gives one for.
+    pub units_m: Vec<(Field, f64)>,
     /// Where the rows start.
     pub body: Record,
     pub warnings: Vec<Error>,
@@ -163,13 +166,45 @@ impl Header {
             }
         }
 
-        let end = (header.record.bytes.end + 1).min(start.len());
+        let mut end = (header.record.bytes.end + 1).min(start.len());
+        let first_row = header.dialect.cut(&start[end..], 1, whole).records.into_iter().next();
+        let first_cells = first_row.iter().flat_map(|record| header.dialect.cells(&start[end..][record.bytes.clone()]));
+        let first_cells: Vec<_> = first_cells.map(|cell| decode(&cell).into_owned()).collect();
+        let units_m = units_row(&first_cells, &columns);
+        // A row of units with no position is skipped as any such row is, and so keeps its number.
+        let is_filled =
+            |field: &Field| columns[*field].and_then(|at| first_cells.get(at)).is_some_and(|it| !it.is_empty());
+        if let Some(record) =
+            first_row.filter(|_| units_m.is_some() && Field::ALL.iter().filter(|it| it.is_horizontal()).any(is_filled))
+        {
+            end = (end + record.bytes.end + 1).min(start.len());
+        }
+        let units_m = units_m.unwrap_or_default();
         let lines = memchr::memchr_iter(header.dialect.newline, &start[..end]).count() as u64;
         let decimal = decimal_mark(&start[end..], whole, header.dialect, &columns);
         let warnings = header.names.iter().filter_map(|name| unknown_unit(name, options, &columns)).collect();
         let body = Record { bytes: end..start.len(), line: lines + 1 };
-        Ok(Self { dialect: header.dialect, names: header.names, columns, position, decimal, body, warnings })
+        Ok(Self { dialect: header.dialect, names: header.names, columns, position, decimal, units_m, body, warnings })
     }
+}
+
+/// The lengths of its units, if this row holds nothing but units where numbers belong.
+fn units_row(cells: &[String], columns: &PerField<Option<usize>>) -> Option<Vec<(Field, f64)>> {
+    let numeric = Field::ALL.into_iter().filter(|field| field.is_number() || *field == Field::LatLon);
+    let named =
+        numeric.filter_map(|field| Some((field, cells.get(columns[field]?)?.trim_matches(['(', ')', '[', ']', ' ']))));
+    let named: Vec<_> = named.filter(|(_, name)| !matches!(*name, "" | "-")).collect();
+    let mut units_m = Vec::new();
+    for &(field, name) in &named {
+        let is_degrees =
+            name.starts_with('°') || name.to_lowercase().contains("deg") || name.eq_ignore_ascii_case("dd");
+        match length_unit_m(name) {
+            Some(unit_m) if field.is_length() => units_m.push((field, unit_m)),
+            _ if is_degrees && field != Field::Height => {}
+            _ => return None,
+        }
+    }
+    (!named.is_empty()).then_some(units_m)
 }
 
 fn unknown_unit(name: &str, options: &FeatureOptions, columns: &PerField<Option<usize>>) -> Option<Error> {
@@ -183,13 +218,17 @@ fn unknown_unit(name: &str, options: &FeatureOptions, columns: &PerField<Option<
 fn decimal_mark(rows: &[u8], whole: bool, dialect: Dialect, columns: &PerField<Option<usize>>) -> Decimal {
     let numeric: Vec<_> =
         Field::ALL.into_iter().filter(|field| field.is_number()).filter_map(|field| columns[field]).collect();
-    let mut marks = std::collections::BTreeSet::new();
+    let mut marks = std::collections::BTreeSet::<u8>::new();
+    let mut implied = marks.clone();
     for record in dialect.cut(rows, 1, whole).records.into_iter().take(2000) {
-        let cells = dialect.cells(&rows[record.bytes]).enumerate().filter(|(column, _)| numeric.contains(column));
-        marks.extend(cells.filter_map(|(_, cell)| number::evident_mark(&cell)));
+        for (_, cell) in dialect.cells(&rows[record.bytes]).enumerate().filter(|(column, _)| numeric.contains(column)) {
+            marks.extend(number::evident_mark(&cell));
+            implied.extend(number::implied_mark(&cell));
+        }
     }
-    match marks.first() {
-        Some(&mark) if marks.len() == 1 => Decimal::Seen(mark),
+    match (marks.union(&implied).collect::<Vec<_>>().as_slice(), implied.is_empty()) {
+        (&[&mark], true) => Decimal::Seen(mark),
+        (&[&mark], false) => Decimal::Stated(mark),
         _ => Decimal::Unknown,
     }
 }

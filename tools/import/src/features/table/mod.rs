@@ -19,6 +19,7 @@ use super::schema::Schema;
 use crate::crs::Crs;
 use crate::error::{Error, Result, quoted};
 use crate::limits;
+use crate::text::decode;
 
 type Text = Box<dyn Read + Send>;
 
@@ -37,7 +38,8 @@ impl Table {
         let label = |column: Option<usize>| {
             column.map_or_else(String::new, |at| format!("column {}", quoted(&header.names[at])))
         };
-        let schema = Schema::new(options, crs, true, PerField(header.columns.0.map(label)), header.decimal);
+        let mut schema = Schema::new(options, crs, true, PerField(header.columns.0.map(label)), header.decimal);
+        header.units_m.iter().for_each(|&(field, unit_m)| schema.set_unit(field, unit_m));
         let body = Cursor::new(start.split_off(header.body.bytes.start)).chain(text);
         Ok((Self { chunks: Chunks::new(body, header.dialect, header.body.line), header }, schema))
     }
@@ -74,11 +76,45 @@ fn parse(schema: &Schema, header: &Header, chunk: &Chunk, mut sink: impl Sink) -
             // A comment, or the header again where two exports were joined. Neither is a row.
             _ if split[0].starts_with(b"#") && split.len() != width => {}
             Err(_) if split.iter().map(|cell| &**cell).eq(header.names.iter().map(String::as_bytes)) => {}
+            _ if split.iter().find(|cell| !cell.is_empty()).is_some_and(|cell| is_totals_label(cell))
+                && !has_position(schema, &cells) => {}
             Ok(false) => sink.note(location, Irregularity::NoPosition),
             Err(error) => sink.reject(location, error)?,
         }
     }
     sink.finish(chunk.text.len() as u64)
+}
+
+/// Whether a row that starts with this cell sums up the others.
+fn is_totals_label(cell: &[u8]) -> bool {
+    const LABELS: [&str; 16] = [
+        "total",
+        "totals",
+        "grand total",
+        "subtotal",
+        "sum",
+        "average",
+        "mean",
+        "count",
+        "summe",
+        "gesamt",
+        "totale",
+        "totaal",
+        "somme",
+        "suma",
+        "итого",
+        "合計",
+    ];
+    LABELS.contains(&decode(cell).to_lowercase().trim_end_matches([':', ' ']))
+}
+
+/// Whether the row has two coordinates, as a place that happens to be called "Total" does.
+fn has_position(schema: &Schema, cells: &Cells) -> bool {
+    let is_given = |field| matches!(schema.number(cells, field), Ok(Some(_)));
+    let on_globe = || number::lon_lat(cells[Field::LatLon]).is_ok();
+    is_given(Field::X) && (is_given(Field::Y) || is_given(Field::Z))
+        || is_given(Field::Lon) && is_given(Field::Lat)
+        || on_globe()
 }
 
 /// False if the row has no position.
@@ -95,14 +131,21 @@ fn add_row(
         Position::LonLat => [Field::Lon, Field::Lat, Field::Z],
         Position::OneCell => [Field::LatLon, Field::LatLon, Field::Z],
     };
-    let xy = if position == Position::OneCell && !cells[east].is_empty() {
-        let [lat, lon] = number::lat_lon(cells[east]).map_err(|error| schema.blame(east, error))?;
-        DVec2::new(lon, lat)
+    let (xy, own_z) = if position == Position::OneCell {
+        let cell = cells[east];
+        match number::lon_lat(cell) {
+            Err(_) if cell.is_empty() || number::is_null(cell) || cell.eq_ignore_ascii_case(b"POINT EMPTY") => {
+                return Ok(false);
+            }
+            point => point.map_err(|error| schema.blame(east, error))?,
+        }
     } else if let (Some(x), Some(y)) = (schema.number(cells, east)?, schema.number(cells, north)?) {
-        DVec2::new(x, if north == Field::Z { 0.0 - y } else { y })
+        (DVec2::new(x, if north == Field::Z { 0.0 - y } else { y }), None)
     } else {
         return Ok(false);
     };
-    let point = Point { xy, z: schema.number(cells, up)? };
+    // Exporters write a height of 0 for points that have none.
+    let own_z = own_z.filter(|&z| z != 0.0).map(|z| z * schema.height_unit_m());
+    let point = Point { xy, z: schema.number(cells, up)?.or(own_z) };
     sink.add(Feature { location, cells, shape: Shape::Points(&[point]) }).map(|()| true)
 }
