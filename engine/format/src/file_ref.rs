@@ -40,6 +40,10 @@ pub enum FileKind {
     Edits = 13,
     /// A [`Rig`](crate::Rig).
     Rig = 14,
+    /// An [`AttributeDirectory`](crate::AttributeDirectory).
+    Attributes = 15,
+    /// An [`AttributePage`](crate::AttributePage).
+    AttributePage = 16,
 }
 
 impl FileKind {
@@ -60,6 +64,8 @@ impl FileKind {
         Self::Obstacles,
         Self::Edits,
         Self::Rig,
+        Self::Attributes,
+        Self::AttributePage,
     ];
 
     /// The version that this release writes for files of this kind. It reads that one and all earlier ones.
@@ -88,6 +94,8 @@ impl FileKind {
             Self::Catalog => ("side", "catalog"),
             Self::Edits => ("side", "edits"),
             Self::Guids => ("side", "guids"),
+            Self::Attributes => ("side", "attributes"),
+            Self::AttributePage => ("side", "rows"),
         }
     }
 }

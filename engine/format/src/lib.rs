@@ -5,11 +5,13 @@
 
 #![forbid(unsafe_code)]
 
+mod attributes;
 mod blob;
 mod cell;
 mod container;
 pub mod disk;
 mod edits;
+pub mod encoding;
 mod error;
 mod file_ref;
 mod guid;
@@ -28,6 +30,7 @@ mod survey;
 mod text;
 mod texture;
 
+pub use attributes::{Attribute, AttributeDirectory, AttributePage, Attributes};
 pub use cell::{Cell, CellSource, EncodedCell, Origin, PaletteModel, Placement, SideFile};
 pub use container::{CheckedFile, EncodedFile};
 pub use edits::{

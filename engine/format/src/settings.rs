@@ -49,6 +49,8 @@ pub struct Settings {
     pub sea_level_m: Option<f64>,
     /// The [`EditLog`](crate::EditLog), unless that would be empty.
     pub edits: Option<FileRef>,
+    /// The [`AttributeDirectory`](crate::AttributeDirectory), if any source's columns are stored.
+    pub attributes: Option<FileRef>,
 }
 
 impl Settings {

@@ -7,8 +7,8 @@ use crate::container::Content;
 use crate::index::Catalog;
 use crate::landscape::{Landscape, Obstacles, Tile};
 use crate::{
-    Cause, Cell, CellRecord, CheckedFile, EditLog, Error, FileKind, FileRef, GuidFilters, Index, ModelRef, ModelSet,
-    Page, Rig, SideFile, read_mesh, read_sky, read_texture,
+    AttributeDirectory, AttributePage, Cause, Cell, CellRecord, CheckedFile, EditLog, Error, FileKind, FileRef,
+    GuidFilters, Index, ModelRef, ModelSet, Page, Rig, SideFile, read_mesh, read_sky, read_texture,
 };
 
 /// What one model costs a world.
@@ -77,6 +77,11 @@ impl Survey {
         if let Some(log) = index.description.settings.edits.and_then(|it| survey.read(it, EditLog::read)) {
             uses.extend(log.originals().map(|(_, original)| (original.model, 0)));
         }
+        if let Some(directory) =
+            index.description.settings.attributes.and_then(|it| survey.read(it, AttributeDirectory::read))
+        {
+            survey.files.extend(directory.pages.into_iter().map(|(_, page)| page));
+        }
         let mut pages = vec![(index.top, None)];
         while let Some((file, parent)) = pages.pop() {
             let Some(page) = survey.read(file, |file| Page::read(file, parent)) else { continue };
@@ -136,6 +141,7 @@ impl Survey {
                 }
             }
             FileKind::Side => drop(self.read(file, SideFile::read)),
+            FileKind::AttributePage => drop(self.read(file, AttributePage::read)),
             FileKind::Guids => drop(self.read(file, GuidFilters::read)),
             FileKind::Texture => drop(self.read(file, read_texture)),
             FileKind::Tile => drop(self.read(file, Tile::read)),

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use serde::de::DeserializeOwned;
 
 use crate::disk::{self, Lock};
+use crate::encoding::decode_file;
 
 const MAX_BYTES: u64 = 256 << 20;
 
@@ -62,14 +63,7 @@ impl TomlFile {
             Ok(_) => {}
         }
         let bytes = fs::read(path).map_err(failed)?;
-        // Edits and camera paths are stored data, which must go on opening in each encoding that a release has read.
-        let unmarked = match bytes[..] {
-            [1..=255, 0, ..] => encoding_rs::UTF_16LE,
-            [0, 1..=255, ..] => encoding_rs::UTF_16BE,
-            _ if str::from_utf8(&bytes).is_ok() => encoding_rs::UTF_8,
-            _ => encoding_rs::WINDOWS_1252,
-        };
-        let text = unmarked.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n");
+        let text = decode_file(&bytes).replace("\r\n", "\n").replace('\r', "\n");
         Ok(Some(Self { path: path.to_owned(), text: text.lines().flat_map(|line| [line, "\n"]).collect() }))
     }
 

@@ -27,7 +27,8 @@ pub use glam;
 #[cfg(feature = "app")]
 pub use timberline_app as app;
 pub use timberline_format::{
-    CellKey, CellRecord, CheckedFile, Error as FileError, FileRef, Index, ModelRef, Origin, Pose, Presence, Stale,
+    Attribute, Attributes, CellKey, CellRecord, CheckedFile, Error as FileError, FileRef, Index, ModelRef, Origin,
+    Pose, Presence, Stale,
 };
 #[cfg(feature = "app")]
 pub use timberline_game as game;

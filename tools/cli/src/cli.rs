@@ -18,7 +18,7 @@ Examples:
   timberline demo                           Fly over the built-in valley
   timberline new valley                     Start from its sources
   timberline view valley/world.toml         Compile them and fly
-  timberline render house.glb -o house.png  A picture of any glTF file";
+  timberline render house.glb -o house.png  A picture of any model";
 
 fn examples(commands: &[&str]) -> String {
     commands.iter().fold("Examples:".into(), |text, command| format!("{text}\n  timberline {command}"))
@@ -32,7 +32,7 @@ pub enum Command {
     /// Write the built-in world's sources, to start from
     #[command(after_help = examples(&["new valley"]))]
     New(demo::New),
-    /// Compile a world.toml, .gltf or .glb into a world
+    /// Compile a world.toml, a scene, a heightmap or footprints into a world
     #[command(after_help = examples(&["compile world.toml -o world", "compile city.glb -o city --watch"]))]
     Compile(compile::Compile),
     /// Join the shards of a compile into one world

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use timberline_format::{Description, EditLog, Lamps, Layer};
+use timberline_import::features::{Features, Format};
 use timberline_import::model::Document;
 use timberline_import::raster::note_sidecars;
 use timberline_import::{Inputs, Projection};
@@ -21,10 +22,10 @@ use crate::output::Store;
 use crate::progress::{Progress, Reporter};
 use crate::shard_list::ShardList;
 use crate::source_list::SourceList;
-use crate::sources::{self, Sources};
+use crate::sources::{self, AttributePages, Sources};
 use crate::{Error, Result, origin};
 
-/// Compiles `source`, a `world.toml`, `.gltf` or `.glb` file, into the folder `output`.
+/// Compiles `source`, a `world.toml` or one scene, heightmap or file of footprints, into the folder `output`.
 ///
 /// Only what has changed is written. If it fails or is killed, the folder still holds its last world, whole. It waits for
 /// any other compile into the same folder.
@@ -71,14 +72,20 @@ pub fn edits_file(source: &Path) -> Result<PathBuf> {
 }
 
 /// Every existing file that compiling `source` reads: itself, its edits, its models with their buffers and images, its
-/// tables, and its rasters with their sidecars. Only models are opened to find out.
+/// tables, and its rasters and vector files with their sidecars. Only models are read whole to find out.
 pub fn source_files(source: &Path, options: &CompileOptions) -> Result<Vec<PathBuf>> {
     let inputs = inputs_of(source, options)?;
     let config = config::load(source, &inputs)?;
     inputs.note(&config.edits);
-    let scenes = config.sources.iter().filter(|source| source.kind == SourceKind::Scene).map(|source| &source.file);
+    let scenes =
+        config.sources.iter().filter(|source| matches!(source.kind, SourceKind::Scene(_))).map(|source| &source.file);
     for model in config.models.iter().map(|model| &model.file).chain(scenes) {
         Document::open(model, &inputs)?;
+    }
+    for source in &config.sources {
+        if let SourceKind::Features(format @ (Format::Shapefile | Format::GeoPackage)) = source.kind {
+            Features::open(&source.file, format, &source.options, &inputs)?;
+        }
     }
     let masks = config.forests.iter().chain(&config.cover).flat_map(|scatter| &scatter.mask);
     let ground = config.terrain.iter().flat_map(|terrain| terrain.heightmaps.iter().chain(&terrain.imagery));
@@ -125,10 +132,22 @@ pub(crate) fn draft(
     let ground = &|position| land.height(position);
     let projection = projection.as_ref();
     let skip_bad_rows = options.skip_bad_rows;
-    let sources = Sources { config, inputs, store, reporter, projection, ground, models: &models, skip_bad_rows };
+    let attributes = AttributePages::default();
+    let sources = Sources {
+        config,
+        inputs,
+        store,
+        reporter,
+        projection,
+        ground,
+        models: &models,
+        attributes: &attributes,
+        skip_bad_rows,
+    };
     let mut intake = Intake::new(store, config, models.iter().map(|model| model.palette).collect(), options.shard);
     intake.sieve = Sieve::new(&edits);
     let skipped_rows = sources.read(&mut intake, &mut warnings)?;
+    settings.attributes = attributes.finish(store)?;
     let mut log = Editing::new(store, config, &mut intake, settings.landscape)?.apply(edits, &mut warnings)?;
     let lamps: Vec<_> = models.iter().map(lamps_of).collect();
     log.lamps.extend(models.iter().map(|it| it.palette.model).zip(lamps.clone()).filter(|(_, it)| it.count() > 0));

@@ -6,8 +6,9 @@
 use std::path::{Component, Path};
 
 use timberline_format::Index;
+use timberline_import::Inputs;
 use timberline_import::features::Format;
-use timberline_import::{Inputs, extension};
+use timberline_import::model::ModelFormat;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::Result;
@@ -78,6 +79,5 @@ pub fn is_source_of(world: &Path, file: &Path) -> bool {
     }
     // Without its `baked` folder a world knows only its sources' names, which by default are the stems of their files.
     let is_named = |index: Index| index.description.sources.iter().any(|name| real.file_stem() == Some(name.as_ref()));
-    (Format::of(&real).is_some() || matches!(extension(&real).as_str(), "gltf" | "glb"))
-        && Index::open(world).is_ok_and(is_named)
+    (Format::of(&real).is_some() || ModelFormat::of(&real).is_some()) && Index::open(world).is_ok_and(is_named)
 }

@@ -205,7 +205,7 @@ impl Inputs {
 
     /// The whole file as text.
     pub fn read_text(&self, path: &Path, limit_bytes: u64) -> Result<String> {
-        Ok(text::decode_file(&self.read(path, limit_bytes)?))
+        Ok(text::decode_file(&self.read(path, limit_bytes)?).into_owned())
     }
 
     /// A stream of the file's text, in UTF-8 or in Windows-1252: see [`text::decode`].

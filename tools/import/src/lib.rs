@@ -2,13 +2,14 @@
 //!
 //! | Module | Gives | From |
 //! |---|---|---|
-//! | [`features`] | Points and polygons with their columns, streamed | Tables, GeoJSON |
+//! | [`features`] | Points and polygons with their columns, streamed | Tables, GeoJSON, Shapefile, GeoPackage, FlatGeobuf, GeoParquet |
 //! | [`raster`] | Heights and colours, and where they lie | GeoTIFF, SRTM, ESRI ASCII, images, raw samples |
-//! | [`model`] | Scenes of triangles, materials, lights and rigs | glTF |
+//! | [`model`] | Scenes of triangles, materials, lights and rigs | glTF, OBJ, FBX, CityJSON |
 //!
 //! Each has one entry point that picks the reader, so a new format is a module and an arm there. Every reader opens its
 //! files through [`Inputs`], which decides what a file may refer to and records what was read.
 
+mod attribute;
 mod axes;
 mod crs;
 pub mod error;

@@ -1,7 +1,7 @@
 //! The thing that is selected, and the handle that is being dragged.
 
 use timberline::glam::DVec2;
-use timberline::{Editor, Placed, Presence, Transaction, World};
+use timberline::{Attribute, Attributes, Editor, Placed, Presence, Transaction, World};
 
 use crate::handles::{Handle, Handles};
 use crate::{Error, Verdict};
@@ -12,6 +12,8 @@ pub(crate) struct Selection {
     pub placed: Option<Placed>,
     /// Where it lies and where it came from, for the panel.
     pub facts: Vec<(&'static str, String)>,
+    /// The columns that its source stores.
+    pub attributes: Vec<Attribute<'static>>,
     pub verdict: Option<Verdict>,
     /// The world's content revision when the fields above were looked up.
     revision: Option<u64>,
@@ -27,7 +29,7 @@ pub(crate) struct Drag {
 
 impl Selection {
     pub fn new(guid: u64) -> Self {
-        Self { guid, placed: None, facts: Vec::new(), verdict: None, revision: None }
+        Self { guid, placed: None, facts: Vec::new(), attributes: Vec::new(), verdict: None, revision: None }
     }
 
     /// Follows edits and reloads. While it is dragged, its cell is not looked up.
@@ -43,6 +45,7 @@ impl Selection {
             return Ok(());
         }
         self.facts.clear();
+        self.attributes.clear();
         let index = world.index();
         let Some(found) = world.query().in_all_layers().with_details().with_guid(self.guid).next().transpose()? else {
             let is_grown = self.placed.as_ref().is_some_and(|placed| placed.presence == Presence::Shown);
@@ -57,6 +60,10 @@ impl Selection {
         self.facts.extend([("Layer", layer.to_owned()), ("Cell", format!("{east}, {north}"))]);
         self.facts.push(("Source", source.unwrap_or_else(|| "the edits file".into())));
         self.facts.extend(found.tag.map(|tag| ("Tag", tag)));
+        if let Some(origin) = found.origin {
+            let mut stored = Attributes::open(&index.description.settings, |file| world.files().open(file))?;
+            self.attributes.extend(stored.of(origin)?.into_iter().map(Attribute::into_owned));
+        }
         Ok(())
     }
 }

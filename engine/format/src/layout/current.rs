@@ -14,6 +14,7 @@ type Corners = [[f64; 3]; 2];
 mirror_enums! {
     enum FileKind for crate::FileKind {
         Index, Cell, Models, Mesh, Texture, Sky, Landscape, Tile, Side, Page, Catalog, Guids, Obstacles, Edits, Rig,
+        Attributes, AttributePage,
     }
     enum Property for crate::Property { Translation, Rotation, Scale }
     enum Interpolation for crate::Interpolation { Step, Linear, Cubic }
@@ -48,7 +49,9 @@ mirror_structs! {
         terrain_bounds: Option<Corners>,
         sea_level_m: Option<f64>,
         edits: Option<FileRef>,
+        attributes: Option<FileRef>,
     }
+    struct AttributeDirectory for crate::AttributeDirectory { pages: Vec<(Origin, FileRef)> }
     struct StartCamera for crate::StartCamera { eye: [f64; 3], target: [f64; 3] }
     struct Layer for crate::Layer { name: String, enabled: bool }
     struct Totals for crate::Totals {

@@ -14,7 +14,7 @@ use self::mirror::Mirror;
 use crate::container::Content;
 use crate::index::Catalog;
 use crate::landscape::{Landscape, Obstacles};
-use crate::{CheckedFile, EditLog, EncodedFile, Error, FileKind, Index, ModelSet, Page, Rig};
+use crate::{AttributeDirectory, CheckedFile, EditLog, EncodedFile, Error, FileKind, Index, ModelSet, Page, Rig};
 
 macro_rules! files {
     ($($kind:ident: $public:ty => $current:ty { $($version:literal => $old:ty),* })*) => {$(
@@ -41,5 +41,6 @@ files! {
     Rig: Rig => current::Rig {}
     Landscape: Landscape => current::Landscape { 1 => old::LandscapeV1 }
     Obstacles: Obstacles => current::Obstacles { 1 => Vec<old::ObstacleV1> }
+    Attributes: AttributeDirectory => current::AttributeDirectory {}
     Edits: EditLog => current::EditLog {}
 }

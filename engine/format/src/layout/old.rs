@@ -64,6 +64,7 @@ impl From<SettingsV1> for Settings {
             terrain_bounds: old.terrain_bounds,
             sea_level_m: old.sea_level_m,
             edits: old.edits,
+            attributes: None,
         }
     }
 }

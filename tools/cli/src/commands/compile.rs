@@ -57,7 +57,7 @@ impl Output {
 
 #[derive(Args)]
 pub struct Compile {
-    /// A world.toml, .gltf or .glb
+    /// A world.toml, or one scene (glTF, OBJ, FBX, CityJSON), heightmap or vector file of footprints
     source: PathBuf,
     #[command(flatten)]
     to: Output,

@@ -1,5 +1,6 @@
 //! One file for each command, or for a few that belong together.
 
+mod attributes;
 pub mod bench;
 pub mod compile;
 pub mod demo;

@@ -9,6 +9,7 @@ use timberline::glam::{DVec2, DVec3};
 use timberline::{Containment, DAabb, FileError, Found, Ground, Hit, Options, Plant, Query, World};
 use timberline_format::Index;
 
+use super::attributes::{Condition, Lookup, rows_where};
 use crate::args::{CameraArgs, LayerArgs, guid, numbers, source_and_id};
 use crate::cache::SourceArgs;
 use crate::output::{Failure, Result, fail_on, print, write_failure};
@@ -18,7 +19,7 @@ const PLANT_LAYER: &str = "procedural";
 #[derive(Args)]
 #[command(group(ArgGroup::new("search").args(["all", "aabb", "sphere", "frustum", "ray", "id", "guid", "height"])))]
 #[command(group(ArgGroup::new("anything").required(true).multiple(true)
-    .args(["all", "aabb", "sphere", "frustum", "ray", "id", "guid", "height", "model", "layer", "tag"])))]
+    .args(["all", "aabb", "sphere", "frustum", "ray", "id", "guid", "height", "model", "layer", "tag", "conditions"])))]
 pub struct Search {
     /// A compiled world, or a source to compile first
     world: PathBuf,
@@ -55,6 +56,12 @@ pub struct Search {
     /// Only placements with this tag
     #[arg(long)]
     tag: Option<String>,
+    /// Only placements whose attribute has this value; repeatable
+    #[arg(long = "where", value_name = "KEY=VALUE")]
+    conditions: Vec<Condition>,
+    /// Add the columns that the source stores as attributes
+    #[arg(long)]
+    attributes: bool,
     /// Find procedural trees and ground cover too
     #[arg(long)]
     procedural: bool,
@@ -101,6 +108,8 @@ struct Line<'a> {
     source: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     row: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    attributes: Option<serde_json::Map<String, serde_json::Value>>,
 }
 
 /// Digits beyond a micrometre are only the noise of `f32`.
@@ -113,7 +122,18 @@ impl<'a> Line<'a> {
         let [position, min, max] = [position, bounds.min, bounds.max].map(|point| point.to_array().map(rounded));
         let guid = format!("{guid:016x}");
         let bounds = Bounds { min, max };
-        Self { guid, model, layer, position, bounds, distance: None, tag: None, source: None, row: None }
+        Self {
+            guid,
+            model,
+            layer,
+            position,
+            bounds,
+            distance: None,
+            tag: None,
+            source: None,
+            row: None,
+            attributes: None,
+        }
     }
 
     fn of_placement(found: &'a Found, index: &'a Index) -> Self {
@@ -133,15 +153,22 @@ impl<'a> Line<'a> {
 }
 
 /// Prints results, and keeps faults for the end.
-struct Answer {
+struct Answer<'w> {
     out: BufWriter<StdoutLock<'static>>,
     faults: Vec<String>,
+    lookup: Lookup<'w>,
 }
 
-impl Answer {
+impl Answer<'_> {
     fn write(&mut self, line: &Line<'_>) -> Result {
         let written = serde_json::to_writer(&mut self.out, line).map_err(io::Error::from);
         written.and_then(|()| self.out.write_all(b"\n")).map_err(write_failure)
+    }
+
+    /// The line of a placement, with its attributes if they are asked for.
+    fn line<'a>(&mut self, found: &'a Found, index: &'a Index) -> Line<'a> {
+        let attributes = self.lookup.object(found.origin);
+        Line { attributes: self.sound(attributes).flatten(), ..Line::of_placement(found, index) }
     }
 
     fn sound<T>(&mut self, result: std::result::Result<T, FileError>) -> Option<T> {
@@ -161,7 +188,9 @@ impl Search {
         if let Some(place) = self.height {
             return print(serde_json::json!({ "height": Ground::open(&world)?.height(DVec2::from(place))? }));
         }
-        let mut answer = Answer { out: BufWriter::with_capacity(1 << 16, io::stdout().lock()), faults: Vec::new() };
+        let lookup = Lookup::new(&world, self.attributes)?;
+        let mut answer =
+            Answer { out: BufWriter::with_capacity(1 << 16, io::stdout().lock()), faults: Vec::new(), lookup };
         match self.ray {
             Some((origin, direction)) => self.cast(&world, origin, direction, &mut answer)?,
             None => self.list(&world, &mut answer)?,
@@ -174,11 +203,15 @@ impl Search {
         let mut query = world.query().with_details();
         query = if let Some(layer) = &self.layer { query.layer(layer)? } else { query };
         query = if let Some(model) = &self.model { query.model(model) } else { query };
+        if !self.conditions.is_empty() {
+            let holds = rows_where(world, &self.conditions)?;
+            query = query.filter(move |found| found.origin.is_some_and(&holds));
+        }
         Ok(if let Some(tag) = &self.tag { query.tag(tag) } else { query })
     }
 
     fn wants_plants(&self) -> bool {
-        self.procedural && self.layer.is_none() && self.tag.is_none() && self.id.is_none()
+        self.procedural && self.layer.is_none() && self.tag.is_none() && self.id.is_none() && self.conditions.is_empty()
     }
 
     fn keeps(&self, plant: &Plant) -> bool {
@@ -206,7 +239,10 @@ impl Search {
             (Box::new(query.all()), Box::new(|_| true))
         };
         for found in found {
-            answer.sound(found).map_or(Ok(()), |found| answer.write(&Line::of_placement(&found, &index)))?;
+            if let Some(found) = answer.sound(found) {
+                let line = answer.line(&found, &index);
+                answer.write(&line)?;
+            }
         }
         if let Some(ground) = self.wants_plants().then(|| answer.sound(Ground::open(world))).flatten() {
             for plant in ground.plants(&*touches).chain(self.guid.and_then(|guid| ground.plant(guid).transpose())) {
@@ -221,9 +257,15 @@ impl Search {
         let index = world.index();
         let query = self.query(world)?;
         let query = if self.wants_plants() { query } else { query.without_plants() };
-        let Some(hit) = query.first_hit(origin, direction).find_map(|hit| answer.sound(hit)) else { return Ok(()) };
+        // A search among placements looks through the ground.
+        let hit = if self.conditions.is_empty() {
+            query.first_hit(origin, direction).find_map(|hit| answer.sound(hit))
+        } else {
+            query.along_ray(origin, direction).find_map(|found| answer.sound(found)).map(Hit::Placement)
+        };
+        let Some(hit) = hit else { return Ok(()) };
         let line = match &hit {
-            Hit::Placement(found) => Line::of_placement(found, &index),
+            Hit::Placement(found) => answer.line(found, &index),
             Hit::Plant(plant, _) => Line::of_plant(plant),
             _ => {
                 let position = origin + direction.normalize() * hit.distance_m();

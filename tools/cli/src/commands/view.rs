@@ -16,7 +16,7 @@ use crate::{cache, picture};
 
 #[derive(Args)]
 pub struct View {
-    /// A compiled world, or a world.toml, .gltf or .glb. The window follows changes to either.
+    /// A compiled world, or a source to compile first. The window follows changes to either.
     world: PathBuf,
     #[command(flatten)]
     pub stage: StageArgs,

@@ -118,3 +118,35 @@ fn wrong_usage_and_unknown_names_are_refused() {
     folder.says("query W --layer far", 1, &["far", "fair"]);
     folder.says("query nowhere --all", 1, &["nowhere", "no such file or folder"]);
 }
+
+#[test]
+fn attributes_are_shown_and_searched() {
+    let folder = Folder::new();
+    folder.write_cube("cube.gltf", [1.0; 3]);
+    folder.write("a.csv", "x,y,Genus,girth\n1,0,Acer,12.0\n2,0,<b>Pinus</b>,7\n3,0,Acer,\n");
+    folder.write(
+        "b.json",
+        json!({"geometry": {"type": "Point", "coordinates": [4, 0]}, "properties": {"girth": 12, "tags": [1]}})
+            .to_string(),
+    );
+    let sources =
+        "{ file = 'a.csv', attributes = ['genus', 'girth'] }, { file = 'b.json', crs = 'local', attributes = 'all' }";
+    folder.write("world.toml", format!("models.cube = 'cube.gltf'\nplacements = [{sources}]"));
+    folder.run("compile world.toml -o W");
+    for (flags, expected) in [
+        ("--where genus=Acer", &[1.0, 3.0][..]),
+        ("--where girth=12", &[1.0, 4.0]),
+        ("--where genus=Acer --where girth=", &[3.0]),
+        ("--ray 50,0,0.5,-1,0,0 --where girth=7", &[2.0]),
+    ] {
+        assert_eq!(xs(&folder, flags), expected, "{flags}");
+    }
+    let shown = |id: &str| folder.lines(&format!("query W --attributes --id {id}")).remove(0)["attributes"].take();
+    assert_eq!(
+        [shown("a:2"), shown("b:1")],
+        [json!({"Genus": "<b>Pinus</b>", "girth": "7"}), json!({"girth": 12, "tags": [1]})]
+    );
+    assert!(folder.lines("query W --id a:2")[0].get("attributes").is_none());
+    folder.says("query W --where genius=Acer", 1, &["no placement has the attribute \"genius\"", "Genus"]);
+    folder.says("query W --where genus", 2, &["KEY=VALUE"]);
+}

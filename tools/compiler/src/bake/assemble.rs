@@ -8,9 +8,17 @@ use crate::config::{ModelShape, Pivot};
 use crate::error::bail;
 use crate::{Result, limits};
 
+/// Beyond this from the origin, `f32` loses hundredths of a millimetre.
+const FAR_M: f64 = 100.0;
+
 /// The surfaces of each authored level in model space, and the transform that took them there from the file's scene.
 pub(super) fn assemble(document: &Document, shape: ModelShape) -> Result<(Vec<Vec<Surface>>, DAffine3)> {
     let scene = document.scene();
+    let to_world = shape.up.unwrap_or(document.up()).to_world();
+    // Vertices are `f32`, so a model that is to be moved home anyway starts near there.
+    let first = scene.nodes.iter().find_map(|node| node.transforms.first()).map(|it| it.translation);
+    let start = first.filter(|start| shape.pivot != Pivot::Origin && start.length() > FAR_M).unwrap_or_default();
+    let to_world = to_world * DAffine3::from_translation(-start);
     let mut levels = vec![Vec::new(); scene.nodes.iter().map(|node| node.lods.len()).max().unwrap_or(1).min(8)];
     for (level, surfaces) in levels.iter_mut().enumerate() {
         let mut triangles = 0;
@@ -23,7 +31,7 @@ pub(super) fn assemble(document: &Document, shape: ModelShape) -> Result<(Vec<Ve
                 let mut all = Surface { geometry: Default::default(), material };
                 for transform in &node.transforms {
                     let mut copy = geometry.clone();
-                    copy.transform(&(shape.up.to_world() * *transform));
+                    copy.transform(&(to_world * *transform));
                     all.geometry.append(&copy);
                 }
                 surfaces.push(all);
@@ -52,5 +60,5 @@ pub(super) fn assemble(document: &Document, shape: ModelShape) -> Result<(Vec<Ve
             bail!("the model reaches further than the limit of {:e} m", limits::COORDINATE_M);
         }
     }
-    Ok((levels, correction * shape.up.to_world()))
+    Ok((levels, correction * to_world))
 }

@@ -4,6 +4,7 @@ mod assemble;
 mod cards;
 mod constraints;
 mod coverage;
+mod cutout;
 mod imposter;
 mod level;
 mod levels;

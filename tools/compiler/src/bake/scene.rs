@@ -1,4 +1,4 @@
-//! A glTF file as a scene: each of its meshes is a model of its own.
+//! A file as a scene: each of its meshes is a model of its own.
 
 use std::collections::HashMap;
 

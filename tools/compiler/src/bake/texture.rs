@@ -11,6 +11,7 @@ use timberline_format::{TextureChain, TextureLevel, encode_texture};
 use timberline_import::model::{Picture, Surface};
 use timberline_scene::{AlphaMode, Map, Material, Texture, TextureFormat};
 
+use super::cutout::cut_out;
 use super::mips::{self, Usage};
 use crate::Result;
 use crate::output::{Recipe, Store};
@@ -108,11 +109,12 @@ fn usages(material: &Material<Picture>) -> [Usage; 5] {
 }
 
 /// Bakes the surfaces' textures, and joins surfaces whose materials are then the same.
-pub(super) fn bake_surfaces(store: &Store, surfaces: Vec<Surface>) -> Result<Vec<Surface<BakedTexture>>> {
+pub(super) fn bake_surfaces(store: &Store, mut surfaces: Vec<Surface>) -> Result<Vec<Surface<BakedTexture>>> {
     fn maps(material: &Material<Picture>) -> impl Iterator<Item = (Recipe, (&Map<Picture>, Usage))> {
         let maps = material.maps().into_iter().zip(usages(material));
         maps.filter_map(|(map, usage)| map.as_ref().map(|map| (Recipe::new("", (&map.texture, usage)), (map, usage))))
     }
+    surfaces.iter_mut().try_for_each(|surface| cut_out(store, surface))?;
     let wanted: BTreeMap<_, _> = surfaces.iter().flat_map(|surface| maps(&surface.material)).collect();
     let bake =
         |(key, (map, usage)): (Recipe, (&Map<Picture>, Usage))| Ok((key, bake_picture(store, &map.texture, usage)?));

@@ -1,20 +1,20 @@
 //! From a source's path to its [`Config`]: the checks that span several values, and the defaults.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use glam::{DVec2, DVec3, Vec3};
 use timberline_format::StartCamera;
-use timberline_import::features::{FeatureOptions, Field, Format};
-use timberline_import::model::refuse_other_formats;
+use timberline_import::features::{Field, Format};
+use timberline_import::model::{ModelFormat, refuse_other_formats};
 use timberline_import::raster::PlainLayout;
 use timberline_import::text::{composed, folded};
-use timberline_import::{Crs, Inputs, Up, extension, resolve};
+use timberline_import::{Crs, Inputs, extension, resolve};
 use timberline_scene::{Fog, Spot};
 use toml::Spanned;
 
 use super::errors::{location, missing_file, schema_error, syntax_error};
+use super::lone::{plain_source, source_kind, stem, world_of};
 use super::schema::{self, Keyed};
 use super::types::*;
 use super::values::{self, CrsName, Name, TextOr};
@@ -26,7 +26,7 @@ pub(crate) fn manifest(source: &Path) -> PathBuf {
     if source.is_dir() { source.join("world.toml") } else { source.to_owned() }
 }
 
-/// Reads a `world.toml`, or makes the world that holds just one glTF scene.
+/// Reads a `world.toml`, or makes the world that holds just one file.
 pub(crate) fn load(source: &Path, inputs: &Inputs) -> Result<Config> {
     let path = &manifest(source);
     inputs.note(path);
@@ -36,45 +36,7 @@ pub(crate) fn load(source: &Path, inputs: &Inputs) -> Result<Config> {
         let loader = Loader { text: &text, folder: path.parent().unwrap_or(Path::new("")), files: Vec::new() };
         return loader.config(defaults, inputs).map_err(|error| error.in_file(path));
     }
-    refuse_other_formats(path)?;
-    let error = Error::new("a source is a world.toml, a .gltf or a .glb file").in_file(path);
-    match source_kind(path) {
-        Ok(SourceKind::Scene) => {
-            Ok(Config { sources: vec![plain_source(path.clone(), SourceKind::Scene)], ..defaults })
-        }
-        Ok(_) => Err(error.with_hint("name this file under [[placements]] in a world.toml, and compile that")),
-        Err(_) => Err(error),
-    }
-}
-
-fn source_kind(path: &Path) -> Result<SourceKind> {
-    refuse_other_formats(path)?;
-    let error = Error::new("placements come from a .csv, .tsv, .geojson, .gltf or .glb file");
-    match (Format::of(path), extension(path).as_str()) {
-        (Some(format), _) => Ok(SourceKind::Features(format)),
-        (_, "gltf" | "glb") => Ok(SourceKind::Scene),
-        (_, "xls" | "xlsx" | "ods") => Err(error.with_hint("save the sheet as CSV")),
-        (_, "shp" | "gpkg" | "kml" | "gml") => Err(error.with_hint("convert it: ogr2ogr out.geojson IN")),
-        _ => Err(error),
-    }
-}
-
-fn stem(path: &Path) -> String {
-    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
-}
-
-/// A source with every key at its default.
-fn plain_source(file: PathBuf, kind: SourceKind) -> SourceConfig {
-    SourceConfig {
-        name: stem(&file),
-        file,
-        kind,
-        layer: DEFAULT_LAYER.to_owned(),
-        z_offset_m: 0.0,
-        options: FeatureOptions { up: if kind == SourceKind::Scene { Up::Y } else { Up::Z }, ..Default::default() },
-        models: Vec::new(),
-        defaults: BTreeMap::new(),
-    }
+    world_of(path, defaults, inputs)
 }
 
 /// The index of the model with this name, in any letter case.
@@ -196,7 +158,7 @@ impl Loader<'_> {
     }
 
     fn model(&mut self, name: String, given: Spanned<TextOr<schema::Model>>) -> Result<ModelConfig> {
-        let mut shape = ModelShape { scale: 1.0, height_m: None, up: Up::Y, pivot: Pivot::Origin, tree: false };
+        let mut shape = ModelShape { scale: 1.0, height_m: None, up: None, pivot: Pivot::Origin, tree: false };
         let mut light = None;
         let span = given.span();
         let file = match given.into_inner() {
@@ -204,7 +166,7 @@ impl Loader<'_> {
             TextOr::Other(model) => {
                 shape.scale = model.scale.map_or(shape.scale, |it| it.0);
                 shape.height_m = model.height.map(|it| it.0);
-                shape.up = model.up.map_or(shape.up, |it| it.0);
+                shape.up = model.up.map(|it| it.0);
                 shape.pivot = model.pivot.map_or(shape.pivot, |it| it.0);
                 shape.tree = model.tree;
                 light = model.light.map(|light| self.light(light)).transpose()?;
@@ -236,8 +198,12 @@ impl Loader<'_> {
         let default_name = stem(given.file.get_ref().0.replace('\\', "/").as_ref());
         let file = self.path(given.file.clone());
         let kind = match source_kind(&file) {
-            Ok(kind @ SourceKind::Features(Format::GeoJson)) => kind,
-            _ if are_footprints => return Err(self.blame(span, Error::new("footprints come from a .geojson file"))),
+            Ok(kind @ SourceKind::Features(format)) if format != Format::Table => kind,
+            _ if are_footprints => {
+                return Err(
+                    self.blame(span, Error::new("footprints come from a .geojson, .shp, .gpkg, .fgb or .parquet file"))
+                );
+            }
             kind => kind.map_err(|error| self.blame(span, error))?,
         };
         self.refuse_useless_keys(&given, kind, are_footprints)?;
@@ -246,12 +212,16 @@ impl Loader<'_> {
         source.name = given.name.map_or(default_name, |it| it.0);
         source.layer = given.layer.map_or(source.layer, |it| it.0);
         source.z_offset_m = given.z_offset.map_or(0.0, |it| it.0);
+        source.up = given.up.map(|it| it.into_inner().0);
+        source.at = given.at.map(|at| self.anchor(&at, given.crs.is_some())).transpose()?;
         let options = &mut source.options;
         options.polygons = are_footprints;
-        options.up = given.up.map_or(options.up, |it| it.into_inner().0);
+        options.up = source.up.unwrap_or_default();
         let crs = given.crs.map(|crs| self.crs(&crs)).transpose()?;
         options.local = crs == Some(None);
         options.crs = crs.flatten();
+        options.table = given.table.map(|it| it.into_inner().0);
+        options.attributes = given.attributes.map(|it| it.into_inner().0).unwrap_or_default();
         options.delimiter = given.delimiter.map(|it| it.into_inner().0);
         options.decimal = given.decimal.map(|it| it.into_inner().0);
 
@@ -281,17 +251,44 @@ impl Loader<'_> {
         Ok(source)
     }
 
+    fn anchor(&self, given: &Spanned<schema::At>, has_crs: bool) -> Result<Anchor> {
+        let at = given.get_ref();
+        let refused = |cause| Err(self.blame(given.span(), Error::new(cause)));
+        let (position, is_geographic) = match (&at.lon, &at.lat, &at.x, &at.y) {
+            _ if has_crs => return refused("`at` and `crs` both say where the scene lies; keep one"),
+            (Some(lon), Some(lat), None, None) => (DVec2::new(lon.0, lat.0), true),
+            (None, None, Some(x), Some(y)) => (DVec2::new(x.0, y.0), false),
+            _ => return refused("`at` needs `lon` and `lat`, or `x` and `y`"),
+        };
+        Ok(Anchor {
+            position,
+            is_geographic,
+            z: at.z.as_ref().map(|it| it.0),
+            yaw_deg: at.yaw.as_ref().map_or(0.0, |it| it.0),
+        })
+    }
+
     fn refuse_useless_keys(&self, given: &schema::Source, kind: SourceKind, are_footprints: bool) -> Result<()> {
         let (noun, useless): (_, &[&str]) = match kind {
-            SourceKind::Scene => {
-                ("a glTF scene", &["crs", "columns", "factors", "defaults", "decimal", "models", "delimiter"])
+            SourceKind::Scene(ModelFormat::CityJson) => {
+                ("a scene", &["columns", "factors", "defaults", "decimal", "models", "delimiter"])
             }
-            _ if are_footprints => ("footprints", &["up", "models", "delimiter"]),
-            _ => return Ok(()),
+            SourceKind::Scene(_) => {
+                ("a scene", &["columns", "factors", "defaults", "decimal", "models", "delimiter", "attributes"])
+            }
+            _ if are_footprints => ("footprints", &["up", "models", "delimiter", "at"]),
+            _ => ("a table or a vector file", &["at"]),
         };
+        let has_tables = matches!(kind, SourceKind::Features(Format::GeoPackage | Format::Shapefile));
+        if let Some(table) = given.table.as_ref().filter(|_| !has_tables) {
+            return Err(
+                self.blame(table.span(), Error::new("`table` applies only to a GeoPackage or a zipped shapefile"))
+            );
+        }
         let spans = [
             ("up", given.up.as_ref().map(Spanned::span)),
-            ("crs", given.crs.as_ref().map(Spanned::span)),
+            ("at", given.at.as_ref().map(Spanned::span)),
+            ("attributes", given.attributes.as_ref().map(Spanned::span)),
             ("columns", given.columns.as_ref().map(Spanned::span)),
             ("factors", given.factors.as_ref().map(Spanned::span)),
             ("defaults", given.defaults.as_ref().map(Spanned::span)),

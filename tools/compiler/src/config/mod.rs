@@ -2,12 +2,13 @@
 
 mod errors;
 mod load;
+mod lone;
 mod schema;
 mod types;
 mod values;
 
 pub(crate) use self::load::{load, manifest};
 pub(crate) use self::types::{
-    Config, DEFAULT_LAYER, Fallback, LightConfig, ModelConfig, ModelShape, Pivot, ScatterConfig, SourceConfig,
+    Anchor, Config, DEFAULT_LAYER, Fallback, LightConfig, ModelConfig, ModelShape, Pivot, ScatterConfig, SourceConfig,
     SourceKind, TerrainConfig,
 };

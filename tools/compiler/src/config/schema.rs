@@ -127,6 +127,20 @@ pub(super) struct Source {
     pub models: Option<Spanned<Keyed<Name>>>,
     pub delimiter: Option<Spanned<Delimiter>>,
     pub decimal: Option<Spanned<DecimalMark>>,
+    pub at: Option<Spanned<At>>,
+    pub table: Option<Spanned<Name>>,
+    pub attributes: Option<Spanned<AttributeNames>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+pub(super) struct At {
+    pub lon: Option<Longitude>,
+    pub lat: Option<Latitude>,
+    pub x: Option<Number>,
+    pub y: Option<Number>,
+    pub z: Option<Number>,
+    pub yaw: Option<Number>,
 }
 
 #[derive(Deserialize)]

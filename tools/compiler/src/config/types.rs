@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use glam::{DVec2, DVec3, Vec3};
 use timberline_format::Settings;
 use timberline_import::features::{FeatureOptions, Field, Format};
+use timberline_import::model::ModelFormat;
 use timberline_import::raster::PlainLayout;
 use timberline_import::{Crs, Up};
 
@@ -56,7 +57,8 @@ pub(crate) struct ModelConfig {
 pub(crate) struct ModelShape {
     pub scale: f64,
     pub height_m: Option<f64>,
-    pub up: Up,
+    /// `None` for what the file shows.
+    pub up: Option<Up>,
     pub pivot: Pivot,
     pub tree: bool,
 }
@@ -73,7 +75,7 @@ pub(crate) struct LightConfig {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum SourceKind {
     Features(Format),
-    Scene,
+    Scene(ModelFormat),
 }
 
 /// What a field is in a row that leaves it empty.
@@ -85,6 +87,17 @@ pub(crate) enum Fallback {
     Text(String),
 }
 
+/// Where a scene's origin stands.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Anchor {
+    pub position: DVec2,
+    /// The position is a longitude and a latitude, and not the world's metres.
+    pub is_geographic: bool,
+    /// `None` for the height of the ground.
+    pub z: Option<f64>,
+    pub yaw_deg: f64,
+}
+
 /// One `[[placements]]` or `[[footprints]]` table.
 #[derive(Clone, Debug)]
 pub(crate) struct SourceConfig {
@@ -93,14 +106,17 @@ pub(crate) struct SourceConfig {
     pub kind: SourceKind,
     pub layer: String,
     pub z_offset_m: f64,
-    /// Of these, only `up` applies to a scene.
+    /// A scene's upward axis; `None` for what the file shows.
+    pub up: Option<Up>,
+    pub at: Option<Anchor>,
+    /// Of these, `crs`, `local` and `attributes` apply to a scene.
     pub options: FeatureOptions,
     /// Patterns, and the models that they stand for as indices into [`Config::models`].
     pub models: Vec<(String, usize)>,
     pub defaults: BTreeMap<Field, Fallback>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct TerrainConfig {
     /// With none the ground is flat.
     pub heightmaps: Vec<PathBuf>,

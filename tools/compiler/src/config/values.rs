@@ -8,6 +8,7 @@ use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer, StrDeserial
 use serde::de::{self, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use timberline_import::Up;
+use timberline_import::features::StoredColumns;
 use toml::Value;
 
 use super::types::Pivot;
@@ -52,6 +53,11 @@ pub(super) fn choice<T: Copy>(value: &Value, choices: &[(&str, T)]) -> Option<T>
 fn grid_size(value: &Value) -> Option<[u32; 2]> {
     let edges = numbers(value).or_else(|| Some([number(value)?; 2]))?;
     edges.iter().all(|edge| edge.fract() == 0.0 && *edge >= 2.0).then(|| edges.map(|edge| edge as u32))
+}
+
+fn stored_columns(value: &Value) -> Option<StoredColumns> {
+    let listed = || value.as_array()?.iter().map(name).collect::<Option<_>>().map(StoredColumns::Named);
+    choice(value, &[("all", ())]).map(|()| StoredColumns::All).or_else(listed)
 }
 
 /// Declares types that hold a value once `$read` has accepted it.
@@ -104,6 +110,7 @@ checked! {
     IsNeutral(bool) "\"agx\" or \"neutral\"", |it| choice(it, &[("agx", false), ("neutral", true)]);
     Delimiter(u8) "\",\" or \";\" or \"\\t\" or \"|\"",
         |it| choice(it, &[(",", b','), (";", b';'), ("\t", b'\t'), ("|", b'|')]);
+    AttributeNames(StoredColumns) "\"all\" or a list of columns", stored_columns;
     DecimalMark(u8) "\".\" or \",\"", |it| choice(it, &[(".", b'.'), (",", b',')]);
 }
 

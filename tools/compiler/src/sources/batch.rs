@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use timberline_import::features::{Cells, Feature, Field, Irregularity, Location, Point, Polygon, Shape, Sink};
 use timberline_import::text::decode;
 
+use super::attributes::AttributeWriter;
 use super::context::Sources;
 use super::locate::Locator;
 use super::repeats::Ids;
@@ -67,6 +68,7 @@ pub(super) struct Batch<'a> {
     pass: &'a Pass<'a>,
     statistics: Statistics,
     rows: Vec<Row>,
+    attributes: Option<AttributeWriter<'a>>,
     models: Memo<u32>,
     layers: Memo<u16>,
     tags: Memo<u16>,
@@ -78,6 +80,9 @@ impl<'a> Batch<'a> {
             pass,
             statistics: Statistics::default(),
             rows: Vec::with_capacity(rows),
+            attributes: pass.target.as_ref().map(|Target { sources, .. }| {
+                AttributeWriter::new(sources.store, sources.attributes, pass.rules.index.into())
+            }),
             models: Memo::default(),
             layers: Memo::default(),
             tags: Memo::default(),
@@ -118,7 +123,11 @@ impl<'a> Batch<'a> {
                 scale *= height_m / f64::from(bounds.size().z);
             }
             // A table's reader has already taken the point's height from its column.
-            let z = if rules.schema.is_table { point.z } else { rules.schema.number(cells, Field::Z)?.or(point.z) };
+            let z = if rules.schema.is_table {
+                point.z
+            } else {
+                rules.schema.number(cells, Field::Z)?.or(rules.schema.geometry_height(point.z))
+            };
             let given_z = z.or_else(|| rules.default(Field::Z, row.guid));
             let z = given_z.map_or_else(|| (sources.ground)(world), Ok)?;
             let radius = f64::from(bounds.min.abs().max(bounds.max.abs()).max_element()).max(1e-6);
@@ -160,7 +169,7 @@ impl<'a> Batch<'a> {
             let range = |[low, high]: [f64; 2], z: f64| [low.min(z), high.max(z)];
             let empty = [f64::INFINITY, f64::NEG_INFINITY];
             // Exporters write a height of 0 for outlines that have none.
-            let own = Some(corners().filter_map(|corner| corner.z).fold(empty, range));
+            let own = Some(corners().filter_map(|corner| rules.schema.geometry_height(corner.z)).fold(empty, range));
             let own = own.filter(|&range| range != empty && range != [0.0; 2]);
             let level = |z: f64| [z; 2];
             let given = rules.schema.number(cells, Field::Z)?.map(level).or(own);
@@ -188,14 +197,15 @@ impl<'a> Batch<'a> {
 
 impl Sink for Batch<'_> {
     #[inline]
-    fn add(&mut self, Feature { location, cells, shape }: Feature<'_>) -> Result<()> {
+    fn add(&mut self, Feature { location, cells, shape, attributes }: Feature<'_>) -> Result<()> {
         match shape {
             Shape::Points(points) => points
                 .iter()
                 .enumerate()
                 .try_for_each(|(part, &point)| self.add_point(location, part as u16, cells, point)),
             Shape::Polygons(polygons) => self.add_footprint(location, cells, polygons),
-        }
+        }?;
+        self.attributes.as_mut().map_or(Ok(()), |writer| writer.push(location.row, attributes))
     }
 
     #[cold]
@@ -228,11 +238,13 @@ impl Sink for Batch<'_> {
 
     fn finish(mut self, bytes: u64) -> Result<()> {
         if let Some(target) = &self.pass.target {
-            if self.pass.rules.schema.may_have(Field::Id) {
+            // The points of one feature share its number too.
+            if self.pass.rules.schema.may_have(Field::Id) || self.rows.iter().any(|row| row.part > 0) {
                 target.ids.add(&self.rows)?;
             }
             target.intake.add(&mut self.rows)?;
         }
+        self.attributes.as_mut().map_or(Ok(()), AttributeWriter::flush)?;
         self.pass.statistics.lock().unwrap().merge(self.statistics);
         self.pass.stage.advance(bytes);
         Ok(())

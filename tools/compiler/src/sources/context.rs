@@ -3,6 +3,7 @@
 use glam::DVec2;
 use timberline_import::{Inputs, Projection};
 
+use super::attributes::AttributePages;
 use crate::Result;
 use crate::bake::BakedModel;
 use crate::config::Config;
@@ -20,5 +21,7 @@ pub(crate) struct Sources<'a> {
     pub ground: &'a (dyn Fn(DVec2) -> Result<f64> + Sync),
     /// In the order of [`Config::models`].
     pub models: &'a [BakedModel],
+    /// Where the rows' attributes go.
+    pub attributes: &'a AttributePages,
     pub skip_bad_rows: bool,
 }

@@ -13,7 +13,7 @@ use super::repeats::Ids;
 use super::rules::Rules;
 use super::statistics::Statistics;
 use crate::cells::Intake;
-use crate::config::{Config, SourceConfig, SourceKind};
+use crate::config::{Config, SourceConfig};
 use crate::progress::{Reporter, Stage};
 use crate::{Error, Result};
 
@@ -40,18 +40,21 @@ fn run(
     Ok((statistics, warnings))
 }
 
-/// Longitudes and latitudes that span the geographic sources, outliers aside.
-pub(crate) fn lon_lats(config: &Config, inputs: &Inputs, reporter: Reporter) -> Result<Vec<DVec2>> {
-    let mut lon_lats = Vec::new();
-    for (index, source) in config.sources.iter().enumerate().filter(|(_, source)| !source.options.local) {
-        let SourceKind::Features(format) = source.kind else { continue };
-        let features = Features::open(&source.file, format, &source.options, inputs)?;
-        if features.schema().crs.is_some() {
-            let stage = reporter.stage("finding the origin", length(source));
-            lon_lats.extend(run(features, config, index, None, None, stage)?.0.lon_lats());
-        }
+/// Longitudes and latitudes that span a source, outliers aside; none if it is not on the globe.
+pub(super) fn lon_lats(
+    config: &Config,
+    index: usize,
+    format: Format,
+    inputs: &Inputs,
+    reporter: Reporter,
+) -> Result<Vec<DVec2>> {
+    let source = &config.sources[index];
+    let features = Features::open(&source.file, format, &source.options, inputs)?;
+    if features.schema().crs.is_none() {
+        return Ok(Vec::new());
     }
-    Ok(lon_lats)
+    let stage = reporter.stage("finding the origin", length(source));
+    Ok(run(features, config, index, None, None, stage)?.0.lon_lats())
 }
 
 /// Places the rows of one source, and returns how many were skipped.

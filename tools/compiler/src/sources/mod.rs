@@ -1,5 +1,7 @@
 //! Reads the files under `[[placements]]` and `[[footprints]]` into an [`Intake`](crate::cells::Intake).
 
+mod anchoring;
+mod attributes;
 mod batch;
 mod context;
 mod features;
@@ -10,5 +12,6 @@ mod rules;
 mod scene;
 mod statistics;
 
+pub(crate) use self::attributes::AttributePages;
 pub(crate) use self::context::Sources;
-pub(crate) use self::features::lon_lats;
+pub(crate) use self::read::lon_lats;

@@ -1,10 +1,26 @@
 //! Reads each source with the reader of its kind.
 
+use glam::DVec2;
+use timberline_import::Inputs;
+
 use super::context::Sources;
-use super::{features, scene};
+use super::{anchoring, features, scene};
 use crate::Result;
 use crate::cells::Intake;
-use crate::config::SourceKind;
+use crate::config::{Config, SourceKind};
+use crate::progress::Reporter;
+
+/// Longitudes and latitudes that span the geographic sources, outliers aside.
+pub(crate) fn lon_lats(config: &Config, inputs: &Inputs, reporter: Reporter) -> Result<Vec<DVec2>> {
+    let mut lon_lats = Vec::new();
+    for (index, source) in config.sources.iter().enumerate().filter(|(_, source)| !source.options.local) {
+        lon_lats.extend(match source.kind {
+            SourceKind::Scene(format) => anchoring::lon_lats(source, format, inputs)?,
+            SourceKind::Features(format) => features::lon_lats(config, index, format, inputs, reporter)?,
+        });
+    }
+    Ok(lon_lats)
+}
 
 impl Sources<'_> {
     /// Returns how many rows were skipped.
@@ -12,7 +28,7 @@ impl Sources<'_> {
         let mut skipped = 0;
         for (index, source) in self.config.sources.iter().enumerate() {
             match source.kind {
-                SourceKind::Scene => warnings.extend(scene::read(self, index, intake)?),
+                SourceKind::Scene(_) => warnings.extend(scene::read(self, index, intake)?),
                 SourceKind::Features(format) => skipped += features::read(self, index, format, intake, warnings)?,
             }
         }

@@ -8,7 +8,7 @@ use crate::support::{Project, assert_near, contents, with_models, with_table};
 
 #[test]
 fn faults_are_named_with_their_line_and_a_hint() {
-    let cases: [(&str, &[&str]); 22] = [
+    let cases: [(&str, &[&str]); 24] = [
         (
             "[world]\ncell_sise = 5",
             &["world.toml: line 5, column 1", "unknown key \"cell_sise\"", "did you mean \"cell_size\""],
@@ -21,7 +21,9 @@ fn faults_are_named_with_their_line_and_a_hint() {
             "[[placements]]\nfile = 'a.csv'\nfactors.z = 'x'",
             &["line 6", "each value in `factors` must be a number", "the text \"x\""],
         ),
-        ("[[placements]]\nfile = 'a.glb'\ncrs = 3003", &["line 6", "`crs` does not apply to a glTF scene"]),
+        ("[[placements]]\nfile = 'a.glb'\ndecimal = ','", &["line 6", "`decimal` does not apply to a scene"]),
+        ("[[placements]]\nfile = 'a.glb'\nat = { lon = 3, y = 4 }", &["line 6", "`at` needs `lon` and `lat`"]),
+        ("[[placements]]\nfile = 'a.csv'\ntable = 'b'", &["line 6", "`table` applies only to"]),
         ("[forests]\nspecies.oak = 1", &["`forests` needs the key `density`"]),
         ("[enviroment]", &["did you mean \"environment\""]),
         ("[world]\ncell_size = 0", &["line 5, column 13", "from 1 to 16384"]),
@@ -30,8 +32,8 @@ fn faults_are_named_with_their_line_and_a_hint() {
         ("[camera]\neye = [1, 2]", &["a list of 3 numbers"]),
         ("rock = \"C:\\models\\rock.glb\"", &["line 4", "forward slashes"]),
         ("rock = 'Blok.gltf'", &["world.toml: line 4, column 8", "Blok.gltf", "did you mean \"block.gltf\""]),
-        ("rock = 'rock.obj'", &["rock.obj", "obj2gltf"]),
-        ("[[placements]]\nfile = 'city.FBX'", &["FBX2glTF"]),
+        ("rock = 'rock.dae'", &["rock.dae", "assimp"]),
+        ("[[placements]]\nfile = 'city.STL'", &["STL files are not read"]),
         (
             "[[placements]]\nfile = 'a.csv'\ncolumns = { hieght = 'h' }",
             &["line 6, column 13", "did you mean \"height\""],

@@ -2,6 +2,7 @@
 
 mod baking;
 mod cells;
+mod cityjson;
 mod config;
 mod corpus;
 mod far;
@@ -9,9 +10,12 @@ mod geojson;
 mod gltf;
 mod gltf_writer;
 mod lods;
+mod meshes;
 mod mutation;
 mod origin;
 mod output;
 mod paths;
 mod support;
 mod tables;
+mod vector;
+mod vector_writer;

@@ -49,6 +49,19 @@ pub fn mutated(original: &[u8], pick: &mut dyn FnMut(usize) -> usize) -> Vec<u8>
     bytes
 }
 
+/// Damage to a binary file, which mostly keeps its length so that its offsets still lead somewhere.
+pub fn damaged(original: &[u8], pick: &mut dyn FnMut(usize) -> usize) -> Vec<u8> {
+    let mut bytes = original.to_vec();
+    for _ in 0..=pick(4) {
+        let at = pick(bytes.len());
+        bytes[at] = [0, 1, 0x7f, 0xff, pick(256) as u8][pick(5)];
+    }
+    if pick(10) == 0 {
+        bytes.truncate(pick(bytes.len()));
+    }
+    bytes
+}
+
 pub fn survives(project: &Project, name: &str, mutate: impl Fn(&mut dyn FnMut(usize) -> usize) -> Vec<u8>) {
     let tries = std::env::var("TIMBERLINE_MUTATIONS").map_or(400, |tries| tries.parse().unwrap());
     let mut options = CompileOptions::default();
@@ -102,7 +115,7 @@ fn world_toml() {
 }
 
 /// Every place in a JSON value.
-fn pointers(value: &Value, path: String, all: &mut Vec<String>) {
+pub fn pointers(value: &Value, path: String, all: &mut Vec<String>) {
     value.as_object().into_iter().flatten().for_each(|(key, inner)| pointers(inner, format!("{path}/{key}"), all));
     value
         .as_array()

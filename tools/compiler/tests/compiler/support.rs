@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use glam::{DAffine3, DVec3};
 use timberline_compiler::{CompileOptions, Report, Result, compile};
 use timberline_format::{
-    Cell, CellRecord, CheckedFile, FileRef, Guids, Index, ModelRef, ModelSet, SideFile, Survey, read_mesh, read_texture,
+    Attribute, Attributes, Cell, CellRecord, CheckedFile, FileRef, Guids, Index, ModelRef, ModelSet, SideFile, Survey,
+    read_mesh, read_texture,
 };
 use timberline_scene::{Light, Material, Texture, Vertex};
 use timberline_spatial::DAabb;
@@ -132,6 +133,20 @@ impl World {
     pub fn find(&self, source: &str, id: &str) -> Placed {
         let guid = Guids::new(source).of_id(id.as_bytes(), 0);
         self.placements().into_iter().find(|placed| placed.guid == guid).expect("a placement with that id")
+    }
+
+    /// The attributes of the row with this id, as `name=text` with text in quotes.
+    pub fn attributes(&self, source: &str, id: &str) -> Vec<String> {
+        let guid = Guids::new(source).of_id(id.as_bytes(), 0);
+        let origin = self.cells.iter().filter(|record| record.key.level == 0).find_map(|record| {
+            let cell = Cell::read(&self.file(&record.file)).unwrap();
+            SideFile::read(&self.file(&record.side)).unwrap().origin((0..cell.len()).find(|&at| cell.guid(at) == guid)?)
+        });
+        let mut stored = Attributes::open(&self.index.description.settings, |file| Ok(self.file(file))).unwrap();
+        let shown = |it: Attribute| {
+            if it.is_literal { format!("{}={}", it.name, it.text) } else { format!("{}={:?}", it.name, it.text) }
+        };
+        stored.of(origin.unwrap()).unwrap().into_iter().map(shown).collect()
     }
 
     pub fn named(&self, name: &str) -> ModelRef {

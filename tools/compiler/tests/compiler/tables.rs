@@ -39,6 +39,7 @@ fn every_way_to_save_a_table_gives_the_same_bytes() {
         ("other names", PLAIN.replace("id,model,x,y", "# ID,Model,X (m),Y [m]").replace("oak", "OAK").into()),
         ("a row of units", PLAIN.replacen('\n', "\n,,m,[m],deg,\n", 1).into()),
         ("a row of totals", format!("{PLAIN}Total:,,,,135.5,\n").into()),
+        ("a row that sums all columns", format!("{PLAIN}TOTAL,,1242,-9.125,135.5,\n").into()),
         ("units in cells", PLAIN.replace("10.5", "10.5 m").replace("-3,", "-300cm,").into()),
         ("trailing delimiters", PLAIN.replace('\n', ",,\n").into()),
         ("another column", PLAIN.replace('\n', ",\"a \"\"b\"\",\nc\",12\" pot\n").into()),

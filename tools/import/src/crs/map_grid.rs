@@ -35,6 +35,8 @@ impl MapGrid {
         if definition.contains("+proj=nzmg") {
             return Ok(Self::NewZealand);
         }
+        // The name of this datum stands for a grid file as well as for an ellipsoid.
+        let definition = if shifts { definition } else { &definition.replace("+datum=NAD27", "+ellps=clrk66") };
         let grid = Proj::from_proj_string(definition).map_err(|cause| cause.to_string())?;
         if !grid.has_inverse() || grid.is_geocent() {
             return Err("it is not a map projection with an inverse".into());

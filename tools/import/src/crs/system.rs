@@ -102,9 +102,9 @@ impl Crs {
             (Some(CrsDef::Projected(projected)), definition) => {
                 let geographic = projected.base_geographic_crs_epsg();
                 // The registry is newer than the strings, and knows no other prime meridian than Greenwich.
-                let is_mercator =
-                    definition.is_some_and(|text| ["=utm", "=tmerc", "=merc"].iter().any(|it| text.contains(it)));
-                let grid = match definition.filter(|_| is_mercator || prime_deg(geographic) != 0.0) {
+                let is_cylindrical = definition
+                    .is_some_and(|text| ["=utm", "=tmerc", "=merc", "=eqc"].iter().any(|it| text.contains(it)));
+                let grid = match definition.filter(|_| is_cylindrical || prime_deg(geographic) != 0.0) {
                     Some(text) => MapGrid::from_proj_string(text, false),
                     None if prime_deg(geographic) != 0.0 => Err("its prime meridian is not supported".into()),
                     None => MapGrid::from_registry(projected),

@@ -36,6 +36,11 @@ impl Projection {
         offset(self.origin).cmple(half_size + 1.0).all()
     }
 
+    /// The system itself.
+    pub(crate) fn crs(&self) -> &Crs {
+        &self.world
+    }
+
     /// From a point in `crs` to the world's metres.
     pub fn to_world(&self, crs: &Crs, point: DVec2) -> Option<DVec2> {
         crs.convert(point, &self.world)

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use glam::DVec2;
+use timberline_format::Attribute;
 
 use super::field::PerField;
 use crate::error::{Error, Result};
@@ -15,12 +16,16 @@ pub type Cells<'a> = PerField<&'a [u8]>;
 pub struct Location {
     /// From 1, leaving out a table's header and blank rows.
     pub row: u32,
+    /// 0 in a file that is not text.
     pub(super) line: u64,
     pub(super) is_feature: bool,
 }
 
 impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.line == 0 {
+            return write!(f, "feature {}", self.row);
+        }
         write!(f, "line {}", self.line)?;
         if self.is_feature { write!(f, ", features[{}]", self.row - 1) } else { Ok(()) }
     }
@@ -56,6 +61,8 @@ pub struct Feature<'a> {
     pub cells: &'a Cells<'a>,
     /// Its geometry.
     pub shape: Shape<'a>,
+    /// The columns that are to be stored, without those that are empty.
+    pub attributes: &'a [Attribute<'a>],
 }
 
 /// Something about a feature that is worth a warning.

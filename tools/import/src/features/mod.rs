@@ -9,12 +9,14 @@ mod field;
 mod geojson;
 mod number;
 mod options;
+mod probe;
 mod reader;
 mod schema;
 mod table;
+mod vector;
 
 pub use feature::{Cells, Feature, Irregularity, Location, Point, Polygon, Shape, Sink};
 pub use field::{Field, PerField};
-pub use options::{FeatureOptions, Format};
+pub use options::{FeatureOptions, Format, StoredColumns};
 pub use reader::Features;
 pub use schema::Schema;

@@ -6,6 +6,7 @@ use std::path::Path;
 use super::field::{Field, plain, split_unit};
 use crate::axes::Up;
 use crate::crs::Crs;
+use crate::error::{Error, Result, quoted};
 use crate::inputs::extension;
 
 /// A format that holds features.
@@ -15,6 +16,14 @@ pub enum Format {
     Table,
     /// GeoJSON, whole or one feature a line.
     GeoJson,
+    /// A `.shp` with the files beside it, or all of them zipped.
+    Shapefile,
+    /// GeoPackage.
+    GeoPackage,
+    /// FlatGeobuf.
+    FlatGeobuf,
+    /// GeoParquet, or Parquet with columns of coordinates.
+    Parquet,
 }
 
 impl Format {
@@ -23,8 +32,44 @@ impl Format {
         match extension(path).as_str() {
             "csv" | "tsv" | "txt" | "tab" => Some(Self::Table),
             "geojson" | "json" | "geojsonl" | "geojsons" | "jsonl" | "ndjson" => Some(Self::GeoJson),
+            "shp" | "zip" | "shz" => Some(Self::Shapefile),
+            "gpkg" => Some(Self::GeoPackage),
+            "fgb" => Some(Self::FlatGeobuf),
+            "parquet" | "geoparquet" => Some(Self::Parquet),
             _ => None,
         }
+    }
+}
+
+/// The columns that are kept as attributes.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum StoredColumns {
+    /// None.
+    #[default]
+    None,
+    /// Every column.
+    All,
+    /// Those with these names, in any letter case.
+    Named(Vec<String>),
+}
+
+impl StoredColumns {
+    /// Whether the column with this name is kept.
+    pub fn includes(&self, column: &str) -> bool {
+        match self {
+            Self::None => false,
+            Self::All => !column.is_empty(),
+            Self::Named(names) => names.iter().any(|name| plain(name) == plain(column)),
+        }
+    }
+
+    /// Fails if it names a column that is not among the file's.
+    pub fn check<'a>(&self, columns: impl Iterator<Item = &'a str> + Clone) -> Result<()> {
+        let Self::Named(names) = self else { return Ok(()) };
+        names.iter().find(|name| columns.clone().all(|column| plain(column) != plain(name))).map_or(Ok(()), |name| {
+            Err(Error::new(format!("there is no column {}, which `attributes` names", quoted(name)))
+                .suggest(name, columns))
+        })
     }
 }
 
@@ -47,6 +92,10 @@ pub struct FeatureOptions {
     pub columns: BTreeMap<Field, String>,
     /// What the numbers in a column are multiplied by.
     pub factors: BTreeMap<Field, f64>,
+    /// The layer to read, of a file that has several.
+    pub table: Option<String>,
+    /// The columns that features carry as attributes.
+    pub attributes: StoredColumns,
 }
 
 impl FeatureOptions {

@@ -7,6 +7,7 @@ use super::geojson::GeoJson;
 use super::options::{FeatureOptions, Format};
 use super::schema::Schema;
 use super::table::Table;
+use super::vector::Vector;
 use crate::error::{Error, Result};
 use crate::inputs::Inputs;
 
@@ -20,15 +21,20 @@ pub struct Features<'a> {
 enum Reader<'a> {
     Table(Box<Table>),
     GeoJson(Box<GeoJson<'a>>),
+    Vector(Box<Vector<'a>>),
 }
 
 impl<'a> Features<'a> {
     /// Reads the file's header.
     pub fn open(path: &'a Path, format: Format, options: &'a FeatureOptions, inputs: &Inputs) -> Result<Self> {
-        let text = inputs.open_text(path)?;
         let opened = match format {
-            Format::Table => Table::open(text, options).map(|(it, schema)| (Reader::Table(it.into()), schema)),
-            Format::GeoJson => GeoJson::open(text, options).map(|(it, schema)| (Reader::GeoJson(it.into()), schema)),
+            Format::Table => {
+                Table::open(inputs.open_text(path)?, options).map(|(it, schema)| (Reader::Table(it.into()), schema))
+            }
+            Format::GeoJson => {
+                GeoJson::open(inputs.open_text(path)?, options).map(|(it, schema)| (Reader::GeoJson(it.into()), schema))
+            }
+            _ => Vector::open(path, format, options, inputs).map(|(it, schema)| (Reader::Vector(it.into()), schema)),
         };
         let (reader, schema) = opened.map_err(|error| error.in_file(path))?;
         Ok(Self { path, schema, reader })
@@ -45,6 +51,7 @@ impl<'a> Features<'a> {
         let warnings = match self.reader {
             Reader::Table(table) => table.read(&self.schema, sink),
             Reader::GeoJson(geojson) => geojson.read(sink).map(|()| Vec::new()),
+            Reader::Vector(vector) => vector.read(sink),
         };
         warnings.map_err(|error| error.in_file(self.path))
     }

@@ -22,6 +22,10 @@ pub struct Schema {
     factors: PerField<Option<f64>>,
     /// What each column is multiplied by in the end: that, or the length of its unit.
     scales: PerField<f64>,
+    /// Whether a height of 0 in a geometry is one.
+    pub(super) has_heights: bool,
+    /// Whether any of the first features has the wanted kind of geometry.
+    pub starts_with_wanted: bool,
 }
 
 impl Schema {
@@ -34,8 +38,16 @@ impl Schema {
     ) -> Self {
         let factors = PerField(Field::ALL.map(|field| options.factors.get(&field).copied()));
         let scales = PerField(factors.0.map(|factor| factor.unwrap_or(1.0)));
-        let mut schema =
-            Self { crs, is_table, labels, decimal: options.decimal.map_or(decimal, Decimal::Stated), factors, scales };
+        let mut schema = Self {
+            crs,
+            is_table,
+            labels,
+            decimal: options.decimal.map_or(decimal, Decimal::Stated),
+            factors,
+            scales,
+            has_heights: true,
+            starts_with_wanted: true,
+        };
         schema.set_unit(Field::Z, schema.height_unit_m());
         schema
     }
@@ -43,6 +55,12 @@ impl Schema {
     /// The length of the unit of the heights in its geometry.
     pub(super) fn height_unit_m(&self) -> f64 {
         self.crs.as_ref().and_then(Crs::height_unit_m).unwrap_or(1.0)
+    }
+
+    /// A height from a geometry, in metres.
+    #[inline]
+    pub fn geometry_height(&self, z: Option<f64>) -> Option<f64> {
+        z.filter(|&z| self.has_heights || z != 0.0).map(|z| z * self.height_unit_m())
     }
 
     /// What converts a column of lengths from this unit to the one that it is read in.

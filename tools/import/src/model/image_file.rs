@@ -11,7 +11,7 @@ use crate::error::{Error, Result, bail};
 use crate::inputs::{Blob, Inputs};
 use crate::limits;
 
-/// An encoded image: PNG, JPEG, WebP, Radiance, OpenEXR or Basis Universal.
+/// An encoded image: PNG, JPEG, WebP, TGA, BMP, Radiance, OpenEXR or Basis Universal.
 #[derive(Clone)]
 pub struct ImageFile {
     bytes: Blob,
@@ -54,10 +54,25 @@ impl ImageFile {
         decoded.map_err(|error| self.location.iter().fold(error, Error::at).in_file(&self.file))
     }
 
+    /// TGA has no signature, so it is known by its colour map's type and its own.
+    fn format(&self) -> Option<ImageFormat> {
+        let is_tga = matches!(self.bytes[..], [_, 0, 2 | 3 | 10 | 11, ..] | [_, 1, 1 | 9, ..]);
+        is_tga
+            .then_some(ImageFormat::Tga)
+            .or_else(|| image::guess_format(&self.bytes).ok().filter(ImageFormat::reading_enabled))
+    }
+
+    /// Whether it is in a format for colours that can be decoded, and if so whether it has alpha.
+    pub(super) fn has_alpha(&self) -> Option<bool> {
+        let decoder = ImageReader::with_format(Cursor::new(&self.bytes[..]), self.format()?).into_decoder();
+        Some(decoder.is_ok_and(|decoder| decoder.color_type().has_alpha()))
+    }
+
     fn decompress(&self) -> Result<DynamicImage> {
         let failed = |cause| Error::new(format!("cannot decode the image: {cause}"));
-        let format = image::guess_format(&self.bytes).ok().filter(ImageFormat::reading_enabled);
-        let Some(format) = format else { bail!("this is not a PNG, JPEG, WebP, KTX2, Radiance or OpenEXR image") };
+        let Some(format) = self.format() else {
+            bail!("this is not a PNG, JPEG, WebP, TGA, BMP, KTX2, Radiance or OpenEXR image")
+        };
         let mut reader = ImageReader::with_format(Cursor::new(&self.bytes[..]), format);
         let mut allowed = image::Limits::default();
         allowed.max_alloc = Some(limits::ASSET_BYTES);

@@ -92,34 +92,16 @@ fn a_system_is_the_same_in_every_spelling() {
     }
 }
 
-/// Each line of the file is a system, a point in it, its longitude and latitude, and a tolerance, between `separator`s.
-fn misses(rows: &str, separator: char, columns: [usize; 6]) -> Vec<String> {
-    let missed = rows.lines().skip(1).filter_map(|line| {
-        let cells: Vec<_> = line.split(separator).collect();
-        // Counted from the end, since a name may hold the separator.
-        let [x, y, lon, lat, tolerance_m] =
-            [1, 2, 3, 4, 5].map(|at| cells[cells.len() - columns[at]].parse::<f64>().unwrap());
-        match Crs::parse(cells[columns[0]]).map(|crs| error_m(&crs, dvec2(x, y), dvec2(lon, lat))) {
-            Ok(error_m) => (error_m > tolerance_m).then(|| format!("{} {error_m:.1} m", cells[1])),
-            Err(error) => Some(format!("{} refused: {}", cells[1], error.cause())),
-        }
-    });
-    missed.collect()
-}
-
 #[test]
 #[ignore = "needs the corpus"]
 fn widely_used_systems_are_within_their_tolerance() {
     let rows = std::fs::read_to_string(std::env::var("TIMBERLINE_CORPUS").unwrap() + "/cases/crs.csv").unwrap();
-    assert_eq!((rows.lines().count(), misses(&rows, ',', [0, 5, 4, 3, 2, 1])), (101, vec![]));
-}
-
-#[test]
-#[ignore = "scratch"]
-fn sweep() {
-    std::fs::write(
-        "/tmp/ims/sweep.out",
-        misses(&std::fs::read_to_string("/tmp/ims/sweep.tsv").unwrap(), '\t', [0, 5, 4, 3, 2, 1]).join("\n"),
-    )
-    .unwrap();
+    assert_eq!(rows.lines().count(), 101);
+    for row in rows.lines().skip(1) {
+        // Counted from the end, since a name may hold a comma.
+        let numbers: Vec<f64> = row.rsplit(',').take(5).map(|cell| cell.parse().unwrap()).collect();
+        let [tolerance_m, lat, lon, y, x] = numbers[..] else { panic!("{row}") };
+        let crs = Crs::parse(row.split(',').next().unwrap()).unwrap();
+        assert!(error_m(&crs, dvec2(x, y), dvec2(lon, lat)) <= tolerance_m, "{row}");
+    }
 }

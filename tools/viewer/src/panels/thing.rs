@@ -40,6 +40,15 @@ impl Viewer<'_> {
                 let verdict = selection.verdict.clone();
                 let facts = selection.facts.iter().map(|(name, value)| (*name, value.clone()));
                 table(ui, "facts", [("GUID", format!("{:016x}", selection.guid))].into_iter().chain(facts));
+                if !selection.attributes.is_empty() {
+                    let rows = selection
+                        .attributes
+                        .iter()
+                        .map(|it| (&*it.name, it.text.chars().take(200).collect::<String>()));
+                    egui::CollapsingHeader::new("Attributes")
+                        .default_open(true)
+                        .show(ui, |ui| table(ui, "attributes", rows));
+                }
                 let edited = placed.map_or(Ok(()), |placed| self.fields(ui, &placed));
                 self.check(edited);
                 ui.add_space(6.0);

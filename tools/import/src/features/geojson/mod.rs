@@ -3,7 +3,9 @@
 mod split;
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::io::Read;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use glam::DVec2;
@@ -15,8 +17,10 @@ use super::chunks::in_parallel;
 use super::feature::{Feature, Irregularity, Location, Point, Polygon, Shape, Sink};
 use super::field::{Field, PerField};
 use super::number::Decimal;
-use super::options::FeatureOptions;
+use super::options::{FeatureOptions, StoredColumns};
+use super::probe::Probe;
 use super::schema::Schema;
+use crate::attribute;
 use crate::crs::Crs;
 use crate::error::{Error, Result, bail, quoted};
 use crate::limits;
@@ -42,7 +46,11 @@ impl<'a> GeoJson<'a> {
         let label = |field: Field| {
             format!("property {}", quoted(options.columns.get(&field).map_or(field.name(), |name| name)))
         };
-        let schema = Schema::new(options, crs.clone(), false, PerField(Field::ALL.map(label)), Decimal::Unknown);
+        let mut schema = Schema::new(options, crs.clone(), false, PerField(Field::ALL.map(label)), Decimal::Unknown);
+        let mut probe = Probe::default();
+        first.as_ref().map_or(Ok(()), |chunk| Parser::new(options).parse(chunk, &mut probe))?;
+        schema.has_heights = probe.has_heights;
+        schema.starts_with_wanted = probe.has_features;
         Ok((Self { options, chunks, first, crs }, schema))
     }
 
@@ -51,12 +59,16 @@ impl<'a> GeoJson<'a> {
         let known = properties(first.as_ref());
         let any = first.as_ref().is_some_and(|chunk| !chunk.features.is_empty());
         let fields_seen = AtomicU32::new(0);
+        let names_seen = Mutex::new(BTreeSet::new());
         in_parallel(
             || first.take().map_or_else(|| chunks.next(), |first| Ok(Some(first))),
             |chunk| {
-                let mut parser = Parser { options, meanings: FxHashMap::default(), fields_seen: 0 };
+                let mut parser = Parser::new(options);
                 parser.parse(&chunk, sink(chunk.features.len()))?;
                 fields_seen.fetch_or(parser.fields_seen, Ordering::Relaxed);
+                if matches!(options.attributes, StoredColumns::Named(_)) {
+                    names_seen.lock().unwrap().extend(parser.meanings.into_keys());
+                }
                 Ok(())
             },
         )?;
@@ -82,7 +94,7 @@ impl<'a> GeoJson<'a> {
             ));
             return Err(error.suggest(name, known.iter().map(String::as_str)));
         }
-        Ok(())
+        if any { options.attributes.check(names_seen.into_inner().unwrap().iter().map(String::as_str)) } else { Ok(()) }
     }
 }
 
@@ -107,13 +119,17 @@ fn as_cell(value: &Value) -> Cow<'_, str> {
 /// Parses the features of one chunk.
 struct Parser<'a> {
     options: &'a FeatureOptions,
-    /// The fields that each property's name stands for.
-    meanings: FxHashMap<String, Vec<Field>>,
+    /// The fields that each property's name stands for, and whether it is kept as an attribute.
+    meanings: FxHashMap<String, (Vec<Field>, bool)>,
     /// A bit for each field that some feature has a property for.
     fields_seen: u32,
 }
 
-impl Parser<'_> {
+impl<'a> Parser<'a> {
+    fn new(options: &'a FeatureOptions) -> Self {
+        Self { options, meanings: FxHashMap::default(), fields_seen: 0 }
+    }
+
     fn parse(&mut self, chunk: &Chunk, mut sink: impl Sink) -> Result<()> {
         for (bytes, location) in &chunk.features {
             let feature = serde_json::from_str(&decode(&chunk.text[bytes.clone()]));
@@ -131,9 +147,10 @@ impl Parser<'_> {
         let properties = properties.map(|(name, value)| (name.as_str(), value, false));
         for (name, value, is_own_id) in properties.chain(feature.get("id").map(|id| ("id", id, true))) {
             if !self.meanings.contains_key(name) {
-                self.meanings.insert(name.to_owned(), self.options.meanings(name));
+                self.meanings
+                    .insert(name.to_owned(), (self.options.meanings(name), self.options.attributes.includes(name)));
             }
-            for &field in self.meanings[name].iter().filter(|field| !field.is_horizontal()) {
+            for &field in self.meanings[name].0.iter().filter(|field| !field.is_horizontal()) {
                 self.fields_seen |= 1 << field as u32;
                 texts[field] = match as_cell(value) {
                     text if text.is_empty() => continue,
@@ -157,6 +174,9 @@ impl Parser<'_> {
         }
         let texts = self.cells(feature);
         let cells = &PerField(texts.0.each_ref().map(|text| text.as_bytes()));
+        let properties = feature["properties"].as_object().filter(|_| self.options.attributes != StoredColumns::None);
+        let stored = properties.into_iter().flatten().filter(|(name, _)| self.meanings[*name].1);
+        let attributes: &Vec<_> = &stored.filter_map(|(name, value)| attribute::from_json(name, value)).collect();
         let geometry = if is_bare { feature } else { &feature["geometry"] };
         let mut found = Vec::new();
         let mut others = false;
@@ -165,12 +185,12 @@ impl Parser<'_> {
             sink.note(location, if others { Irregularity::OtherGeometry } else { Irregularity::NoPosition });
             Ok(())
         } else if self.options.polygons {
-            sink.add(Feature { location, cells, shape: Shape::Polygons(&polygons(&found)?) })
+            sink.add(Feature { location, cells, shape: Shape::Polygons(&polygons(&found)?), attributes })
         } else if found.len() > 1 << 16 {
             bail!("the feature has more than the limit of 65,536 points");
         } else {
             let points = found.into_iter().map(point).collect::<Result<Vec<_>>>()?;
-            sink.add(Feature { location, cells, shape: Shape::Points(&points) })
+            sink.add(Feature { location, cells, shape: Shape::Points(&points), attributes })
         }
     }
 }

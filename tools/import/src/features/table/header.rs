@@ -25,6 +25,8 @@ pub(super) struct Header {
     pub dialect: Dialect,
     pub names: Vec<String>,
     pub columns: PerField<Option<usize>>,
+    /// The columns that are kept as attributes.
+    pub stored: Vec<usize>,
     pub position: Position,
     pub decimal: Decimal,
     /// The length of the unit of each column that a row under the header gives one for.
@@ -120,6 +122,7 @@ impl Header {
 
     fn from_candidate(header: Candidate, start: &[u8], whole: bool, options: &FeatureOptions) -> Result<Self> {
         header.check_named_columns(options)?;
+        options.attributes.check(header.names.iter().map(String::as_str)).map_err(|error| header.blame(error))?;
         let projected = options.crs.as_ref().is_some_and(|crs| !crs.is_geographic()) || options.local;
         let position = match header.positions(options)[..] {
             [] => {
@@ -184,7 +187,18 @@ impl Header {
         let decimal = decimal_mark(&start[end..], whole, header.dialect, &columns);
         let warnings = header.names.iter().filter_map(|name| unknown_unit(name, options, &columns)).collect();
         let body = Record { bytes: end..start.len(), line: lines + 1 };
-        Ok(Self { dialect: header.dialect, names: header.names, columns, position, decimal, units_m, body, warnings })
+        let stored = (0..header.names.len()).filter(|&at| options.attributes.includes(&header.names[at])).collect();
+        Ok(Self {
+            stored,
+            dialect: header.dialect,
+            names: header.names,
+            columns,
+            position,
+            decimal,
+            units_m,
+            body,
+            warnings,
+        })
     }
 }
 

@@ -7,9 +7,10 @@ use std::borrow::Cow;
 use std::io::{Chain, Cursor, Read};
 
 use glam::DVec2;
+use timberline_format::Attribute;
 
 use self::header::{Header, Position};
-use self::split::{Chunk, Chunks};
+use self::split::{Chunk, Chunks, Record};
 use super::chunks::in_parallel;
 use super::feature::{Cells, Feature, Irregularity, Location, Point, Shape, Sink};
 use super::field::{Field, PerField};
@@ -63,12 +64,22 @@ fn parse(schema: &Schema, header: &Header, chunk: &Chunk, mut sink: impl Sink) -
         for &(field, column) in &used {
             cells[field] = split.get(column).map_or(&[], |cell| cell);
         }
+        if row + 1 == chunk.first_row + chunk.records.len() as u64
+            && is_labelled_total(&split)
+            && sums_positions(schema, header, chunk)
+        {
+            continue;
+        }
         let added = if split.len() > width && split[width..].iter().any(|cell| !cell.is_empty()) {
             let error = Error::new(format!("the row has {} cells, and the header has {width}", split.len()));
             let delimiter = char::from(header.dialect.delimiter);
             Err(error.with_hint(format!("a value that holds {delimiter:?} must be in quotes")))
         } else {
-            add_row(&mut sink, schema, header.position, location, &cells)
+            let stored =
+                header.stored.iter().filter_map(|&at| Some((at, split.get(at).filter(|cell| !cell.is_empty())?)));
+            let attribute = |(at, cell): (usize, _)| Attribute::text(&header.names[at], decode(Cow::as_ref(cell)));
+            let attributes: Vec<_> = stored.map(attribute).collect();
+            add_row(&mut sink, schema, header.position, location, &cells, &attributes)
         };
         match added {
             Ok(true) if split.len() <= last_used => sink.note(location, Irregularity::ShortRow),
@@ -76,8 +87,7 @@ fn parse(schema: &Schema, header: &Header, chunk: &Chunk, mut sink: impl Sink) -
             // A comment, or the header again where two exports were joined. Neither is a row.
             _ if split[0].starts_with(b"#") && split.len() != width => {}
             Err(_) if split.iter().map(|cell| &**cell).eq(header.names.iter().map(String::as_bytes)) => {}
-            _ if split.iter().find(|cell| !cell.is_empty()).is_some_and(|cell| is_totals_label(cell))
-                && !has_position(schema, &cells) => {}
+            _ if is_labelled_total(&split) && !has_position(schema, &cells) => {}
             Ok(false) => sink.note(location, Irregularity::NoPosition),
             Err(error) => sink.reject(location, error)?,
         }
@@ -85,8 +95,8 @@ fn parse(schema: &Schema, header: &Header, chunk: &Chunk, mut sink: impl Sink) -
     sink.finish(chunk.text.len() as u64)
 }
 
-/// Whether a row that starts with this cell sums up the others.
-fn is_totals_label(cell: &[u8]) -> bool {
+/// Whether the row starts with a word that says that it sums up the others.
+fn is_labelled_total(row: &[Cow<[u8]>]) -> bool {
     const LABELS: [&str; 16] = [
         "total",
         "totals",
@@ -105,7 +115,24 @@ fn is_totals_label(cell: &[u8]) -> bool {
         "итого",
         "合計",
     ];
-    LABELS.contains(&decode(cell).to_lowercase().trim_end_matches([':', ' ']))
+    let first = row.iter().find(|cell| !cell.is_empty());
+    first.is_some_and(|cell| LABELS.contains(&decode(cell).to_lowercase().trim_end_matches([':', ' '])))
+}
+
+/// Whether the first coordinate of the chunk's last row is the sum of those above it.
+fn sums_positions(schema: &Schema, header: &Header, chunk: &Chunk) -> bool {
+    let field = if header.position == Position::LonLat { Field::Lon } else { Field::X };
+    let coordinate = |record: &Record| {
+        let cell = header.dialect.cells(&chunk.text[record.bytes.clone()]).nth(header.columns[field]?)?;
+        let mut cells = Cells::default();
+        cells[field] = &cell;
+        schema.number(&cells, field).ok()?
+    };
+    let Some((last, others)) = chunk.records.split_last().filter(|(_, others)| !others.is_empty()) else {
+        return false;
+    };
+    let sum: f64 = others.iter().filter_map(coordinate).sum();
+    coordinate(last).is_some_and(|total| (total - sum).abs() <= 0.01 + sum.abs() * 1e-9)
 }
 
 /// Whether the row has two coordinates, as a place that happens to be called "Total" does.
@@ -125,6 +152,7 @@ fn add_row(
     position: Position,
     location: Location,
     cells: &Cells,
+    attributes: &[Attribute],
 ) -> Result<bool> {
     let [east, north, up] = match position {
         Position::Grid(fields) => fields,
@@ -147,5 +175,5 @@ fn add_row(
     // Exporters write a height of 0 for points that have none.
     let own_z = own_z.filter(|&z| z != 0.0).map(|z| z * schema.height_unit_m());
     let point = Point { xy, z: schema.number(cells, up)?.or(own_z) };
-    sink.add(Feature { location, cells, shape: Shape::Points(&[point]) }).map(|()| true)
+    sink.add(Feature { location, cells, shape: Shape::Points(&[point]), attributes }).map(|()| true)
 }

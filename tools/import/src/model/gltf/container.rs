@@ -17,7 +17,7 @@ use crate::inputs::{Blob, Inputs, resolve};
 use crate::model::image_file::ImageFile;
 use crate::{limits, text};
 
-const EXTENSIONS: [&str; 14] = [
+const EXTENSIONS: [&str; 15] = [
     "EXT_mesh_gpu_instancing",
     "EXT_meshopt_compression",
     "EXT_texture_webp",
@@ -25,6 +25,7 @@ const EXTENSIONS: [&str; 14] = [
     "KHR_lights_punctual",
     "KHR_materials_emissive_strength",
     "KHR_materials_pbrSpecularGlossiness",
+    "KHR_materials_transmission",
     "KHR_materials_unlit",
     "KHR_mesh_quantization",
     "KHR_meshopt_compression",

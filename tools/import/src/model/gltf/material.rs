@@ -8,7 +8,7 @@ use timberline_scene::{AlphaMode, Map, Material, Wrap};
 use super::container::Container;
 use super::schema::{self, Entry, Id, TextureInfo, Triple, fault};
 use crate::error::Result;
-use crate::model::picture::{Picture, convert_specular};
+use crate::model::picture::{Channel, Picture, convert_specular, with_channel};
 use crate::model::specular::SpecularGlossiness;
 
 /// A primitive's material, and which of the file's UV sets its maps mean by 0 and 1.
@@ -56,9 +56,35 @@ pub(super) fn read(
         "BLEND" => AlphaMode::Blend,
         _ => return Err(fault(format_args!("{json}.alphaMode"), "expected OPAQUE, MASK or BLEND")),
     };
+    if let Some(given) = json.extensions.transmission.as_ref().filter(|it| it.transmission_factor > Some(0.0)) {
+        transmit(fraction(given.transmission_factor), map(&given.transmission_texture)?, &mut material);
+    }
     material.double_sided = json.double_sided;
     material.unlit = json.extensions.unlit.is_some();
     Ok((material, uv_sets))
+}
+
+/// Stands in for transmission by blending. Tinted, frosted and metallic glass lets less through.
+fn transmit(factor: f32, map: Option<Map<Picture>>, material: &mut Material<Picture>) {
+    // What a clean pane lets through, after the reflections at its two faces.
+    const CLEAR: f32 = 0.92;
+    // Beside a map, the factors are only its upper bounds.
+    let (metallic, roughness) =
+        if material.metallic_roughness_map.is_some() { (0.0, 0.0) } else { (material.metallic, material.roughness) };
+    let tint = material.base_color.truncate().dot(Vec3::new(0.2126, 0.7152, 0.0722)).min(1.0);
+    let passed = factor * CLEAR * (1.0 - metallic) * (1.0 - 0.5 * roughness) * tint.sqrt();
+    if passed <= 0.0 {
+        return;
+    }
+    material.alpha = AlphaMode::Blend;
+    match map {
+        None => material.base_color.w *= 1.0 - passed,
+        Some(map) => {
+            let opacity =
+                Channel { target: 3, source: Some(0), picture: map.texture.clone(), range: [1.0, 1.0 - passed] };
+            material.base_color_map = Some(with_channel(material.base_color_map.take(), map, opacity));
+        }
+    }
 }
 
 fn map(

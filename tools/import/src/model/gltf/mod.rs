@@ -3,7 +3,7 @@
 mod accessor;
 mod compression;
 mod container;
-mod document;
+mod file;
 mod material;
 mod primitive;
 mod rig;
@@ -11,6 +11,5 @@ mod scene;
 mod schema;
 mod skin;
 
-pub use document::{Document, refuse_other_formats};
+pub(super) use file::Gltf;
 pub use rig::Rigged;
-pub use scene::{MeshNode, Scene};

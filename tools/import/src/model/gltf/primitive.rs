@@ -7,12 +7,12 @@ use super::accessor::{self, Elements};
 use super::compression::Draco;
 use super::container::Container;
 use super::material;
-use super::scene::MeshNode;
 use super::schema::{self, Id, Mesh, Primitive, fault};
 use super::skin::Binder;
 use crate::error::{Result, bail};
 use crate::limits;
 use crate::model::geometry::Geometry;
+use crate::model::scene::MeshNode;
 use crate::model::surface::Surface;
 
 /// A primitive's attributes, wherever they are stored.
@@ -87,20 +87,21 @@ pub(super) fn surfaces(
     lod: usize,
     mut binder: Option<&mut Binder>,
 ) -> Result<Vec<Surface>> {
-    let (index, to_node) = node.lods[lod];
-    let mesh = file.json.get(Id::<Mesh>::new(index), "")?;
     let mut surfaces = Vec::new();
     let mut triangles = 0;
-    for (number, primitive) in mesh.primitives.iter().enumerate() {
-        let path = format!("{mesh}.primitives[{number}]");
-        let surface = read(file, primitive, &path, node, binder.as_deref_mut()).map_err(|error| error.at(&path))?;
-        let Some(mut surface) = surface else { continue };
-        triangles += surface.geometry.triangles();
-        if triangles > limits::TRIANGLES {
-            return Err(fault(&mesh, format!("it has more than the limit of {} triangles", limits::TRIANGLES)));
+    for (index, to_node) in &node.lods[lod] {
+        let mesh = file.json.get(Id::<Mesh>::new(*index), "")?;
+        for (number, primitive) in mesh.primitives.iter().enumerate() {
+            let path = format!("{mesh}.primitives[{number}]");
+            let surface = read(file, primitive, &path, node, binder.as_deref_mut()).map_err(|error| error.at(&path))?;
+            let Some(mut surface) = surface else { continue };
+            triangles += surface.geometry.triangles();
+            if triangles > limits::TRIANGLES {
+                return Err(fault(&mesh, format!("it has more than the limit of {} triangles", limits::TRIANGLES)));
+            }
+            surface.geometry.transform(to_node);
+            surfaces.push(surface);
         }
-        surface.geometry.transform(&to_node);
-        surfaces.push(surface);
     }
     Ok(surfaces)
 }

@@ -10,11 +10,12 @@ use timberline_spatial::Aabb;
 use super::accessor::floats;
 use super::container::Container;
 use super::primitive;
-use super::scene::{self, Hierarchy, Scene, local_transform, unit_rotation};
+use super::scene::{self, Hierarchy, local_transform, unit_rotation};
 use super::schema::{self, Animation, Entry, Node, fault};
 use super::skin::Binder;
 use crate::error::{Result, bail};
 use crate::limits;
+use crate::model::scene::Scene;
 use crate::model::surface::Surface;
 
 /// An animated model, before it is baked.

@@ -1,7 +1,6 @@
 //! The node hierarchy, flattened.
 
-use std::collections::{HashMap, hash_map};
-use std::sync::Arc;
+use std::collections::{BTreeSet, HashMap, hash_map};
 
 use glam::{DAffine3, DMat4, DQuat, DVec3, DVec4, Vec3};
 use timberline_scene::{Light, Spot};
@@ -11,40 +10,18 @@ use super::container::Container;
 use super::schema::{self, Attributes, Entry, Id, Node, Skin, fault};
 use crate::error::Result;
 use crate::limits;
+use crate::model::scene::{MeshNode, Scene};
 
-/// The default scene of a file.
-#[derive(Default)]
-pub struct Scene {
-    /// In the order of the file.
-    pub nodes: Vec<MeshNode>,
-    /// In the scene's space, with their node's index as `id`. A `range_m` of 0 is none given.
-    pub lights: Vec<Light>,
-}
+/// The coarser levels of one node that are read.
+const MAX_LEVELS: usize = 16;
 
-/// A node that draws a mesh.
-pub struct MeshNode {
-    /// Among the file's nodes.
-    pub index: usize,
-    /// Its own name.
-    pub name: Option<String>,
-    /// Its mesh's name, or `mesh` and a number.
-    pub mesh_name: String,
-    /// The mesh, then its authored coarser levels, each with the transform into this node's space.
-    pub lods: Vec<(usize, DAffine3)>,
-    /// Into the scene's space: one for each instance.
-    pub transforms: Vec<DAffine3>,
-    pub(super) weights: Vec<f32>,
-    /// The determinant of its transform is negative, so its front faces wind clockwise.
-    pub(super) is_mirrored: bool,
-    pub(super) joints: Option<Arc<[DAffine3]>>,
-}
-
-impl MeshNode {
-    /// The same for nodes that draw the same geometry.
-    pub fn geometry_key(&self) -> (usize, Vec<u32>, Option<usize>) {
-        let own = self.joints.is_some() || self.lods.len() > 1;
-        (self.lods[0].0, self.weights.iter().map(|weight| weight.to_bits()).collect(), own.then_some(self.index))
-    }
+/// What is made of `MSFT_lod`.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Levels {
+    /// A node and all below it are one mesh, which each level replaces as a whole.
+    Authored,
+    /// The coarser levels are left out, and every node stays apart, so that each can move.
+    Finest,
 }
 
 pub(super) fn unit_rotation(rotation: Option<[f64; 4]>) -> DQuat {
@@ -114,7 +91,7 @@ impl Hierarchy {
 
     /// `roots` and all below them, each once, in the order of the file.
     fn below(&self, mut roots: Vec<usize>) -> Vec<usize> {
-        let mut found = std::collections::BTreeSet::new();
+        let mut found = BTreeSet::new();
         while let Some(node) = roots.pop() {
             if found.insert(node) {
                 roots.extend(&self.children[node]);
@@ -122,10 +99,33 @@ impl Hierarchy {
         }
         found.into_iter().collect()
     }
+
+    /// The meshes of a node and of the rigid nodes below it, each with its node and its transform into the first's parent.
+    fn meshes_below(&self, file: &Container, root: usize) -> Result<Vec<(usize, usize, DAffine3)>> {
+        let mut meshes = Vec::new();
+        let mut pending = vec![(root, local_transform(&self.nodes[root]))];
+        while let Some((index, transform)) = pending.pop() {
+            let node = &self.nodes[index];
+            let is_rigid = node.skin.is_none()
+                && node.extensions.instancing.attributes.is_none()
+                && node.extensions.lod.ids.is_empty();
+            if index == root || is_rigid {
+                let mesh = node.mesh.map(|id| file.json.index(id, format_args!("{node}.mesh"))).transpose()?;
+                meshes.extend(mesh.map(|mesh| (index, mesh, transform)));
+                pending.extend(
+                    self.children[index]
+                        .iter()
+                        .rev()
+                        .map(|&child| (child, transform * local_transform(&self.nodes[child]))),
+                );
+            }
+        }
+        Ok(meshes)
+    }
 }
 
 /// The default scene.
-pub(super) fn read(file: &Container) -> Result<Scene> {
+pub(super) fn read(file: &Container, levels: Levels) -> Result<Scene> {
     let json = &file.json;
     let hierarchy = Hierarchy::read(file)?;
     let indices = |ids: &[Id<Node>], referrer: &dyn std::fmt::Display| {
@@ -144,29 +144,47 @@ pub(super) fn read(file: &Container) -> Result<Scene> {
     let mut scene = Scene::default();
     let mut placements = 0;
     let mut meshes = HashMap::new();
-    for index in hierarchy.below(roots).into_iter().filter(|node| lod_nodes.binary_search(node).is_err()) {
+    let shown: Vec<usize> =
+        hierarchy.below(roots).into_iter().filter(|node| lod_nodes.binary_search(node).is_err()).collect();
+    let has_levels = |index: usize| {
+        levels == Levels::Authored
+            && !coarser[index].is_empty()
+            && local_transform(&hierarchy.nodes[index]).inverse().is_finite()
+    };
+    let mut absorbed = BTreeSet::new();
+    for &index in shown.iter().filter(|&&index| has_levels(index)) {
+        absorbed.extend(
+            hierarchy.meshes_below(file, index)?.into_iter().map(|(node, ..)| node).filter(|&node| node != index),
+        );
+    }
+    for index in shown {
         let node = &hierarchy.nodes[index];
         let global = hierarchy.global[index];
         if let Some(extension) = &node.extensions.light {
             scene.lights.extend(light(file, extension.light, node, &global)?);
         }
-        let Some(id) = node.mesh else {
-            if !coarser[index].is_empty() {
-                file.warn("MSFT_lod on a node with no mesh of its own is ignored, and LODs are made instead");
-            }
-            continue;
-        };
-        let mesh = match meshes.entry(json.index(id, format_args!("{node}.mesh"))?) {
-            hash_map::Entry::Occupied(known) => known.into_mut(),
-            hash_map::Entry::Vacant(new) => new.insert(json.get(id, node)?),
-        };
-        let mut lods = vec![(mesh.index, DAffine3::IDENTITY)];
-        for level in coarser[index].iter().map(|&level| &hierarchy.nodes[level]) {
-            let to_node = local_transform(node).inverse() * local_transform(level);
-            if let Some(mesh) = level.mesh.filter(|_| to_node.is_finite()) {
-                lods.push((json.index(mesh, format_args!("{level}.mesh"))?, to_node));
-            }
+        let own =
+            node.mesh.filter(|_| !absorbed.contains(&index)).map(|id| json.index(id, format_args!("{node}.mesh")));
+        let mut lods = vec![Vec::from_iter(own.transpose()?.map(|mesh| (mesh, DAffine3::IDENTITY)))];
+        if has_levels(index) {
+            let to_node = local_transform(node).inverse();
+            let placed = |(owner, mesh, to_parent)| {
+                (mesh, if owner == index { DAffine3::IDENTITY } else { to_node * to_parent })
+            };
+            let level = |root| Ok(hierarchy.meshes_below(file, root)?.into_iter().map(placed).collect::<Vec<_>>());
+            lods = [index]
+                .iter()
+                .chain(coarser[index].iter().take(MAX_LEVELS))
+                .copied()
+                .map(level)
+                .collect::<Result<_>>()?;
+            lods.retain(|level| !level.is_empty());
         }
+        let Some(&(first, _)) = lods.first().and_then(|level| level.first()) else { continue };
+        let mesh = match meshes.entry(first) {
+            hash_map::Entry::Occupied(known) => known.into_mut(),
+            hash_map::Entry::Vacant(new) => new.insert(json.get(Id::<schema::Mesh>::new(first), node)?),
+        };
         // From the skin's bind pose to the pose that the nodes are saved in, in the scene's space.
         let posed = |(joint, inverse): (usize, DAffine3)| hierarchy.global[joint] * inverse;
         let joints =
@@ -187,6 +205,7 @@ pub(super) fn read(file: &Container) -> Result<Scene> {
             mesh_name: mesh.name.clone().unwrap_or_else(|| format!("mesh{}", mesh.index)),
             lods,
             transforms,
+            attributes: Vec::new(),
             weights: node.weights.as_ref().unwrap_or(&mesh.weights).clone(),
             is_mirrored: global.matrix3.determinant() < 0.0,
             joints,

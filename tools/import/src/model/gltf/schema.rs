@@ -370,8 +370,17 @@ pub(super) struct MaterialExtensions {
     pub specular_glossiness: Option<SpecularGlossiness>,
     #[serde(rename = "KHR_materials_emissive_strength")]
     pub emissive: Option<EmissiveStrength>,
+    #[serde(rename = "KHR_materials_transmission")]
+    pub transmission: Option<Transmission>,
     #[serde(rename = "KHR_materials_unlit")]
     pub unlit: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Transmission {
+    pub transmission_factor: Option<f32>,
+    pub transmission_texture: Option<TextureInfo>,
 }
 
 #[derive(Deserialize)]
