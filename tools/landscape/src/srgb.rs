@@ -27,5 +27,6 @@ pub fn encode(color: Vec3, alpha: f32) -> [u8; 4] {
 /// Numbers from 0 to 1 as bytes, with no curve.
 #[inline]
 pub fn unorm(values: [f32; 4]) -> [u8; 4] {
-    values.map(|x| (x * 255.0 + 0.5) as u8)
+    let byte = |x: f32| (x * 255.0 + 0.5) as u8;
+    [byte(values[0]), byte(values[1]), byte(values[2]), byte(values[3])]
 }

@@ -3,7 +3,7 @@
 //! Level 0 has every sample, and each level above has every second sample of the one below. A *tile* is the unit of
 //! streaming and a *patch* the unit of drawing. Samples past the north and east edges repeat the last one.
 
-use glam::{DVec2, UVec2};
+use glam::{DVec2, UVec2, Vec4};
 
 /// The quads along a tile's edge.
 pub const TILE_QUADS: u32 = 128;
@@ -96,8 +96,9 @@ impl Grid {
 
     /// The height within a quad whose corners, in the order south-west, south-east, north-west, north-east, have these
     /// heights; and its rise across the quad. As when it is drawn, a diagonal from the south-west splits it.
+    #[inline]
     pub fn interpolate(corners: [f32; 4], across: DVec2) -> (f64, DVec2) {
-        let [sw, se, nw, ne] = corners.map(f64::from);
+        let [sw, se, nw, ne] = Vec4::from(corners).as_dvec4().to_array();
         let rise = if across.x >= across.y { DVec2::new(se - sw, ne - se) } else { DVec2::new(ne - nw, nw - sw) };
         (sw + rise.dot(across), rise)
     }

@@ -52,7 +52,9 @@ pub fn rows_where(world: &World, conditions: &[Condition]) -> Result<impl Fn(Ori
         }
         conditions.iter().all(|condition| condition.holds(row))
     })?;
-    if let Some(Condition { key, .. }) = conditions.iter().find(|it| names.iter().all(|name| name.to_lowercase() != it.key)) {
+    if let Some(Condition { key, .. }) =
+        conditions.iter().find(|it| names.iter().all(|name| name.to_lowercase() != it.key))
+    {
         let known: Vec<_> = names.iter().take(40).collect();
         return Err(Failure::Error(format!(
             "no placement has the attribute {key:?}; the world has {known:?}, and a source's `attributes` key stores more"

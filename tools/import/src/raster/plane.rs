@@ -58,7 +58,7 @@ impl<T: Copy + Send + Sync> Plane<T> {
     /// The values at a position and at its neighbours in the next column, the next row, and both.
     #[inline]
     pub fn corners(&self, at: IVec2) -> [T; 4] {
-        [IVec2::ZERO, IVec2::X, IVec2::Y, IVec2::ONE].map(|step| self.clamped(at + step))
+        [self.clamped(at), self.clamped(at + IVec2::X), self.clamped(at + IVec2::Y), self.clamped(at + IVec2::ONE)]
     }
 
     /// Interpolates linearly between the numbers that values stand for. Values lie at whole coordinates.
@@ -76,15 +76,20 @@ impl<T: Copy + Send + Sync> Plane<T> {
 
 impl Plane<f32> {
     /// Interpolates with Catmull-Rom splines, which pass through the values and keep summits.
+    #[inline]
     pub fn bicubic(&self, at: DVec2) -> f32 {
         let at = at.max(DVec2::ZERO).min((self.size - 1).as_dvec2());
         let cell = at.as_ivec2();
         let within = (at - cell.as_dvec2()).as_vec2();
+        if within == Vec2::ZERO {
+            return self.clamped(cell);
+        }
         let spline = |t: f32, [a, b, c, d]: [f32; 4]| {
             b + 0.5 * t * (c - a + t * (2.0 * a - 5.0 * b + 4.0 * c - d + t * (3.0 * (b - c) + d - a)))
         };
-        let row = |dy| spline(within.x, [-1, 0, 1, 2].map(|dx| self.clamped(cell + IVec2::new(dx, dy))));
-        spline(within.y, [-1, 0, 1, 2].map(row))
+        let value = |dx, dy| self.clamped(cell + IVec2::new(dx, dy));
+        let row = |dy| spline(within.x, [value(-1, dy), value(0, dy), value(1, dy), value(2, dy)]);
+        spline(within.y, [row(-1), row(0), row(1), row(2)])
     }
 
     /// The rise from one value to the next, each way.

@@ -60,7 +60,8 @@ impl TileMaps {
 
     /// A region of the level above.
     fn halved(&self, region: Region) -> Self {
-        let decode = |texel: [u8; 4]| Vec4::from(texel.map(f32::from)) / 255.0;
+        let decode =
+            |texel: [u8; 4]| Vec4::new(texel[0].into(), texel[1].into(), texel[2].into(), texel[3].into()) / 255.0;
         Self {
             heights: Window::from_fn(region, |at| self.heights.clamped(at.as_ivec2() * 2)),
             surface: self.surface.halved(region, decode, |mean| srgb::unorm(mean.into())),
