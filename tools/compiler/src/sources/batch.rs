@@ -158,39 +158,45 @@ impl<'a> Batch<'a> {
     fn add_footprint(&mut self, location: Location, cells: &Cells, polygons: &[Polygon]) -> Result<()> {
         let Pass { rules, locator, target, .. } = self.pass;
         let ring = |ring: &Vec<Point>| ring.iter().map(|corner| locator.locate(corner.xy)).collect();
-        let located = polygons.iter().map(|rings| rings.iter().map(ring).collect()).collect::<Result<_>>()?;
+        let located: Vec<Vec<Vec<DVec2>>> =
+            polygons.iter().map(|rings| rings.iter().map(ring).collect()).collect::<Result<_>>()?;
+        let corners = || polygons.iter().flatten().flatten();
+        let written = corners().last().map_or(DVec2::ZERO, |corner| corner.xy);
+        let Some(Target { sources, intake, .. }) = target else {
+            // The pass that looks for the origin has degrees, in which a house has no area to speak of.
+            let corner = located.iter().flatten().flatten().last();
+            corner.into_iter().for_each(|&corner| self.statistics.note_position(location, written, corner));
+            return Ok(());
+        };
         let Some((mut footprint, middle)) = Footprint::new(located) else {
             self.note(location, Irregularity::NoPosition);
             return Ok(());
         };
-        let corners = || polygons.iter().flatten().flatten();
-        if let Some(Target { sources, intake, .. }) = target {
-            let row = self.identify(intake, location, cells)?;
-            let range = |[low, high]: [f64; 2], z: f64| [low.min(z), high.max(z)];
-            let empty = [f64::INFINITY, f64::NEG_INFINITY];
-            // Exporters write a height of 0 for outlines that have none.
-            let own = Some(corners().filter_map(|corner| rules.schema.geometry_height(corner.z)).fold(empty, range));
-            let own = own.filter(|&range| range != empty && range != [0.0; 2]);
-            let level = |z: f64| [z; 2];
-            let given = rules.schema.number(cells, Field::Z)?.map(level).or(own);
-            let given = given.or_else(|| rules.default(Field::Z, row.guid).map(level));
-            // On a slope the walls reach down to the lowest corner, and the height counts from the middle of the slope.
-            let on_ground =
-                |found, corner: glam::Vec2| Ok::<_, Error>(range(found, (sources.ground)(middle + corner.as_dvec2())?));
-            let [low, high] = given.map_or_else(|| footprint.corners().try_fold(empty, on_ground), Ok)?;
-            let height_m = rules.height(cells, row.guid)?.unwrap_or(DEFAULT_HEIGHT_M) + (high - low) / 2.0;
-            if low.abs().max(height_m) > limits::COORDINATE_M {
-                bail!("the building reaches further than the limit of {:e} m", limits::COORDINATE_M);
-            }
-            footprint.height_m = (height_m as f32).max(0.001);
-            let position = middle.extend(low + rules.source.z_offset_m).into();
-            let row = intake.footprint(Row { position, ..row }, &footprint)?;
-            if given.is_none() {
-                intake.sieve.note_grounded(&row);
-            }
-            self.rows.push(row);
+        let row = self.identify(intake, location, cells)?;
+        let range = |[low, high]: [f64; 2], z: f64| [low.min(z), high.max(z)];
+        let empty = [f64::INFINITY, f64::NEG_INFINITY];
+        // Exporters write a height of 0 for outlines that have none.
+        let own = Some(corners().filter_map(|corner| rules.schema.geometry_height(corner.z)).fold(empty, range));
+        let own = own.filter(|&range| range != empty && range != [0.0; 2]);
+        let level = |z: f64| [z; 2];
+        let given = rules.schema.number(cells, Field::Z)?.map(level).or(own);
+        let given = given.or_else(|| rules.default(Field::Z, row.guid).map(level));
+        // On a slope the walls reach down to the lowest corner, and the height counts from the middle of the slope.
+        let on_ground =
+            |found, corner: glam::Vec2| Ok::<_, Error>(range(found, (sources.ground)(middle + corner.as_dvec2())?));
+        let [low, high] = given.map_or_else(|| footprint.corners().try_fold(empty, on_ground), Ok)?;
+        let height_m = rules.height(cells, row.guid)?.unwrap_or(DEFAULT_HEIGHT_M) + (high - low) / 2.0;
+        if low.abs().max(height_m) > limits::COORDINATE_M {
+            bail!("the building reaches further than the limit of {:e} m", limits::COORDINATE_M);
         }
-        self.statistics.note_position(location, corners().last().map_or(DVec2::ZERO, |corner| corner.xy), middle);
+        footprint.height_m = (height_m as f32).max(0.001);
+        let position = middle.extend(low + rules.source.z_offset_m).into();
+        let row = intake.footprint(Row { position, ..row }, &footprint)?;
+        if given.is_none() {
+            intake.sieve.note_grounded(&row);
+        }
+        self.rows.push(row);
+        self.statistics.note_position(location, written, middle);
         Ok(())
     }
 }
