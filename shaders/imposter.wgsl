@@ -197,11 +197,18 @@ fn fragment(in: Varyings) -> Output {
     let middle = start.xy - slant * start.z;
 
     // The shape atlas holds coverage and nearness.
-    var guess = texel_at(metallic_roughness_maps, tags.y, atlas_uv(frame, frames, middle), mips.w).y;
-    // What stands well before the middle lies elsewhere in the picture. On a small card that is under a pixel away.
-    if in.toward.w > 32.0 {
-        let front = texel_at(metallic_roughness_maps, tags.y, atlas_uv(frame, frames, middle + slant * 0.6), mips.w);
-        guess = select(guess, front.y, front.x > 0.0 && front.y > 0.3);
+    // What stands well before the middle lies elsewhere in the picture, so a large card looks there first. On a small
+    // card that is under a pixel away.
+    var guess = 0.0;
+    var is_front = in.toward.w > 32.0;
+    loop {
+        let at = middle + slant * select(0.0, 0.6, is_front);
+        let found = texel_at(metallic_roughness_maps, tags.y, atlas_uv(frame, frames, at), mips.w);
+        guess = found.y;
+        if !is_front || (found.x > 0.0 && found.y > 0.3) {
+            break;
+        }
+        is_front = false;
     }
     let in_frame = middle + slant * guess;
     let uv = atlas_uv(frame, frames, in_frame);
