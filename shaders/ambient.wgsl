@@ -3,7 +3,7 @@
 #include "environment.wgsl"
 
 @group(1) @binding(0) var<storage, read_write> ambient: array<vec4f, 9>;
-// Not in workgroup memory, where naga's arrays fail validation.
+// Each thread's sum.
 @group(1) @binding(1) @coherent var<storage, read_write> sums: array<array<vec3f, LANES>, 9>;
 
 const DIRECTIONS = 2048u;

@@ -17,7 +17,7 @@ struct Adaptation {
 
 @group(1) @binding(0) var meter: texture_2d<f32>;
 @group(1) @binding(1) var<storage, read_write> metering: Metering;
-// Not in workgroup memory, where naga's arrays fail validation.
+// Each column's sum.
 @group(1) @binding(2) @coherent var<storage, read_write> columns: array<vec2f, COLUMNS>;
 var<immediate> adaptation: Adaptation;
 

@@ -4,6 +4,11 @@ use std::fmt;
 
 use naga::back::spv;
 
+const HEADER_WORDS: usize = 5;
+
+/// The first word of an `OpDecorate` with one number.
+pub const DECORATE_WITH_A_NUMBER: u32 = 4 << 16 | 71;
+
 /// Why a shader does not compile, with the file and line.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ShaderError(pub(crate) String);
@@ -115,10 +120,43 @@ impl Expanded {
                 let entry = spv::PipelineOptions { shader_stage, entry_point: name.into() };
                 *code = spv::write_vec(&module, &validate(&module)?, &options, Some(&entry))
                     .map_err(|error| self.error(None, error.to_string()))?;
+                *code = without_workgroup_strides(code);
             }
         }
         Ok(stages)
     }
+}
+
+/// The instructions of a SPIR-V module, each with its first word.
+pub fn instructions(code: &[u32]) -> impl Iterator<Item = &[u32]> {
+    let mut rest = code.get(HEADER_WORDS..).unwrap_or_default();
+    std::iter::from_fn(move || rest.split_off(..(*rest.first()? >> 16) as usize))
+}
+
+/// naga gives every array type a stride, which Vulkan forbids in workgroup memory. This takes it off the types that are
+/// used nowhere else.
+fn without_workgroup_strides(code: &[u32]) -> Vec<u32> {
+    const TYPE_ARRAY: u32 = 4 << 16 | 28;
+    const TYPE_RUNTIME_ARRAY: u32 = 3 << 16 | 29;
+    const TYPE_STRUCT_OPCODE: u32 = 30;
+    const TYPE_POINTER: u32 = 4 << 16 | 32;
+    const WORKGROUP: u32 = 4;
+    const ARRAY_STRIDE: u32 = 6;
+    let mut in_workgroup = Vec::new();
+    let mut elsewhere = Vec::new();
+    for instruction in instructions(code) {
+        match *instruction {
+            [TYPE_POINTER, _, WORKGROUP, pointee] => in_workgroup.push(pointee),
+            [TYPE_POINTER, _, _, used] | [TYPE_ARRAY | TYPE_RUNTIME_ARRAY, _, used, ..] => elsewhere.push(used),
+            [first, _, ref members @ ..] if first & 0xffff == TYPE_STRUCT_OPCODE => elsewhere.extend(members),
+            _ => {}
+        }
+    }
+    let is_kept = |instruction: &&[u32]| match **instruction {
+        [DECORATE_WITH_A_NUMBER, id, ARRAY_STRIDE, _] => !in_workgroup.contains(&id) || elsewhere.contains(&id),
+        _ => true,
+    };
+    code[..HEADER_WORDS].iter().chain(instructions(code).filter(is_kept).flatten()).copied().collect()
 }
 
 /// Every set of defines that the `#variants` lines of `source` allow, each sorted.

@@ -17,8 +17,8 @@ mod compiler;
 use std::borrow::Cow;
 use std::ops::Range;
 
-use compiler::Expanded;
 pub use compiler::ShaderError;
+use compiler::{DECORATE_WITH_A_NUMBER, Expanded, instructions};
 
 struct Built {
     name: &'static str,
@@ -56,14 +56,10 @@ impl Code {
 
 /// A stage's SPIR-V declares only the variables that it uses, so their decorations tell.
 fn used_bindings(code: &[u32], group: u32) -> u64 {
-    const HEADER_WORDS: usize = 5;
-    const DECORATE_WITH_A_NUMBER: u32 = 4 << 16 | 71;
     const BINDING: u32 = 33;
     const DESCRIPTOR_SET: u32 = 34;
-    let next = |rest: &&'_ [u32]| rest.first().map(|opcode| (opcode >> 16) as usize);
-    let instructions = || std::iter::successors(code.get(HEADER_WORDS..), |rest| rest.get(next(rest)?..));
     let decorated = |decoration| {
-        instructions().filter_map(move |instruction| match *instruction {
+        instructions(code).filter_map(move |instruction| match *instruction {
             [DECORATE_WITH_A_NUMBER, id, kind, number, ..] if kind == decoration => Some((id, number)),
             _ => None,
         })

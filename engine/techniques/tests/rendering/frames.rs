@@ -259,3 +259,12 @@ fn the_default_quality_follows_the_kind_of_device() {
         assert_eq!(Quality::default_for(&device), quality);
     }
 }
+
+/// The newer validation layer refuses a stride on an array in workgroup memory, which the cull's sums use.
+#[test]
+fn the_pipelines_of_culling_on_the_gpu_validate() {
+    let mut stage = Stage::new([0.0, -6.0, 2.0], [0.0; 3]);
+    let mut renderer = renderer("culling=gpu shadows=off");
+    frame(&mut renderer, stage.ground(0.5));
+    assert_eq!(renderer.stats().triangles, 12);
+}
