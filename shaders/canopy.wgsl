@@ -90,7 +90,7 @@ fn fragment(in: Varyings) -> Output {
     return write_surface(plain_surface(vec3f(0.0), -view.forward), position + view.forward * along_m, vec3f(0.0), vec2u(0u));
 }
 #else
-@fragment
+@fragment @early_depth_test(less_equal)
 fn fragment(in: Varyings) -> Output {
     if in.position.w <= 0.0 {
         discard;
@@ -111,6 +111,8 @@ fn fragment(in: Varyings) -> Output {
     surface.albedo *= max(surface.sun_visibility * relief, 1.0);
     surface.sun_visibility *= relief;
     surface.occlusion = saturate(surface.occlusion * (0.6 + 0.4 * relief));
-    return write_surface(surface, position, vec3f(0.0), vec2u(0u));
+    var out = write_surface(surface, position, vec3f(0.0), vec2u(0u));
+    out.depth = min(out.depth, in.clip.z);
+    return out;
 }
 #endif
