@@ -16,10 +16,10 @@
 #include "gbuffer.wgsl"
 
 // As a share of the height of the tallest tree there.
-const SHEET_HEIGHT = 0.5;
+const SHEET_HEIGHT = 0.55;
 // A solid crown does not shade the side of it that faces the sun, though loose leaves shade each other. So in a shadow
 // map a crown lies deeper, by up to this share of that height.
-const SHADOW_SUNK = 0.27;
+const SHADOW_SUNK = 0.22;
 
 @vertex
 fn vertex(in: MeshVertex, @builtin(instance_index) instance: u32) -> Varyings {
@@ -73,8 +73,8 @@ fn fragment(in: Varyings) -> Output {
     }
     // The metres of ray to each metre of height above the ground.
     let slant = min(abs(normal.z / dot(normal, view.forward)), 8.0);
-    let per_m2 = SPACING_GAIN * square(crown.r) * canopy.peak_per_m2 * trees_left(texel) * share;
-    let passed_m2 = -log(1.0 - chance.z * 0.998) / max(per_m2 * slant, 1e-12);
+    let per_m2 = square(crown.r) * canopy.peak_per_m2 * trees_left(texel) * share;
+    let passed_m2 = depth_passed(chance.z) / max(per_m2 * slant, 1e-12);
     let row = profile_row(crown, view.forward.z, chance.w);
     var column = HEIGHT_BANDS * BAND_POINTS / 2u;
     if passed_m2 >= profile_number(column * 2u - 1u, row) {
@@ -85,7 +85,7 @@ fn fragment(in: Varyings) -> Output {
     }
     let top_m = crown.g * canopy.tallest_m;
     let height = 1.0 - f32(column) / f32(HEIGHT_BANDS * BAND_POINTS);
-    let sunk_m = top_m * SHADOW_SUNK * max(solidity(row), 0.36) * saturate(height * 3.0);
+    let sunk_m = top_m * SHADOW_SUNK * max(solidity(row), 0.42) * saturate(height * 3.0);
     let along_m = (in.position.w - height * top_m) * slant + sunk_m;
     return write_surface(plain_surface(vec3f(0.0), -view.forward), position + view.forward * along_m, vec3f(0.0), vec2u(0u));
 }
@@ -105,7 +105,7 @@ fn fragment(in: Varyings) -> Output {
     let in_maps = f32(view.shadow_end_m > 0.0) - beyond_shadow_maps(position);
     var surface = surface_at(hit, crown, toward, in.clip.xy, in_maps);
     // Fitted to woods of meshes: loose leaves that are seen from the side get more sun than the maps say, and from above less.
-    let loose = (1.0 - solidity(hit.row)) * in_maps * (0.12 - 0.38 * min(abs(toward.z), 0.5));
+    let loose = (1.0 - solidity(hit.row)) * in_maps * (0.12 - 0.42 * min(abs(toward.z), 0.5));
     let relief = relief_at(in, crown, position) * (1.0 + loose);
     // Sun visibility is stored up to 1.
     surface.albedo *= max(surface.sun_visibility * relief, 1.0);

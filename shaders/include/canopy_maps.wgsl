@@ -7,8 +7,6 @@ const ELEVATIONS = 5u;
 const HEIGHT_BANDS = 8u;
 const BAND_POINTS = 64u;
 
-// Trees keep their distance, so their crowns overlap less, and hide more, than if they stood wholly at random.
-const SPACING_GAIN = 1.08;
 // As a share of the height of the tallest tree that can grow.
 const CROWN_WIDTH = 0.17;
 
@@ -68,6 +66,13 @@ fn solidity(row: u32) -> f32 {
 fn profile_row(crown: vec4f, slope: f32, chance: f32) -> u32 {
     let elevation = min(u32(abs(slope) * f32(ELEVATIONS - 1u) + chance), ELEVATIONS - 1u);
     return (u32(crown.b * 255.0 + 0.5) * ELEVATIONS + elevation) * 3u;
+}
+
+// The optical depth that a ray passes, for a chance from 0 to 1. Trees keep their distance, so where crowns meet they
+// overlap less, and hide more, than if they stood wholly at random.
+fn depth_passed(chance: f32) -> f32 {
+    let at_random = -log(max(1.0 - chance, 1e-3));
+    return at_random / (1.08 + 0.25 * min(at_random, 1.0));
 }
 
 // The share of the forest's trees that the canopy stands in for at a position.

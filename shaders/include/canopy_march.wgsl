@@ -55,7 +55,7 @@ fn march(in: Varyings, direction: vec3f, luck: f32, seed: u32) -> Hit {
     let texel_step_m = texel_m / max(length(direction.xy), 1e-3);
 
     let chance = random4(seed + 2u).x;
-    var budget = -log(max(1.0 - luck, 1e-4));
+    var budget = depth_passed(luck);
     var hit = Hit(-1.0, 0.0, 0u);
     var along_m = 0.0;
     var above_m = in.position.w;
@@ -84,7 +84,7 @@ fn march(in: Varyings, direction: vec3f, luck: f32, seed: u32) -> Hit {
             let height_m = max(crown.g, 1e-3) * canopy.tallest_m;
             let row = profile_row(crown, direction.z, chance);
             let span = vec2f(above_m, next_above_m) / height_m;
-            let depth = SPACING_GAIN * per_m2 * outline_density(row, span.x, span.y) * step_m / height_m;
+            let depth = per_m2 * outline_density(row, span.x, span.y) * step_m / height_m;
             if depth > budget {
                 // The crowns lie in the part of the step that is between the ground and their tops.
                 let height = mix(saturate(span.x), saturate(span.y), budget / depth);
