@@ -1,13 +1,16 @@
 //! Which models of a set the held cells use, and how finely.
 
+use smallvec::{SmallVec, smallvec};
 use timberline_spatial::DAabb;
 
 use super::cells::{HeldCell, ModelUse};
 use crate::managers::models::StreamedSet;
 use crate::stream::{Focus, Priority, Stream};
 
-/// In flight, what a cell asks of its models holds until the viewpoints have gone this share of its distance.
-pub(super) const LEAD: f32 = 0.12;
+/// In flight, what a cell asks of its models holds until the viewpoints have gone this share of its distance, and
+/// at least the second.
+const LEAD: f32 = 0.12;
+const LEAST_LEAD_M: f32 = 16.0;
 
 /// What the cells have asked of one set since it was last [reset](Self::reset). It only rises in between.
 #[derive(Default)]
@@ -17,7 +20,7 @@ pub(super) struct Demand {
     pub refines: bool,
     /// For each model, the most pixels to a unit, and up to how many the last want holds. Both are negative if no cell
     /// uses it.
-    px_per_m: Vec<[f32; 2]>,
+    px_per_m: SmallVec<[[f32; 2]; 2]>,
     /// A model that a cell names and the set lacks.
     stray: Option<u32>,
     /// For each of its meshes and then its materials, whether an introduced model has it.
@@ -30,7 +33,7 @@ impl Demand {
     /// Follows the set's arrival.
     pub fn fit(&mut self, streamed: &StreamedSet) {
         let Some(set) = streamed.set() else { return };
-        self.px_per_m = vec![[-1.0; 2]; set.models.len()];
+        self.px_per_m = smallvec![[-1.0; 2]; set.models.len()];
         self.introduced = vec![false; set.meshes.len() + set.materials.len()];
         self.refines = set.textures.iter().any(|chain| chain.levels.len() > 1)
             || set.models.iter().any(|model| model.lods.len() > 1);
@@ -105,24 +108,31 @@ pub(super) struct Scale<'a> {
     held: &'a HeldCell,
     /// The pixels that a metre covers anywhere in the cell, or `None` if a viewpoint is so near that its models differ.
     from_afar: Option<f32>,
-    /// From the nearest viewpoint.
-    pub distance_m: f32,
+    /// What its models' boxes are grown by, and their sizes multiplied by, to allow for the flight.
+    grown_m: f64,
+    factor: f32,
+    /// How far the viewpoints may go before that is too little.
+    pub holds_for_m: f32,
 }
 
 impl<'a> Scale<'a> {
-    pub fn new(held: &'a HeldCell, focus: &'a Focus) -> Self {
+    pub fn new(held: &'a HeldCell, focus: &'a Focus, leads: bool) -> Self {
         let reach = held.record.reach.get();
         let distances_m = focus.viewpoints.iter().map(|viewpoint| viewpoint.distances(&reach).needed_m);
         let distance_m = distances_m.fold(f32::MAX, f32::min);
         let is_far = f64::from(distance_m).powi(2) >= reach.size().length_squared();
+        let holds_for_m = if leads { (distance_m * LEAD).max(LEAST_LEAD_M) } else { 0.0 };
+        let grown_m = if leads && distance_m * LEAD < LEAST_LEAD_M { LEAST_LEAD_M.into() } else { 0.0 };
+        let factor = if leads && grown_m == 0.0 { 1.0 / (1.0 - LEAD) } else { 1.0 };
         // A cell that is only prefetched asks for no more than the coarsest.
-        let from_afar = if held.priority.needed { is_far.then(|| focus.px_per_m(&reach)) } else { Some(0.0) };
-        Self { focus, held, from_afar, distance_m }
+        let from_afar =
+            if held.priority.needed { is_far.then(|| focus.px_per_m(&reach.grown(grown_m))) } else { Some(0.0) };
+        Self { focus, held, from_afar, grown_m, factor, holds_for_m }
     }
 
     #[inline]
     pub fn px_per_m(&self, used: &ModelUse) -> f32 {
-        let own = || self.focus.px_per_m(&DAabb::from(used.bounds).translated(self.held.loaded.cell.origin()));
-        self.from_afar.unwrap_or_else(own)
+        let bounds = || DAabb::from(used.bounds).translated(self.held.loaded.cell.origin()).grown(self.grown_m);
+        self.from_afar.unwrap_or_else(|| self.focus.px_per_m(&bounds())) * self.factor
     }
 }

@@ -45,8 +45,6 @@ pub(super) struct Target {
 
 /// One part of one LOD.
 pub(super) struct Part {
-    /// With no words. `None` until it has arrived.
-    pub batch: Option<Batch>,
     pub is_blended: bool,
     /// Its place in the [`order`] of all parts and variants is `rank + variant * rank_step`.
     pub rank: u32,
@@ -58,6 +56,8 @@ pub(super) struct Draws {
     targets: Vec<Option<Target>>,
     live_targets: usize,
     pub parts: Vec<Part>,
+    /// For each part its batch, with no words. `None` until it has arrived.
+    pub batches: Vec<Option<Batch>>,
     /// Each part's [`order`] and index. It is sorted up to `ranked`.
     orders: Vec<(u128, u32)>,
     ranked: usize,
@@ -78,6 +78,7 @@ impl Draws {
             targets: (0..MODELS_PER_BLOCK).map(|_| None).collect(),
             live_targets: 0,
             parts: Vec::new(),
+            batches: Vec::new(),
             orders: Vec::new(),
             ranked: 0,
             open_blocks: [None; _],
@@ -108,7 +109,8 @@ impl Draws {
             let start = self.parts.len() as u32;
             for (part, material) in (0..).zip(set.material_orders(model, lod)) {
                 self.orders.push((order(material, 0, set.file(), model, lod, part), start + part));
-                self.parts.push(Part { batch: None, is_blended: false, rank: 0, rank_step: 0 });
+                self.parts.push(Part { is_blended: false, rank: 0, rank_step: 0 });
+                self.batches.push(None);
             }
             let parts = start..self.parts.len() as u32;
             let target = Target { set: slot, model, lods: lods as u8, bucket: None, parts, has_parts: [false; 2] };
@@ -125,19 +127,19 @@ impl Draws {
         let Some(model) = self.target(first).map(|target| target.model) else { return };
         for lod in 0..set.lod_count(model) {
             let Some(target) = &mut self.targets[target_index(first + lod as u32 * BUCKETS_PER_LOD)] else { continue };
-            let parts = &mut self.parts[target.parts.start as usize..target.parts.end as usize];
-            parts.iter_mut().for_each(|part| part.batch = None);
+            let own = target.parts.start as usize..target.parts.end as usize;
+            self.batches[own.clone()].fill(None);
             target.bucket = None;
             for (is_blended, filter) in [(false, BatchFilter::Opaque), (true, BatchFilter::Blended)] {
                 let bucket = set.bucket(model, lod, filter, 0..0);
                 target.has_parts[usize::from(is_blended)] = bucket.is_some();
                 target.bucket = target.bucket.take().or(bucket);
                 // The batches are those of some of the parts, in order.
-                let mut parts = parts.iter_mut().zip(set.material_orders(model, lod));
+                let mut parts = own.clone().zip(set.material_orders(model, lod));
                 for (material, batch) in set.batches(model, lod, filter, 0..0) {
-                    if let Some((part, _)) = parts.find(|(_, own)| *own == material) {
-                        part.batch = Some(batch);
-                        part.is_blended = is_blended;
+                    if let Some((part, _)) = parts.find(|(_, order)| *order == material) {
+                        self.batches[part] = Some(batch);
+                        self.parts[part].is_blended = is_blended;
                     }
                 }
             }

@@ -13,6 +13,7 @@ use crate::managers::culling::{Buckets, FADING, Filled, MIRRORED};
 
 /// One part of one filled bucket.
 struct Pending {
+    rank: u32,
     part: u32,
     bucket: u32,
     /// The bucket's index in the list.
@@ -39,16 +40,14 @@ impl Ranking {
     }
 
     #[inline]
-    fn push(&mut self, rank: usize, pending: Pending) {
-        self.indices[rank] = self.pending.len() as u32;
-        self.taken[0][rank / 64] |= 1 << (rank % 64);
-        self.taken[1][rank / 64 / 64] |= 1 << (rank / 64 % 64);
-        self.pending.push(pending);
-    }
-
-    #[inline]
     fn drain(&mut self, mut each: impl FnMut(&Pending)) {
         let [ranks, words] = &mut self.taken;
+        // A loop of its own, so that these stores do not hold up the loads that find the ranks.
+        for (index, rank) in (0..).zip(self.pending.iter().map(|pending| pending.rank as usize)) {
+            self.indices[rank] = index;
+            ranks[rank / 64] |= 1 << (rank % 64);
+            words[rank / 64 / 64] |= 1 << (rank / 64 % 64);
+        }
         for (high, mask) in words.iter_mut().enumerate() {
             for word in set_bits(std::mem::take(mask)).map(|bit| high * 64 + bit as usize) {
                 for rank in set_bits(std::mem::take(&mut ranks[word])).map(|bit| word * 64 + bit as usize) {
@@ -125,15 +124,20 @@ impl Emitter {
                 let part = &draws.parts[index as usize];
                 if part.is_blended == is_blended {
                     let rank = part.rank + variant_of(*bucket) * part.rank_step;
-                    self.ranking
-                        .push(rank as usize, Pending { part: index, bucket: *bucket, listed, words: words.clone() });
+                    self.ranking.pending.push(Pending {
+                        rank,
+                        part: index,
+                        bucket: *bucket,
+                        listed,
+                        words: words.clone(),
+                    });
                 }
             }
         }
         list.count_visible(objects as u64);
 
         self.ranking.drain(|pending| {
-            let Some(mut batch) = draws.parts[pending.part as usize].batch.clone() else { return };
+            let Some(mut batch) = draws.batches[pending.part as usize].clone() else { return };
             batch.mirrored = pending.bucket & MIRRORED != 0;
             batch.fading = pending.bucket & FADING != 0;
             if !is_blended {

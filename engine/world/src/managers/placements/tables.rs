@@ -10,7 +10,7 @@ use timberline_format::FileRef;
 use timberline_scene::lod::LodTable;
 
 use super::cells::{Binding, Cells, HeldCell, instances_of};
-use super::demand::{Demand, LEAD, Scale};
+use super::demand::{Demand, Scale};
 use super::draws::Draws;
 use crate::managers::culling::{BUCKETS_PER_LOD, Coarsest, CoarsestLeaf, Kind, MIRRORED};
 use crate::managers::models::StreamedSet;
@@ -158,17 +158,16 @@ impl Tables {
         if held.binding.sets.is_empty() {
             held.binding.sets.extend(held.loaded.cell.sets().iter().map(|file| self.slot_of(file)));
         }
-        let lead = if scope.leads { LEAD } else { 0.0 };
-        let scale = Scale::new(held, focus);
+        let scale = Scale::new(held, focus, scope.leads);
         let mut all_parsed = true;
         for (&slot, uses) in held.binding.sets.iter().zip(&held.loaded.uses_by_set) {
             let HeldSet { streamed, demand, .. } = &mut self.sets[slot as usize];
             all_parsed &= streamed.set().is_some();
             let uses = &held.loaded.uses[uses.start as usize..uses.end as usize];
-            demand.add(streamed, held, uses, |used| scale.px_per_m(used) / (1.0 - lead));
+            demand.add(streamed, held, uses, |used| scale.px_per_m(used));
             self.is_part_due[slot as usize % PARTS] |= demand.has_risen;
         }
-        held.binding.asks_again_at_m = scope.travelled_m + f64::from(scale.distance_m * lead);
+        held.binding.asks_again_at_m = scope.travelled_m + f64::from(scale.holds_for_m);
         held.binding.asked_as_needed = held.priority.needed;
         held.binding.is_known = all_parsed;
     }
