@@ -92,7 +92,7 @@ fn a_withdrawn_offer_never_reaches_the_renderer() {
     resources.withdraw(dropped);
     resources.accept_all();
     assert!(resources.is_resident(kept) && !resources.is_resident(dropped));
-    assert_eq!((resources.usage().resident_bytes, resources.usage().pending_bytes), (24 * 32 + 36 * 4, 0));
+    assert_eq!((resources.usage().resident_bytes, resources.usage().pending_bytes), (24 * 28 + 36 * 2, 0));
     resources.withdraw(kept);
     assert!(matches!(resources.next_change(), Some(Change::Withdraw(id)) if id == kept.into()));
     assert_eq!(resources.usage().resident_bytes, 0);

@@ -85,7 +85,7 @@ fn a_compile_that_runs_out_of_room_leaves_the_last_world() {
     let before = contents(&folder.path("W"));
     folder.write("things.csv", table(20_000, 1));
     // With this limit the near cells fit, and a far one fails halfway as it would on a full disk.
-    let output = shell(&folder, "trap '' XFSZ; ulimit -f 100; exec \"$TIMBERLINE\" compile world.toml -o W");
+    let output = shell(&folder, "trap '' XFSZ; ulimit -f 30; exec \"$TIMBERLINE\" compile world.toml -o W");
     assert_eq!(output.status.code(), Some(1));
     assert!(String::from_utf8_lossy(&output.stderr).contains("cannot write"), "{output:?}");
     assert!(contents(&folder.path("W")) == before);
