@@ -79,10 +79,21 @@ fn assert_same_ground_and_trees(world: &World, released: &Released) {
     }
 }
 
+/// Leaves its batches out.
+struct Undrawn;
+
+impl render::Technique for Undrawn {
+    fn draw(&mut self, _: &mut render::Run<'_, '_>) -> render::Result<()> {
+        Ok(())
+    }
+}
+
 fn assert_same_depths_and_ids(world: &World, released: &Released) {
     let mut scene = WorldScene::new(world);
     scene.set_camera(look([0.0, -24.0, 7.0], [0.0, 0.0, 3.0]));
     let mut lighting = renderer("wind=off");
+    // The release showed the ground or the sky where it had thinned trees out. A recompile puts the canopy there.
+    lighting.register(BatchKind::CANOPY, Undrawn).unwrap();
     let [ids, depths] =
         [BufferKind::Id, BufferKind::Depth].map(|kind| lighting.still(&mut scene, SIZE_PX, kind).unwrap());
     let classify = |&guid: &u64| {
