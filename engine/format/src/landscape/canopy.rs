@@ -30,7 +30,7 @@ impl<T> SparseTiles<T> {
 /// The forests of one tile, as a volume.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct CanopyTile {
-    /// The texture of the trees' density, height and profile.
+    /// The texture of its [`Crowns`](super::Crowns). On level 0 they follow from the tile, and this is the tile's file.
     pub crowns: FileRef,
     /// The texture of where `clear` areas and placed objects leave no trees, if there is any such place.
     pub clearings: Option<FileRef>,

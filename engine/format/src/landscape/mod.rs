@@ -1,6 +1,7 @@
 //! The ground and what grows on it: one landscape file, and a pyramid of tiles.
 
 mod canopy;
+mod crowns;
 mod grid;
 mod obstacle;
 mod scatter;
@@ -10,6 +11,7 @@ use glam::{DVec2, UVec2};
 use timberline_spatial::DAabb;
 
 pub use canopy::{Canopy, CanopyTile, SparseTiles};
+pub use crowns::Crowns;
 pub use grid::{Grid, Node, PATCH_QUADS, TILE_QUADS, TILE_SAMPLES};
 pub use obstacle::{Obstacle, Obstacles};
 pub use scatter::{Growth, Scatter, Species};

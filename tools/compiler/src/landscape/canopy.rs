@@ -2,10 +2,10 @@
 
 use rayon::prelude::*;
 use timberline_format::landscape::{
-    Canopy, CanopyTile, Growth, Landscape, Node, Obstacles, Scatter, SparseTiles, TILE_QUADS, Terrain, Tile,
+    Canopy, CanopyTile, Crowns, Growth, Landscape, Node, Obstacles, Scatter, SparseTiles, TILE_QUADS, Terrain, Tile,
 };
 use timberline_format::{FileRef, encode_texture, read_texture};
-use timberline_landscape::canopy::{Clearings, CrownViews, Crowns, Profiles};
+use timberline_landscape::canopy::{Clearings, CrownViews, Profiles};
 
 use crate::Result;
 use crate::output::{Recipe, Store};
@@ -50,15 +50,19 @@ impl Baker<'_> {
         let obstacles = terrain.obstacles[terrain.grid.index(node, TILE_QUADS)];
         let corner = terrain.grid.position(node.first_sample(TILE_QUADS));
         let rules = (forests, &canopy.heights_m, &canopy.stands, obstacles.map(|_| layers));
-        let recipe = Recipe::new("finest canopy", (terrain.tile(node), obstacles, corner, terrain.grid, rules));
+        let recipe = Recipe::new("canopy", (terrain.tile(node), obstacles, corner, terrain.grid, rules));
         self.store.cached(recipe, |store| {
             let tile = Tile::read(&store.read(&terrain.tile(node))?)?;
             let obstacles = match obstacles {
                 Some(file) => Obstacles::read(&store.read(&file)?)?,
                 None => Obstacles::default(),
             };
-            let clearings = Clearings::new((&terrain.grid, node), &tile, forests, &obstacles, layers);
-            Crowns::new(&tile, forests, canopy).map(|crowns| self.put(store, &crowns, clearings)).transpose()
+            let crowns = Crowns::new(&tile, forests, canopy);
+            if !crowns.has_trees() {
+                return Ok(None);
+            }
+            let clearings = put(store, Clearings::new((&terrain.grid, node), &tile, forests, &obstacles, layers))?;
+            Ok(Some(CanopyTile { crowns: terrain.tile(node), clearings, top_m: crowns.top_m(canopy) }))
         })
     }
 
@@ -68,24 +72,31 @@ impl Baker<'_> {
         if children == [None; 4] {
             return Ok(None);
         }
-        self.store.cached(Recipe::new("coarse canopy", children), |store| {
-            let texture = |file: &FileRef| Ok::<_, crate::Error>(read_texture(&store.read(file)?)?);
-            let mut crowns = [const { None }; 4];
-            let mut clearings = [const { None }; 4];
-            for (index, child) in children.iter().enumerate().filter_map(|(index, child)| Some((index, (*child)?))) {
-                crowns[index] = Some(Crowns::from_texture(&texture(&child.crowns)?));
-                clearings[index] =
-                    child.clearings.as_ref().map(texture).transpose()?.map(|it| Clearings::from_texture(&it));
-            }
-            Crowns::above(&crowns).map(|crowns| self.put(store, &crowns, Clearings::above(&clearings))).transpose()
-        })
+        self.store.cached(
+            Recipe::new("coarse canopy", (children, self.forests, &self.canopy.heights_m, &self.canopy.stands)),
+            |store| {
+                let texture = |file: &FileRef| Ok::<_, crate::Error>(read_texture(&store.read(file)?)?);
+                let mut crowns = [const { None }; 4];
+                let mut clearings = [const { None }; 4];
+                for (index, child) in children.iter().enumerate().filter_map(|(index, child)| Some((index, (*child)?)))
+                {
+                    crowns[index] =
+                        Some(Crowns::read(&store.read(&child.crowns)?, child.crowns.kind, self.forests, self.canopy)?);
+                    clearings[index] =
+                        child.clearings.as_ref().map(texture).transpose()?.map(|it| Clearings::from_texture(&it));
+                }
+                let crowns = Crowns::above(&crowns);
+                if !crowns.has_trees() {
+                    return Ok(None);
+                }
+                let top_m = crowns.top_m(self.canopy);
+                let crowns = store.put(&encode_texture(&crowns.into_texture()))?;
+                Ok(Some(CanopyTile { crowns, clearings: put(store, Clearings::above(&clearings))?, top_m }))
+            },
+        )
     }
+}
 
-    fn put(&self, store: &Store, crowns: &Crowns, clearings: Option<Clearings>) -> Result<CanopyTile> {
-        Ok(CanopyTile {
-            crowns: store.put(&encode_texture(&crowns.texture()))?,
-            clearings: clearings.map(|clearings| store.put(&encode_texture(&clearings.texture()))).transpose()?,
-            top_m: crowns.top_m(self.canopy),
-        })
-    }
+fn put(store: &Store, clearings: Option<Clearings>) -> Result<Option<FileRef>> {
+    clearings.map(|clearings| store.put(&encode_texture(&clearings.texture()))).transpose()
 }

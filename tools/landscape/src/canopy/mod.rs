@@ -1,9 +1,7 @@
 //! Bakes the textures that far forests are drawn from, which [`timberline_scene::canopy`] describes.
 
 mod clearings;
-mod crowns;
 mod profile;
 
 pub use clearings::Clearings;
-pub use crowns::Crowns;
 pub use profile::{CrownViews, Profiles};

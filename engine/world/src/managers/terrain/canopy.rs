@@ -3,7 +3,8 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use timberline_format::landscape::{Canopy, CanopyTile};
+use timberline_format::FileRef;
+use timberline_format::landscape::{Canopy, CanopyTile, Crowns, Landscape, TILE_SAMPLES};
 use timberline_scene::canopy::Constants;
 use timberline_scene::{CustomMaterial, MaterialId, Payload, Sampler, TextureId};
 
@@ -14,6 +15,32 @@ pub(super) struct CanopyMaterial {
     pub id: MaterialId,
     /// Keeps its textures resident.
     _held: [Option<Arc<dyn Any + Send + Sync>>; 4],
+}
+
+/// Wants the texture of a [`CanopyTile::crowns`] of a landscape that has a canopy.
+pub(super) fn want_crowns(
+    stream: &mut Stream<'_>,
+    landscape: &Arc<Landscape>,
+    file: FileRef,
+    priority: Priority,
+) -> Item<TextureId> {
+    let texture_bytes = u64::from(TILE_SAMPLES * TILE_SAMPLES * 4);
+    let cost = Cost {
+        kept_bytes: 0,
+        passing_bytes: Cost::kept(&file).kept_bytes + 2 * texture_bytes,
+        gpu_bytes: texture_bytes + 2 * stream.costs().granule_bytes,
+    };
+    let key = Key::of((Key::file(&file), stream.index().description.settings.landscape));
+    stream.want_with_files(key, priority, cost, || {
+        let landscape = landscape.clone();
+        let job = move |files: &Files| {
+            let canopy = landscape.canopy.as_ref().expect("the plan had one");
+            let crowns = Crowns::read(&files.open(&file)?, file.kind, &landscape.scatters, canopy)?;
+            let id = TextureId::unique();
+            Ok(Loaded::new(id, [Payload::Texture(id, crowns.into_texture())]))
+        };
+        ([file], job)
+    })
 }
 
 /// The texture of `heights` comes with the item that owns it.

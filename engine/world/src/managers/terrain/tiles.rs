@@ -8,7 +8,7 @@ use timberline_format::{CheckedFile, Error};
 use timberline_scene::terrain::{Constants, DETAIL_PERIOD_M};
 use timberline_scene::{CustomMaterial, MaterialId, Payload, Sampler, TextureId};
 
-use super::canopy::{CanopyMaterial, want_canopy};
+use super::canopy::{CanopyMaterial, want_canopy, want_crowns};
 use super::detail::{TEXEL_PX, allowed_px};
 use super::surfaces::{Surfaces, want_map, want_surfaces};
 use crate::stream::{Absent, Cost, Files, Key, Loaded, Priority, Stream, Viewpoint};
@@ -47,7 +47,7 @@ pub(super) struct Tiles {
 struct Plan<'a, 's> {
     stream: &'a mut Stream<'s>,
     viewpoint: &'a Viewpoint,
-    landscape: &'a Landscape,
+    landscape: &'a Arc<Landscape>,
     surfaces: Surfaces,
     constants: Constants,
     /// Of the surfaces and the constants.
@@ -77,7 +77,7 @@ impl Tiles {
         self.ready.get(&None).map(|material| material.id)
     }
 
-    pub fn plan(&mut self, stream: &mut Stream<'_>, viewpoint: &Viewpoint, landscape: &Landscape) {
+    pub fn plan(&mut self, stream: &mut Stream<'_>, viewpoint: &Viewpoint, landscape: &Arc<Landscape>) {
         std::mem::swap(&mut self.ready, &mut self.before);
         self.canopies.clear();
         if let Some(surfaces) = want_surfaces(stream, landscape) {
@@ -107,12 +107,9 @@ impl Tiles {
         let maps = plan.stream.want_file(&file, priority, cost, load_maps);
         let (landscape, grid) = (plan.landscape, &terrain.grid);
         let canopy = landscape.canopy.as_ref().and_then(|canopy| Some((canopy, canopy.tiles.get(grid, tile)?)));
-        let [crowns, clearings, sinks] = [
-            canopy.map(|(_, it)| it.crowns),
-            canopy.and_then(|(_, it)| it.clearings),
-            landscape.sinks.get(grid, tile).copied(),
-        ]
-        .map(|file| file.map(|file| want_map(plan.stream, &file, priority.below())));
+        let crowns = canopy.map(|(_, it)| want_crowns(plan.stream, landscape, it.crowns, priority.below()));
+        let [clearings, sinks] = [canopy.and_then(|(_, it)| it.clearings), landscape.sinks.get(grid, tile).copied()]
+            .map(|file| file.map(|file| want_map(plan.stream, &file, priority.below())));
         // A tile waits for all its maps, or forests would blink as it took over. One that is bad or shed is done without.
         let is_loading = [&crowns, &clearings, &sinks].iter().any(|map| matches!(map, Some(Err(Absent::Loading))));
         if let (Ok(maps), true, false) = (&maps, drawn, is_loading) {
