@@ -86,7 +86,8 @@ fn assert_is_true(folder: &Folder, shot: &Shot, paths: &[&str], about: &str) {
             "{about} {path}: {cover_px} of {true_px} px"
         );
     }
-    let is_wood: Vec<_> = true_cover.iter().map(|&share| share > 0.85).collect();
+    // Pixels chosen for being full in the reference would be less full in any other wood, however true.
+    let is_wood: Vec<_> = true_cover.iter().map(|&share| share > 0.0).collect();
     let finished = |flags: &str| folder.picture(&format!("{} --samples 4 --set exposure=14 {flags}", shot.flags(1)));
     let [color, true_color] = ["", "--set lod=off"].map(|flags| mean_color(&finished(flags), &is_wood));
     assert!(color_error(color, true_color) < 0.05, "{about}: {color:?} for {true_color:?}");
