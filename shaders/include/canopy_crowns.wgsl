@@ -112,5 +112,5 @@ fn relief_at(in: Varyings, crown: Crown, position: vec3f) -> f32 {
     let far = 0.7 * smoothstep(0.8, 2.5, pixel_m(length(position)) / width_m);
     let clumps = lattice_noise(anchored / 3.5, 0xffffu) + far * (lattice_noise(anchored.yx / 9.0, 0xffffu) - 0.5) - 0.5;
     let on_crown = (crown.within.y - 0.5) * (1.0 - crown.blur);
-    return mix(1.0, min(slope, 0.65 + 0.35 * min(slope, 2.0)), 0.6 + 0.4 * beyond_shadow_maps(position)) * (1.0 + 0.9 * clumps) * (1.0 + 0.8 * on_crown);
+    return mix(1.0, min(slope, 0.85 + 0.15 * min(slope, 2.0)), 0.6 + 0.4 * beyond_shadow_maps(position)) * (1.0 + 0.9 * clumps) * (1.0 + 0.8 * on_crown);
 }

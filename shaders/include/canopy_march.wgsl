@@ -44,6 +44,37 @@ struct Hit {
     row: u32,
 }
 
+// The step in which a ray ends.
+struct Step {
+    start_m: f32,
+    length_m: f32,
+    // The relative heights of its two ends.
+    span: vec2f,
+    // Of its optical depth, which the ray passes.
+    share: f32,
+    row: u32,
+}
+
+fn area_above_m2(row: u32, height: f32) -> f32 {
+    return profile_number(u32((1.0 - height) * f32(HEIGHT_BANDS * BAND_POINTS - 2u)) + 1u, row);
+}
+
+// Crowns are not spread evenly over a step: only the tips of the tallest species reach its top.
+fn hit_within(step: Step) -> Hit {
+    let ends = saturate(step.span);
+    if abs(ends.y - ends.x) < 0.02 {
+        return Hit(step.start_m + step.length_m * step.share, ends.x, step.row);
+    }
+    let area_m2 = mix(area_above_m2(step.row, ends.x), area_above_m2(step.row, ends.y), step.share);
+    var height = (ends.x + ends.y) * 0.5;
+    var reach = abs(ends.y - ends.x) * 0.25;
+    for (var halving = 0u; halving < 3u; halving++) {
+        height += select(-reach, reach, area_above_m2(step.row, height) > area_m2);
+        reach *= 0.5;
+    }
+    return Hit(step.start_m + step.length_m * (height - step.span.x) / (step.span.y - step.span.x), height, step.row);
+}
+
 // Follows a ray to the edge of its patch. `luck`, from 0 to 1, decides how much optical depth it passes.
 fn march(in: Varyings, direction: vec3f, luck: f32, seed: u32) -> Hit {
     let texel_m = in.origin.w;
@@ -56,7 +87,7 @@ fn march(in: Varyings, direction: vec3f, luck: f32, seed: u32) -> Hit {
 
     let chance = random4(seed + 2u).x;
     var budget = depth_passed(luck);
-    var hit = Hit(-1.0, 0.0, 0u);
+    var last = Step(-1.0, 0.0, vec2f(0.0), 0.0, 0u);
     var along_m = 0.0;
     var above_m = in.position.w;
     // How fast the height above the ground changes, and how many texels are known to be free of trees.
@@ -85,17 +116,11 @@ fn march(in: Varyings, direction: vec3f, luck: f32, seed: u32) -> Hit {
             let row = profile_row(crown, direction.z, chance);
             let span = vec2f(above_m, next_above_m) / height_m;
             let depth = per_m2 * outline_density(row, span.x, span.y) * step_m / height_m;
-            if depth > budget {
-                // The crowns lie in the part of the step that is between the ground and their tops.
-                let height = mix(saturate(span.x), saturate(span.y), budget / depth);
-                let part = select((height - span.x) / (span.y - span.x), budget / depth, abs(span.y - span.x) < 1e-3);
-                let hit_m = along_m + step_m * saturate(part);
-                // The step may reach into a clearing.
-                if trees_left(start + per_m * hit_m) > 0.0 {
-                    hit = Hit(hit_m, height, row);
-                    break;
-                }
+            if depth > budget && trees_left(start + per_m * (along_m + step_m * budget / depth)) > 0.0 {
+                last = Step(along_m, step_m, span, budget / depth, row);
+                break;
             }
+            // A ray that would have ended in a clearing goes on.
             budget = select(budget - depth, budget, depth > budget);
         }
         along_m = next;
@@ -104,5 +129,5 @@ fn march(in: Varyings, direction: vec3f, luck: f32, seed: u32) -> Hit {
             break;
         }
     }
-    return hit;
+    return hit_within(last);
 }

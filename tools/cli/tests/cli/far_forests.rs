@@ -105,6 +105,24 @@ fn a_wood_keeps_its_skyline_cover_and_colour() {
 }
 
 #[test]
+fn a_few_taller_trees_do_not_lend_a_far_wood_their_colour() {
+    let folder = Folder::new();
+    folder.write_boxes("low", &[([0.0; 3], [9.0, 9.0, 14.0], [0.03, 0.2, 0.03])]);
+    folder.write_boxes("tall", &[([0.0; 3], [3.0, 3.0, 20.0], [0.6, 0.05, 0.03])]);
+    let models = "[terrain]\n[models]\nlow = 'low.gltf'\ntall = 'tall.gltf'\n";
+    let forest = "[[forests]]\nspecies = { low = 20, tall = 1 }\ndensity = 300\nseed = 5";
+    folder.write("world.toml", format!("{models}{forest}")).run("compile world.toml -o W");
+    let shot = Shot::of_wood(200.0, 3500.0, 40.0);
+    let [color, true_color] = ["", "--set lod=off"].map(|flags| {
+        let albedo = folder.picture(&format!("{} --buffer albedo {flags}", shot.flags(1)));
+        let linear =
+            |pixel: &image::Rgba<u8>| DVec3::from([0, 1, 2].map(|it| (f64::from(pixel[it]) / 255.0).powf(2.2)));
+        albedo.pixels().map(linear).sum::<DVec3>()
+    });
+    assert!(color.distance(true_color) < 0.1 * true_color.length(), "{color} for {true_color}");
+}
+
+#[test]
 fn a_far_wood_hides_a_mast_to_the_same_height_and_it_validates() {
     let folder = Folder::new();
     folder.write_boxes("mast", &[([0.0; 3], [60.0, 2.0, 60.0], [0.8, 0.1, 0.1])]);
