@@ -1,6 +1,6 @@
 //! The quick part of the fidelity check, on the standard workload.
 
-use timberline_benches::fidelity::{Judge, Sample, Sampled, Shot};
+use timberline_benches::fidelity::{Judge, MIDDLE_PX, Sample, Sampled, Shot};
 use timberline_compiler::{CompileOptions, generate};
 use timberline_gpu::{Gpu, GpuOptions};
 use timberline_lighting::Settings;
@@ -15,7 +15,7 @@ fn cubes_keep_their_cover_outline_depth_and_colour() {
     for culling in ["cpu", "gpu"] {
         let mut settings = Settings::default();
         settings.set("culling", culling).unwrap();
-        let mut judge = Judge::new(&gpu, &world, settings).unwrap();
+        let mut judge = Judge::new(&gpu, &world, settings, MIDDLE_PX).unwrap();
         for (distance_m, elevation_deg, fov_deg) in [(300.0, 0.0, 60.0), (700.0, 30.0, 60.0), (4000.0, 10.0, 10.0)] {
             let target = world.index().bounds().center();
             let shot = Shot { target, distance_m, azimuth_deg: 200.0, elevation_deg, fov_deg };
@@ -31,11 +31,7 @@ fn cubes_keep_their_cover_outline_depth_and_colour() {
 fn wall(height_px: usize, depth_m: f32, luminance: f32) -> Sampled {
     let sample = |pixel: usize| {
         let is_object = pixel / 20 >= 20 - height_px;
-        vec![Sample {
-            depth_m: if is_object { depth_m } else { f32::INFINITY },
-            is_object,
-            is_against_sky: pixel < 300,
-        }]
+        Sample { depth_m: if is_object { depth_m } else { f32::INFINITY }, is_object, is_against_sky: pixel < 300 }
     };
     Sampled { width: 20, samples: (0..400).map(sample).collect(), colors: vec![glam::Vec3::splat(luminance); 400] }
 }
@@ -49,4 +45,6 @@ fn each_kind_of_fault_is_measured() {
     let further = wall(10, 103.0, 1.25).errors(&reference);
     assert!(further.cover == 0.0 && further.depth >= 0.9 && (further.color - 0.25).abs() < 1e-5, "{further:?}");
     assert!((further.finished_color - 0.1068).abs() < 1e-3, "{further:?}");
+    let darker = wall(10, 100.0, 0.5).errors(&reference);
+    assert!((darker.brightness + 0.2703).abs() < 1e-3, "{darker:?}");
 }

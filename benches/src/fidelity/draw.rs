@@ -9,9 +9,10 @@ use timberline_world::{World, WorldScene};
 
 use super::{Result, Sample, Sampled};
 
-/// A shot is the middle of a picture this tall. That keeps its LODs those of a real picture, and its reference affordable.
-const WHOLE_HEIGHT_PX: f64 = 720.0;
-const SIZE_PX: [u32; 2] = [96, 54];
+/// The size of a whole picture. A judge may draw only its middle, which keeps the LODs and costs a software driver less.
+pub const WHOLE_PX: [u32; 2] = [1280, 720];
+/// The middle that a software driver can afford.
+pub const MIDDLE_PX: [u32; 2] = [96, 54];
 /// The reference's samples along a pixel's edge.
 const SUPERSAMPLING: u32 = 3;
 /// A rotated grid of samples within a pixel.
@@ -44,15 +45,19 @@ impl Shot {
         self.target + way * self.distance_m
     }
 
-    /// Turned by a fraction of a pixel.
-    fn camera(&self, jitter_px: [f64; 2]) -> Camera {
-        let per_px = 2.0 * (self.fov_deg.to_radians() * 0.5).tan() / WHOLE_HEIGHT_PX;
+    /// Nothing deeper is compared. With LODs off, all the way to the horizon would be too much to draw.
+    fn reach_m(&self) -> f64 {
+        self.distance_m * 1.5 + 200.0
+    }
+
+    /// For the middle rows of the picture, turned by a fraction of a pixel.
+    fn camera(&self, rows: u32, jitter_px: [f64; 2]) -> Camera {
+        let per_px = 2.0 * (self.fov_deg.to_radians() * 0.5).tan() / f64::from(WHOLE_PX[1]);
         let straight = Camera::look_at(self.eye(), self.target);
         let aside = (straight.right() * jitter_px[0] + straight.up * jitter_px[1]) * per_px * self.distance_m;
         let mut camera = Camera::look_at(self.eye(), self.target + aside);
-        camera.fov_deg = 2.0 * (f64::from(SIZE_PX[1]) * 0.5 * per_px).atan().to_degrees();
-        // With LODs off, all the way to the horizon would be too much to draw.
-        camera.far_m = Some(self.distance_m * 1.5 + 200.0);
+        camera.fov_deg = 2.0 * (f64::from(rows) * 0.5 * per_px).atan().to_degrees();
+        camera.far_m = Some(self.reach_m() * 1.2);
         camera
     }
 }
@@ -84,50 +89,62 @@ impl ISceneParser for BareGround<'_> {
 pub struct Judge {
     scene: WorldScene,
     lighting: LightingParser,
+    size_px: [u32; 2],
 }
 
 impl Judge {
-    /// The wind is off, whatever `settings` say.
-    pub fn new(gpu: &Gpu, world: &World, mut settings: Settings) -> Result<Self> {
+    /// It draws the middle `size_px` of each picture. The wind is off, whatever `settings` say.
+    pub fn new(gpu: &Gpu, world: &World, mut settings: Settings, size_px: [u32; 2]) -> Result<Self> {
         settings.wind = false;
-        Ok(Self { scene: WorldScene::new(world), lighting: lighting_parser(gpu, settings)? })
+        Ok(Self { scene: WorldScene::new(world), lighting: lighting_parser(gpu, settings)?, size_px })
     }
 
-    /// Draws at `scale` times the size, and adds the result to the pixels' samples.
-    fn add_samples(&mut self, sampled: &mut Sampled, camera: Camera, scale: u32) -> Result {
-        self.scene.set_camera(camera);
-        let size_px = SIZE_PX.map(|edge| edge * scale);
+    /// For each pixel of a picture at `scale` times the size, the pixel that it is part of, and which part.
+    fn subpixels(&self, scale: u32) -> impl Iterator<Item = (usize, usize)> + use<> {
+        let [width, height] = self.size_px;
+        let row =
+            move |y| (0..width * scale).map(move |x| (y / scale * width + x / scale, y % scale * scale + x % scale));
+        (0..height * scale).flat_map(row).map(|(pixel, part)| (pixel as usize, part as usize))
+    }
+
+    /// Draws at `scale` times the size, and fills each pixel's samples from `first` on.
+    fn sample(&mut self, sampled: &mut Sampled, shot: &Shot, jitter_px: [f64; 2], scale: u32, first: usize) -> Result {
+        self.scene.set_camera(shot.camera(self.size_px[1], jitter_px));
+        let size_px = self.size_px.map(|edge| edge * scale);
         let depths = self.lighting.still(&mut self.scene, size_px, BufferKind::Depth)?;
         // Far forest has no GUIDs, so an object is whatever hides the ground or the sky.
         let bare = self.lighting.still(&mut BareGround(&mut self.scene), size_px, BufferKind::Depth)?;
         let samples = depths.depths().unwrap_or_default().iter().zip(bare.depths().unwrap_or_default());
-        for (index, (&depth_m, &bare_m)) in (0..).zip(samples) {
-            let [x, y] = [index % size_px[0] / scale, index / size_px[0] / scale];
-            let sample = Sample { depth_m, is_object: depth_m < bare_m, is_against_sky: bare_m.is_infinite() };
-            sampled.samples[(y * SIZE_PX[0] + x) as usize].push(sample);
+        let per_pixel = sampled.per_pixel();
+        for ((pixel, part), (&depth_m, &bare_m)) in self.subpixels(scale).zip(samples) {
+            let depth_m = if f64::from(depth_m) < shot.reach_m() { depth_m } else { f32::INFINITY };
+            sampled.samples[pixel * per_pixel + first + part] =
+                Sample { depth_m, is_object: depth_m < bare_m, is_against_sky: bare_m.is_infinite() };
         }
         Ok(())
     }
 
-    /// With its colours, and no samples yet.
-    fn colors(&mut self, shot: &Shot, scale: u32, samples: u32) -> Result<Sampled> {
-        self.scene.set_camera(shot.camera([0.0; 2]));
-        self.lighting.settings.samples = Some(samples);
-        let size_px = SIZE_PX.map(|edge| edge * scale);
-        let light = self.lighting.still(&mut self.scene, size_px, BufferKind::Luminance)?;
-        let mut colors = vec![Vec3::ZERO; (SIZE_PX[0] * SIZE_PX[1]) as usize];
-        for (index, &luminance) in (0..).zip(light.luminances().unwrap_or_default()) {
-            let [x, y] = [index % size_px[0] / scale, index / size_px[0] / scale];
-            colors[(y * SIZE_PX[0] + x) as usize] += Vec3::from(luminance) / (scale * scale) as f32;
+    /// With its colours, from `frames` frames at `scale` times the size, and room for as many samples.
+    fn colors(&mut self, shot: &Shot, scale: u32, frames: u32) -> Result<Sampled> {
+        self.scene.set_camera(shot.camera(self.size_px[1], [0.0; 2]));
+        self.lighting.settings.samples = Some(frames);
+        let light =
+            self.lighting.still(&mut self.scene, self.size_px.map(|edge| edge * scale), BufferKind::Luminance)?;
+        let mut colors = vec![Vec3::ZERO; (self.size_px[0] * self.size_px[1]) as usize];
+        for ((pixel, _), &luminance) in self.subpixels(scale).zip(light.luminances().unwrap_or_default()) {
+            colors[pixel] += Vec3::from(luminance) / (scale * scale) as f32;
         }
-        Ok(Sampled { width: SIZE_PX[0] as usize, samples: vec![Vec::new(); colors.len()], colors })
+        let samples = vec![Sample::default(); colors.len() * (scale * scale * frames) as usize];
+        Ok(Sampled { width: self.size_px[0] as usize, samples, colors })
     }
 
     /// What users see. A larger picture would choose other LODs, so its samples come from turning the camera a little.
     pub fn picture(&mut self, shot: &Shot) -> Result<Sampled> {
         self.lighting.settings.lod = true;
         let mut sampled = self.colors(shot, 1, JITTER_PX.len() as u32)?;
-        JITTER_PX.into_iter().try_for_each(|jitter_px| self.add_samples(&mut sampled, shot.camera(jitter_px), 1))?;
+        for (index, jitter_px) in JITTER_PX.into_iter().enumerate() {
+            self.sample(&mut sampled, shot, jitter_px, 1, index)?;
+        }
         Ok(sampled)
     }
 
@@ -135,7 +152,7 @@ impl Judge {
     pub fn reference(&mut self, shot: &Shot) -> Result<Sampled> {
         self.lighting.settings.lod = false;
         let mut sampled = self.colors(shot, SUPERSAMPLING, 1)?;
-        self.add_samples(&mut sampled, shot.camera([0.0; 2]), SUPERSAMPLING)?;
+        self.sample(&mut sampled, shot, [0.0; 2], SUPERSAMPLING, 0)?;
         if self.scene.world().stats().shed > 0 {
             return Err("the reference does not fit in the memory budget".into());
         }
@@ -147,15 +164,15 @@ impl Judge {
     /// Only the camera that chooses LODs moves. The one that draws stays, so every change is a change of LOD.
     pub fn largest_jump_px(&mut self, shot: &Shot) -> Result<usize> {
         self.lighting.settings.lod = true;
-        self.scene.set_camera(shot.camera([0.0; 2]));
+        self.scene.set_camera(shot.camera(self.size_px[1], [0.0; 2]));
         let mut frames = Vec::new();
         for factor in std::iter::successors(Some(1.0), |factor| Some(factor * RETREAT)).take_while(|&it| it < 2.0) {
-            let mut camera = shot.camera([0.0; 2]);
+            let mut camera = shot.camera(self.size_px[1], [0.0; 2]);
             let retreat_m = shot.distance_m * (factor - 1.0);
             camera.eye -= camera.forward * retreat_m;
             camera.far_m = camera.far_m.map(|far_m| far_m + retreat_m);
             self.lighting.settings.cull_camera = Some(camera);
-            frames.push(self.lighting.still(&mut self.scene, SIZE_PX, BufferKind::Albedo)?);
+            frames.push(self.lighting.still(&mut self.scene, self.size_px, BufferKind::Albedo)?);
         }
         self.lighting.settings.cull_camera = None;
         let jumped = |pair: &[timberline_lighting::Picture]| {

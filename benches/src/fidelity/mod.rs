@@ -5,7 +5,7 @@ mod draw;
 mod scenes;
 
 pub use compare::{Errors, Sample, Sampled};
-pub use draw::{Judge, Shot};
+pub use draw::{Judge, MIDDLE_PX, Shot, WHOLE_PX};
 pub use scenes::{Subject, corpus, demo, generated};
 
 /// Any failure ends a benchmark.
