@@ -24,32 +24,28 @@ const SHADOW_SUNK = 0.22;
 @vertex
 fn vertex(in: MeshVertex, @builtin(instance_index) instance: u32) -> Varyings {
     let at = merged_record(instance, PATCH_WORDS);
-    let origin = word_vec3(at + PATCH_ORIGIN);
-    let quad_m = word_f32(at + PATCH_QUAD_M);
-    let first_texel = word_vec2(at + PATCH_FIRST_TEXEL);
-    let stride = word_f32(at + PATCH_STRIDE);
-    let morph = word_f32(at + PATCH_MORPH);
+    let own = read_patch(at);
     let limit = min(word_vec2(at + PATCH_LIMIT), vec2f(PATCH_QUADS));
     let canopy_m = word_vec2(at + PATCH_CANOPY_M);
-    let texel = first_texel + in.position.xy * stride;
-    let height = vertex_height(texel, to_parent_vertices(in.position.xy, stride), morph);
-    let ground = origin + vec3f(min(in.position.xy, limit) * quad_m, height);
+    let texel = own.first_texel + in.position.xy * own.stride;
+    let height = vertex_height(texel, to_parent_vertices(in.position.xy, own.stride), own.morph);
+    let ground = own.origin + vec3f(min(in.position.xy, limit) * own.quad_m, height);
 
     let crown = textureLoad(crowns, tile_texel(texel), 0);
 #ifdef SHADOW
     let lift_m = crown.g * canopy.tallest_m * SHEET_HEIGHT;
 #else
     // The triangles stay down around the camera, so that it is outside them.
-    let is_around_eye = view.is_parallel == 0u && length(ground) < max(canopy_m.x - 2.0 * quad_m, 1.5 * quad_m);
-    let lift_m = select(0.0, canopy.top_m, crown.a * 255.0 < stride + 0.5 && !is_around_eye && in.position.z < 0.5);
+    let is_around_eye = view.is_parallel == 0u && length(ground) < max(canopy_m.x - 2.0 * own.quad_m, 1.5 * own.quad_m);
+    let lift_m = select(0.0, canopy.top_m, crown.a * 255.0 < own.stride + 0.5 && !is_around_eye && in.position.z < 0.5);
 #endif
 
     var out: Varyings;
     out.position = vec4f(ground + vec3f(0.0, 0.0, lift_m), lift_m);
     out.clip = project(out.position.xyz);
-    out.origin = vec4f(origin, quad_m / stride);
-    out.grid = vec4f(first_texel, stride, morph);
-    out.size_and_anchor = vec4f(limit * quad_m, word_vec2(at + PATCH_NOISE_ANCHOR) - origin.xy);
+    out.origin = vec4f(own.origin, own.quad_m / own.stride);
+    out.grid = vec4f(own.first_texel, own.stride, own.morph);
+    out.size_and_anchor = vec4f(limit * own.quad_m, word_vec2(at + PATCH_NOISE_ANCHOR) - own.origin.xy);
     out.forest_m = forest_distances_m(at);
     out.canopy_m = canopy_m;
     return out;

@@ -45,12 +45,6 @@ struct Varyings {
 #endif
 }
 
-// Right, up and towards the viewer, as the baker has them.
-fn axes_of(toward: vec3f) -> mat3x3f {
-    let right = normalize(vec3f(1e-9 - toward.y, toward.x, 0.0));
-    return mat3x3f(right, cross(toward, right), toward);
-}
-
 // How far a model of this half height and radius reaches along each of those.
 fn reach_of(toward: vec3f, size: vec2f) -> vec3f {
     let slope = vec2f(length(toward.xy), abs(toward.z));

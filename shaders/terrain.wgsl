@@ -29,24 +29,20 @@ fn sink_at(texel: vec2f, channel: u32, clearance_m: f32) -> f32 {
 @vertex
 fn vertex(in: MeshVertex, @builtin(instance_index) instance: u32) -> Varyings {
     let at = merged_record(instance, PATCH_WORDS);
-    let origin = word_vec3(at + PATCH_ORIGIN);
-    let quad_m = word_f32(at + PATCH_QUAD_M);
-    let first_texel = word_vec2(at + PATCH_FIRST_TEXEL);
-    let stride = word_f32(at + PATCH_STRIDE);
-    let morph = word_f32(at + PATCH_MORPH);
+    let own = read_patch(at);
     let quads = min(in.position.xy, word_vec2(at + PATCH_LIMIT));
     let skirt_m = word_f32(at + PATCH_SKIRT_M);
 
-    let texel = first_texel + in.position.xy * stride;
-    let odd = to_parent_vertices(in.position.xy, stride);
-    let height = select(0.0, vertex_height(texel, odd, morph), ground.has_heights != 0u);
-    var position = origin + vec3f(quads * quad_m, height - in.position.z * skirt_m);
+    let texel = own.first_texel + in.position.xy * own.stride;
+    let odd = to_parent_vertices(in.position.xy, own.stride);
+    let height = select(0.0, vertex_height(texel, odd, own.morph), ground.has_heights != 0u);
+    var position = own.origin + vec3f(quads * own.quad_m, height - in.position.z * skirt_m);
     if ground.has_sinks != 0u {
         // The quad under the camera stays where it is.
-        let clearance_m = word_f32(at + PATCH_CLEARANCE_PX) * pixel_m(max(length(position) - 1.5 * quad_m, 0.0));
-        let channel = u32(stride * 0.5);
+        let clearance_m = word_f32(at + PATCH_CLEARANCE_PX) * pixel_m(max(length(position) - 1.5 * own.quad_m, 0.0));
+        let channel = u32(own.stride * 0.5);
         let parent = (sink_at(texel - odd, channel + 1u, clearance_m) + sink_at(texel + odd, channel + 1u, clearance_m)) * 0.5;
-        position.z -= mix(parent, sink_at(texel, channel, clearance_m), morph);
+        position.z -= mix(parent, sink_at(texel, channel, clearance_m), own.morph);
     }
 
     var out: Varyings;
@@ -56,8 +52,8 @@ fn vertex(in: MeshVertex, @builtin(instance_index) instance: u32) -> Varyings {
     // The ground gives way by a hundredth of a pixel, so that whatever lies flat on it is drawn whole.
     out.clip = project(position - vec3f(0.0, 0.0, view.tie_bias * height_error_m(dot(position, view.forward))));
     out.position = position;
-    out.texel = first_texel + quads * stride;
-    let anchors = vec4f(word_vec2(at + PATCH_DETAIL_ANCHOR), word_vec2(at + PATCH_NOISE_ANCHOR)) - origin.xyxy;
+    out.texel = own.first_texel + quads * own.stride;
+    let anchors = vec4f(word_vec2(at + PATCH_DETAIL_ANCHOR), word_vec2(at + PATCH_NOISE_ANCHOR)) - own.origin.xyxy;
     out.anchors = anchors - floor(anchors / vec4f(1e3, 1e3, 1e5, 1e5)) * vec4f(1e3, 1e3, 1e5, 1e5);
     out.forest_m = forest_distances_m(at);
     out.canopy_m = word_vec2(at + PATCH_CANOPY_M);

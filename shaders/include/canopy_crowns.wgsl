@@ -55,8 +55,7 @@ fn sun_response(normal: vec3f, translucency: f32, toward: vec3f) -> f32 {
 // One surface that is lit as four points of the profile are on average: that which catches the most sun, dimmed.
 fn surface_at(hit: Hit, crown: Crown, toward: vec3f, pixel: vec2f, in_maps: f32) -> Surface {
     let first = min(u32((1.0 - hit.height) * f32(HEIGHT_BANDS)), HEIGHT_BANDS - 1u) * BAND_POINTS;
-    let right = normalize(vec3f(1e-9 - toward.y, toward.x, 0.0));
-    let axes = mat3x3f(right, cross(toward, right), toward);
+    let axes = axes_of(toward);
     let noise = vec2f(pixel_noise(pixel), pixel_noise(pixel.yx + 11.0));
     let kind = random4(crown.seed + 1u).x;
     // Leaves on the far side from the sun lie in their own crown's shadow, which the maps lack. Bark has its normal for that.

@@ -78,6 +78,12 @@ fn frame_around(normal: vec3f) -> mat3x3f {
     return mat3x3f(x, cross(normal, x), normal);
 }
 
+// Right, up and towards the viewer, as the bakers of imposters and canopies have them.
+fn axes_of(toward: vec3f) -> mat3x3f {
+    let right = normalize(vec3f(1e-9 - toward.y, toward.x, 0.0));
+    return mat3x3f(right, cross(toward, right), toward);
+}
+
 // One of `count` points spread evenly over the unit square.
 fn lattice(index: u32, count: u32) -> vec2f {
     return vec2f((f32(index) + 0.5) / f32(count), fract(f32(index) * 0.618034));

@@ -23,6 +23,25 @@ const TILE_QUADS = 128.0;
 
 @group(1) @binding(1) var heights: texture_2d<f32>;
 
+// Where a patch lies, and which texels of its tile it has.
+struct PatchLayout {
+    origin: vec3f,
+    quad_m: f32,
+    first_texel: vec2f,
+    stride: f32,
+    morph: f32,
+}
+
+fn read_patch(at: u32) -> PatchLayout {
+    return PatchLayout(
+        word_vec3(at + PATCH_ORIGIN),
+        word_f32(at + PATCH_QUAD_M),
+        word_vec2(at + PATCH_FIRST_TEXEL),
+        word_f32(at + PATCH_STRIDE),
+        word_f32(at + PATCH_MORPH),
+    );
+}
+
 fn tile_texel(texel: vec2f) -> vec2i {
     return vec2i(clamp(texel, vec2f(0.0), vec2f(TILE_QUADS)));
 }

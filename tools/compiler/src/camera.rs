@@ -1,7 +1,7 @@
 //! A start camera for a world that would look empty if all of it were framed.
 
 use glam::DVec3;
-use timberline_format::{Cell, CellRecord, CheckedFile, Description, StartCamera};
+use timberline_format::{Cell, CellRecord, Description, StartCamera};
 use timberline_spatial::DAabb;
 
 use crate::Result;
@@ -31,7 +31,7 @@ pub(crate) fn choose(store: &Store, description: &Description, cells: &[CellReco
         return Ok(None);
     };
     let boxes = |record: &CellRecord| -> Result<Vec<DAabb>> {
-        let cell = Cell::read(&CheckedFile::open(store.path(), &record.file)?)?;
+        let cell = Cell::read(&store.read(&record.file)?)?;
         Ok((0..cell.len()).map(|placement| cell.bounds(placement)).collect())
     };
     let world_m = size_m(&shown().fold(DAabb::EMPTY, |all, cell| all.union(cell.bounds.get())));

@@ -7,8 +7,7 @@ use glam::{DAffine3, DQuat, DVec2, DVec3, Vec3};
 use rayon::prelude::*;
 use timberline_demo::MixedSources;
 use timberline_format::{
-    CellKey, CellSource, CheckedFile, Description, Guids, Layer, ModelRef, ModelSet, Origin, PaletteModel, Placement,
-    StartCamera,
+    CellKey, CellSource, Description, Guids, Layer, ModelRef, ModelSet, Origin, PaletteModel, Placement, StartCamera,
 };
 use timberline_import::model::Geometry;
 use timberline_scene::{Material, Mesh};
@@ -183,7 +182,7 @@ impl Workload {
         let config = config::load(&manifest, &inputs)?;
         let description = compile::draft(store, &manifest, &config, &inputs, &options, reporter)?.description;
         let palette_model = |&(_, model): &(String, ModelRef)| {
-            let set = ModelSet::read(&CheckedFile::open(store.path(), &model.set)?)?;
+            let set = ModelSet::read(&store.read(&model.set)?)?;
             let stored = &set.models[model.index as usize];
             Ok(PaletteModel { model, bounds: stored.aabb(), margin_m: stored.margin_m })
         };

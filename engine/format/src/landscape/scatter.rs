@@ -19,6 +19,13 @@ pub struct Species {
     pub margin_m: f32,
 }
 
+impl Species {
+    /// How far its box reaches sideways from its foot, at a scale of 1. It keeps that far from what is placed.
+    pub fn crown_m(&self) -> f32 {
+        self.bounds.iter().flat_map(|corner| &corner[..2]).fold(0.0, |most, along| along.abs().max(most))
+    }
+}
+
 /// A forest, or ground cover.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Scatter {

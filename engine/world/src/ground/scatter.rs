@@ -238,9 +238,7 @@ impl<'a> Scatterer<'a> {
     }
 
     fn crown_m(&self, seedling: &Seedling) -> f64 {
-        let [min, max] =
-            self.scatter.species[seedling.species].bounds.map(|corner| Vec3::from(corner).truncate().abs());
-        f64::from(min.max(max).max_element() * seedling.scale)
+        f64::from(self.scatter.species[seedling.species].crown_m() * seedling.scale)
     }
 
     #[inline]

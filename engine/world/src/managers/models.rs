@@ -55,10 +55,17 @@ pub fn want_texture(stream: &mut Stream<'_>, level: &TextureLevel, priority: Pri
         let mips = (0..16).map(|mip| level.size_px.map(|edge| u64::from((edge >> mip).clamp(1, 1 << 16))));
         cost.gpu_bytes = mips.map(|[width, height]| width * height * 4).sum::<u64>() + stream.costs().granule_bytes;
     }
-    stream.want_file(&level.file, priority, cost, |file| {
-        let id = TextureId::unique();
-        Ok(Loaded::new(id, [Payload::Texture(id, read_texture(file)?)]))
-    })
+    stream.want_file(&level.file, priority, cost, parse_texture)
+}
+
+/// As [`want_texture`], for one that is not compressed.
+pub(super) fn want_map(stream: &mut Stream<'_>, file: &FileRef, priority: Priority) -> Item<TextureId> {
+    stream.want_file(file, priority, Cost::uploaded(file, stream.costs()), parse_texture)
+}
+
+fn parse_texture(file: &CheckedFile) -> Result<Loaded<TextureId>, Error> {
+    let id = TextureId::unique();
+    Ok(Loaded::new(id, [Payload::Texture(id, read_texture(file)?)]))
 }
 
 fn parse_set(file: &CheckedFile) -> Result<Loaded<ParsedSet>, Error> {

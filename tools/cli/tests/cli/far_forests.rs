@@ -39,6 +39,12 @@ impl Shot {
         format!("W --eye {eye} --target {target} --fov {fov_deg} --far {far_m} --size {size} --set wind=off")
     }
 
+    /// The pixels that an object covers.
+    fn seen_px(&self, folder: &Folder, object: u64, scale: usize, flags: &str) -> f64 {
+        let ids = folder.ids(&format!("{} {flags}", self.flags(scale))).0;
+        ids.iter().filter(|&&id| id == object).count() as f64 / (scale * scale) as f64
+    }
+
     /// For each pixel, the share of it in which something stands above level ground.
     fn cover(&self, folder: &Folder, scale: usize, flags: &str) -> Vec<f64> {
         let [width, height] = self.size_px;
@@ -132,10 +138,7 @@ fn a_far_wood_hides_a_mast_to_the_same_height_and_it_validates() {
     for distance_m in [1500.0, 4000.0] {
         let shot = Shot::of_wood(200.0, distance_m, 0.0);
         let width_px = 60.0 * FOCAL_PX / (distance_m + 300.0);
-        let height_px = |scale: usize, flags: &str| {
-            let ids = folder.ids(&format!("{} {flags}", shot.flags(scale))).0;
-            ids.iter().filter(|&&id| id == mast).count() as f64 / (scale * scale) as f64 / width_px
-        };
+        let height_px = |scale: usize, flags: &str| shot.seen_px(&folder, mast, scale, flags) / width_px;
         let true_px = height_px(3, "--set lod=off");
         assert!(true_px > 3.0 && true_px < width_px * 0.75, "the wood hides its foot: {true_px} of {width_px}");
         for path in PATHS {
@@ -153,11 +156,8 @@ fn a_yard_in_a_far_wood_is_seen_through_its_clearing() {
     plant_wood(&folder, write_fir(&folder), 400, 200.0, "yard = 'yard.gltf'\n[[placements]]\nfile = 'yard.csv'");
     let yard = guid(&folder.lines("query W --all")[0]);
     let shot = Shot::of_wood(200.0, 2500.0, 80.0);
-    let seen_px = |scale: usize, flags: &str| {
-        let ids = folder.ids(&format!("{} {flags}", shot.flags(scale))).0;
-        ids.iter().filter(|&&id| id == yard).count() as f64 / (scale * scale) as f64
-    };
-    let (own_px, true_px) = (seen_px(1, ""), seen_px(3, "--set lod=off"));
+    let own_px = shot.seen_px(&folder, yard, 1, "");
+    let true_px = shot.seen_px(&folder, yard, 3, "--set lod=off");
     assert!(true_px > 100.0 && (own_px / true_px - 1.0).abs() < 0.15, "{own_px} px for {true_px}");
 }
 

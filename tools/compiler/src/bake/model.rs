@@ -21,9 +21,7 @@ pub(crate) struct BakedModel {
     pub palette: PaletteModel,
     pub rig: Option<FileRef>,
     /// How it looks from afar, if that was asked for.
-    pub crown: Option<Crown>,
-    /// The same in more detail; empty unless it was asked for.
-    pub crown_views: CrownViews,
+    pub crown: Option<(Crown, CrownViews)>,
     /// The lights of its file, in model space.
     pub lights: Vec<Light>,
     /// The light that `world.toml` gives it.
@@ -63,15 +61,14 @@ pub(crate) fn bake_model(store: &Store, inputs: &Inputs, config: &ModelConfig, w
             Ok(([color.x, color.y, color.z, top_m2, side_m2], views))
         })
     });
-    let (crown, crown_views) = crown.transpose()?.unzip();
-    let crown =
-        crown.map(|[red, green, blue, top_m2, side_m2]| Crown { color: Vec3::new(red, green, blue), top_m2, side_m2 });
+    let crown = crown.transpose()?.map(|([red, green, blue, top_m2, side_m2], views)| {
+        (Crown { color: Vec3::new(red, green, blue), top_m2, side_m2 }, views)
+    });
     let from_file = DAffine3::from_cols_array(&cached.from_file);
     Ok(BakedModel {
         palette: cached.packed.into(),
         rig: cached.rig,
         crown,
-        crown_views: crown_views.unwrap_or_default(),
         lights: document.scene().lights.iter().map(|light| moved_light(light, &from_file)).collect(),
         lamp: config.light,
         warnings: cached.warnings.iter().map(|it| Error::new(it).in_file(&config.file).to_warning()).collect(),

@@ -7,8 +7,7 @@ use glam::DAffine3;
 use rustc_hash::FxHashMap;
 use timberline_format::landscape::Landscape;
 use timberline_format::{
-    Candidate, CheckedFile, Edit, EditLog, Edits, FileRef, Guids, ModelSet, Original, Pose, Presence, Retargeting,
-    Stale, read_edits,
+    Candidate, Edit, EditLog, Edits, FileRef, Guids, ModelSet, Original, Pose, Presence, Retargeting, Stale, read_edits,
 };
 use timberline_import::Inputs;
 use timberline_world::Plant;
@@ -55,7 +54,7 @@ impl<'a> Editing<'a> {
         intake: &'a mut Intake,
         landscape: Option<FileRef>,
     ) -> Result<Self> {
-        let landscape = landscape.map(|file| Landscape::read(&CheckedFile::open(store.path(), &file)?));
+        let landscape = landscape.map(|file| Ok::<_, crate::Error>(Landscape::read(&store.read(&file)?)?));
         Ok(Self { store, config, intake, model_names: FxHashMap::default(), landscape: landscape.transpose()? })
     }
 
@@ -139,7 +138,7 @@ impl<'a> Editing<'a> {
     fn model_name(&mut self, model: u32) -> Result<String> {
         let model = self.intake.models[model as usize].model;
         if !self.model_names.contains_key(&model.set) {
-            let set = ModelSet::read(&CheckedFile::open(self.store.path(), &model.set)?)?;
+            let set = ModelSet::read(&self.store.read(&model.set)?)?;
             self.model_names.insert(model.set, set.models.into_iter().map(|model| model.name).collect());
         }
         Ok(self.model_names[&model.set][model.index as usize].clone())

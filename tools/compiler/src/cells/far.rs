@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use glam::{DAffine3, DVec3};
 use rayon::prelude::*;
-use timberline_format::{Cell, CellKey, CellRecord, CellSource, CheckedFile, PaletteModel, Placement};
+use timberline_format::{Cell, CellKey, CellRecord, CellSource, PaletteModel, Placement};
 use timberline_scene::Light;
 
 use super::store_cell;
@@ -76,7 +76,7 @@ struct Summary {
 }
 
 fn summarize(store: &Store, children: &[CellRecord]) -> Result<Summary> {
-    let read = |child: &CellRecord| Ok((Cell::read(&CheckedFile::open(store.path(), &child.file)?)?, child.error_m));
+    let read = |child: &CellRecord| Ok((Cell::read(&store.read(&child.file)?)?, child.error_m));
     let total: usize = children.iter().map(|child| child.placements as usize).sum();
     if total <= BATCH_PLACEMENTS || children.len() <= 4 {
         return Ok(Summary::of(&children.iter().map(read).collect::<Result<Vec<_>>>()?));

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use timberline_format::landscape::{Landscape, Scatter, Species};
 use timberline_landscape::canopy::CrownViews;
-use timberline_landscape::{Forest, Heightfield, Imagery};
+use timberline_landscape::{Crown, Forest, Heightfield, Imagery};
 
 use crate::Result;
 use crate::bake::BakedModel;
@@ -46,8 +46,7 @@ pub(super) fn prepare(
             scatter.seed = crate::random::mix(scatter.seed.wrapping_add(1));
         }
         let crowns = given.species.iter().filter(|_| !is_cover);
-        let crowns =
-            crowns.map(|&(model, _)| models[model].crown.expect("measured for every species of a forest")).collect();
+        let crowns = crowns.map(|&(model, _)| crown_of(&models[model]).0).collect();
         let mask = given.mask.as_deref().map(&mut *drape).transpose()?;
         forests.push(Forest { scatter, crowns, mask });
     }
@@ -88,7 +87,7 @@ pub(super) fn with_views<'a>(
     models: &'a [BakedModel],
     forests: &'a [Forest],
 ) -> Vec<(&'a Scatter, Vec<&'a CrownViews>)> {
-    let views = |given: &ScatterConfig| given.species.iter().map(|&(model, _)| &models[model].crown_views).collect();
+    let views = |given: &ScatterConfig| given.species.iter().map(|&(model, _)| &crown_of(&models[model]).1).collect();
     let trees = forests.iter().zip(listed(config)).filter(|(_, (.., is_cover))| !is_cover);
     trees.map(|(forest, (_, given, _))| (&forest.scatter, views(given))).collect()
 }
@@ -114,4 +113,8 @@ pub(super) fn warn_of_barren(landscape: &Landscape, config: &Config, field: &Hei
              and mask, and the sea level"
         ));
     }
+}
+
+fn crown_of(model: &BakedModel) -> &(Crown, CrownViews) {
+    model.crown.as_ref().expect("measured for every species of a forest")
 }

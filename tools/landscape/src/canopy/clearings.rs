@@ -1,8 +1,8 @@
 //! A tile's map of where `clear` areas and placed objects leave no trees. It is finer than the terrain, so that a road
 //! or a house in a far forest is seen through its gap.
 
-use glam::{DVec2, UVec2, Vec3};
-use timberline_format::landscape::{Grid, Node, Obstacle, Obstacles, Scatter, TILE_QUADS, Tile};
+use glam::{DVec2, UVec2};
+use timberline_format::landscape::{Grid, Node, Obstacle, Obstacles, Scatter, Species, TILE_QUADS, Tile};
 use timberline_import::raster::Plane;
 use timberline_scene::{Texture, TextureFormat};
 
@@ -143,10 +143,8 @@ fn clear_areas(left: &mut Plane<u8>, squares: &Squares, quad: UVec2, tile: &Tile
 /// How far the average tree keeps from an obstacle.
 fn mean_crown_m(forests: &[Scatter]) -> f64 {
     let crowns = forests.iter().flat_map(|forest| {
-        forest.species.iter().map(|species| {
-            let [min, max] = species.bounds.map(|corner| Vec3::from(corner).truncate().abs());
-            DVec2::new(min.max(max).max_element().into(), 1.0) * f64::from(species.share * forest.peak_per_m2)
-        })
+        let weighted = |it: &Species| DVec2::new(it.crown_m().into(), 1.0) * f64::from(it.share * forest.peak_per_m2);
+        forest.species.iter().map(weighted)
     });
     let sum: DVec2 = crowns.sum();
     (sum.x / sum.y.max(1e-12)).min(Obstacle::MAX_CLEARANCE_M)

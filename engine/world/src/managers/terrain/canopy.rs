@@ -8,7 +8,7 @@ use timberline_format::landscape::{Canopy, CanopyTile, Crowns, Landscape, TILE_S
 use timberline_scene::canopy::Constants;
 use timberline_scene::{CustomMaterial, MaterialId, Payload, Sampler, TextureId};
 
-use super::surfaces::want_map;
+use crate::managers::models::want_map;
 use crate::stream::{Cost, Files, Item, Key, Loaded, Priority, Stream};
 
 pub(super) struct CanopyMaterial {

@@ -3,22 +3,14 @@
 use std::sync::Arc;
 
 use timberline_format::landscape::Landscape;
-use timberline_format::{FileRef, TextureChain, TextureLevel, read_texture};
-use timberline_scene::{Payload, TextureId};
+use timberline_format::{TextureChain, TextureLevel};
+use timberline_scene::TextureId;
 
 use crate::managers::models::want_texture;
-use crate::stream::{Absent, Cost, Item, Loaded, Priority, Stream};
+use crate::stream::{Absent, Item, Priority, Stream};
 
 /// Noise, then the four materials' colours and normals.
 pub(super) type Surfaces = [Arc<TextureId>; 9];
-
-/// Wants a texture that is not compressed.
-pub(super) fn want_map(stream: &mut Stream<'_>, file: &FileRef, priority: Priority) -> Item<TextureId> {
-    stream.want_file(file, priority, Cost::uploaded(file, stream.costs()), |file| {
-        let id = TextureId::unique();
-        Ok(Loaded::new(id, [Payload::Texture(id, read_texture(file)?)]))
-    })
-}
 
 pub(super) fn want_surfaces(stream: &mut Stream<'_>, landscape: &Landscape) -> Option<Surfaces> {
     let noise = TextureLevel { file: landscape.noise, size_px: [256; 2] };

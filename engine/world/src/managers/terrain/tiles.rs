@@ -10,7 +10,8 @@ use timberline_scene::{CustomMaterial, MaterialId, Payload, Sampler, TextureId};
 
 use super::canopy::{CanopyMaterial, want_canopy, want_crowns};
 use super::detail::{TEXEL_PX, allowed_px};
-use super::surfaces::{Surfaces, want_map, want_surfaces};
+use super::surfaces::{Surfaces, want_surfaces};
+use crate::managers::models::want_map;
 use crate::stream::{Absent, Cost, Files, Key, Loaded, Priority, Stream, Viewpoint};
 
 /// Ground outranks a thing of the same size on screen, since everything stands on it.
