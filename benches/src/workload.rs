@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use glam::{DAffine3, Vec3};
+use glam::DAffine3;
 use tempfile::TempDir;
 use timberline_compiler::{CompileOptions, Workload};
-use timberline_format::{Cell, CheckedFile, Error, FileRef, Index, Model, ModelSet, Survey, read_mesh};
+use timberline_format::{Cell, CheckedFile, Error, FileRef, Index, Survey};
 use timberline_spatial::Aabb;
 
 /// One file of a world that was just written.
@@ -83,18 +83,6 @@ impl Generated {
             objects.extend((0..cell.len()).map(|it| (numbers[&cell.model(it).model], cell.transform(it))));
         }
         objects
-    }
-
-    /// Each cube's colour.
-    pub fn colors(&self) -> Vec<Vec3> {
-        let set = read(self.folder(), &self.index.description.models[0].1.set, ModelSet::read);
-        let color = |model: &Model| {
-            let (lod, part) = (&model.lods[0], &model.lods[0].parts[0]);
-            let mesh = read(self.folder(), &set.meshes[lod.mesh as usize], read_mesh);
-            let vertex = mesh.vertex(mesh.indices().nth(part.first_index as usize).expect("a part has triangles"));
-            (vertex.color * set.materials[part.material as usize].to_material().base_color).truncate()
-        };
-        set.models.iter().map(color).collect()
     }
 
     /// Every placement's world box, in spatial order, which suits the peers best.

@@ -3,83 +3,107 @@
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use timberline_benches::course::turn;
+use timberline_benches::course;
 use timberline_gpu::{Gpu, GpuOptions};
 use timberline_lighting::{BufferKind, LightingParser, Settings};
-use timberline_scene::ISceneParser;
+use timberline_scene::{Camera, ISceneParser};
 use timberline_techniques::lighting_parser;
 use timberline_world::{World, WorldScene};
 
 use crate::{Result, threads};
 
-pub const SIZE_PX: [u32; 2] = [640, 360];
-const WARM_UP: usize = 6;
-const FRAMES: usize = 32;
+const WARM_UP: usize = 3;
 
-fn first_frame(gpu: &Gpu, world: &str, settings: Settings) -> Result<(LightingParser, WorldScene)> {
-    let mut scene = WorldScene::new(&World::open(world)?);
-    scene.set_camera(turn()[0]);
-    let mut lighting = lighting_parser(gpu, settings)?;
-    lighting.still(&mut scene, SIZE_PX, BufferKind::Color)?;
-    Ok((lighting, scene))
+/// The frames that are timed.
+#[derive(Clone, Copy)]
+pub struct Frames {
+    pub size_px: [u32; 2],
+    count: usize,
 }
 
-/// The share of pixels that show the same object as with no LODs and no occlusion, over four cameras.
-fn share_of_equal_ids(lighting: &mut LightingParser, scene: &mut WorldScene) -> Result<f64> {
+impl Frames {
+    pub const SMALL: Self = Self { size_px: [640, 360], count: 16 };
+
+    pub fn on(gpu: &Gpu) -> Self {
+        if gpu.info().is_cpu { Self::SMALL } else { Self { size_px: [1920, 1080], count: 64 } }
+    }
+
+    pub fn cameras(self, flies: bool) -> Vec<Camera> {
+        let mut course = if flies { course::flight() } else { course::turn() };
+        course.truncate(self.count);
+        course
+    }
+}
+
+/// The share of pixels that show the same object with no occlusion. Cubes are also compared with no LODs, which on the
+/// mixed workload would take minutes.
+fn share_of_equal_ids(
+    lighting: &mut LightingParser,
+    scene: &mut WorldScene,
+    size_px: [u32; 2],
+    keeps_lods: bool,
+) -> Result<f64> {
     let mut ids = |lighting: &mut LightingParser| -> Result<Vec<u64>> {
-        let mut ids = Vec::new();
-        for camera in turn().into_iter().step_by(FRAMES / 4).take(4) {
-            scene.set_camera(camera);
-            ids.extend(lighting.still(scene, SIZE_PX, BufferKind::Id)?.ids().unwrap_or_default());
-        }
-        Ok(ids)
+        Ok(lighting.still(scene, size_px, BufferKind::Id)?.ids().unwrap_or_default().to_vec())
     };
     let drawn = ids(lighting)?;
-    lighting.settings.lod = false;
+    lighting.settings.lod = keeps_lods;
     lighting.settings.occlusion = Some(false);
     Ok(drawn.iter().zip(ids(lighting)?).filter(|(drawn, all)| *drawn == all).count() as f64 / drawn.len() as f64)
 }
 
-pub fn measure(world: &str, picture: &str, choices: &[String], process_start: Instant) -> Result<Value> {
+/// `words` are settings, and perhaps `flight` and `small`.
+pub fn measure(world: &str, picture: &str, words: &[String], process_start: Instant) -> Result<Value> {
+    let flies = words.iter().any(|word| word == "flight");
     let mut settings = Settings::default();
-    for choice in ["quality=low", "samples=1"].into_iter().chain(choices.iter().map(String::as_str)) {
-        let (key, value) = choice.split_once('=').ok_or("a setting is KEY=VALUE")?;
+    settings.samples = Some(1);
+    for (key, value) in words.iter().filter_map(|word| word.split_once('=')) {
         settings.set(key, value)?;
     }
     threads::enrol();
     let gpu = Gpu::new(&GpuOptions::default())?;
-    let (mut lighting, mut scene) = threads::enrol_started_by(|| first_frame(&gpu, world, settings))?;
+    let frames = if words.iter().any(|word| word == "small") { Frames::SMALL } else { Frames::on(&gpu) };
+    let (size_px, cameras) = (frames.size_px, frames.cameras(flies));
+    let (mut lighting, mut scene, still) = threads::enrol_started_by(|| -> Result<_> {
+        let mut scene = WorldScene::new(&World::open(world)?);
+        scene.set_camera(cameras[0]);
+        let mut lighting = lighting_parser(&gpu, settings)?;
+        let still = lighting.still(&mut scene, size_px, BufferKind::Color)?;
+        Ok((lighting, scene, still))
+    })?;
     let first_frame_ms = process_start.elapsed().as_secs_f64() * 1e3;
     threads::enrol_started_by(|| -> Result {
+        lighting.draw(&mut scene, size_px)?;
         while scene.world().stats().prefetching > 0 || !scene.is_settled() {
-            scene.world().wait(Duration::from_millis(5));
-            lighting.draw(&mut scene, SIZE_PX)?;
+            scene.world().wait(Duration::from_secs(1));
+            lighting.draw(&mut scene, size_px)?;
         }
-        (0..WARM_UP).try_for_each(|_| lighting.draw(&mut scene, SIZE_PX).map(drop))?;
+        (0..WARM_UP).try_for_each(|_| lighting.draw(&mut scene, size_px).map(drop))?;
         Ok(lighting.finish()?)
     })?;
 
-    let (wall, cpu_ms, mut visible) = (Instant::now(), threads::own_cpu_ms(), 0);
+    let mut visible = 0;
+    let cpu_ms = threads::own_cpu_ms();
+    let wall = Instant::now();
     threads::enrol_started_by(|| -> Result {
-        for camera in turn().into_iter().take(FRAMES) {
+        for &camera in &cameras {
             scene.set_camera(camera);
-            lighting.draw(&mut scene, SIZE_PX)?;
+            scene.environment.time_s += 1.0 / 60.0;
+            lighting.draw(&mut scene, size_px)?;
             visible += lighting.stats().visible;
         }
         Ok(lighting.finish()?)
     })?;
     let mut figures = json!({
-        "visible": visible / FRAMES as u64,
-        "frame_ms": wall.elapsed().as_secs_f64() * 1e3 / FRAMES as f64,
-        "own_cpu_ms": (threads::own_cpu_ms() - cpu_ms) / FRAMES as f64,
+        "visible": visible / frames.count as u64,
+        "frame_ms": wall.elapsed().as_secs_f64() * 1e3 / frames.count as f64,
+        "own_cpu_ms": (threads::own_cpu_ms() - cpu_ms) / frames.count as f64,
         "first_frame_ms": first_frame_ms,
         "peak_bytes": threads::peak_process_bytes(),
         "device": lighting.stats().device,
     });
 
-    scene.set_camera(turn()[0]);
-    let still = lighting.still(&mut scene, SIZE_PX, BufferKind::Color)?;
-    image::save_buffer(picture, still.rgba8().unwrap_or_default(), SIZE_PX[0], SIZE_PX[1], image::ColorType::Rgba8)?;
-    figures["equal_ids"] = share_of_equal_ids(&mut lighting, &mut scene)?.into();
+    image::save_buffer(picture, still.rgba8().unwrap_or_default(), size_px[0], size_px[1], image::ColorType::Rgba8)?;
+    figures["equal_ids"] = share_of_equal_ids(&mut lighting, &mut scene, size_px, flies)?.into();
     Ok(figures)
 }

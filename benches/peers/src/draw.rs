@@ -8,6 +8,7 @@ use bevy::camera::RenderTarget;
 use bevy::core_pipeline::prepass::DepthPrepass;
 use bevy::core_pipeline::tonemapping::{DebandDither, Tonemapping};
 use bevy::light::cluster::ClusterConfig;
+use bevy::light::{CascadeShadowConfigBuilder, DirectionalLightShadowMap};
 use bevy::prelude::*;
 use bevy::render::occlusion_culling::OcclusionCulling;
 use bevy::render::render_resource::{PipelineCache, PollType, TextureFormat, TextureUsages};
@@ -18,11 +19,11 @@ use bevy::render::{Render, RenderApp, RenderPlugin, RenderSystems};
 use bevy::window::ExitCondition;
 use serde_json::{Value, json};
 
-use crate::scene::{SIZE_PX, count_visible, pose, spawn_camera, spawn_objects};
+use crate::scene::{count_visible, spawn_camera, spawn_objects};
+use crate::scene_file::SceneFile;
 use crate::{Modes, threads};
 
-const WARM_UP: u32 = 6;
-const FRAMES: u32 = 32;
+const WARM_UP: u32 = 3;
 
 static FIRST_FRAME: OnceLock<Instant> = OnceLock::new();
 static PICTURE: OnceLock<Image> = OnceLock::new();
@@ -55,17 +56,37 @@ fn start() -> App {
     app
 }
 
-fn populate(world: &mut World, objects: &str, modes: Modes) -> (Entity, Handle<Image>) {
-    let material = world.resource_mut::<Assets<StandardMaterial>>().add(StandardMaterial::default());
-    spawn_objects(world, objects, modes, MeshMaterial3d(material));
-    let sun = DirectionalLight { illuminance: 4000.0, shadow_maps_enabled: modes.shadows, ..default() };
-    world.spawn((sun, Transform::default().looking_to(Vec3::new(0.6, 0.6, -0.6), Vec3::Z)));
+fn populate(
+    world: &mut World,
+    mut file: SceneFile,
+    size_px: UVec2,
+    pose: Transform,
+    modes: Modes,
+) -> (Entity, Handle<Image>) {
+    let materials = file.materials(|image| Some(world.resource_mut::<Assets<Image>>().add(image)));
+    let mut assets = world.resource_mut::<Assets<StandardMaterial>>();
+    let materials: Vec<_> = materials.into_iter().map(|material| assets.add(material)).collect();
+    spawn_objects(world, file, (modes, size_px.y), |index| MeshMaterial3d(materials[index].clone()));
+    let shadow_maps_enabled = modes.shadows || modes.far_shadows;
+    let sun = DirectionalLight { illuminance: 4000.0, shadow_maps_enabled, ..default() };
+    let sun = world.spawn((sun, Transform::default().looking_to(Vec3::new(0.58, 0.58, -0.57), Vec3::Z))).id();
+    if modes.far_shadows {
+        let cascades = CascadeShadowConfigBuilder {
+            num_cascades: 4,
+            first_cascade_far_bound: 30.0,
+            maximum_distance: 1000.0,
+            ..default()
+        };
+        world.entity_mut(sun).insert(cascades.build());
+    }
+    // No larger than Timberline's.
+    world.insert_resource(DirectionalLightShadowMap { size: 1024 });
     world.insert_resource(ClearColor(Color::srgb(0.55, 0.7, 0.9)));
 
-    let mut image = Image::new_target_texture(SIZE_PX.x, SIZE_PX.y, TextureFormat::Rgba8UnormSrgb, None);
+    let mut image = Image::new_target_texture(size_px.x, size_px.y, TextureFormat::Rgba8UnormSrgb, None);
     image.texture_descriptor.usage |= TextureUsages::COPY_SRC;
     let image = world.resource_mut::<Assets<Image>>().add(image);
-    let camera = spawn_camera(world);
+    let camera = spawn_camera(world, pose);
     let mut camera = world.entity_mut(camera);
     camera.insert(RenderTarget::Image(image.clone().into()));
     camera.insert((Msaa::Off, Tonemapping::None, DebandDither::Disabled, ClusterConfig::Single));
@@ -78,12 +99,15 @@ fn populate(world: &mut World, objects: &str, modes: Modes) -> (Entity, Handle<I
     (camera.id(), image)
 }
 
-pub fn measure(objects: &str, picture: &str, modes: Modes, process_start: Instant) -> Value {
+pub fn measure(scene: &str, picture: &str, modes: Modes, process_start: Instant) -> Value {
     let mut app = start();
-    let (camera, image) = populate(app.world_mut(), objects, modes);
+    let (mut file, size_px) = SceneFile::open(scene);
+    file.cameras();
+    let poses = file.cameras();
+    let (camera, image) = populate(app.world_mut(), file, size_px, poses[0], modes);
     let device = app.world().resource::<RenderDevice>().clone();
-    let frame = |app: &mut App, yaw| {
-        app.world_mut().entity_mut(camera).insert(pose(yaw));
+    let frame = |app: &mut App, index: usize| {
+        app.world_mut().entity_mut(camera).insert(poses[index]);
         app.update();
         assert!(app.should_exit().is_none(), "Bevy gave up");
         count_visible(app.world(), camera)
@@ -96,24 +120,24 @@ pub fn measure(objects: &str, picture: &str, modes: Modes, process_start: Instan
 
     finish();
     let (wall, cpu_ms) = (Instant::now(), threads::own_cpu_ms());
-    let visible: usize = (0..FRAMES).map(|yaw| frame(&mut app, yaw)).sum();
+    let visible: usize = (0..poses.len()).map(|index| frame(&mut app, index)).sum();
     finish();
     let figures = json!({
-        "visible": visible / FRAMES as usize,
-        "frame_ms": wall.elapsed().as_secs_f64() * 1e3 / f64::from(FRAMES),
-        "own_cpu_ms": (threads::own_cpu_ms() - cpu_ms) / f64::from(FRAMES),
+        "visible": visible / poses.len(),
+        "frame_ms": wall.elapsed().as_secs_f64() * 1e3 / poses.len() as f64,
+        "own_cpu_ms": (threads::own_cpu_ms() - cpu_ms) / poses.len() as f64,
         "first_frame_ms": FIRST_FRAME.get().map(|end| (*end - process_start).as_secs_f64() * 1e3),
         "peak_bytes": threads::peak_process_bytes(),
     });
 
-    (0..2).for_each(|_| _ = frame(&mut app, 0));
+    frame(&mut app, 0);
     let keep = |shot: On<ScreenshotCaptured>| _ = PICTURE.set(shot.image.clone());
     app.world_mut().spawn(Screenshot::image(image)).observe(keep);
     while PICTURE.get().is_none() {
         frame(&mut app, 0);
     }
     let rgba = PICTURE.get().and_then(|image| image.data.as_deref()).expect("a screenshot has pixels");
-    image::save_buffer(picture, rgba, SIZE_PX.x, SIZE_PX.y, image::ColorType::Rgba8)
+    image::save_buffer(picture, rgba, size_px.x, size_px.y, image::ColorType::Rgba8)
         .expect("disk space for the picture");
     figures
 }

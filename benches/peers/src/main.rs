@@ -1,12 +1,13 @@
-//! Bevy on the standard workload. It prints one JSON object, which the `compare` benchmark reads.
+//! Bevy on the workloads. It prints one JSON object, which the `compare` benchmark reads.
 //!
 //! ```text
-//! timberline-peers visibility OBJECTS [MODE...]
-//! timberline-peers draw OBJECTS PICTURE [MODE...]
+//! timberline-peers visibility SCENE [MODE...]
+//! timberline-peers draw SCENE PICTURE [MODE...]
 //! ```
 
 mod draw;
 mod scene;
+mod scene_file;
 mod threads;
 mod visibility;
 
@@ -15,7 +16,8 @@ use std::time::Instant;
 /// Bevy's settings that bear on speed. Which are best depends on the measure, so `compare` tries them all.
 #[derive(Clone, Copy)]
 struct Modes {
-    /// Bevy's CPU cull ignores the far plane. This gives each object a `VisibilityRange` in its place.
+    /// Bevy's CPU cull ignores the far plane. This gives each object a `VisibilityRange` in its place, which also
+    /// chooses its LOD.
     range: bool,
     /// `NoCpuCulling`.
     gpu: bool,
@@ -24,6 +26,8 @@ struct Modes {
     /// `NoIndirectDrawing`.
     direct: bool,
     shadows: bool,
+    /// Four cascades to 1,000 m, where the default reach is 150 m.
+    far_shadows: bool,
     /// Every object moves in every frame.
     moving: bool,
 }
@@ -38,22 +42,18 @@ fn main() {
         occlusion: has("occlusion"),
         direct: has("direct"),
         shadows: has("shadows"),
+        far_shadows: has("far-shadows"),
         moving: has("moving"),
     };
     let figures = match &arguments[..] {
-        [job, objects, ..] if job == "visibility" => visibility::measure(objects, modes),
-        [job, objects, picture, ..] if job == "draw" => draw::measure(objects, picture, modes, start),
+        [job, scene, ..] if job == "visibility" => visibility::measure(scene, modes),
+        [job, scene, picture, ..] if job == "draw" => draw::measure(scene, picture, modes, start),
         _ => {
-            eprintln!("usage: timberline-peers visibility OBJECTS [MODE...] | draw OBJECTS PICTURE [MODE...]");
+            eprintln!("usage: timberline-peers visibility SCENE [MODE...] | draw SCENE PICTURE [MODE...]");
             std::process::exit(2)
         }
     };
     println!("{figures}");
     // Taking a million entities apart is no part of any measure.
     std::process::exit(0)
-}
-
-fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
 }

@@ -1,60 +1,58 @@
 //! The workload's objects and cameras, as entities. Z is up, as in Timberline.
 
 use std::any::TypeId;
-use std::fs::File;
-use std::io::{BufReader, Read};
 
 use bevy::camera::visibility::{NoCpuCulling, VisibilityRange, VisibleEntities};
 use bevy::ecs::bundle::NoBundleEffect;
 use bevy::prelude::*;
 
 use crate::Modes;
+use crate::scene_file::{Model, SceneFile};
 
-pub const SIZE_PX: UVec2 = UVec2::new(640, 360);
-pub const YAWS: u32 = 64;
-const EYE: Vec3 = Vec3::new(37.0, -53.0, 30.0);
-const MODELS: usize = 64;
+const FOV_DEG: f32 = 60.0;
 /// A sector of this radius holds as many objects as the frustum does up to its far plane.
 const RANGE_M: f32 = 2270.0;
 
-fn floats<const N: usize>(file: &mut impl Read) -> Option<[f32; N]> {
-    let mut bytes = [[0; 4]; N];
-    file.read_exact(bytes.as_flattened_mut()).ok().map(|()| bytes.map(f32::from_le_bytes))
+/// Where each LOD of an object starts and ends: where its error is a pixel, and where the object is half a pixel. They are
+/// rounded to eighths of an octave as Timberline's are, since Bevy has room for only 65,535 different ranges.
+fn ranges(model: &Model, scale: f32, height_px: u32) -> impl Iterator<Item = VisibilityRange> {
+    let focal_px = height_px as f32 / 2.0 / (FOV_DEG / 2.0).to_radians().tan();
+    let distance_m =
+        move |length_m: f32| (((length_m * scale * focal_px).log2() * 8.0).round() / 8.0).exp2().min(RANGE_M);
+    let ends = model.lods[1..].iter().map(|lod| lod.error_m).chain([2.0 * model.diagonal_m]);
+    model.lods.iter().zip(ends).map(move |(lod, end)| VisibilityRange::abrupt(distance_m(lod.error_m), distance_m(end)))
 }
 
-/// The file has each model's colour, then each object's position, yaw, edge and model, in spatial order.
-pub fn spawn_objects(world: &mut World, path: &str, modes: Modes, extra: impl Bundle<Effect: NoBundleEffect> + Clone) {
-    let mut file = BufReader::new(File::open(path).expect("the objects' file"));
-    let cube = |_| {
-        let [red, green, blue] = floats(&mut file).expect("a colour for each model");
-        let mut mesh = Mesh::from(Cuboid::from_length(1.0)).translated_by(Vec3::Z * 0.5);
-        mesh.remove_attribute(Mesh::ATTRIBUTE_UV_0);
-        let colors = vec![[red, green, blue, 1.0]; mesh.count_vertices()];
-        world.resource_mut::<Assets<Mesh>>().add(mesh.with_inserted_attribute(Mesh::ATTRIBUTE_COLOR, colors))
-    };
-    let meshes: [_; MODELS] = std::array::from_fn(cube);
-    let objects = std::iter::from_fn(|| floats(&mut file)).map(|[x, y, z, yaw, edge, model]| {
-        let transform = Transform::from_xyz(x, y, z).with_rotation(Quat::from_rotation_z(yaw));
-        (Mesh3d(meshes[model as usize].clone()), transform.with_scale(Vec3::splat(edge)), extra.clone())
+/// Spawns an entity for each part of each LOD of each object, with no parents, for a picture of this height. `material`
+/// gives the further components for a material's index.
+pub fn spawn_objects<B: Bundle<Effect: NoBundleEffect>>(
+    world: &mut World,
+    mut file: SceneFile,
+    (modes, height_px): (Modes, u32),
+    material: impl Fn(usize) -> B,
+) {
+    let models = file.models(&mut world.resource_mut::<Assets<Mesh>>());
+    let material = &material;
+    let entities = file.objects().flat_map(|(transform, model)| {
+        let lods = models[model].lods.iter().zip(ranges(&models[model], transform.scale.x, height_px));
+        lods.filter(|(_, range)| range.start_margin.start < range.end_margin.end).flat_map(move |(lod, range)| {
+            lod.parts
+                .iter()
+                .map(move |(index, mesh)| ((Mesh3d(mesh.clone()), transform, material(*index)), range.clone()))
+        })
     });
-    let range = VisibilityRange::abrupt(0.0, RANGE_M);
     match (modes.range, modes.gpu) {
-        (false, false) => drop(world.spawn_batch(objects)),
-        (true, false) => drop(world.spawn_batch(objects.map(|object| (object, range.clone())))),
-        (false, true) => drop(world.spawn_batch(objects.map(|object| (object, NoCpuCulling)))),
-        (true, true) => drop(world.spawn_batch(objects.map(|object| (object, NoCpuCulling, range.clone())))),
+        (false, false) => drop(world.spawn_batch(entities.map(|it| it.0))),
+        (true, false) => drop(world.spawn_batch(entities)),
+        (false, true) => drop(world.spawn_batch(entities.map(|it| (it.0, NoCpuCulling)))),
+        (true, true) => drop(world.spawn_batch(entities.map(|it| (it, NoCpuCulling)))),
     }
 }
 
-pub fn spawn_camera(world: &mut World) -> Entity {
-    let aspect_ratio = SIZE_PX.x as f32 / SIZE_PX.y as f32;
-    let lens = PerspectiveProjection { fov: 60_f32.to_radians(), aspect_ratio, near: 0.1, far: 2000.0, ..default() };
-    world.spawn((Camera3d::default(), Projection::Perspective(lens), pose(0))).id()
-}
-
-pub fn pose(yaw: u32) -> Transform {
-    let (east, north) = (yaw as f32 / YAWS as f32 * std::f32::consts::TAU).sin_cos();
-    Transform::from_translation(EYE).looking_to(Vec3::new(east, north, 0.0), Vec3::Z)
+pub fn spawn_camera(world: &mut World, pose: Transform) -> Entity {
+    let aspect_ratio = 16.0 / 9.0;
+    let lens = PerspectiveProjection { fov: FOV_DEG.to_radians(), aspect_ratio, near: 0.1, far: 2000.0, ..default() };
+    world.spawn((Camera3d::default(), Projection::Perspective(lens), pose)).id()
 }
 
 pub fn count_visible(world: &World, camera: Entity) -> usize {

@@ -6,10 +6,12 @@ use bevy::prelude::*;
 use cpu_time::ProcessTime;
 use serde_json::{Value, json};
 
-use crate::scene::{YAWS, count_visible, pose, spawn_camera, spawn_objects};
-use crate::{Modes, median};
+use crate::Modes;
+use crate::scene::{count_visible, spawn_camera, spawn_objects};
+use crate::scene_file::SceneFile;
 
 const WARM_UP: u32 = 4;
+const HEIGHT_PX: u32 = 720;
 
 /// Each object's position in even frames and in odd ones.
 #[derive(Component)]
@@ -28,7 +30,7 @@ fn move_all(mut objects: Query<(&mut Transform, &Poses)>, mut frame: Local<usize
     objects.iter_mut().for_each(|(mut transform, poses)| *transform = poses.0[*frame % 2]);
 }
 
-pub fn measure(objects: &str, modes: Modes) -> Value {
+pub fn measure(scene: &str, modes: Modes) -> Value {
     let mut app = App::new();
     app.add_plugins((MinimalPlugins, TransformPlugin, AssetPlugin::default(), MeshPlugin, CameraPlugin));
     if modes.moving {
@@ -36,19 +38,24 @@ pub fn measure(objects: &str, modes: Modes) -> Value {
     }
     app.finish();
     app.cleanup();
-    spawn_objects(app.world_mut(), objects, modes, ());
-    let camera = spawn_camera(app.world_mut());
+    let (mut file, _) = SceneFile::open(scene);
+    let poses = file.cameras();
+    file.cameras();
+    file.materials(|_| None);
+    spawn_objects(app.world_mut(), file, (modes, HEIGHT_PX), |_| ());
+    let camera = spawn_camera(app.world_mut(), poses[0]);
     (0..WARM_UP).for_each(|_| app.update());
 
     let mut visible = 0;
-    let frame = |yaw| {
-        app.world_mut().entity_mut(camera).insert(pose(yaw));
+    let frame = |&pose: &Transform| {
+        app.world_mut().entity_mut(camera).insert(pose);
         let start = ProcessTime::now();
         app.update();
         let cpu_us = start.elapsed().as_secs_f64() * 1e6;
         visible += count_visible(app.world(), camera);
         cpu_us
     };
-    let cpu_us = median((0..YAWS).map(frame).collect());
-    json!({ "cull_us": cpu_us, "visible": visible / YAWS as usize })
+    let mut times_us: Vec<_> = poses.iter().map(frame).collect();
+    times_us.sort_by(f64::total_cmp);
+    json!({ "cull_us": times_us[poses.len() / 2], "visible": visible / poses.len() })
 }
