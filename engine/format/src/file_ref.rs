@@ -22,7 +22,7 @@ pub enum FileKind {
     Texture = 4,
     /// A panorama of the sky.
     Sky = 5,
-    /// The ground's materials, the list of its tiles, and the rules of its forests.
+    /// The ground's materials, the top of its pyramid of tiles, and the rules of its forests.
     Landscape = 6,
     /// One tile of terrain.
     Tile = 7,
@@ -44,6 +44,8 @@ pub enum FileKind {
     Attributes = 15,
     /// An [`AttributePage`](crate::AttributePage).
     AttributePage = 16,
+    /// A [`TilePage`](crate::landscape::TilePage).
+    TilePage = 17,
 }
 
 impl FileKind {
@@ -66,6 +68,7 @@ impl FileKind {
         Self::Rig,
         Self::Attributes,
         Self::AttributePage,
+        Self::TilePage,
     ];
 
     /// The version that this release writes for files of this kind. It reads that one and all earlier ones.
@@ -88,6 +91,7 @@ impl FileKind {
             Self::Sky => ("textures", "sky"),
             Self::Landscape => ("terrain", "landscape"),
             Self::Tile => ("terrain", "tile"),
+            Self::TilePage => ("terrain", "page"),
             Self::Obstacles => ("terrain", "obstacles"),
             Self::Side => ("side", "side"),
             Self::Page => ("pages", "page"),

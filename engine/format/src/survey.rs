@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::container::Content;
 use crate::index::Catalog;
-use crate::landscape::{Landscape, Obstacles, Tile};
+use crate::landscape::{Landscape, Obstacles, Tile, TilePage};
 use crate::{
     AttributeDirectory, AttributePage, Cause, Cell, CellRecord, CheckedFile, EditLog, Error, FileKind, FileRef,
     GuidFilters, Index, ModelRef, ModelSet, Page, Rig, SideFile, read_mesh, read_sky, read_texture,
@@ -69,6 +69,7 @@ impl Survey {
         let mut uses: BTreeMap<_, u64> = index.description.models.iter().map(|&(_, model)| (model, 0)).collect();
         if let Some(landscape) = index.description.settings.landscape.and_then(|it| survey.read(it, Landscape::read)) {
             survey.files.extend(landscape.files());
+            landscape.terrain.iter().for_each(|terrain| survey.add_tile_pages(&terrain.root));
             uses.extend(landscape.models().map(|model| (model, 0)));
         }
         for &(_, rig) in &index.description.rigs {
@@ -148,6 +149,17 @@ impl Survey {
             FileKind::Obstacles => drop(self.read(file, Obstacles::read)),
             FileKind::Sky => drop(self.read(file, read_sky)),
             _ => drop(self.read(file, |_| Ok(()))),
+        }
+    }
+
+    fn add_tile_pages(&mut self, root: &TilePage) {
+        let below = |page: &TilePage| page.records().iter().filter_map(|record| record.page).collect::<Vec<_>>();
+        let mut files = below(root);
+        while let Some(file) = files.pop() {
+            if let Some(page) = (!self.opened.contains(&file)).then(|| self.read(file, TilePage::read)).flatten() {
+                self.files.extend(page.files());
+                files.extend(below(&page));
+            }
         }
     }
 

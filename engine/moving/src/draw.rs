@@ -233,11 +233,10 @@ impl ISceneParser for MovingManager {
     }
 
     fn has_content(&self, settings: &SceneParseSettings) -> bool {
-        let blends = || self.models.iter().any(|(_, model)| model.users > 0 && model.has_blended());
         settings.content.non_terrain
             && settings.view < self.drawing.views.len()
             && !self.drawing.runs[settings.view].is_empty()
-            && (settings.filter != BatchFilter::Blended || blends())
+            && (settings.filter != BatchFilter::Blended || self.drawing.has_blended)
     }
 
     fn execute_scene(&mut self, settings: &SceneParseSettings, list: &mut DrawList) {

@@ -104,6 +104,7 @@ impl MovingManager {
         drop(stream);
         self.models_changed = false;
         self.drawing.is_outgrown = false;
+        self.drawing.has_blended = self.models.iter().any(|(_, model)| model.users > 0 && model.has_blended());
         replacements.into_iter().map(|(index, latest)| self.replace_model(index, latest)).count() > 0
     }
 }

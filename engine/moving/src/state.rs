@@ -75,6 +75,8 @@ pub(crate) struct Drawing {
     pub unfitted: Vec<u32>,
     /// A model is seen larger than it has been asked for.
     pub is_outgrown: bool,
+    /// Whether any model that was in use at the last plan blends.
+    pub has_blended: bool,
     /// For each view, its eye and the size of its pixels when the models were last measured from it.
     pub measured_from: Vec<(DVec3, f32)>,
 }

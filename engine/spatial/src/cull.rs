@@ -72,15 +72,36 @@ impl Culler {
     /// Appends, in no particular order, the items whose stored boxes are not wholly behind one of the planes. The tree's
     /// space starts at `origin`.
     pub fn cull(self, tree: &QuadTree<'_>, origin: DVec3, frustum: &Frustum, runs: &mut Vec<Run>) {
-        self.walk(tree, origin, frustum, true, runs);
+        self.walk(tree, tree.len(), origin, frustum, true, runs);
+    }
+
+    /// As [`cull`](Self::cull), for the tree's first `count` items.
+    pub fn cull_first(self, tree: &QuadTree<'_>, count: u32, origin: DVec3, frustum: &Frustum, runs: &mut Vec<Run>) {
+        let earlier = runs.len();
+        self.walk(tree, count, origin, frustum, true, runs);
+        let cut = |run: &mut Run| {
+            run.end = run.end.min(count);
+            run.mask &= if run.is_whole() { u64::MAX } else { low_bits(run.end.saturating_sub(run.start)) };
+            run.start >= run.end || run.mask == 0
+        };
+        runs.extract_if(earlier.., cut).for_each(drop);
     }
 
     /// As [`cull`](Self::cull), but it tests no item: every run is whole leaves.
     pub fn cull_leaves(self, tree: &QuadTree<'_>, origin: DVec3, frustum: &Frustum, runs: &mut Vec<Run>) {
-        self.walk(tree, origin, frustum, false, runs);
+        self.walk(tree, tree.len(), origin, frustum, false, runs);
     }
 
-    fn walk(self, tree: &QuadTree<'_>, origin: DVec3, frustum: &Frustum, tests_items: bool, runs: &mut Vec<Run>) {
+    /// It may leave out the items from `end` on.
+    fn walk(
+        self,
+        tree: &QuadTree<'_>,
+        end: u32,
+        origin: DVec3,
+        frustum: &Frustum,
+        tests_items: bool,
+        runs: &mut Vec<Run>,
+    ) {
         let Some(root) = tree.root() else { return };
         let bounds = tree.bounds();
         let (center, half) = (bounds.center().as_dvec3(), bounds.size().as_dvec3() * 0.5);
@@ -103,7 +124,8 @@ impl Culler {
         if cutting == 0 || root.tier == 0 && !tests_items {
             runs.push(Run::whole(0..tree.len()));
         } else {
-            Walk { level: self.0, tree, planes: &planes, tests_items, runs }.descend(root, low_bits(cutting as u32));
+            Walk { level: self.0, tree, end, planes: &planes, tests_items, runs }
+                .descend(root, low_bits(cutting as u32));
         }
     }
 
@@ -129,6 +151,7 @@ impl Culler {
 struct Walk<'a> {
     level: Level,
     tree: &'a QuadTree<'a>,
+    end: u32,
     planes: &'a [Vec4; Frustum::MAX_PLANES],
     tests_items: bool,
     runs: &'a mut Vec<Run>,
@@ -178,6 +201,9 @@ impl Walk<'_> {
             inside &= !low_bits(end);
         }
         for lane in set_bits(touched & cut) {
+            if self.tree.items(node, lane..lane + 1).start >= self.end {
+                break;
+            }
             let planes = set_bits(planes).fold(0, |all, plane| all | (cut_by[plane as usize] >> lane & 1) << plane);
             match node.tier {
                 1 => self.leaf(simd, node.child(lane), planes),
@@ -230,6 +256,19 @@ static SET_BITS: [[i32; 8]; 256] = {
     table
 };
 
+/// Writes `first` plus the position of each set bit to the start of `out`, which has at least 64 places.
+#[inline(always)]
+pub fn write_set_bits<S: Simd>(simd: S, mask: u64, first: u32, out: &mut [u32]) {
+    let out: &mut [i32] = bytemuck::cast_slice_mut(&mut out[..LEAF_ITEMS as usize]);
+    let mut first = i32x8::splat(simd, first as i32);
+    let mut written = 0;
+    for byte in mask.to_le_bytes() {
+        (first + i32x8::from_slice(simd, &SET_BITS[byte as usize])).store_slice(&mut out[written..written + 8]);
+        written += byte.count_ones() as usize;
+        first += 8;
+    }
+}
+
 #[inline(always)]
 fn write_indices<S: Simd>(simd: S, runs: &[Run], base: u32, indices: &mut Vec<u32>, at: usize) -> usize {
     let mut end = at;
@@ -248,12 +287,7 @@ fn write_indices<S: Simd>(simd: S, runs: &[Run], base: u32, indices: &mut Vec<u3
                 first += 8;
             }
         } else {
-            let mut written = 0;
-            for byte in run.mask.to_le_bytes() {
-                (first + i32x8::from_slice(simd, &SET_BITS[byte as usize])).store_slice(&mut out[written..written + 8]);
-                written += byte.count_ones() as usize;
-                first += 8;
-            }
+            write_set_bits(simd, run.mask, base + run.start, bytemuck::cast_slice_mut(out));
         }
         end += run.count() as usize;
     }

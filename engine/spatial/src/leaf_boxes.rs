@@ -40,16 +40,16 @@ impl<'a> LeafBoxes<'a> {
         squared.sqrt()
     }
 
-    /// To their centres.
+    /// The squares of the distances to their centres.
     #[inline(always)]
-    pub fn center_distances<S: Simd>(&self, simd: S, first: usize) -> f32x8<S> {
+    pub fn center_squares<S: Simd>(&self, simd: S, first: usize) -> f32x8<S> {
         let mut squared = f32x8::splat(simd, 0.0);
         for axis in 0..3 {
             let sum = field(simd, &self.lanes.min, first, axis) + field(simd, &self.lanes.max, first, axis);
             let center = sum.mul_add(self.step[axis] * 0.5, self.start[axis]);
             squared = center.mul_add(center, squared);
         }
-        squared.sqrt()
+        squared
     }
 }
 

@@ -16,7 +16,7 @@ mod refit;
 pub use aabb::{Aabb, DAabb};
 pub use bits::{low_bits, set_bits};
 pub use build::QuadTreeBuf;
-pub use cull::{Culler, Run};
+pub use cull::{Culler, Run, write_set_bits};
 pub use frustum::{Containment, Frustum};
 pub use leaf_boxes::LeafBoxes;
 pub use quad_tree::{LEAF_ITEMS, NodeBox, NodeLanes, QuadTree, Search};

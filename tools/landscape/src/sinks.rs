@@ -117,10 +117,7 @@ fn rises(
                 ((low + (step << level) - node.first_sample(TILE_QUADS)) >> node.level).min(UVec2::splat(TILE_QUADS));
             coarse.heights()[(at.y * TILE_SAMPLES + at.x) as usize]
         };
-        let corners = CORNERS.map(height);
-        // The last quad of a row is drawn narrower, to end at the terrain's edge.
-        let size = ((low + (1 << level)).min(grid.last()) - low).as_dvec2();
-        let drawn = CORNERS.map(|step| Grid::interpolate(corners, (quad + step - low).as_dvec2() / size).0 as f32);
+        let drawn = grid.corners_within(quad, level, CORNERS.map(height));
         let true_m = Tile::corners(finest.heights(), quad % TILE_QUADS);
         let rise_m = drawn.iter().zip(true_m).map(|(drawn, true_m)| drawn - true_m).fold(0.0, f32::max);
         if rise_m >= LEAST_RISE_M || has_lods {

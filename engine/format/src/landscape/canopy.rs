@@ -2,30 +2,7 @@
 //!
 //! `timberline_scene::canopy` describes the textures.
 
-use super::{Grid, Node, TILE_QUADS};
 use crate::FileRef;
-
-/// For each level of tiles from the finest, something for those that have it, in the order of [`Grid::nodes`].
-#[derive(Clone, Debug, PartialEq)]
-pub struct SparseTiles<T>(pub Vec<Vec<Option<T>>>);
-
-impl<T> Default for SparseTiles<T> {
-    fn default() -> Self {
-        Self(Vec::new())
-    }
-}
-
-impl<T> SparseTiles<T> {
-    /// What a tile has.
-    pub fn get(&self, grid: &Grid, tile: Node) -> Option<&T> {
-        self.0.get(tile.level as usize)?.get(grid.index(tile, TILE_QUADS))?.as_ref()
-    }
-
-    /// What all of them have.
-    pub fn values(&self) -> impl Iterator<Item = &T> {
-        self.0.iter().flatten().flatten()
-    }
-}
 
 /// The forests of one tile, as a volume.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
@@ -49,8 +26,6 @@ pub struct Canopy {
     pub stands: Vec<[u8; 16]>,
     /// What a crowns texture's greatest density stands for: trees to a square metre, times the square of their size.
     pub peak_per_m2: f32,
-    /// The tiles that have trees.
-    pub tiles: SparseTiles<CanopyTile>,
 }
 
 impl Canopy {
@@ -65,15 +40,13 @@ impl Canopy {
     }
 
     pub(super) fn is_sound(&self) -> bool {
-        let is_height = |height_m: f32| (0.0..1e5).contains(&height_m);
         self.stands.len() <= super::Landscape::MAX_SCATTERS
             && self.stands.as_flattened().iter().all(|&profile| usize::from(profile) < self.heights_m.len())
-            && self.heights_m.iter().copied().chain(self.tiles.values().map(|tile| tile.top_m)).all(is_height)
+            && self.heights_m.iter().copied().all(is_tree_height)
             && (0.0..1e4).contains(&self.peak_per_m2)
     }
+}
 
-    pub(super) fn files(&self) -> impl Iterator<Item = FileRef> + '_ {
-        let tiles = self.tiles.values().flat_map(|tile| std::iter::once(tile.crowns).chain(tile.clearings));
-        tiles.chain([self.profiles])
-    }
+pub(super) fn is_tree_height(height_m: f32) -> bool {
+    (0.0..1e5).contains(&height_m)
 }

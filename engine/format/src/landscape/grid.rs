@@ -1,7 +1,8 @@
 //! The grid of height samples, and the two quad-trees over it.
 //!
 //! Level 0 has every sample, and each level above has every second sample of the one below. A *tile* is the unit of
-//! streaming and a *patch* the unit of drawing. Samples past the north and east edges repeat the last one.
+//! streaming and a *patch* the unit of drawing. Samples past the north and east edges repeat the last one. The grid
+//! is as fine as the finest part of the terrain; other parts may end at a coarser level.
 
 use glam::{DVec2, UVec2, Vec4};
 
@@ -33,6 +34,13 @@ impl Node {
         Self { level: self.level + 1, at: self.at / 2 }
     }
 
+    /// The one at a level that is no finer than its own, which covers it.
+    #[inline]
+    #[must_use]
+    pub fn ancestor(self, level: u32) -> Self {
+        Self { level, at: self.at >> (level - self.level) }
+    }
+
     /// The patch that covers the same ground as this tile.
     #[must_use]
     pub fn as_patch(self) -> Self {
@@ -60,7 +68,7 @@ impl Grid {
     /// The most samples along an edge.
     pub const MAX_EDGE: u32 = 1 << 17;
 
-    pub(super) fn is_sound(&self) -> bool {
+    pub(crate) fn is_sound(&self) -> bool {
         self.samples.iter().all(|edge| (2..=Self::MAX_EDGE).contains(edge))
             && (1e-3..1e6).contains(&self.spacing_m)
             && self.origin.iter().all(|x| x.abs() < 1e9)
@@ -103,6 +111,15 @@ impl Grid {
         (sw + rise.dot(across), rise)
     }
 
+    /// The heights at the corners of a quad of level 0, where the quad of `level` around it is drawn with these.
+    pub fn corners_within(&self, quad: UVec2, level: u32, coarse: [f32; 4]) -> [f32; 4] {
+        let low = quad >> level << level;
+        // The last quad of a row is drawn narrower, to end at the terrain's edge.
+        let size = ((low + (1 << level)).min(self.last()) - low).as_dvec2();
+        let corners = [UVec2::ZERO, UVec2::X, UVec2::Y, UVec2::ONE];
+        corners.map(|step| Self::interpolate(coarse, (quad + step - low).as_dvec2() / size).0 as f32)
+    }
+
     /// How many nodes, each `quads` wide, a level has each way.
     pub fn count(&self, level: u32, quads: u32) -> UVec2 {
         self.last().map(|edge| edge.div_ceil(quads << level))
@@ -135,8 +152,21 @@ impl Grid {
         self.count(0, TILE_QUADS).max_element().next_power_of_two().ilog2()
     }
 
+    /// That tile.
+    pub fn top_tile(&self) -> Node {
+        Node { level: self.top_tile_level(), at: UVec2::ZERO }
+    }
+
     /// The patch that covers that tile.
     pub fn top_patch(&self) -> Node {
-        Node { level: self.top_tile_level(), at: UVec2::ZERO }.as_patch()
+        self.top_tile().as_patch()
+    }
+
+    /// The nodes of a level, each `quads` wide, that a rectangle touches.
+    pub fn nodes_within(&self, [min, max]: [DVec2; 2], level: u32, quads: u32) -> impl Iterator<Item = Node> + use<> {
+        let touches = min.cmple(self.position(self.last())).all() && max.cmpge(self.origin.into()).all();
+        let [first, last] = [min, max].map(|corner| self.quad_at(corner).0 / (quads << level));
+        let rows = (first.y..=last.y).filter(move |_| touches);
+        rows.flat_map(move |y| (first.x..=last.x).map(move |x| Node { level, at: UVec2::new(x, y) }))
     }
 }

@@ -14,7 +14,7 @@ type Corners = [[f64; 3]; 2];
 mirror_enums! {
     enum FileKind for crate::FileKind {
         Index, Cell, Models, Mesh, Texture, Sky, Landscape, Tile, Side, Page, Catalog, Guids, Obstacles, Edits, Rig,
-        Attributes, AttributePage,
+        Attributes, AttributePage, TilePage,
     }
     enum Property for crate::Property { Translation, Rotation, Scale }
     enum Interpolation for crate::Interpolation { Step, Linear, Cubic }
@@ -146,21 +146,24 @@ mirror_structs! {
         tree_side_ratio: f32,
         uprooted: Vec<u64>,
         canopy: Option<Canopy>,
-        sinks: Vec<Vec<Option<FileRef>>>,
     }
     struct Canopy for crate::landscape::Canopy {
         profiles: FileRef,
         heights_m: Vec<f32>,
         stands: Vec<[u8; 16]>,
         peak_per_m2: f32,
-        tiles: Vec<Vec<Option<CanopyTile>>>,
     }
     struct CanopyTile for crate::landscape::CanopyTile { crowns: FileRef, clearings: Option<FileRef>, top_m: f32 }
-    struct Terrain for crate::landscape::Terrain {
-        grid: Grid,
-        tiles: Vec<Vec<FileRef>>,
-        patches: Vec<Vec<Patch>>,
-        obstacles: Vec<Option<FileRef>>,
+    struct Terrain for crate::landscape::Terrain { grid: Grid, top_patches: [Patch; 5], root: Vec<TileRecord> }
+    struct TileRecord for crate::landscape::TileRecord {
+        level: u32,
+        at: [u32; 2],
+        file: FileRef,
+        patches: [Patch; 16],
+        obstacles: Option<FileRef>,
+        canopy: Option<CanopyTile>,
+        sinks: Option<FileRef>,
+        page: Option<FileRef>,
     }
     struct Grid for crate::landscape::Grid { origin: [f64; 2], spacing_m: f64, samples: [u32; 2] }
     struct Patch for crate::landscape::Patch { heights_m: [f32; 2], error_m: f32, grows: u64 }
@@ -197,13 +200,13 @@ mirror_structs! {
     }
 }
 
-impl<T, M: Mirror<T>> Mirror<crate::landscape::SparseTiles<T>> for Vec<Vec<Option<M>>> {
-    fn store(tiles: &crate::landscape::SparseTiles<T>) -> Self {
-        Mirror::store(&tiles.0)
+impl Mirror<crate::landscape::TilePage> for Vec<TileRecord> {
+    fn store(page: &crate::landscape::TilePage) -> Self {
+        page.records().iter().map(TileRecord::store).collect()
     }
 
-    fn load(self) -> crate::landscape::SparseTiles<T> {
-        crate::landscape::SparseTiles(Mirror::<Vec<Vec<Option<T>>>>::load(self))
+    fn load(self) -> crate::landscape::TilePage {
+        self.into_iter().map(TileRecord::load).collect::<Vec<_>>().into()
     }
 }
 

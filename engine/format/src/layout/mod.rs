@@ -13,7 +13,7 @@ pub(crate) mod old;
 use self::mirror::Mirror;
 use crate::container::Content;
 use crate::index::Catalog;
-use crate::landscape::{Landscape, Obstacles};
+use crate::landscape::{Landscape, Obstacles, TilePage};
 use crate::{AttributeDirectory, CheckedFile, EditLog, EncodedFile, Error, FileKind, Index, ModelSet, Page, Rig};
 
 macro_rules! files {
@@ -40,6 +40,7 @@ files! {
     Models: ModelSet => current::ModelSet {}
     Rig: Rig => current::Rig {}
     Landscape: Landscape => current::Landscape { 1 => old::LandscapeV1 }
+    TilePage: TilePage => Vec<current::TileRecord> {}
     Obstacles: Obstacles => current::Obstacles { 1 => Vec<old::ObstacleV1> }
     Attributes: AttributeDirectory => current::AttributeDirectory {}
     Edits: EditLog => current::EditLog {}

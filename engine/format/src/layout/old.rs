@@ -3,9 +3,11 @@
 use rkyv::{Archive, Deserialize};
 
 use super::current::{
-    Description, FileRef, GroundMaterial, Index, Landscape, Layer, ModelRef, Obstacle, Obstacles, Scatter, Settings,
-    StartCamera, Terrain, Totals,
+    Description, FileRef, Grid, GroundMaterial, Index, Landscape, Layer, ModelRef, Obstacle, Obstacles, Patch, Scatter,
+    Settings, StartCamera, Terrain, Totals,
 };
+use super::mirror::Mirror;
+use crate::landscape::{self, Node, PATCH_QUADS, TILE_QUADS};
 
 #[derive(Archive, Deserialize)]
 pub(super) struct IndexV1 {
@@ -72,7 +74,7 @@ impl From<SettingsV1> for Settings {
 #[derive(Archive, Deserialize)]
 pub(super) struct LandscapeV1 {
     flat: bool,
-    terrain: Option<Terrain>,
+    terrain: Option<TerrainV1>,
     materials: [GroundMaterial; 4],
     noise: FileRef,
     snow_line_m: f32,
@@ -86,7 +88,7 @@ impl From<LandscapeV1> for Landscape {
     fn from(old: LandscapeV1) -> Self {
         Self {
             flat: old.flat,
-            terrain: old.terrain,
+            terrain: old.terrain.map(Terrain::from),
             materials: old.materials,
             noise: old.noise,
             snow_line_m: old.snow_line_m,
@@ -95,8 +97,45 @@ impl From<LandscapeV1> for Landscape {
             tree_side_ratio: old.tree_side_ratio,
             uprooted: old.uprooted,
             canopy: None,
-            sinks: Vec::new(),
         }
+    }
+}
+
+/// Lists every tile and patch, level by level from the finest, and row by row from the south.
+#[derive(Archive, Deserialize)]
+struct TerrainV1 {
+    grid: Grid,
+    tiles: Vec<Vec<FileRef>>,
+    patches: Vec<Vec<Patch>>,
+    obstacles: Vec<Option<FileRef>>,
+}
+
+impl From<TerrainV1> for Terrain {
+    /// Lists that do not fill the grid give a terrain with no tiles, which its reader refuses.
+    fn from(old: TerrainV1) -> Self {
+        let grid: landscape::Grid = old.grid.load();
+        let tiles: Vec<Vec<crate::FileRef>> = old.tiles.load();
+        let patches: Vec<Vec<landscape::Patch>> = old.patches.load();
+        let counts = |quads, top| (0..=top).map(move |level| grid.count(level, quads).element_product() as usize);
+        let is_whole = grid.is_sound()
+            && tiles.iter().map(Vec::len).eq(counts(TILE_QUADS, grid.top_tile_level()))
+            && patches.iter().map(Vec::len).eq(counts(PATCH_QUADS, grid.top_patch().level));
+        if !is_whole {
+            return Self::store(&landscape::Terrain {
+                grid,
+                top_patches: Default::default(),
+                root: Default::default(),
+            });
+        }
+        let mut terrain = landscape::Terrain::new(
+            grid,
+            |node: Node| tiles[node.level as usize][grid.index(node, TILE_QUADS)],
+            |node: Node| patches[node.level as usize][grid.index(node, PATCH_QUADS)],
+        );
+        for (node, obstacles) in grid.nodes(0, TILE_QUADS).zip(old.obstacles) {
+            terrain.root.get_mut(node).expect("it has every tile").obstacles = obstacles.load();
+        }
+        Self::store(&terrain)
     }
 }
 

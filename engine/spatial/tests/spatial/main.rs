@@ -60,6 +60,13 @@ proptest! {
                 let most = u32::from(seen(tree.item_bounds(item).grown(rounding_m)));
                 prop_assert!((least..=most).contains(&times[item as usize]), "item {item}");
             }
+
+            let count = tree.len() * 2 / 3;
+            let mut first = runs.clone();
+            culler.cull_first(&tree, count, origin, &frustum, &mut first);
+            let all = || runs.iter().flat_map(|run| run.items());
+            let expected = all().chain(all().filter(|&item| item < count));
+            prop_assert!(first.iter().flat_map(|run| run.items()).eq(expected));
         }
     }
 

@@ -1,17 +1,33 @@
 //! The ground's height at full detail, and where a ray meets it.
 
 use glam::{DVec2, DVec3, UVec2};
-use timberline_format::landscape::{Grid, Node, PATCH_QUADS, TILE_QUADS, Terrain, Tile};
+use timberline_format::landscape::{Grid, LoadedPages, Node, PATCH_QUADS, TILE_QUADS, Terrain, Tile};
 use timberline_format::{Error, FileRef};
 
+use super::pages::read_pages;
 use crate::files::Files;
 
 /// Enough for the four tiles around a corner, twice.
 const CACHED_TILES: usize = 8;
 
-/// The tiles that were read last, the latest at the end.
+/// What was read last.
 #[derive(Default)]
-pub(crate) struct TileCache(Vec<(FileRef, Tile)>);
+pub(crate) struct TileCache {
+    /// The latest is at the end.
+    tiles: Vec<(FileRef, Tile)>,
+    pages: LoadedPages,
+    /// The landscape that the pages are of.
+    landscape: Option<FileRef>,
+}
+
+impl TileCache {
+    /// Call it before each use, since a recompile may have replaced the landscape.
+    pub fn follow(&mut self, landscape: Option<FileRef>) {
+        if std::mem::replace(&mut self.landscape, landscape) != landscape {
+            self.pages.0.clear();
+        }
+    }
+}
 
 /// Reads a terrain's finest tiles as they are needed.
 pub(crate) struct Heights<'a> {
@@ -37,9 +53,17 @@ impl Heights<'_> {
         Ok(nearest)
     }
 
+    /// Reads the pages that list the tile of a level over a quad.
+    fn read_pages(&mut self, quad: UVec2, level: u32) -> Result<(), Error> {
+        let middle = self.terrain.grid.position(quad) + self.terrain.grid.spacing_m * 0.5;
+        read_pages(self.files, self.terrain, &mut self.cache.pages, ([middle; 2], level))
+    }
+
     fn corners(&mut self, quad: UVec2) -> Result<[f32; 4], Error> {
-        let file = self.terrain.tile(Node { level: 0, at: quad / TILE_QUADS });
-        let tiles = &mut self.cache.0;
+        self.read_pages(quad, 0)?;
+        let record = self.terrain.pyramid(&self.cache.pages).finest(Node { level: 0, at: quad / TILE_QUADS });
+        let (file, level) = (record.file, record.level);
+        let tiles = &mut self.cache.tiles;
         match tiles.iter().rposition(|(known, _)| *known == file) {
             Some(index) => tiles[index..].rotate_left(1),
             None => {
@@ -48,7 +72,8 @@ impl Heights<'_> {
                 tiles.push((file, tile));
             }
         }
-        Ok(Tile::corners(tiles[tiles.len() - 1].1.heights(), quad % TILE_QUADS))
+        let corners = Tile::corners(tiles[tiles.len() - 1].1.heights(), (quad >> level) % TILE_QUADS);
+        Ok(if level == 0 { corners } else { self.terrain.grid.corners_within(quad, level, corners) })
     }
 
     fn cast(
@@ -59,13 +84,18 @@ impl Heights<'_> {
         nearest: &mut Option<(f64, DVec3)>,
     ) -> Result<(), Error> {
         let terrain = self.terrain;
-        let span = |node: Node| terrain.patch_bounds(node).grown(1e-6).clip_ray(origin, direction);
-        let Some((enter, leave)) = span(node).filter(|span| nearest.is_none_or(|hit| span.0 < hit.0)) else {
+        let span = |pages: &LoadedPages, node: Node| {
+            terrain.pyramid(pages).patch_bounds(node).grown(1e-6).clip_ray(origin, direction)
+        };
+        let Some((enter, leave)) =
+            span(&self.cache.pages, node).filter(|span| nearest.is_none_or(|hit| span.0 < hit.0))
+        else {
             return Ok(());
         };
         if node.level > 0 {
+            self.read_pages(node.first_sample(PATCH_QUADS), node.level - 1)?;
             let children = node.children().map(|child| terrain.grid.has(child, PATCH_QUADS).then_some(child));
-            let mut children = children.map(|child| Some((span(child?)?.0, child?)));
+            let mut children = children.map(|child| Some((span(&self.cache.pages, child?)?.0, child?)));
             children
                 .sort_by(|a, b| a.map(|it| it.0).partial_cmp(&b.map(|it| it.0)).unwrap_or(std::cmp::Ordering::Equal));
             return children

@@ -3,6 +3,7 @@
 
 mod guid;
 mod heights;
+mod pages;
 mod scatter;
 mod search;
 

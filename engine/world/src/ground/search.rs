@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use glam::DVec2;
 use timberline_format::Error;
-use timberline_format::landscape::Landscape;
+use timberline_format::landscape::{Landscape, LoadedPages};
 use timberline_spatial::DAabb;
 
-use super::scatter::{CellRect, Plant, Scatterer, Seedling};
+use super::scatter::{CellRect, GrowthTiles, Plant, Scatterer, Seedling};
 use crate::files::Files;
 
-/// The edge of the largest square of cells that is grown at once.
-const LEAF_CELLS: i32 = 96;
+/// The edge of the largest square of cells that is grown at once: if only part of it matters, and if all of it does.
+const LEAF_CELLS: [i32; 2] = [8, 96];
 
 pub(crate) struct PlantSearch {
     landscape: Arc<Landscape>,
@@ -20,6 +20,8 @@ pub(crate) struct PlantSearch {
     parts: Vec<(usize, CellRect)>,
     /// The plants of the part that was grown last, and its scatter.
     grown: (usize, Vec<Seedling>),
+    tiles: GrowthTiles,
+    pages: LoadedPages,
 }
 
 impl PlantSearch {
@@ -28,7 +30,14 @@ impl PlantSearch {
         let whole =
             |index| Some((index, Scatterer::new(&landscape, &layers, index)?.cells_within([DVec2::MIN, DVec2::MAX])));
         let parts = (0..landscape.scatters.len()).rev().filter_map(whole).collect();
-        Self { landscape, layers, parts, grown: (0, Vec::new()) }
+        Self {
+            landscape,
+            layers,
+            parts,
+            grown: (0, Vec::new()),
+            tiles: GrowthTiles::default(),
+            pages: LoadedPages::default(),
+        }
     }
 
     /// The next plant whose bounds pass `touches`.
@@ -42,19 +51,38 @@ impl PlantSearch {
                 }
             }
             let (index, cells) = self.parts.pop()?;
-            let scatterer = Scatterer::new(&self.landscape, &self.layers, index)?;
-            // A box around a turned box is up to √3 times as wide as the model reaches.
-            if !scatterer.ground_bounds(cells).is_some_and(|bounds| touches(&bounds.grown(scatterer.reach_m * 1.74))) {
-                continue;
-            }
-            if (cells.end - cells.first).max_element() > LEAF_CELLS {
-                self.parts.extend(cells.halves().map(|half| (index, half)));
-                continue;
-            }
-            match scatterer.grow(files, cells, 0.0..1.0) {
-                Ok(seedlings) => self.grown = (index, seedlings),
-                Err(error) => return Some(Err(error)),
+            if let Err(error) = self.search(files, index, cells, &touches) {
+                return Some(Err(error));
             }
         }
+    }
+
+    /// Drops, halves or grows one part.
+    fn search(
+        &mut self,
+        files: &Files,
+        index: usize,
+        cells: CellRect,
+        touches: &impl Fn(&DAabb) -> bool,
+    ) -> Result<(), Error> {
+        let Some(scatterer) = Scatterer::new(&self.landscape, &self.layers, index) else { return Ok(()) };
+        // A box around a turned box is up to √3 times as wide as the model reaches.
+        let matters = |pages: &LoadedPages, cells: CellRect| {
+            let bounds = scatterer.with_pages(pages).ground_bounds(cells);
+            bounds.is_some_and(|bounds| touches(&bounds.grown(scatterer.reach_m * 1.74)))
+        };
+        if !matters(&self.pages, cells) {
+            return Ok(());
+        }
+        let edge = (cells.end - cells.first).max_element();
+        scatterer.read_pages(files, &mut self.pages, cells, edge > LEAF_CELLS[1])?;
+        let matters_all_over =
+            || cells.halves().into_iter().flat_map(CellRect::halves).all(|it| matters(&self.pages, it));
+        if edge > LEAF_CELLS[1] || edge > LEAF_CELLS[0] && !matters_all_over() {
+            self.parts.extend(cells.halves().map(|half| (index, half)));
+        } else {
+            self.grown = (index, scatterer.with_pages(&self.pages).grow_with(files, &mut self.tiles, cells, 0.0..1.0)?);
+        }
+        Ok(())
     }
 }

@@ -32,7 +32,7 @@ pub struct Ground {
 }
 
 impl Ground {
-    /// Reads the list of the ground's tiles.
+    /// Reads the top of the ground's pyramid of tiles.
     pub fn open(world: &World) -> Result<Self, Error> {
         let ground = Self { world: world.clone(), landscape: Mutex::default(), tiles: TileCache::default() };
         ground.landscape(&world.refresh_index())?;
@@ -97,6 +97,7 @@ impl Ground {
         let answer = with_latest_index(&self.world, |index| match self.landscape(index)?.as_deref() {
             Some(Landscape { flat: true, .. }) => Ok(on_plain()),
             Some(Landscape { terrain: Some(terrain), .. }) => {
+                tiles.follow(index.description.settings.landscape);
                 on_terrain(&mut Heights { files: self.world.files(), terrain, cache: &mut tiles })
             }
             _ => Ok(None),

@@ -244,7 +244,13 @@ impl<'a> Stream<'a> {
 
     /// The parts in which a wanted item has changed.
     pub(crate) fn outdated_parts(&self) -> impl Iterator<Item = usize> {
-        (0..self.parts()).filter(|&part| self.state.scheduler.is_list_outdated(self.lists[part]))
+        (0..self.parts()).filter(|&part| self.is_part_outdated(part))
+    }
+
+    /// True for one of those, and for a part that has never been planned.
+    #[inline]
+    pub(crate) fn is_part_outdated(&self, part: usize) -> bool {
+        self.lists.get(part).is_none_or(|&list| self.state.scheduler.is_list_outdated(list))
     }
 
     /// As [`replan`](Self::replan), but every part stays until [`replan_part`](Self::replan_part).

@@ -44,14 +44,8 @@ pub fn add_landscape(fixture: &mut Fixture, land: &Land) {
     };
     let patch = |node: Node| Patch { heights_m: [land.height_m; 2], error_m: node.level as f32, grows: 1 };
     let obstacles = (!land.obstacles.items.is_empty()).then(|| store(folder, &land.obstacles.encode()));
-    let terrain = Terrain {
-        grid,
-        tiles: (0..=grid.top_tile_level()).map(|level| grid.nodes(level, TILE_QUADS).map(tile).collect()).collect(),
-        patches: (0..=grid.top_patch().level)
-            .map(|level| grid.nodes(level, PATCH_QUADS).map(patch).collect())
-            .collect(),
-        obstacles: vec![obstacles; 4],
-    };
+    let mut terrain = Terrain::new(grid, tile, patch);
+    grid.nodes(0, TILE_QUADS).for_each(|node| terrain.root.get_mut(node).unwrap().obstacles = obstacles);
 
     let texture = Texture::new(TextureFormat::Rgba8, [4; 2], 1, vec![7_u32; 16].into()).unwrap();
     let noise = store(folder, &encode_texture(&texture));
@@ -88,7 +82,6 @@ pub fn add_landscape(fixture: &mut Fixture, land: &Land) {
         tree_height_m: 6.0,
         tree_side_ratio: 1.0,
         canopy: None,
-        sinks: Default::default(),
         uprooted: Vec::new(),
     };
     fixture.settings.landscape = Some(store(folder, &landscape.encode()));

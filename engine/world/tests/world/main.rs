@@ -7,6 +7,7 @@ mod faults;
 mod fixture;
 mod land;
 mod landscape;
+mod lists;
 mod queries;
 mod rig;
 mod simulation;

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use timberline::glam::{DVec2, DVec3};
+use timberline::glam::{DVec2, DVec3, UVec2};
 use timberline::*;
-use timberline_format::landscape::{Landscape, Obstacles, Tile};
+use timberline_format::landscape::{Landscape, Node, Obstacles, Tile};
 use timberline_format::{CheckedFile, EncodedFile, FileKind, FileRef, Index};
 use timberline_testkit::{CountingAllocator, count_allocations};
 
@@ -103,11 +103,12 @@ fn damage_behind_a_right_checksum_never_panics() {
     };
     let mut index = Index::open(&world).unwrap();
     let sound = Landscape::read(&open(&index.description.settings.landscape.unwrap())).unwrap();
-    let terrain = sound.terrain.as_ref().unwrap();
+    let first = Node { level: 0, at: UVec2::ZERO };
+    let tile = sound.terrain.as_ref().unwrap().root.get(first).unwrap();
     let files = [
         sound.encode(),
-        Tile::read(&open(&terrain.tiles[0][0])).unwrap().encode(),
-        Obstacles::read(&open(&terrain.obstacles[0].unwrap())).unwrap().encode(),
+        Tile::read(&open(&tile.file)).unwrap().encode(),
+        Obstacles::read(&open(&tile.obstacles.unwrap())).unwrap().encode(),
     ];
 
     let (mut state, mut refused) = (1u64, 0);
@@ -124,10 +125,10 @@ fn damage_behind_a_right_checksum_never_panics() {
             archive[at] ^= 1 << (state >> 29 & 7)
         }
         let damaged = store(EncodedFile::from_archive(whole.file.kind, &archive));
-        let terrain = landscape.terrain.as_mut().unwrap();
+        let tile = landscape.terrain.as_mut().unwrap().root.get_mut(first).unwrap();
         match damaged.kind {
-            FileKind::Tile => terrain.tiles[0][0] = damaged,
-            FileKind::Obstacles => terrain.obstacles[0] = Some(damaged),
+            FileKind::Tile => tile.file = damaged,
+            FileKind::Obstacles => tile.obstacles = Some(damaged),
             _ => {}
         }
         index.description.settings.landscape =

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 use timberline_format::landscape::{
-    Canopy, CanopyTile, Crowns, Growth, Landscape, Node, Obstacles, Scatter, SparseTiles, TILE_QUADS, Terrain, Tile,
+    Canopy, CanopyTile, Crowns, Growth, Node, Obstacles, Pyramid, Scatter, TILE_QUADS, Terrain, Tile, TileRecord,
 };
 use timberline_format::{FileRef, encode_texture, read_texture};
 use timberline_landscape::canopy::{Clearings, CrownViews, Profiles};
@@ -10,32 +10,37 @@ use timberline_landscape::canopy::{Clearings, CrownViews, Profiles};
 use crate::Result;
 use crate::output::{Recipe, Store};
 
-/// A canopy with no tiles yet; `None` if there are no forests. Each forest comes with the views of its species.
+/// `None` if there are no forests. Each forest comes with the views of its species.
 pub(super) fn with_profiles(store: &Store, forests: &[(&Scatter, Vec<&CrownViews>)]) -> Result<Option<Canopy>> {
     let Some(Profiles { texture, heights_m, stands }) = Profiles::new(forests) else { return Ok(None) };
     let peak_per_m2 = forests.iter().map(|(forest, _)| forest.peak_per_m2).sum::<f32>() * Growth::SIZES[1].powi(2);
     let profiles = store.put(&encode_texture(&texture))?;
-    Ok(Some(Canopy { profiles, heights_m, stands, peak_per_m2, tiles: SparseTiles::default() }))
+    Ok(Some(Canopy { profiles, heights_m, stands, peak_per_m2 }))
 }
 
-/// Gives the landscape's canopy its tiles. `layers` says which layers are on.
-pub(super) fn add_tiles(store: &Store, landscape: &mut Landscape, layers: &[bool]) -> Result<()> {
-    let (Some(terrain), Some(canopy)) = (&landscape.terrain, &mut landscape.canopy) else { return Ok(()) };
-    let baker = Baker { store, terrain, forests: &landscape.scatters[..canopy.stands.len()], canopy, layers };
-    let mut tiles = SparseTiles::default();
+/// Gives each tile its part of the canopy. `layers` says which layers are on.
+pub(super) fn add(
+    store: &Store,
+    terrain: &mut Terrain,
+    (canopy, scatters): (&Canopy, &[Scatter]),
+    layers: &[bool],
+) -> Result<()> {
     for level in 0..=terrain.grid.top_tile_level() {
+        let baker =
+            Baker { store, terrain: terrain.root_pyramid(), forests: &scatters[..canopy.stands.len()], canopy, layers };
         let nodes: Vec<Node> = terrain.grid.nodes(level, TILE_QUADS).collect();
-        let bake = |node| if level == 0 { baker.finest(node) } else { baker.coarser(node, &tiles) };
-        let baked = nodes.into_par_iter().map(bake).collect::<Result<_>>()?;
-        tiles.0.push(baked);
+        let bake = |&node| if level == 0 { baker.finest(node) } else { baker.coarser(node) };
+        let baked: Vec<_> = nodes.par_iter().map(bake).collect::<Result<_>>()?;
+        for (node, canopy) in nodes.into_iter().zip(baked) {
+            super::record_of(terrain, node).canopy = canopy;
+        }
     }
-    canopy.tiles = tiles;
     Ok(())
 }
 
 struct Baker<'a> {
     store: &'a Store,
-    terrain: &'a Terrain,
+    terrain: Pyramid<'a>,
     forests: &'a [Scatter],
     canopy: &'a Canopy,
     layers: &'a [bool],
@@ -47,12 +52,12 @@ impl Baker<'_> {
         if terrain.patch(node.as_patch()).grows & canopy.scatter_bits() == 0 {
             return Ok(None);
         }
-        let obstacles = terrain.obstacles[terrain.grid.index(node, TILE_QUADS)];
+        let TileRecord { file, obstacles, .. } = *terrain.finest(node);
         let corner = terrain.grid.position(node.first_sample(TILE_QUADS));
         let rules = (forests, &canopy.heights_m, &canopy.stands, obstacles.map(|_| layers));
-        let recipe = Recipe::new("canopy", (terrain.tile(node), obstacles, corner, terrain.grid, rules));
+        let recipe = Recipe::new("canopy", (file, obstacles, corner, terrain.grid, rules));
         self.store.cached(recipe, |store| {
-            let tile = Tile::read(&store.read(&terrain.tile(node))?)?;
+            let tile = Tile::read(&store.read(&file)?)?;
             let obstacles = match obstacles {
                 Some(file) => Obstacles::read(&store.read(&file)?)?,
                 None => Obstacles::default(),
@@ -61,14 +66,13 @@ impl Baker<'_> {
             if !crowns.has_trees() {
                 return Ok(None);
             }
-            let clearings = put(store, Clearings::new((&terrain.grid, node), &tile, forests, &obstacles, layers))?;
-            Ok(Some(CanopyTile { crowns: terrain.tile(node), clearings, top_m: crowns.top_m(canopy) }))
+            let clearings = put(store, Clearings::new((terrain.grid, node), &tile, forests, &obstacles, layers))?;
+            Ok(Some(CanopyTile { crowns: file, clearings, top_m: crowns.top_m(canopy) }))
         })
     }
 
-    fn coarser(&self, node: Node, below: &SparseTiles<CanopyTile>) -> Result<Option<CanopyTile>> {
-        let grid = &self.terrain.grid;
-        let children = node.children().map(|child| below.get(grid, child).filter(|_| grid.has(child, TILE_QUADS)));
+    fn coarser(&self, node: Node) -> Result<Option<CanopyTile>> {
+        let children = node.children().map(|child| self.terrain.tile(child)?.canopy);
         if children == [None; 4] {
             return Ok(None);
         }
@@ -78,7 +82,8 @@ impl Baker<'_> {
                 let texture = |file: &FileRef| Ok::<_, crate::Error>(read_texture(&store.read(file)?)?);
                 let mut crowns = [const { None }; 4];
                 let mut clearings = [const { None }; 4];
-                for (index, child) in children.iter().enumerate().filter_map(|(index, child)| Some((index, (*child)?)))
+                for (index, child) in
+                    children.iter().enumerate().filter_map(|(index, child)| Some((index, child.as_ref()?)))
                 {
                     crowns[index] =
                         Some(Crowns::read(&store.read(&child.crowns)?, child.crowns.kind, self.forests, self.canopy)?);

@@ -8,7 +8,8 @@ use super::{canopy, obstacles, sinks};
 use crate::Result;
 use crate::output::Store;
 
-/// Replaces the landscape that `description` names with one that knows of the cells' objects and of edited plants.
+/// Replaces the landscape that `description` names with one that knows of the cells' objects and of edited plants,
+/// and whose tiles are in pages. Until then its root lists every tile.
 pub(crate) fn finish_landscape(store: &Store, description: &mut Description, cells: &[CellRecord]) -> Result<()> {
     let settings = &mut description.settings;
     let Some(file) = settings.landscape else { return Ok(()) };
@@ -18,10 +19,14 @@ pub(crate) fn finish_landscape(store: &Store, description: &mut Description, cel
         let log = EditLog::read(&store.read(&log)?)?;
         landscape.uprooted = log.originals().filter(|(_, it)| it.layer.is_none()).map(|(guid, _)| guid).collect();
     }
-    terrain.obstacles = obstacles::bake(store, terrain, cells)?;
-    landscape.sinks = sinks::bake(store, terrain, cells)?;
-    let layers: Vec<_> = description.layers.iter().map(|layer| layer.enabled).collect();
-    canopy::add_tiles(store, &mut landscape, &layers)?;
+    obstacles::add(store, terrain, cells)?;
+    sinks::add(store, terrain, cells)?;
+    if let Some(canopy) = &landscape.canopy {
+        let layers: Vec<_> = description.layers.iter().map(|layer| layer.enabled).collect();
+        canopy::add(store, terrain, (canopy, &landscape.scatters), &layers)?;
+    }
+    terrain.prune();
+    terrain.split_into_pages(|page| store.put(&page))?;
     settings.landscape = Some(store.put(&landscape.encode())?);
     Ok(())
 }

@@ -105,7 +105,8 @@ pub(super) fn average_tree(forests: &[Forest]) -> (f32, f32) {
 }
 
 pub(super) fn warn_of_barren(landscape: &Landscape, config: &Config, field: &Heightfield, warnings: &mut Vec<String>) {
-    let grows = landscape.terrain.as_ref().map_or(0, |terrain| terrain.patch(terrain.grid.top_patch()).grows);
+    let grows =
+        landscape.terrain.as_ref().map_or(0, |terrain| terrain.root_pyramid().patch(terrain.grid.top_patch()).grows);
     let [[.., lowest_m], [.., highest_m]] = field.bounds();
     for (_, (name, ..)) in listed(config).enumerate().filter(|(index, _)| grows >> index & 1 == 0) {
         warnings.push(format!(

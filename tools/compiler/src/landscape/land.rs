@@ -67,7 +67,6 @@ impl Land<'_> {
             tree_height_m: 0.0,
             tree_side_ratio: 1.0,
             canopy: None,
-            sinks: Default::default(),
         };
         if let Some(field) = self.field.as_ref().or(level.as_ref()) {
             let drape =

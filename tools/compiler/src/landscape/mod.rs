@@ -11,5 +11,12 @@ mod materials;
 mod obstacles;
 mod sinks;
 
+use timberline_format::landscape::{Node, Terrain, TileRecord};
+
 pub(crate) use self::finish::finish_landscape;
 pub(crate) use self::heightmaps::Heightmaps;
+
+/// The record of a tile, in a terrain that is not yet in pages.
+fn record_of(terrain: &mut Terrain, tile: Node) -> &mut TileRecord {
+    terrain.root.get_mut(tile).expect("the root lists every tile")
+}

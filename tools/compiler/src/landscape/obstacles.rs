@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 use glam::{DVec2, UVec2};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use timberline_format::landscape::{Node, Obstacle, Obstacles, PATCH_QUADS, TILE_QUADS, Terrain};
+use timberline_format::landscape::{Grid, Node, Obstacle, Obstacles, PATCH_QUADS, TILE_QUADS, Terrain};
 use timberline_format::{Cell, CellRecord, FileRef, ModelRef, ModelSet, read_mesh};
 use timberline_scene::Mesh;
 use timberline_spatial::DAabb;
@@ -26,30 +26,33 @@ fn reach(bounds: &DAabb) -> [DVec2; 2] {
     [bounds.min.truncate() - Obstacle::MAX_CLEARANCE_M, bounds.max.truncate() + Obstacle::MAX_CLEARANCE_M]
 }
 
-/// For each tile of level 0, its file of obstacles.
-pub(super) fn bake(store: &Store, terrain: &Terrain, cells: &[CellRecord]) -> Result<Vec<Option<FileRef>>> {
-    let mut by_tile = vec![Vec::new(); terrain.obstacles.len()];
+/// Gives the tiles of level 0 their files of obstacles.
+pub(super) fn add(store: &Store, terrain: &mut Terrain, cells: &[CellRecord]) -> Result<()> {
+    let (grid, pyramid) = (terrain.grid, terrain.root_pyramid());
+    let mut by_tile = FxHashMap::<Node, Vec<_>>::default();
     for cell in cells.iter().filter(|cell| cell.key.level == 0 && cell.placements > 0) {
         let rectangle = reach(&cell.bounds.get());
-        if terrain.nodes_within(rectangle, 0, PATCH_QUADS).any(|patch| terrain.patch(patch).grows != 0) {
-            for tile in terrain.nodes_within(rectangle, 0, TILE_QUADS) {
-                by_tile[terrain.grid.index(tile, TILE_QUADS)].push((cell.file, cell.key.layer));
+        if grid.nodes_within(rectangle, 0, PATCH_QUADS).any(|patch| pyramid.patch(patch).grows != 0) {
+            for tile in grid.nodes_within(rectangle, 0, TILE_QUADS) {
+                by_tile.entry(tile).or_default().push((cell.file, cell.key.layer));
             }
         }
     }
-    let tiles: Vec<Node> = terrain.grid.nodes(0, TILE_QUADS).collect();
-    let files = tiles.into_par_iter().zip(by_tile).map(|(tile, mut cells)| {
+    let files = by_tile.into_par_iter().map(|(tile, mut cells)| {
         cells.sort_unstable();
-        let obstacles = on_tile(store, terrain, tile, &cells)?;
-        (!obstacles.items.is_empty()).then(|| store.put(&obstacles.encode())).transpose()
+        let obstacles = on_tile(store, &grid, tile, &cells)?;
+        Ok((tile, (!obstacles.items.is_empty()).then(|| store.put(&obstacles.encode())).transpose()?))
     });
-    files.collect()
+    for (tile, file) in files.collect::<Result<Vec<_>>>()? {
+        super::record_of(terrain, tile).obstacles = file;
+    }
+    Ok(())
 }
 
 /// `cells` are files, each with its layer.
-fn on_tile(store: &Store, terrain: &Terrain, tile: Node, cells: &[(FileRef, u32)]) -> Result<Obstacles> {
-    let [south_west, north_east] = terrain.grid.corners(tile, TILE_QUADS);
-    let origin = DVec2::from(terrain.grid.origin);
+fn on_tile(store: &Store, grid: &Grid, tile: Node, cells: &[(FileRef, u32)]) -> Result<Obstacles> {
+    let [south_west, north_east] = grid.corners(tile, TILE_QUADS);
+    let origin = DVec2::from(grid.origin);
     let mut collector = Collector {
         store,
         origin,

@@ -6,7 +6,7 @@ use std::collections::hash_map::Entry;
 use glam::{DVec3, Vec3};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use timberline_format::landscape::{Node, SparseTiles, TILE_QUADS, Terrain, Tile};
+use timberline_format::landscape::{Node, Pyramid, TILE_QUADS, Terrain, Tile, TileRecord};
 use timberline_format::{Cell, CellRecord, FileRef, ModelRef, ModelSet, encode_texture, read_mesh};
 use timberline_landscape::sinks::{Covered, Sinks};
 use timberline_spatial::DAabb;
@@ -24,26 +24,28 @@ const SITE_M: f64 = 100.0;
 /// Its triangles are those of the coarsest LOD that strays no more than this.
 const ERROR_M: f32 = 0.1;
 
-/// The texture of each tile that has one.
-pub(super) fn bake(store: &Store, terrain: &Terrain, cells: &[CellRecord]) -> Result<SparseTiles<FileRef>> {
-    let grid = &terrain.grid;
+/// Gives the tiles that anything lies on their textures.
+pub(super) fn add(store: &Store, terrain: &mut Terrain, cells: &[CellRecord]) -> Result<()> {
+    let (grid, pyramid) = (terrain.grid, terrain.root_pyramid());
     let near = cells.par_iter().filter(|cell| cell.key.level == 0 && cell.placements > 0);
-    let finder = || Finder { store, terrain, sets: FxHashMap::default(), models: FxHashMap::default() };
+    let finder = || Finder { store, terrain: pyramid, sets: FxHashMap::default(), models: FxHashMap::default() };
     let covered = near.map_init(finder, |finder, cell| finder.covered_by(&cell.file));
     let covered = covered.try_reduce(Covered::default, |a, b| Ok(a.union(b)))?;
     if covered.is_empty() {
-        return Ok(SparseTiles::default());
+        return Ok(());
     }
-    let sinks =
-        Sinks::new(grid, &covered, &|node| Ok::<_, crate::Error>(Tile::read(&store.read(&terrain.tile(node))?)?))?;
-    let level = |level| {
-        let nodes: Vec<Node> = grid.nodes(level, TILE_QUADS).collect();
-        nodes
-            .into_par_iter()
-            .map(|node| sinks.texture(node).map(|it| store.put(&encode_texture(&it))).transpose())
-            .collect()
-    };
-    Ok(SparseTiles((0..=grid.top_tile_level()).map(level).collect::<Result<_>>()?))
+    let sinks = Sinks::new(&grid, &covered, &|node| read_tile(store, pyramid, node))?;
+    let tiles = terrain.root.records().par_iter().map(TileRecord::node);
+    let textures = tiles.filter_map(|node| Some((node, sinks.texture(node)?)));
+    let files = textures.map(|(node, texture)| Ok((node, store.put(&encode_texture(&texture))?)));
+    for (node, file) in files.collect::<Result<Vec<_>>>()? {
+        super::record_of(terrain, node).sinks = Some(file);
+    }
+    Ok(())
+}
+
+fn read_tile(store: &Store, terrain: Pyramid<'_>, tile: Node) -> Result<Tile> {
+    Ok(Tile::read(&store.read(&terrain.finest(tile).file)?)?)
 }
 
 /// A model's triangles that face up.
@@ -57,7 +59,7 @@ struct Tops {
 
 struct Finder<'a> {
     store: &'a Store,
-    terrain: &'a Terrain,
+    terrain: Pyramid<'a>,
     sets: FxHashMap<FileRef, ModelSet>,
     models: FxHashMap<ModelRef, Tops>,
 }
@@ -70,7 +72,7 @@ fn may_lie_flat(bounds: &DAabb) -> bool {
 impl Finder<'_> {
     fn covered_by(&mut self, file: &FileRef) -> Result<Covered> {
         let Self { store, terrain, .. } = *self;
-        let grid = &terrain.grid;
+        let grid = terrain.grid;
         let cell = Cell::read(&store.read(file)?)?;
         let mut covered = Covered::default();
         let mut tiles = FxHashMap::<Node, Tile>::default();
@@ -94,7 +96,7 @@ impl Finder<'_> {
                     let tile = match tiles.entry(Node { level: 0, at: quad / TILE_QUADS }) {
                         Entry::Occupied(read) => read.into_mut(),
                         Entry::Vacant(unread) => {
-                            let tile = Tile::read(&store.read(&terrain.tile(*unread.key()))?)?;
+                            let tile = read_tile(store, terrain, *unread.key())?;
                             unread.insert(tile)
                         }
                     };

@@ -34,6 +34,7 @@ fn a_model_reaches_outside_its_project_only_where_that_is_allowed() {
     let project = Project::new();
     project.write("private/scan.png", png(1)).write("private/mesh.bin", Gltf::triangle().buffer);
     let absolute = project.path("private/scan.png").display().to_string();
+    #[cfg_attr(not(unix), expect(unused_mut))]
     let mut models = vec![
         textured("../private/scan.png").text(),
         textured("%2E%2E/private/scan.png").text(),

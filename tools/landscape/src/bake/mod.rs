@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use glam::{UVec2, Vec4};
 use rayon::prelude::*;
-use timberline_format::landscape::{Growth, Node, TILE_QUADS, TILE_SAMPLES, Terrain, Tile};
+use timberline_format::landscape::{Growth, Node, PATCH_QUADS, TILE_QUADS, TILE_SAMPLES, Terrain, Tile};
 use timberline_format::{EncodedFile, FileRef};
 use timberline_import::Result;
 use timberline_scene::Bytes;
@@ -71,11 +71,14 @@ impl TileMaps {
     }
 
     fn tile(&self, first: UVec2) -> Tile {
+        let mut growth: Vec<_> = self.growth.iter().map(|map| cut(map, first, |growth| growth.density == 0)).collect();
+        // A bare and level tile is then the same file on every level, and can be pruned.
+        growth.truncate(growth.iter().rposition(|map| !map.is_empty()).map_or(0, |last| last + 1));
         Tile {
             heights: cut(&self.heights, first, |_| false),
             surface: cut(&self.surface, first, |_| false),
             canopy: self.canopy.as_ref().map(|map| cut(map, first, |texel| texel[3] == 0)).unwrap_or_default(),
-            growth: self.growth.iter().map(|map| cut(map, first, |growth| growth.density == 0)).collect(),
+            growth,
             ..Tile::default()
         }
     }
@@ -120,8 +123,8 @@ impl Level {
     }
 }
 
-/// Bakes every tile, and hands each to `store`. Gives the terrain, with no obstacles yet, and about how many plants
-/// each forest has.
+/// Bakes every tile, and hands each to `store`. Gives the terrain, with all tiles in its root and nothing placed on
+/// them yet, and about how many plants each forest has.
 pub fn bake_terrain(
     source: &TerrainSource<'_>,
     store: &(dyn Fn(EncodedFile) -> Result<FileRef> + Sync),
@@ -130,7 +133,7 @@ pub fn bake_terrain(
     let has_canopy = source.forests.iter().any(|forest| forest.scatter.range_m.is_none());
     let patches = Patches::new(source.field);
     let density_sums: Vec<_> = source.forests.iter().map(|_| AtomicU64::new(0)).collect();
-    let mut tiles = Vec::new();
+    let mut tiles = Vec::<Vec<FileRef>>::new();
     let mut size = UVec2::from(grid.samples);
     let mut current = None::<Level>;
     for level in 0..=grid.top_tile_level() {
@@ -157,10 +160,15 @@ pub fn bake_terrain(
         current = Some(above.into_inner().unwrap());
         size = size / 2 + 1;
     }
-    let obstacles = vec![None; grid.nodes(0, TILE_QUADS).count()];
+    let patches = patches.finish();
+    let terrain = Terrain::new(
+        grid,
+        |node| tiles[node.level as usize][grid.index(node, TILE_QUADS)],
+        |node| patches[node.level as usize][grid.index(node, PATCH_QUADS)],
+    );
     let plants = source.forests.iter().zip(density_sums).map(|(forest, sum)| {
         let full_samples = sum.into_inner() as f64 / 255.0;
         (full_samples * grid.spacing_m.powi(2) * f64::from(forest.scatter.peak_per_m2)) as u64
     });
-    Ok((Terrain { grid, tiles, obstacles, patches: patches.finish() }, plants.collect()))
+    Ok((terrain, plants.collect()))
 }

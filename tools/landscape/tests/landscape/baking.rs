@@ -50,14 +50,17 @@ fn a_bake_on_disk_gives_the_same_tiles_and_they_hold_the_heights() {
     let grid = terrain.grid;
     let height = |sample: UVec2| large.height(grid.position(sample.min(grid.last()))).unwrap() as f32;
     for node in (0..=grid.top_tile_level()).flat_map(|level| grid.nodes(level, TILE_QUADS)) {
-        for (index, &found) in (0..).zip(tiles[&terrain.tile(node)].heights()) {
+        for (index, &found) in (0..).zip(tiles[&terrain.root.get(node).unwrap().file].heights()) {
             let at = UVec2::new(index % TILE_SAMPLES, index / TILE_SAMPLES);
             assert_eq!(found, height(node.first_sample(TILE_QUADS) + (at << node.level)), "{node:?} at {at}");
         }
         let east = Node { at: node.at + UVec2::X, ..node };
         if grid.has(east, TILE_QUADS) {
             let column = |node, x| {
-                tiles[&terrain.tile(node)].surface.as_chunks::<4>().0[x..].iter().step_by(129).collect::<Vec<_>>()
+                tiles[&terrain.root.get(node).unwrap().file].surface.as_chunks::<4>().0[x..]
+                    .iter()
+                    .step_by(129)
+                    .collect::<Vec<_>>()
             };
             assert_eq!(column(node, 128), column(east, 0), "{node:?} and its neighbour share an edge");
         }
@@ -70,7 +73,7 @@ fn a_bake_on_disk_gives_the_same_tiles_and_they_hold_the_heights() {
             let high = (low + (1 << level)).min(grid.last());
             let corners = [low, low.with_x(high.x), low.with_y(high.y), high].map(height);
             let drawn = Grid::interpolate(corners, (sample - low).as_dvec2() / (high - low).as_dvec2()).0 as f32;
-            let patch = terrain.patch(Node { level, at: low / (PATCH_QUADS << level) });
+            let patch = terrain.root_pyramid().patch(Node { level, at: low / (PATCH_QUADS << level) });
             assert!((drawn - height(sample)).abs() <= patch.error_m + 1e-4, "level {level} at {sample}");
             assert!((patch.heights_m[0]..=patch.heights_m[1]).contains(&height(sample)));
         }

@@ -38,7 +38,8 @@ impl Entries {
     pub fn next(&mut self, count: usize) -> (&mut [u32], &mut [u32]) {
         let end = self.len + count + SPARE;
         if self.words.len() < end {
-            self.grow(end);
+            grow(&mut self.buckets, end);
+            grow(&mut self.words, end);
         }
         (&mut self.buckets[self.len..end], &mut self.words[self.len..end])
     }
@@ -47,22 +48,47 @@ impl Entries {
     pub fn keep(&mut self, count: usize) {
         self.len += count;
     }
+}
 
-    #[cold]
-    fn grow(&mut self, len: usize) {
-        for array in [&mut self.buckets, &mut self.words] {
-            array.reserve_exact(len + len / 2 - array.len());
-            array.resize(array.capacity().min(len + len / 2), 0);
+/// Words that all go into one bucket, and so need no sorting.
+#[derive(Default)]
+pub(super) struct Pile {
+    bucket: u32,
+    words: Vec<u32>,
+    len: usize,
+}
+
+impl Pile {
+    /// Places for the next `count` words. [`keep`](Self::keep) says how many count.
+    #[inline(always)]
+    pub fn next(&mut self, count: usize) -> &mut [u32] {
+        if self.words.len() < self.len + count {
+            grow(&mut self.words, self.len + count);
         }
+        &mut self.words[self.len..self.len + count]
+    }
+
+    #[inline(always)]
+    pub fn keep(&mut self, count: usize) {
+        self.len += count;
     }
 }
 
+#[cold]
+fn grow(array: &mut Vec<u32>, len: usize) {
+    array.reserve_exact(len + len / 2 - array.len());
+    array.resize(len + len / 2, 0);
+}
+
 /// Takes entries, is [finished](Self::finish), and then [writes](Self::write) their words in order of bucket. Within a bucket
-/// they keep their order.
+/// entries keep their order, and a pile comes after them.
 #[derive(Default)]
 pub(crate) struct Buckets {
     pub(super) entries: Entries,
     groups: Vec<Group>,
+    /// The first `used_piles` count.
+    pub(super) piles: Vec<Pile>,
+    used_piles: usize,
     /// For each bucket its count, and later where its next word goes. It is 0 for all that are not in `filled`.
     cursors: Vec<u32>,
     filled: Vec<Filled>,
@@ -79,6 +105,18 @@ impl Buckets {
         self.cursors.resize(buckets.next_multiple_of(LINE), 0);
         self.entries.len = 0;
         self.groups.clear();
+        self.used_piles = 0;
+    }
+
+    /// The index of a bucket's pile.
+    pub(super) fn pile_of(&mut self, bucket: u32) -> usize {
+        self.piles[..self.used_piles].iter().position(|pile| pile.bucket == bucket).unwrap_or_else(|| {
+            self.piles.resize_with(self.piles.len().max(self.used_piles + 1), Pile::default);
+            self.piles[self.used_piles].bucket = bucket;
+            self.piles[self.used_piles].len = 0;
+            self.used_piles += 1;
+            self.used_piles - 1
+        })
     }
 
     /// Adds the instances `items` of the block at `address`. `groups` gives each stretch of them in turn, as its bucket and
@@ -103,13 +141,13 @@ impl Buckets {
         for group in &self.groups {
             let singles = &self.entries.buckets[start..group.entries.start as usize];
             count(singles, &mut self.cursors, &mut self.filled, scans);
-            if !scans && self.cursors[group.bucket as usize] == 0 {
-                self.filled.push(Filled { bucket: group.bucket, words: 0..0 });
-            }
-            self.cursors[group.bucket as usize] += group.entries.len() as u32;
+            count_many(group.bucket, group.entries.len(), &mut self.cursors, &mut self.filled, scans);
             start = group.entries.end as usize;
         }
         count(&self.entries.buckets[start..self.entries.len], &mut self.cursors, &mut self.filled, scans);
+        for pile in self.piles[..self.used_piles].iter().filter(|pile| pile.len > 0) {
+            count_many(pile.bucket, pile.len, &mut self.cursors, &mut self.filled, scans);
+        }
         if scans { self.lay_out_all() } else { self.lay_out_filled() }
     }
 
@@ -164,6 +202,9 @@ impl Buckets {
             append(&words[entries], offset, &mut self.cursors[group.bucket as usize], out);
         }
         scatter(&buckets[start..*len], &words[start..*len], offset, &mut self.cursors, out);
+        for pile in self.piles[..self.used_piles].iter().filter(|pile| pile.len > 0) {
+            append(&pile.words[..pile.len], offset, &mut self.cursors[pile.bucket as usize], out);
+        }
     }
 
     /// Finishes it, and writes the words to an array of its own.
@@ -183,10 +224,7 @@ impl Buckets {
     /// As [`finish`](Self::finish), for those buckets of some sorted `parts` that `keeps`, in place of its own entries.
     pub fn finish_merged<'a>(&mut self, parts: impl Iterator<Item = &'a Self>, keeps: impl Fn(u32) -> bool) {
         for Filled { bucket, words } in parts.flat_map(Self::filled).filter(|filled| keeps(filled.bucket)) {
-            if self.cursors[*bucket as usize] == 0 {
-                self.filled.push(Filled { bucket: *bucket, words: 0..0 });
-            }
-            self.cursors[*bucket as usize] += words.len() as u32;
+            count_many(*bucket, words.len(), &mut self.cursors, &mut self.filled, false);
         }
         self.lay_out_filled();
     }
@@ -220,6 +258,15 @@ fn count(buckets: &[u32], counts: &mut [u32], filled: &mut Vec<Filled>, scans: b
         }
         counts[bucket as usize] += 1;
     }
+}
+
+/// The same for so many words of one bucket.
+#[inline(always)]
+fn count_many(bucket: u32, words: usize, counts: &mut [u32], filled: &mut Vec<Filled>, scans: bool) {
+    if !scans && counts[bucket as usize] == 0 {
+        filled.push(Filled { bucket, words: 0..0 });
+    }
+    counts[bucket as usize] += words as u32;
 }
 
 #[inline(always)]

@@ -89,3 +89,12 @@ impl CoarsestLeaf {
         self.keys.iter().copied().max().unwrap_or(0)
     }
 }
+
+/// A leaf's part of an array that starts with it. A short last leaf is copied to `spare`.
+#[inline(always)]
+pub(super) fn padded<'a, T: Copy>(rest: &'a [T], spare: &'a mut [T; LEAF]) -> &'a [T; LEAF] {
+    rest.first_chunk().unwrap_or_else(|| {
+        spare[..rest.len()].copy_from_slice(rest);
+        spare
+    })
+}

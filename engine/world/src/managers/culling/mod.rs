@@ -5,6 +5,7 @@
 
 mod buckets;
 mod kinds;
+mod piles;
 mod ranges;
 mod sorter;
 #[cfg(test)]

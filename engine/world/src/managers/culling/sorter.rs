@@ -12,10 +12,10 @@ use timberline_scene::ranges::{CullRules, Thinning};
 use timberline_spatial::{Aabb, Culler, LeafBoxes, Run};
 
 use super::buckets::{Buckets, Entries};
-use super::kinds::{Coarsest, CoarsestLeaf, FADING, Instances, Kind, LEAF, MODELS_PER_BLOCK};
+use super::kinds::{Coarsest, CoarsestLeaf, FADING, Instances, Kind, LEAF, MODELS_PER_BLOCK, padded};
 
-const LANES: usize = 8;
-const ADDRESS: u32 = (1 << InstanceRef::ADDRESS_BITS) - 1;
+pub(super) const LANES: usize = 8;
+pub(super) const ADDRESS: u32 = (1 << InstanceRef::ADDRESS_BITS) - 1;
 const VANISHING: u32 = 1 << 31;
 const TOP_BIN: i32 = LodTable::BINS as i32 - 1;
 /// Covers the rounding between a leaf's distance and those of its instances, in 256ths of a bin.
@@ -56,7 +56,7 @@ struct Leaf<'a> {
 impl Sorter<'_> {
     /// Sorts the instances of `runs`, but for those in `hidden`.
     pub fn sort(&self, runs: &[Run], hidden: &[u32], buckets: &mut Buckets) {
-        dispatch!(self.culler.level(), simd => self.sort_with(simd, runs, hidden, &mut buckets.entries));
+        dispatch!(self.culler.level(), simd => self.sort_with(simd, runs, hidden, buckets));
     }
 
     /// The keys of a [`CoarsestLeaf`] that are below this have their coarsest LOD from this distance on, and do not fade.
@@ -68,17 +68,22 @@ impl Sorter<'_> {
     }
 
     #[inline(always)]
-    fn sort_with<S: Simd>(&self, simd: S, runs: &[Run], hidden: &[u32], entries: &mut Entries) {
+    fn sort_with<S: Simd>(&self, simd: S, runs: &[Run], hidden: &[u32], buckets: &mut Buckets) {
         let mut few = [Coarsest::default(); FEW_KINDS];
         let has_few = self.coarsest.is_empty() && self.kinds.len() <= FEW_KINDS;
         for (coarsest, &kind) in few.iter_mut().zip(if has_few { self.kinds } else { &[] }) {
             *coarsest = Coarsest::of(kind, &self.lod_tables[kind.lod_table as usize]);
         }
+        let piles = self.piles(&few[..if has_few { self.kinds.len() } else { 0 }], buckets);
         let mut waiting = Waiting { words: [0; _], bins: [0; _], len: 0 };
         for run in runs {
             for (first, mask) in run.leaves() {
                 let hidden = hidden.iter().filter_map(|item| 1_u64.checked_shl(item.wrapping_sub(first)));
                 let mask = hidden.fold(mask, |mask, bit| mask & !bit);
+                if piles.as_ref().is_some_and(|piles| piles.take(simd, self, first, mask, buckets)) {
+                    continue;
+                }
+                let entries = &mut buckets.entries;
                 let items = first as usize..self.instances.sizes.len().min(first as usize + LEAF);
                 let sizes = &self.instances.sizes[items.clone()];
                 let made;
@@ -92,15 +97,8 @@ impl Sorter<'_> {
                         &made
                     }
                 };
-                let mut padded;
-                let sizes = match sizes.first_chunk() {
-                    Some(full) => full,
-                    None => {
-                        padded = [0; LEAF];
-                        padded[..sizes.len()].copy_from_slice(sizes);
-                        &padded
-                    }
-                };
+                let mut spare = [0; LEAF];
+                let sizes = padded(sizes, &mut spare);
                 self.leaf(simd, Leaf { first, sizes, coarsest }, mask, &mut waiting, entries);
                 if waiting.len + LEAF > MOST_WAITING {
                     self.choose_lods(simd, &mut waiting, entries);
@@ -108,7 +106,7 @@ impl Sorter<'_> {
             }
         }
         if waiting.len > 0 {
-            self.choose_lods(simd, &mut waiting, entries);
+            self.choose_lods(simd, &mut waiting, &mut buckets.entries);
         }
     }
 
@@ -158,7 +156,7 @@ impl Sorter<'_> {
         while rest != 0 {
             let lane = rest.trailing_zeros() as usize % LEAF / LANES * LANES;
             let distances_m = match thins {
-                true => boxes.center_distances(simd, lane),
+                true => boxes.center_squares(simd, lane).sqrt(),
                 false if is_far && !rules.has(CullRules::FADES) => f32x8::splat(simd, distance_m),
                 false => boxes.distances(simd, lane),
             };
@@ -185,16 +183,13 @@ impl Sorter<'_> {
         waiting: &mut Waiting,
         entries: &mut Entries,
     ) {
-        let Thinning { kept_m2, kept_anywhere, first_rank, rank_step } = self.rules.thinning;
         let whole_from = if self.rules.has(CullRules::FADES) { 1.0 } else { 0.0 };
         let boxes = LeafBoxes::new(&self.instances.tree, leaf.first, self.rules.eye.into());
         let (buckets, words) = entries.next(LEAF);
         let mut len = 0;
         for lane in (0..LEAF - mask.leading_zeros() as usize).step_by(LANES) {
-            let distances_m = boxes.center_distances(simd, lane);
-            let kept = f32x8::splat(simd, kept_m2) / (distances_m * distances_m).max(1e-6) + kept_anywhere;
-            let items: f32x8<S> = (counting(simd) + (leaf.first + lane as u32)).cast_signed().to_float();
-            let presence = (kept - (items * rank_step + first_rank)) / (kept * Thinning::FADE_SHARE).max(1e-9);
+            let squares_m2 = boxes.center_squares(simd, lane);
+            let presence = self.presence(simd, leaf.first + lane as u32, squares_m2);
             let present = mask >> lane & presence.simd_gt(0.0).to_bitmask();
             let none = u32x8::splat(simd, 0);
             let word =
@@ -203,10 +198,19 @@ impl Sorter<'_> {
             let bucket = load(simd, &leaf.coarsest.buckets, lane) + fading;
             len += push(simd, present & !(finer >> lane), [bucket, word], [&mut buckets[len..], &mut words[len..]]);
             if (finer >> lane) as u8 != 0 {
-                waiting.push(simd, present & finer >> lane, word, self.bins(simd, &leaf, lane, distances_m));
+                waiting.push(simd, present & finer >> lane, word, self.bins(simd, &leaf, lane, squares_m2.sqrt()));
             }
         }
         entries.keep(len);
+    }
+
+    /// [`Thinning::presence`] for eight instances from `first` on, by the squares of their distances.
+    #[inline(always)]
+    pub(super) fn presence<S: Simd>(&self, simd: S, first: u32, squares_m2: f32x8<S>) -> f32x8<S> {
+        let Thinning { kept_m2, kept_anywhere, first_rank, rank_step } = self.rules.thinning;
+        let kept = f32x8::splat(simd, kept_m2) / squares_m2.max(1e-6) + kept_anywhere;
+        let items: f32x8<S> = (counting(simd) + first).cast_signed().to_float();
+        (kept - (items * rank_step + first_rank)) / (kept * Thinning::FADE_SHARE).max(1e-9)
     }
 
     #[inline(always)]
@@ -305,6 +309,6 @@ fn offset_of_lod<S: Simd>((entries, start): (u32x8<S>, i32x8<S>), bin: i32x8<S>)
 
 /// The bits that `Fade::appearing` gives a word.
 #[inline(always)]
-fn appearing<S: Simd>(progress: f32x8<S>) -> u32x8<S> {
+pub(super) fn appearing<S: Simd>(progress: f32x8<S>) -> u32x8<S> {
     (progress * 32.0 + 0.5).max(1.0).min(31.0).to_int::<i32x8<S>>().cast_unsigned() << InstanceRef::ADDRESS_BITS
 }

@@ -5,10 +5,11 @@ use timberline_format::landscape::Scatter;
 use timberline_scene::lod::{ErrorBound, SizeClass};
 use timberline_scene::ranges::{CullRules, InstanceRange, RangeKind};
 use timberline_scene::{BatchFilter, Detail, DrawList, InstanceRef, View};
-use timberline_spatial::{Containment, Culler, Run, low_bits};
+use timberline_spatial::{Culler, Run};
 
 use super::chunk::Chunk;
-use super::forest::{Forest, ForestView};
+use super::forest::Forest;
+use super::plots::{ChunkIndex, ForestView};
 use crate::managers::culling::{BUCKETS_PER_LOD, Buckets, FADING, Sorter, declare_kind, kind_batches, without};
 
 /// A plant whose diagonal is fewer texels than this casts no shadow.
@@ -17,8 +18,7 @@ const LEAST_SHADOW_TEXELS: f32 = 3.5;
 /// A chunk that a view may see plants of.
 #[derive(Clone, Copy)]
 pub(super) struct Candidate {
-    /// An index into the viewpoint's chunks.
-    chunk: u32,
+    chunk: ChunkIndex,
     /// How many of its first plants thinning may keep.
     pub count: u32,
     rules: CullRules,
@@ -33,8 +33,7 @@ pub(super) fn candidates<'a>(
     let fades = detail.fade && detail.lod && !view.is_shadow();
     let flags = CullRules::THINS | (u32::from(fades) * CullRules::FADES);
     let error = ErrorBound::new(view, detail);
-    let chunks = (0..).zip(&seen.chunks).filter(|(_, it)| view.frustum.classify(&it.reach) != Containment::Outside);
-    chunks.filter_map(move |(index, chunk)| {
+    seen.chunks_in(&view.frustum).filter_map(move |(index, chunk)| {
         let nearest_m = chunk.reach.distance(view.eye) as f32;
         let thinning = seen.kept.for_plants(&chunk.ranks, chunk.len());
         let count =
@@ -69,7 +68,7 @@ pub(super) struct Emitter {
     hidden: Vec<u32>,
     kinds: Vec<RangeKind>,
     /// The first address of each chunk that is in the list, and its index.
-    blocks: Vec<(u32, u32)>,
+    blocks: Vec<(u32, ChunkIndex)>,
 }
 
 impl Emitter {
@@ -96,7 +95,7 @@ impl Emitter {
         self.kinds.extend(models().zip(tables).map(|(model, table)| declare_kind(model, table, pass.filter, list)));
         let kinds = list.push_records(&self.kinds).start;
         for &Candidate { chunk, count, rules } in pass.candidates {
-            let chunk = &pass.seen.chunks[chunk as usize];
+            let chunk = pass.seen.chunk(chunk);
             let Some(base) = list.use_block(chunk.id, chunk.origin, Chunk::addresses(chunk.len(), true)) else { break };
             let (base, table) = (base.instance(0).0, base.instance(chunk.len()).0);
             self.find_hidden(chunk, pass.uprooted);
@@ -121,14 +120,10 @@ impl Emitter {
         self.buckets.reset((pass.forest.kinds.len() + 1) * Forest::SPECIES_BUCKETS as usize);
         self.blocks.clear();
         for &Candidate { chunk: index, count, rules } in pass.candidates {
-            let chunk = &pass.seen.chunks[index as usize];
+            let chunk = pass.seen.chunk(index);
             let instances = chunk.instances();
             self.runs.clear();
-            self.culler.cull(&instances.tree, chunk.origin, &pass.view.frustum, &mut self.runs);
-            self.runs.retain_mut(|run| {
-                run.end = run.end.min(count);
-                run.start < run.end && run.mask & low_bits(run.end - run.start) != 0
-            });
+            self.culler.cull_first(&instances.tree, count, chunk.origin, &pass.view.frustum, &mut self.runs);
             if self.runs.is_empty() {
                 continue;
             }
@@ -143,15 +138,17 @@ impl Emitter {
     }
 
     fn emit_buckets(&mut self, pass: &Pass<'_>, list: &mut DrawList) {
-        self.buckets.sort();
+        self.buckets.finish();
+        let (all, words) = list.reserve_words(self.buckets.len());
+        self.buckets.write(0, words);
         for filled in self.buckets.filled().iter().filter(|filled| filled.bucket >= Forest::SPECIES_BUCKETS) {
             let bucket = filled.bucket;
             let species = (bucket / Forest::SPECIES_BUCKETS - 1) as usize;
             let (set, model) = (&pass.forest.sets[species], pass.scatter.species[species].model.index);
             let lod = (bucket % Forest::SPECIES_BUCKETS / BUCKETS_PER_LOD) as usize;
             let Some(mut shared) = set.bucket(model, lod, pass.filter, 0..0) else { continue };
-            let (range, words) = list.reserve_words(filled.words.len());
-            words.copy_from_slice(self.buckets.words(filled));
+            let range = all.start + filled.words.start..all.start + filled.words.end;
+            let words = &list.words()[range.start as usize..range.end as usize];
             let fading = bucket & FADING != 0;
             let plants =
                 if fading { words.iter().filter(|&&it| !InstanceRef(it).is_vanishing()).count() } else { words.len() };
@@ -177,7 +174,7 @@ impl Emitter {
 
     fn distance_m(&self, pass: &Pass<'_>, instance: InstanceRef) -> f32 {
         let (start, chunk) = self.blocks[self.blocks.partition_point(|&(start, _)| start <= instance.address()) - 1];
-        let chunk = &pass.seen.chunks[chunk as usize];
+        let chunk = pass.seen.chunk(chunk);
         let center = chunk.instances().tree.item_bounds(instance.address() - start).center();
         (center.as_dvec3() + chunk.origin).distance(pass.view.eye) as f32
     }

@@ -6,11 +6,13 @@ use std::sync::Arc;
 use glam::IVec2;
 use timberline_format::landscape::{Landscape, Scatter};
 use timberline_scene::{BatchFilter, Camera, DrawList, Frame, ISceneParser, SceneParseSettings, View};
-use timberline_spatial::Containment;
+use timberline_spatial::{Containment, Frustum};
 
 use super::chunk::Chunk;
 use super::draw::{Candidate, Emitter, Pass, candidates};
-use super::forest::{Forest, GrowthInputs};
+use super::forest::Forest;
+use super::pages::NearPages;
+use super::plots::{GrowthInputs, Plan};
 use crate::edits::Overrides;
 use crate::ground::{Plant, Scatterer, scatter_of};
 use crate::managers::environment::start_camera;
@@ -28,6 +30,7 @@ pub struct TreeManager {
     client: Client,
     /// With the world's settings revision that they are from.
     inputs: Option<(GrowthInputs, u64)>,
+    pages: NearPages,
     /// One for each of the landscape's scatters.
     forests: Vec<Forest>,
     views: Vec<View>,
@@ -51,6 +54,37 @@ fn want_inputs(stream: &mut Stream<'_>, known: Option<(GrowthInputs, u64)>) -> O
     })
 }
 
+fn plan(
+    stream: &mut Stream<'_>,
+    inputs: &mut Option<(GrowthInputs, u64)>,
+    pages: &mut NearPages,
+    forests: &mut Vec<Forest>,
+) {
+    let _span = tracing::info_span!("plan foliage").entered();
+    // Priorities matter only when memory is short. A parallel camera has no distances to survey by.
+    let is_parallel = stream.focus().viewpoints.iter().any(|viewpoint| viewpoint.parallel.is_some());
+    let is_full = !stream.has_same_settings() || stream.is_short_of_memory() || is_parallel;
+    stream.begin_plan();
+    stream.replan_part(0);
+    let old_keys = inputs.as_ref().map(|(inputs, _)| inputs.keys);
+    *inputs = want_inputs(stream, inputs.take());
+    forests.resize_with(inputs.as_ref().map_or(0, |(inputs, _)| inputs.landscape.scatters.len()), Forest::default);
+    let mut used_parts = 1;
+    if let Some((inputs, _)) = inputs {
+        // Another landscape has other squares.
+        if old_keys.is_some_and(|keys| keys[0] != inputs.keys[0]) {
+            forests.iter_mut().for_each(|forest| forest.views.clear());
+        }
+        let is_full = pages.plan(stream, &inputs.landscape) || is_full || old_keys != Some(inputs.keys);
+        let mut plan = Plan { stream, inputs, pages, is_full, next_part: used_parts, has_surveyed: false };
+        forests.iter_mut().enumerate().for_each(|(index, forest)| forest.plan(&mut plan, index));
+        used_parts = plan.next_part;
+    } else if !pages.loaded.0.is_empty() {
+        *pages = NearPages::default();
+    }
+    (used_parts..stream.parts()).for_each(|part| stream.replan_part(part));
+}
+
 impl TreeManager {
     /// A manager that draws nothing if the world has no forests.
     pub fn new(world: &World) -> Self {
@@ -59,6 +93,7 @@ impl TreeManager {
             allowance: client.list_allowance(),
             client,
             inputs: None,
+            pages: NearPages::default(),
             forests: Vec::new(),
             views: Vec::new(),
             candidates: Vec::new(),
@@ -153,11 +188,11 @@ impl TreeManager {
         let Some((forest, seen, camera, scatterer)) = found else { return Fate::Loading };
         let foot = plant.transform.translation;
         let distance_m = plant.bounds.center().distance(camera.eye) as f32;
-        let presence = |chunk: &Arc<Chunk>| {
+        let presence = |(_, chunk): (_, &Chunk)| {
             let index = chunk.find(scatterer.cell_at(foot))?;
             Some(seen.kept.for_plants(&chunk.ranks, chunk.len()).presence(index, distance_m))
         };
-        match seen.chunks.iter().find_map(presence) {
+        match seen.chunks_in(&Frustum::EVERYTHING).find_map(presence) {
             Some(presence) if presence > 0.0 => match forest.sets.iter().find(|set| *set.file() == plant.model_ref.set)
             {
                 Some(set) => set.best_lod(plant.model_ref.index, 0).map_or_else(Fate::from, |_| Fate::Listed),
@@ -180,14 +215,7 @@ impl ISceneParser for TreeManager {
         self.edits = self.client.world().overrides();
         let mut stream = self.client.stream(frame);
         if stream.is_stale() {
-            let _span = tracing::info_span!("plan foliage").entered();
-            stream.replan();
-            self.inputs = want_inputs(&mut stream, self.inputs.take());
-            let inputs = self.inputs.as_ref().map(|(inputs, _)| inputs);
-            self.forests.resize_with(inputs.map_or(0, |it| it.landscape.scatters.len()), Forest::default);
-            for (index, (forest, inputs)) in self.forests.iter_mut().zip(inputs.into_iter().cycle()).enumerate() {
-                forest.plan(&mut stream, inputs, index);
-            }
+            plan(&mut stream, &mut self.inputs, &mut self.pages, &mut self.forests);
         }
         for (index, view) in self.views.iter().enumerate().filter(|(_, view)| !view.is_shadow()) {
             let viewpoint = stream.focus().viewpoint_of(index);
@@ -220,9 +248,8 @@ impl ISceneParser for TreeManager {
         let forests = self.forests.iter().filter(|_| has_cover).chain(self.tree_forests().filter(|_| !has_cover));
         let casters = forests.filter(|_| view.content.non_terrain && !only_canopy).flat_map(|forest| {
             let models: u64 = forest.sets.iter().map(StreamedSet::version).sum();
-            let chunks = forest.views.get(viewpoint).into_iter().flat_map(|seen| &seen.chunks);
-            let chunks = chunks.filter(|chunk| view.frustum.classify(&chunk.reach) != Containment::Outside);
-            chunks.map(move |chunk| (chunk.id, models, focus.detail.lod, self.edits.hidden_version))
+            let chunks = forest.views.get(viewpoint).into_iter().flat_map(|seen| seen.chunks_in(&view.frustum));
+            chunks.map(move |(_, chunk)| (chunk.id, models, focus.detail.lod, self.edits.hidden_version))
         });
         // A list that was cut short may lack casters.
         self.allowance.is_settled().then(|| version_of(casters))

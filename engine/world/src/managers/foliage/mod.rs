@@ -7,5 +7,8 @@ mod chunk;
 mod draw;
 mod forest;
 mod manager;
+mod pages;
+mod plots;
+mod survey;
 
 pub use manager::TreeManager;

@@ -49,6 +49,8 @@ pub(super) struct Part {
     /// Its place in the [`order`] of all parts and variants is `rank + variant * rank_step`.
     pub rank: u32,
     pub rank_step: u32,
+    /// Its index in [`Draws::batches`].
+    pub batch: u32,
 }
 
 pub(super) struct Draws {
@@ -56,7 +58,7 @@ pub(super) struct Draws {
     targets: Vec<Option<Target>>,
     live_targets: usize,
     pub parts: Vec<Part>,
-    /// For each part its batch, with no words. `None` until it has arrived.
+    /// The parts' batches, with no words, in the order in which a list reads them. `None` until one has arrived.
     pub batches: Vec<Option<Batch>>,
     /// Each part's [`order`] and index. It is sorted up to `ranked`.
     orders: Vec<(u128, u32)>,
@@ -109,7 +111,7 @@ impl Draws {
             let start = self.parts.len() as u32;
             for (part, material) in (0..).zip(set.material_orders(model, lod)) {
                 self.orders.push((order(material, 0, set.file(), model, lod, part), start + part));
-                self.parts.push(Part { is_blended: false, rank: 0, rank_step: 0 });
+                self.parts.push(Part { is_blended: false, rank: 0, rank_step: 0, batch: self.batches.len() as u32 });
                 self.batches.push(None);
             }
             let parts = start..self.parts.len() as u32;
@@ -128,7 +130,7 @@ impl Draws {
         for lod in 0..set.lod_count(model) {
             let Some(target) = &mut self.targets[target_index(first + lod as u32 * BUCKETS_PER_LOD)] else { continue };
             let own = target.parts.start as usize..target.parts.end as usize;
-            self.batches[own.clone()].fill(None);
+            self.parts[own.clone()].iter().for_each(|part| self.batches[part.batch as usize] = None);
             target.bucket = None;
             for (is_blended, filter) in [(false, BatchFilter::Opaque), (true, BatchFilter::Blended)] {
                 let bucket = set.bucket(model, lod, filter, 0..0);
@@ -138,7 +140,7 @@ impl Draws {
                 let mut parts = own.clone().zip(set.material_orders(model, lod));
                 for (material, batch) in set.batches(model, lod, filter, 0..0) {
                     if let Some((part, _)) = parts.find(|(_, order)| *order == material) {
-                        self.batches[part] = Some(batch);
+                        self.batches[self.parts[part].batch as usize] = Some(batch);
                         self.parts[part].is_blended = is_blended;
                     }
                 }
@@ -165,6 +167,10 @@ impl Draws {
         }
         // A stable sort merges the new ones into the rest in linear time.
         self.orders.sort();
+        let batch_of = |(index, &(_, part)): (u32, &(u128, u32))| {
+            self.batches[std::mem::replace(&mut self.parts[part as usize].batch, index) as usize].take()
+        };
+        self.batches = (0..).zip(&self.orders).map(batch_of).collect();
         let mut first = 0;
         for material in self.orders.chunk_by(|a, b| a.0 >> MATERIAL_SHIFT == b.0 >> MATERIAL_SHIFT) {
             for (rank, &(_, part)) in (first..).zip(material) {

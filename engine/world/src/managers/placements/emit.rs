@@ -14,7 +14,7 @@ use crate::managers::culling::{Buckets, FADING, Filled, MIRRORED};
 /// One part of one filled bucket.
 struct Pending {
     rank: u32,
-    part: u32,
+    batch: u32,
     bucket: u32,
     /// The bucket's index in the list.
     listed: u32,
@@ -120,13 +120,12 @@ impl Emitter {
                 objects -= words.iter().filter(|&&word| InstanceRef(word).is_vanishing()).count();
             }
             let listed = if is_blended { 0 } else { list.push_bucket(Bucket::new(bounds, margin_m, words.clone())) };
-            for index in target.parts.clone() {
-                let part = &draws.parts[index as usize];
+            for part in &draws.parts[target.parts.start as usize..target.parts.end as usize] {
                 if part.is_blended == is_blended {
                     let rank = part.rank + variant_of(*bucket) * part.rank_step;
                     self.ranking.pending.push(Pending {
                         rank,
-                        part: index,
+                        batch: part.batch,
                         bucket: *bucket,
                         listed,
                         words: words.clone(),
@@ -137,7 +136,7 @@ impl Emitter {
         list.count_visible(objects as u64);
 
         self.ranking.drain(|pending| {
-            let Some(mut batch) = draws.batches[pending.part as usize].clone() else { return };
+            let Some(mut batch) = draws.batches[pending.batch as usize].clone() else { return };
             batch.mirrored = pending.bucket & MIRRORED != 0;
             batch.fading = pending.bucket & FADING != 0;
             if !is_blended {

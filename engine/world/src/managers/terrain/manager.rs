@@ -11,12 +11,10 @@ use timberline_scene::{
 };
 use timberline_spatial::DAabb;
 
-use super::meshes::Meshes;
 use super::select::{CanopyReach, Chosen, Selection};
-use super::tiles::Tiles;
+use super::streamed::Streamed;
 use crate::managers::environment::start_camera;
 use crate::managers::foliage::TreeManager;
-use crate::managers::landscape::want_landscape;
 use crate::managers::thinning::{ForestStages, has_only_canopy};
 use crate::stream::Client;
 use crate::version_of;
@@ -28,10 +26,7 @@ const PLAIN_BELOW_TILES_M: f64 = 0.25;
 /// Draws a world's ground, and the canopy that stands in for trees too far to draw.
 pub struct TerrainManager {
     client: Client,
-    landscape: Option<Arc<Landscape>>,
-    meshes: Option<Arc<Meshes>>,
-    /// For each viewpoint.
-    tiles: Vec<Tiles>,
+    streamed: Streamed,
     /// For each viewpoint, the distance beyond which trees may be missing.
     trees_end_m: Vec<f32>,
     views: Vec<View>,
@@ -43,9 +38,7 @@ impl TerrainManager {
     pub fn new(world: &World) -> Self {
         Self {
             client: Client::new(world),
-            landscape: None,
-            meshes: None,
-            tiles: Vec::new(),
+            streamed: Streamed::default(),
             trees_end_m: Vec::new(),
             views: Vec::new(),
             chosen: Vec::new(),
@@ -61,10 +54,11 @@ impl TerrainManager {
 
     /// About how far a point is from the ground, or `None` if there is none.
     pub(crate) fn clearance_m(&self, point: DVec3) -> Option<f64> {
-        let landscape = self.landscape.as_ref()?;
+        let landscape = self.streamed.landscape.as_ref()?;
         let Some(terrain) = landscape.terrain.as_ref().filter(|_| !landscape.flat) else { return Some(point.z.abs()) };
         let below = Node { level: 0, at: terrain.grid.quad_at(point.truncate()).0 / PATCH_QUADS };
-        let bounds = terrain.patch_bounds(below);
+        let pyramid = self.streamed.tiles.first().map_or(terrain.root_pyramid(), |tiles| terrain.pyramid(&tiles.pages));
+        let bounds = pyramid.patch_bounds(below);
         Some(DAabb::new(bounds.min, bounds.max.with_z(bounds.center().z)).distance(point))
     }
 
@@ -116,20 +110,11 @@ impl ISceneParser for TerrainManager {
         frame.views.clone_into(&mut self.views);
         let mut stream = self.client.stream(frame);
         if stream.is_stale() {
-            stream.replan();
-            self.landscape = want_landscape(&mut stream);
-            self.meshes = self.landscape.as_ref().and_then(|_| Meshes::want(&mut stream));
-            let viewpoints = &stream.focus().viewpoints;
-            self.tiles.resize_with(viewpoints.len(), Tiles::default);
-            for (tiles, viewpoint) in self.tiles.iter_mut().zip(viewpoints) {
-                match &self.landscape {
-                    Some(landscape) => tiles.plan(&mut stream, viewpoint, landscape),
-                    None => *tiles = Tiles::default(),
-                }
-            }
+            self.streamed.plan(&mut stream);
         }
-        let terrain = self.landscape.as_ref().and_then(|landscape| landscape.terrain.as_ref());
-        let is_missing = terrain.zip(self.tiles.first()).is_some_and(|(terrain, tiles)| tiles.top(terrain).is_none());
+        let terrain = self.streamed.landscape.as_ref().and_then(|landscape| landscape.terrain.as_ref());
+        let is_missing =
+            terrain.zip(self.streamed.tiles.first()).is_some_and(|(terrain, tiles)| tiles.top(&terrain.grid).is_none());
         stream.count_late(is_missing.into());
     }
 
@@ -143,27 +128,37 @@ impl ISceneParser for TerrainManager {
             (settings.content.terrain && !(landscape.flat && shadow))
                 || (settings.content.non_terrain && landscape.canopy.is_some())
         };
-        settings.filter != BatchFilter::Blended && self.landscape.as_ref().is_some_and(has_any)
+        settings.filter != BatchFilter::Blended && self.streamed.landscape.as_ref().is_some_and(has_any)
     }
 
     fn shadow_version(&self, view: &View) -> Option<u64> {
         let focus = self.client.focus();
-        let tiles = &self.tiles[focus.viewpoint_of(self.views.iter().position(|known| known.has_camera_of(view))?)];
-        Some(version_of(tiles.materials().map(|tile| (tile, self.meshes.is_some(), focus.detail.lod))))
+        let tiles =
+            &self.streamed.tiles[focus.viewpoint_of(self.views.iter().position(|known| known.has_camera_of(view))?)];
+        Some(version_of(
+            tiles
+                .materials()
+                .chain(self.streamed.plain.ground())
+                .map(|tile| (tile, self.streamed.meshes.is_some(), focus.detail.lod)),
+        ))
     }
 
     fn execute_scene(&mut self, settings: &SceneParseSettings, list: &mut DrawList) {
-        let (Some(landscape), Some(meshes), Some(view), true) =
-            (&self.landscape, &self.meshes, self.views.get(settings.view), self.has_content(settings))
-        else {
+        let (Some(landscape), Some(meshes), Some(view), true) = (
+            &self.streamed.landscape,
+            &self.streamed.meshes,
+            self.views.get(settings.view),
+            self.has_content(settings),
+        ) else {
             return;
         };
         let focus = self.client.focus();
         let viewpoint = focus.viewpoint_of(settings.view);
-        let tiles = &self.tiles[viewpoint];
+        let tiles = &self.streamed.tiles[viewpoint];
         let common = self.common_record(landscape, settings.view);
         let has_ground = settings.content.terrain && !(landscape.flat && view.is_shadow());
         if let Some(terrain) = &landscape.terrain {
+            let terrain = terrain.pyramid(&tiles.pages);
             let has_canopy = settings.content.non_terrain && view.kind != ViewKind::LightShadow;
             let canopy = landscape.canopy.as_ref().filter(|_| has_canopy).map(|canopy| CanopyReach {
                 scatter_bits: canopy.scatter_bits(),
@@ -175,11 +170,11 @@ impl ISceneParser for TerrainManager {
                 Selection { terrain, tiles, view, viewpoint, detail: focus.detail, canopy: canopy.unwrap_or_default() };
             let missing_detail_m = selection.choose(&mut self.chosen);
             let batch = |list: &mut DrawList, chosen: &Chosen, kind, material| {
-                let mut record = placed(common, view, terrain.patch_bounds(chosen.node).min.with_z(0.0));
+                let mut record = placed(common, view, terrain.grid.corners(chosen.node, PATCH_QUADS)[0].extend(0.0));
                 if tiles.canopy(chosen.tile).is_none() {
                     record.canopy_m = [0.0; 2];
                 }
-                let record = chosen.record(&terrain.grid, missing_detail_m, record);
+                let record = chosen.record(terrain.grid, missing_detail_m, record);
                 let mut batch = Batch::new(kind, material, list.push_records(&[record]));
                 batch.lod = chosen.node.level as u8;
                 batch
@@ -190,10 +185,10 @@ impl ISceneParser for TerrainManager {
             }
             for chosen in self.chosen.iter().filter(|_| has_ground) {
                 let batch = batch(list, chosen, BatchKind::TERRAIN, chosen.material);
-                push(list, batch, meshes.id, meshes.patch_parts(chosen.has_neighbours(&terrain.grid)));
+                push(list, batch, meshes.id, meshes.patch_parts(chosen.has_neighbours(terrain.grid)));
             }
         }
-        if let Some(material) = tiles.plain().filter(|_| has_ground) {
+        if let Some(material) = self.streamed.plain.ground().filter(|_| has_ground) {
             let depth_m = if landscape.terrain.is_some() { PLAIN_BELOW_TILES_M } else { 0.0 };
             let record = Patch { quad_m: 1.0, limit: [f32::MAX; 2], ..placed(common, view, view.eye.with_z(-depth_m)) };
             let batch = Batch::new(BatchKind::TERRAIN, material, list.push_records(&[record]));

@@ -3,8 +3,10 @@
 mod canopy;
 mod detail;
 mod manager;
+mod material;
 mod meshes;
 mod select;
+mod streamed;
 mod surfaces;
 mod tiles;
 

@@ -3,7 +3,7 @@
 //! A patch splits when its error is too large on screen. At that moment its children have its very shape, and they
 //! morph to their own before they split in turn, so nothing pops. Skirts hide the cracks between unlike neighbours.
 
-use timberline_format::landscape::{self, Grid, Node, PATCH_QUADS, TILE_QUADS, Terrain};
+use timberline_format::landscape::{self, Grid, Node, PATCH_QUADS, Pyramid, TILE_QUADS};
 use timberline_scene::terrain::Patch;
 use timberline_scene::{Detail, MaterialId, View};
 use timberline_spatial::{Containment, DAabb};
@@ -48,7 +48,7 @@ impl Chosen {
 }
 
 pub(super) struct Selection<'a> {
-    pub terrain: &'a Terrain,
+    pub terrain: Pyramid<'a>,
     pub tiles: &'a Tiles,
     pub view: &'a View,
     pub viewpoint: &'a Viewpoint,
@@ -70,7 +70,7 @@ impl Selection<'_> {
     /// Fills `chosen`, nearest first. Gives the greatest error of a patch that should split and whose tiles are missing.
     pub fn choose(&self, chosen: &mut Vec<Chosen>) -> f32 {
         chosen.clear();
-        let Some(top) = self.tiles.top(self.terrain) else { return 0.0 };
+        let Some(top) = self.tiles.top(self.terrain.grid) else { return 0.0 };
         let missing_detail_m = self.visit(self.terrain.grid.top_patch(), top, 1.0, chosen);
         chosen.sort_unstable_by(|a, b| a.distance_m.total_cmp(&b.distance_m));
         missing_detail_m
@@ -93,27 +93,28 @@ impl Selection<'_> {
         tile
     }
 
-    fn has_canopy(&self, node: Node, bounds: &DAabb, distance_m: f32) -> bool {
+    fn has_canopy(&self, patch: &landscape::Patch, bounds: &DAabb, distance_m: f32) -> bool {
         let [start_m, end_m] = self.canopy.distances_m;
         let [near_m, far_m] = match self.view.has_parallel_camera() {
             true => [1.0; 2],
             false => [distance_m - self.canopy.top_m, distance_m + bounds.size().length() as f32 + self.canopy.top_m],
         };
-        self.terrain.patch(node).grows & self.canopy.scatter_bits != 0 && far_m >= start_m && near_m < end_m
+        patch.grows & self.canopy.scatter_bits != 0 && far_m >= start_m && near_m < end_m
     }
 
     fn visit(&self, node: Node, tile: (Node, MaterialId), morph: f32, chosen: &mut Vec<Chosen>) -> f32 {
-        let bounds = self.terrain.patch_bounds(node);
+        let patch = self.terrain.patch(node);
+        let bounds = patch.bounds(self.terrain.grid, node);
         let distance_m = bounds.distance(self.view.eye) as f32;
         let reach_m = self.allowed_m(distance_m + bounds.size().length() as f32);
         let gap_m = 2.0 * landscape::Patch::ERROR_GROWTH * reach_m + 0.05;
-        let has_canopy = self.has_canopy(node, &bounds, distance_m);
+        let has_canopy = self.has_canopy(&patch, &bounds, distance_m);
         let mut drawn = bounds.grown(gap_m.into());
         drawn.max.z += if has_canopy { self.canopy.top_m.into() } else { 0.0 };
         if self.view.frustum.classify(&drawn) == Containment::Outside {
             return 0.0;
         }
-        let (tile, error_m) = (self.finest_tile(node, tile), self.terrain.patch(node).error_m);
+        let (tile, error_m) = (self.finest_tile(node, tile), patch.error_m);
         // A patch wider than a tile must also split for the sake of its texels, however flat it is.
         let texel_m = self.terrain.grid.spacing_m as f32 * (1 << node.level.saturating_sub(LEVELS_IN_A_TILE)) as f32;
         let textured = node.level > LEVELS_IN_A_TILE && (has_canopy || !self.view.is_shadow());

@@ -1,199 +1,144 @@
-//! Which tiles to stream, and the materials that they are drawn with.
-
-use std::sync::Arc;
+//! Which tiles and pages one viewpoint streams. The wants are in parts, and a plan renews only those that have changed.
 
 use rustc_hash::FxHashMap;
-use timberline_format::landscape::{Landscape, MAX_CANOPY_DEPTH, Node, PATCH_QUADS, TILE_QUADS, Terrain, Tile};
-use timberline_format::{CheckedFile, Error};
-use timberline_scene::terrain::{Constants, DETAIL_PERIOD_M};
-use timberline_scene::{CustomMaterial, MaterialId, Payload, Sampler, TextureId};
+use timberline_format::landscape::{Grid, LoadedPages, Node, PATCH_QUADS, TILE_QUADS, Terrain};
+use timberline_scene::MaterialId;
 
-use super::canopy::{CanopyMaterial, want_canopy, want_crowns};
 use super::detail::{TEXEL_PX, allowed_px};
-use super::surfaces::{Surfaces, want_surfaces};
-use crate::managers::models::want_map;
-use crate::stream::{Absent, Cost, Files, Key, Loaded, Priority, Stream, Viewpoint};
+use super::material::{Materials, Shared};
+use crate::managers::landscape::want_tile_page;
+use crate::stream::{Priority, Stream, Viewpoint};
 
 /// Ground outranks a thing of the same size on screen, since everything stands on it.
 const WEIGHT: f32 = 8.0;
 
-/// The maps of one tile: heights, surface, canopy and imagery.
-struct Maps([Option<TextureId>; 4]);
-
-/// The textures that a material has for its own tile. The plain has none.
+/// A tile that is wanted.
 #[derive(Default)]
-struct TileMaps {
-    own: Option<Arc<Maps>>,
-    clearings: Option<Arc<TextureId>>,
-    sinks: Option<Arc<TextureId>>,
+struct Wanted {
+    priority: Priority,
+    materials: Materials,
+    /// Whether it is bad or shed, so that the tiles below it are of no use.
+    is_lost: bool,
+    /// Whether the survey that is under way has come to it.
+    is_found: bool,
 }
 
-struct TileMaterial {
-    id: MaterialId,
-    _maps: TileMaps,
-    _surfaces: Surfaces,
-}
-
-/// The tiles that one viewpoint draws. Each one's parent is among them too.
+/// The tiles that one viewpoint wants. Each one's parent is among them too.
 #[derive(Default)]
 pub(super) struct Tiles {
-    /// `None` stands for the plain.
-    ready: FxHashMap<Option<Node>, Arc<TileMaterial>>,
-    /// Those of the last plan, while a new one is made.
-    before: FxHashMap<Option<Node>, Arc<TileMaterial>>,
-    canopies: FxHashMap<Node, Arc<CanopyMaterial>>,
+    wanted: FxHashMap<Node, Wanted>,
+    /// The pages that list them.
+    pub pages: LoadedPages,
+    is_part_due: [bool; Self::PARTS],
 }
 
-/// What a plan needs at every tile.
-struct Plan<'a, 's> {
-    stream: &'a mut Stream<'s>,
-    viewpoint: &'a Viewpoint,
-    landscape: &'a Arc<Landscape>,
-    surfaces: Surfaces,
-    constants: Constants,
-    /// Of the surfaces and the constants.
-    key: Key,
+fn part_of(tile: Node) -> usize {
+    (tile.at.x + 4 * tile.at.y + 7 * tile.level) as usize % Tiles::PARTS
 }
 
 impl Tiles {
+    pub const PARTS: usize = 16;
+
     pub fn material(&self, tile: Node) -> Option<MaterialId> {
-        self.ready.get(&Some(tile)).map(|material| material.id)
+        self.wanted.get(&tile)?.materials.ground()
     }
 
     /// The material of a tile's far forest, if it has trees and that has arrived.
     pub fn canopy(&self, tile: Node) -> Option<MaterialId> {
-        self.canopies.get(&tile).map(|material| material.id)
+        self.wanted.get(&tile)?.materials.canopy()
     }
 
     pub fn materials(&self) -> impl Iterator<Item = MaterialId> {
-        self.ready.values().map(|material| material.id).chain(self.canopies.values().map(|material| material.id))
+        self.wanted.values().flat_map(|tile| [tile.materials.ground(), tile.materials.canopy()]).flatten()
     }
 
-    pub fn top(&self, terrain: &Terrain) -> Option<(Node, MaterialId)> {
-        let tile = Node { level: terrain.grid.top_tile_level(), ..terrain.grid.top_patch() };
+    pub fn top(&self, grid: &Grid) -> Option<(Node, MaterialId)> {
+        let tile = grid.top_tile();
         Some((tile, self.material(tile)?))
     }
 
-    pub fn plain(&self) -> Option<MaterialId> {
-        self.ready.get(&None).map(|material| material.id)
+    /// Finds the tiles to want, and wants their pages in the stream's current part.
+    pub fn survey(&mut self, stream: &mut Stream<'_>, viewpoint: &Viewpoint, terrain: &Terrain, priority: Priority) {
+        self.pages.0.clear();
+        self.visit(stream, viewpoint, terrain, terrain.grid.top_tile(), priority);
+        self.wanted.retain(|&node, tile| {
+            self.is_part_due[part_of(node)] |= !tile.is_found;
+            std::mem::take(&mut tile.is_found)
+        });
     }
 
-    pub fn plan(&mut self, stream: &mut Stream<'_>, viewpoint: &Viewpoint, landscape: &Arc<Landscape>) {
-        std::mem::swap(&mut self.ready, &mut self.before);
-        self.canopies.clear();
-        if let Some(surfaces) = want_surfaces(stream, landscape) {
-            let constants = constants(landscape, stream.index().description.settings.sea_level_m);
-            let key = Key::of((surfaces.each_ref().map(|id| **id), bytemuck::bytes_of(&constants)));
-            let mut plan = Plan { stream, viewpoint, landscape, surfaces, constants, key };
-            let priority = Priority::HIGHEST.below().below();
-            if landscape.flat {
-                self.want_material(&mut plan, None, TileMaps::default(), priority);
+    /// Wants the tiles of the last survey in the parts from `first_part` on; all of them anew if `is_full`.
+    pub fn want(
+        &mut self,
+        stream: &mut Stream<'_>,
+        shared: &Shared<'_>,
+        terrain: &Terrain,
+        first_part: usize,
+        is_full: bool,
+    ) {
+        let mut has_loss_changed = false;
+        for (part, is_due) in self.is_part_due.iter_mut().enumerate() {
+            if !(std::mem::take(is_due) || is_full || stream.is_part_outdated(first_part + part)) {
+                continue;
             }
-            if let Some(terrain) = &landscape.terrain {
-                let top = Node { level: terrain.grid.top_tile_level(), ..terrain.grid.top_patch() };
-                self.want_tile(&mut plan, terrain, top, priority, true);
+            stream.replan_part(first_part + part);
+            for (&node, tile) in self.wanted.iter_mut().filter(|(node, _)| part_of(**node) == part) {
+                let record = terrain.pyramid(&self.pages).finest(node);
+                let is_lost = !shared.want_tile(stream, record, tile.priority, &mut tile.materials);
+                has_loss_changed |= std::mem::replace(&mut tile.is_lost, is_lost) != is_lost;
             }
         }
-        self.before.clear();
+        if has_loss_changed {
+            stream.plan_again();
+        }
     }
 
-    /// A tile that is only prefetched is not `drawn`, so that the picture does not depend on what happens to be loaded.
-    fn want_tile(&mut self, plan: &mut Plan<'_, '_>, terrain: &Terrain, tile: Node, priority: Priority, drawn: bool) {
-        let file = terrain.tile(tile);
-        let mut cost = Cost::uploaded(&file, plan.stream.costs());
-        cost.gpu_bytes += 2 * plan.stream.costs().granule_bytes;
-        if plan.stream.costs().decodes_textures {
-            cost.gpu_bytes *= 8;
-        }
-        let maps = plan.stream.want_file(&file, priority, cost, load_maps);
-        let (landscape, grid) = (plan.landscape, &terrain.grid);
-        let canopy = landscape.canopy.as_ref().and_then(|canopy| Some((canopy, canopy.tiles.get(grid, tile)?)));
-        let crowns = canopy.map(|(_, it)| want_crowns(plan.stream, landscape, it.crowns, priority.below()));
-        let [clearings, sinks] = [canopy.and_then(|(_, it)| it.clearings), landscape.sinks.get(grid, tile).copied()]
-            .map(|file| file.map(|file| want_map(plan.stream, &file, priority.below())));
-        // A tile waits for all its maps, or forests would blink as it took over. One that is bad or shed is done without.
-        let is_loading = [&crowns, &clearings, &sinks].iter().any(|map| matches!(map, Some(Err(Absent::Loading))));
-        if let (Ok(maps), true, false) = (&maps, drawn, is_loading) {
-            let mut has_canopy_come = true;
-            if let (Some((canopy, own)), Some(Ok(crowns)), Ok(clearings)) =
-                (canopy, crowns, clearings.clone().transpose())
-            {
-                let heights = (maps.0[0].expect("a tile has heights"), maps.clone() as Arc<_>);
-                let material = want_canopy(plan.stream, (canopy, own), heights, (crowns, clearings), priority.below());
-                has_canopy_come = !matches!(material, Err(Absent::Loading));
-                self.canopies.extend(material.map(|material| (tile, material)));
-            }
-            let maps = TileMaps {
-                own: Some(maps.clone()),
-                clearings: clearings.and_then(Result::ok),
-                sinks: sinks.and_then(Result::ok),
-            };
-            self.want_material(plan, Some(tile), maps, priority.below());
-            if !has_canopy_come {
-                self.ready.remove(&Some(tile));
-            }
-        }
-        if tile.level == 0 || matches!(maps, Err(Absent::Shed | Absent::Failed)) {
+    fn visit(
+        &mut self,
+        stream: &mut Stream<'_>,
+        viewpoint: &Viewpoint,
+        terrain: &Terrain,
+        tile: Node,
+        priority: Priority,
+    ) {
+        let was_needed = self.wanted.get(&tile).map(|known| known.priority.needed);
+        self.is_part_due[part_of(tile)] |= was_needed != Some(priority.needed);
+        let wanted = self.wanted.entry(tile).or_default();
+        wanted.priority = priority;
+        wanted.is_found = true;
+        if tile.level == 0 || wanted.is_lost {
             return;
         }
-        for child in tile.children().into_iter().filter(|&child| grid.has(child, TILE_QUADS)) {
-            // What this tile lacks over the child's area: texels, and the shape that its finest patches miss.
-            let area = child.as_patch();
-            let finest = area.children().into_iter().filter(|&patch| grid.has(patch, PATCH_QUADS));
-            let error_m = finest.map(|patch| terrain.patch(patch).error_m).fold(0.0, f32::max);
-            let (viewpoint, detail) = (plan.viewpoint, plan.stream.focus().detail);
-            let texel_m = grid.spacing_m as f32 * (1 << tile.level) as f32;
-            let lack_m = (texel_m / TEXEL_PX).max(error_m / allowed_px(detail).max(1e-3));
-            let lack =
-                |distance_m: f32| if distance_m < viewpoint.range_m { viewpoint.px(lack_m, distance_m) } else { 0.0 };
-            let distances = viewpoint.distances(&terrain.patch_bounds(area));
-            let least = if detail.lod { 1.0 } else { 0.0 };
-            if lack(distances.prefetch_m) > least {
-                let needed = lack(distances.needed_m) > least;
-                let wanted = Priority { needed, px: viewpoint.px(lack_m, distances.needed_m) * WEIGHT };
-                let drawn = drawn && needed;
-                self.want_tile(plan, terrain, child, wanted.min(priority.below().below()), drawn);
+        let children = tile.children().map(|child| Some((child, self.priority(stream, viewpoint, terrain, child)?)));
+        let children = children.map(|it| it.map(|(child, own)| (child, own.min(priority.below().below()))));
+        let Some(most) = children.iter().flatten().map(|&(_, priority)| priority).max() else { return };
+        if let Some(file) = terrain.pyramid(&self.pages).finest(tile).page {
+            let page = want_tile_page(stream, &file, Priority { needed: most.needed, ..priority.below() });
+            self.pages.0.extend(page.map(|page| (tile, page)));
+        }
+        for (child, priority) in children.into_iter().flatten() {
+            if terrain.pyramid(&self.pages).tile(child).is_some() {
+                self.visit(stream, viewpoint, terrain, child, priority);
             }
         }
     }
 
-    fn want_material(&mut self, plan: &mut Plan<'_, '_>, tile: Option<Node>, maps: TileMaps, priority: Priority) {
-        let ids = maps.own.as_ref().map_or([None; 4], |maps| maps.0);
-        let added = [&maps.clearings, &maps.sinks].map(|map| map.as_deref().copied());
-        let cost = Cost { gpu_bytes: CustomMaterial::MAX_CONSTANT_BYTES as u64, ..Cost::default() };
-        let material = plan.stream.want(Key::of((plan.key, ids[0], added)), priority, cost, || {
-            let [has_heights, _, has_canopy, has_imagery] = ids.map(|id| id.is_some().into());
-            let [has_clearings, has_sinks] = added.map(|id| id.is_some().into());
-            let constants =
-                Constants { has_heights, has_canopy, has_imagery, has_clearings, has_sinks, ..plan.constants };
-            let clamped = |id: Option<TextureId>| (id.unwrap_or(*plan.surfaces[0]), Sampler::CLAMP);
-            let shared = plan.surfaces.iter().map(|id| (**id, Sampler::default()));
-            let textures = ids.map(clamped).into_iter().chain(shared).chain(added.map(clamped)).collect();
-            let id = MaterialId::unique();
-            let payload = Payload::CustomMaterial(id, CustomMaterial::new(textures, vec![constants].into()));
-            let material = TileMaterial { id, _maps: maps, _surfaces: plan.surfaces.clone() };
-            move |_: &Files| Ok(Loaded::new(material, [payload]))
-        });
-        // One with blurrier surfaces is drawn until the new one has arrived.
-        let outgoing = self.before.remove(&tile).filter(|_| matches!(material, Err(Absent::Loading)));
-        self.ready.extend(material.ok().or(outgoing).map(|material| (tile, material)));
-    }
-}
-
-fn load_maps(file: &CheckedFile) -> Result<Loaded<Maps>, Error> {
-    let textures = Tile::read(file)?.textures().map(|texture| Some((TextureId::unique(), texture?)));
-    let maps = Maps(textures.each_ref().map(|texture| texture.as_ref().map(|&(id, _)| id)));
-    Ok(Loaded::new(maps, textures.into_iter().flatten().map(|(id, texture)| Payload::Texture(id, texture))))
-}
-
-fn constants(landscape: &Landscape, sea_level_m: Option<f64>) -> Constants {
-    let whole = |repeat_m: f32| ((DETAIL_PERIOD_M / f64::from(repeat_m)).round().max(1.0) / DETAIL_PERIOD_M) as f32;
-    Constants {
-        repeats_per_m: landscape.materials.each_ref().map(|material| whole(material.repeat_m)),
-        snow_line_m: landscape.snow_line_m,
-        shore_m: sea_level_m.unwrap_or(-1e9) as f32,
-        tree_side_ratio: landscape.tree_side_ratio,
-        max_canopy_depth: MAX_CANOPY_DEPTH,
-        ..Constants::default()
+    /// `None` if the tile above is enough.
+    fn priority(&self, stream: &Stream<'_>, viewpoint: &Viewpoint, terrain: &Terrain, tile: Node) -> Option<Priority> {
+        let (grid, pyramid, detail) = (&terrain.grid, terrain.pyramid(&self.pages), stream.focus().detail);
+        if !grid.has(tile, TILE_QUADS) {
+            return None;
+        }
+        // What the tile above lacks over this one's area: texels, and the shape that its finest patches miss.
+        let (above, area) = (pyramid.finest(tile.parent()), tile.as_patch());
+        let finest = area.children().into_iter().filter(|&patch| grid.has(patch, PATCH_QUADS));
+        let error_m = finest.map(|patch| above.patch(patch).error_m).fold(0.0, f32::max);
+        let texel_m = grid.spacing_m as f32 * (1 << above.level) as f32;
+        let lack_m = (texel_m / TEXEL_PX).max(error_m / allowed_px(detail).max(1e-3));
+        let least = if detail.lod { 1.0 } else { 0.0 };
+        let shows = |distance_m: f32| distance_m < viewpoint.range_m && viewpoint.px(lack_m, distance_m) > least;
+        let distances = viewpoint.distances(&pyramid.patch_bounds(area));
+        let px = viewpoint.px(lack_m, distances.needed_m) * WEIGHT;
+        shows(distances.prefetch_m).then_some(Priority { needed: shows(distances.needed_m), px })
     }
 }
