@@ -49,7 +49,7 @@ fn vertex(in: MeshVertex, @builtin(instance_index) instance: u32) -> Varyings {
 #ifdef SHADOW
     out.clip = project(position);
 #else
-    // The ground gives way by a hundredth of a pixel, so that whatever lies flat on it is drawn whole.
+    // The ground gives way by a fraction of a pixel, so that whatever lies flat on it is drawn whole.
     out.clip = project(position - vec3f(0.0, 0.0, view.tie_bias * height_error_m(dot(position, view.forward))));
     out.position = position;
     out.texel = own.first_texel + quads * own.stride;

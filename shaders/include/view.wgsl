@@ -46,6 +46,8 @@ struct View {
     shadow_end_m: f32,
     // 1 to move ground and water by `height_error_m`, so that ties in depth end well. 0 when depth is what is wanted.
     tie_bias: f32,
+    // The step to which the rasteriser rounds vertices.
+    snap_px: f32,
 }
 
 @group(0) @binding(0) var<uniform> view: View;
@@ -80,7 +82,7 @@ fn pixel_m(distance_m: f32) -> f32 {
 // It is linear in `distance_m`, along the view axis, so that moving vertices by it keeps a plane flat.
 fn height_error_m(distance_m: f32) -> f32 {
     let depth_step_m = f32(view.is_parallel) * 2e-7 * abs(view.world_from_clip[2].z);
-    return pixel_m(distance_m) / 128.0 + 2e-6 * distance_m + 2e-7 * abs(view.eye_height_m) + depth_step_m;
+    return pixel_m(distance_m) * 2.0 * view.snap_px + 2e-6 * distance_m + 2e-7 * abs(view.eye_height_m) + depth_step_m;
 }
 
 // A point of the picture with its depth, as a homogeneous position. In a perspective, the sky has a w of 0.

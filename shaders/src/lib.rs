@@ -13,6 +13,8 @@
 #![forbid(unsafe_code)]
 
 mod compiler;
+#[cfg(test)]
+mod portability;
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -196,41 +198,6 @@ mod tests {
             @vertex fn vertex() -> @builtin(position) vec4f { return a + other; }
             @fragment fn fragment() -> @location(0) vec4f { return b; }";
         assert_eq!(Shader::from_wgsl("mine", source).code(&[]).unwrap().used_bindings(1), 1 << 3 | 1 << 33);
-    }
-
-    /// Any other would need a feature that some device lacks, as MoltenVK and SwiftShader lack `DrawParameters`.
-    #[test]
-    fn built_in_shaders_ask_only_for_capabilities_that_every_device_has() {
-        const OP_CAPABILITY: u32 = 2 << 16 | 17;
-        // Shader, ImageQuery and DerivativeControl.
-        const ALLOWED: [u32; 3] = [1, 50, 51];
-        let words: &[u32] = bytemuck::cast_slice(&SPIRV.0);
-        for built in BUILT {
-            for stage in built.stages.iter().filter(|stage| !stage.is_empty()) {
-                let instructions = words[stage.clone()][5..].as_chunks().0.iter();
-                for [_, capability] in instructions.take_while(|[opcode, _]| *opcode == OP_CAPABILITY) {
-                    assert!(ALLOWED.contains(capability), "{} {:?} needs {capability}", built.name, built.defines);
-                }
-            }
-        }
-    }
-
-    #[test]
-    fn buffers_that_threads_share_across_a_barrier_are_coherent() {
-        for (path, source) in FILES.iter().filter(|(_, source)| source.contains("storageBarrier()")) {
-            assert!(source.contains("@coherent"), "{path}");
-        }
-    }
-
-    /// Apple's devices take 16 samplers a stage, of which groups 0 and 2 have three.
-    #[test]
-    fn no_material_group_has_more_than_13_samplers() {
-        const SAMPLERS: u64 = 0xffff << 17;
-        for built in BUILT {
-            let stages = built.stages.clone().map(|words| &bytemuck::cast_slice(&SPIRV.0)[words]);
-            let used = stages.into_iter().fold(0, |mask, code| mask | used_bindings(code, 1));
-            assert!((used & SAMPLERS).count_ones() <= 13, "{}", built.name);
-        }
     }
 
     #[test]

@@ -19,6 +19,11 @@ const LONGEST_STEP: Duration = Duration::from_millis(500);
 /// How long to rest when the window cannot be drawn to.
 const HIDDEN_REST: Duration = Duration::from_millis(30);
 
+/// A lost device is given up when this many attempts to recover fall within this time.
+const MOST_RECOVERIES: (usize, Duration) = (10, Duration::from_secs(60));
+/// How long to let a driver restart before the next attempt.
+const RECOVERY_REST: Duration = Duration::from_secs(1);
+
 /// Why a window could not be run.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -91,6 +96,9 @@ pub trait App {
     /// Sees the input that belongs to no window, which is the raw motion of the mouse, before [`Input`] does.
     fn device_input(&mut self, _event: InputEvent) {}
 
+    /// Called once the device has been lost and the renderer has [recovered](LightingParser::recover).
+    fn recovered(&mut self, _lighting: &mut LightingParser) {}
+
     /// Asked when the user closes the window. False keeps it open.
     fn may_close(&mut self) -> bool {
         true
@@ -105,11 +113,13 @@ struct Host<'a> {
     input: Input,
     last_frame: Instant,
     drawn_px: Option<[u32; 2]>,
+    /// When it last tried to recover from a lost device.
+    recoveries: Vec<Instant>,
     failure: Option<Error>,
 }
 
 /// Opens a window and draws `app` in it until either closes it. Call it once, and on the main thread unless
-/// the system is Linux.
+/// the system is Linux. It recovers from a lost device or surface.
 pub fn run(options: &WindowOptions, lighting: &mut LightingParser, app: &mut dyn App) -> Result<(), Error> {
     // winit's own message is about its source files.
     let no_display = |_| Error::NoWindow("no display can be reached; check DISPLAY or WAYLAND_DISPLAY".into());
@@ -119,9 +129,34 @@ pub fn run(options: &WindowOptions, lighting: &mut LightingParser, app: &mut dyn
     let events = events.build().map_err(no_display)?;
     let input = Input::default();
     let last_frame = Instant::now();
-    let mut host = Host { options, lighting, app, open: None, input, last_frame, drawn_px: None, failure: None };
+    let mut host = Host {
+        options,
+        lighting,
+        app,
+        open: None,
+        input,
+        last_frame,
+        drawn_px: None,
+        recoveries: Vec::new(),
+        failure: None,
+    };
     events.run_app(&mut host).map_err(|error| Error::NoWindow(error.to_string()))?;
     host.failure.map_or(Ok(()), Err)
+}
+
+fn recover(
+    lighting: &mut LightingParser,
+    attempts: &mut Vec<Instant>,
+    mut error: timberline_lighting::Error,
+) -> timberline_lighting::Result<()> {
+    attempts.retain(|attempt| attempt.elapsed() < MOST_RECOVERIES.1);
+    while attempts.len() < MOST_RECOVERIES.0 && !matches!(error, timberline_lighting::Error::CannotMove(_)) {
+        attempts.push(Instant::now());
+        let Err(failure) = lighting.recover() else { return Ok(()) };
+        error = failure;
+        std::thread::sleep(RECOVERY_REST);
+    }
+    Err(error)
 }
 
 impl Host<'_> {
@@ -148,7 +183,14 @@ impl Host<'_> {
             return Ok(());
         }
         self.input.end_frame();
-        let drawn = self.app.draw(self.lighting, swapchain)?;
+        let drawn = match self.app.draw(self.lighting, swapchain) {
+            Err(error) if error.is_device_lost() => {
+                recover(self.lighting, &mut self.recoveries, error)?;
+                self.app.recovered(self.lighting);
+                false
+            }
+            drawn => drawn?,
+        };
         self.drawn_px = drawn.then(|| window.inner_size().into());
         if !drawn {
             std::thread::sleep(HIDDEN_REST);

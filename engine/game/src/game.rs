@@ -183,7 +183,7 @@ impl Game {
         let context = &mut self.context;
         let stack = &mut self.director.stack;
         context.withdrawals.drain(..).for_each(|id| lighting.resources().withdraw(id));
-        context.offers.drain(..).for_each(|payload| lighting.resources().offer(payload));
+        context.offers.drain(..).for_each(|payload| lighting.resources().add(payload));
         lighting.settings.framing = context.resolution.framing(self.window_px);
 
         let lowest = stack.iter().rposition(|staged| !staged.scene.is_transparent()).unwrap_or(0);

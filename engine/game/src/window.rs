@@ -35,7 +35,12 @@ impl App for Windowed<'_> {
 
     fn draw(&mut self, lighting: &mut LightingParser, swapchain: &mut Swapchain) -> timberline_lighting::Result<bool> {
         let drawn = self.game.draw(lighting, |lighting, parser| lighting.draw_window(parser, swapchain));
-        Ok(self.check(drawn).unwrap_or(false))
+        // The window's loop recovers from a lost device, so the renderer's errors go to it.
+        match drawn.map_err(|error| error.downcast::<timberline_lighting::Error>()) {
+            Ok(is_drawn) => Ok(is_drawn),
+            Err(Ok(error)) => Err(*error),
+            Err(Err(error)) => Ok(self.check(Err(error)).unwrap_or(false)),
+        }
     }
 
     fn event(&mut self, _: &Window, event: &WindowEvent) -> bool {

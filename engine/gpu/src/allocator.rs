@@ -6,6 +6,7 @@ use ash::vk;
 use gpu_allocator::vulkan::{self, AllocationCreateDesc, AllocationScheme, AllocatorCreateDesc};
 use gpu_allocator::{AllocationSizes, MemoryLocation};
 
+use crate::faults::{Charge, Faults, POISON};
 use crate::sync::lock;
 use crate::{Error, Result};
 
@@ -28,6 +29,7 @@ pub(crate) struct MemorySource<'a> {
     pub physical: vk::PhysicalDevice,
     /// See [`GpuOptions::fail_above_bytes`](crate::GpuOptions::fail_above_bytes).
     pub fail_above_bytes: Option<u64>,
+    pub faults: &'a Faults,
 }
 
 #[derive(Default)]
@@ -65,6 +67,7 @@ pub(crate) struct Allocation {
     pub raw: vulkan::Allocation,
     allocator: Arc<Allocator>,
     pool: usize,
+    _charge: Option<Charge>,
 }
 
 impl Allocation {
@@ -116,6 +119,7 @@ impl Allocator {
             && requirements.size <= BLOCK_BYTES[1] / 4
             && state.free_bytes() >= BLOCK_BYTES[1];
         let is_shared = shares_small || shares_large;
+        let charge = source.faults.admit(requirements.size, !is_shared)?;
         let pool = usize::from(shares_large);
         let inner = match &mut state.pools[pool].inner {
             Some(inner) => inner,
@@ -130,9 +134,12 @@ impl Allocator {
         };
         let allocation_scheme = if is_shared { AllocationScheme::GpuAllocatorManaged } else { dedicated };
         let desc = AllocationCreateDesc { name: "", requirements, location, linear, allocation_scheme };
-        let raw = inner.allocate(&desc)?;
+        let mut raw = inner.allocate(&desc)?;
+        if let Some(bytes) = raw.mapped_slice_mut().filter(|_| source.faults.is_strict) {
+            bytes.fill(POISON);
+        }
         state.pools[pool].allocations += 1;
         state.peak_bytes = state.peak_bytes.max(state.reserved_bytes());
-        Ok(Allocation { raw, allocator: self.clone(), pool })
+        Ok(Allocation { raw, allocator: self.clone(), pool, _charge: charge })
     }
 }

@@ -43,6 +43,7 @@ impl Heap {
             device: &device.raw,
             physical: device.physical,
             fail_above_bytes: self.fail_above_bytes,
+            faults: &device.faults,
         };
         self.allocator.allocate(&source, requirements, location, dedicated)
     }

@@ -110,6 +110,9 @@ impl Heap {
         let device = &self.gpu.0;
         let [width, height] = desc.size_px;
         self.gpu.check_image_size(desc.size_px)?;
+        if let Some(layers) = desc.layers.filter(|&layers| layers > device.limits.image_layers) {
+            return Err(Error::Unsupported(format!("{} takes no image of {layers} layers", device.info.name)));
+        }
         assert!((1..=width.max(height).ilog2() + 1).contains(&desc.mips), "{desc:?} has no or too many mips");
         let info = vk::ImageCreateInfo::default()
             .image_type(vk::ImageType::TYPE_2D)

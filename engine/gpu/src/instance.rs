@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, c_void};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 
 use ash::{ext, khr, vk};
 
@@ -33,10 +33,21 @@ fn macos_loader_paths() -> impl Iterator<Item = PathBuf> {
     prefixes.map(|prefix| PathBuf::from(prefix).join("lib/libvulkan.1.dylib"))
 }
 
+/// The loader stays loaded, since drivers leave threads and thread-local destructors behind.
 fn load_entry() -> Option<ash::Entry> {
-    let mut others = macos_loader_paths().filter(|_| cfg!(target_os = "macos"));
-    // SAFETY: the system's loader is trusted.
-    unsafe { ash::Entry::load().ok().or_else(|| others.find_map(|path| ash::Entry::load_from(path).ok())) }
+    static ENTRY: LazyLock<Option<ash::Entry>> = LazyLock::new(|| {
+        let mut others = macos_loader_paths().filter(|_| cfg!(target_os = "macos"));
+        // SAFETY: the system's loader is trusted.
+        unsafe { ash::Entry::load().ok().or_else(|| others.find_map(|path| ash::Entry::load_from(path).ok())) }
+    });
+    ENTRY.clone()
+}
+
+/// Held while an instance or a device is made or destroyed. Vulkan lets threads do that at once, but loaders, layers and
+/// drivers load libraries and change global tables then.
+pub(crate) fn lifetime_lock() -> MutexGuard<'static, ()> {
+    static LOCK: Mutex<()> = Mutex::new(());
+    lock(&LOCK)
 }
 
 impl Instance {
@@ -46,6 +57,7 @@ impl Instance {
 
     pub fn new(validate: bool) -> Result<Self> {
         let entry = load_entry().ok_or_else(|| Error::NoDevice("the Vulkan loader is missing".into()))?;
+        let creating = lifetime_lock();
         // SAFETY: these two only read.
         let (offered, layers) = unsafe {
             (entry.enumerate_instance_extension_properties(None)?, entry.enumerate_instance_layer_properties()?)
@@ -87,6 +99,7 @@ impl Instance {
 
         // SAFETY: all that `info` points to outlives the call.
         let raw = unsafe { entry.create_instance(&info.enabled_extension_names(&extensions), None) };
+        drop(creating);
         let raw = raw.map_err(|error| match error {
             vk::Result::ERROR_LAYER_NOT_PRESENT => Error::NoValidationLayer,
             _ => Error::NoDevice("no driver is installed".into()),
@@ -100,10 +113,9 @@ impl Instance {
         Ok(instance)
     }
 
-    /// Gives up the instance without destroying it or unloading its library.
+    /// Gives up the instance without destroying it.
     pub fn leak(&mut self) {
         self.owned = false;
-        std::mem::forget(self.entry.clone());
     }
 
     fn listen(&mut self) -> Result<()> {
@@ -122,15 +134,19 @@ impl Instance {
 }
 
 unsafe extern "system" fn collect(
-    _severity: vk::DebugUtilsMessageSeverityFlagsEXT,
+    severity: vk::DebugUtilsMessageSeverityFlagsEXT,
     _kind: vk::DebugUtilsMessageTypeFlagsEXT,
     data: *const vk::DebugUtilsMessengerCallbackDataEXT<'_>,
     messages: *mut c_void,
 ) -> vk::Bool32 {
     // SAFETY: the layer passes valid data, and the pointer that `listen` gave it.
-    let (text, messages) = unsafe { ((*data).message_as_c_str(), &*messages.cast::<Messages>()) };
+    let (id, text, messages) =
+        unsafe { ((*data).message_id_name_as_c_str(), (*data).message_as_c_str(), &*messages.cast::<Messages>()) };
+    // In its GPU-assisted mode the layer warns that it is turning features on for itself.
+    let is_about_itself =
+        severity == vk::DebugUtilsMessageSeverityFlagsEXT::WARNING && id == Some(c"WARNING-Setting-Limit-Adjusted");
     let mut messages = lock(messages);
-    if messages.len() < MAX_MESSAGES {
+    if !is_about_itself && messages.len() < MAX_MESSAGES {
         messages.push(text.unwrap_or_default().to_string_lossy().into_owned());
     }
     vk::FALSE
@@ -144,6 +160,7 @@ impl Drop for Instance {
                 utils.destroy_debug_utils_messenger(*messenger, None);
             }
             if self.owned {
+                let _destroying = lifetime_lock();
                 self.raw.destroy_instance(None);
             }
         }

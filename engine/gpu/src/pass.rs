@@ -6,6 +6,7 @@ use ash::vk;
 use bytemuck::Pod;
 
 use crate::binding::STAGES;
+use crate::faults::POISON;
 use crate::pipeline::PUSH_BYTES;
 use crate::{Access, BindGroup, Binding, Buffer, BufferSlice, Encoder, Image, Layout, Pipeline, Result};
 
@@ -153,13 +154,17 @@ impl Encoder<'_> {
             Load::ReadOnly => (Access::Read, vk::AttachmentStoreOp::NONE),
             _ => (access, vk::AttachmentStoreOp::STORE),
         };
+        let is_poisoned = self.gpu.0.faults.is_strict && attachment.load == Load::Discard && access == Access::Color;
+        let uint32 = [u32::from_ne_bytes([if is_poisoned { POISON } else { 0 }; 4]); 4];
         vk::RenderingAttachmentInfo::default()
+            .clear_value(vk::ClearValue { color: vk::ClearColorValue { uint32 } })
             .store_op(store)
             .image_view(attachment.image.attachment_view(attachment.layer, attachment.mip))
             .image_layout(self.prepare_image(attachment.image, access))
             .load_op(match attachment.load {
                 Load::Keep | Load::ReadOnly => vk::AttachmentLoadOp::LOAD,
                 Load::Clear => vk::AttachmentLoadOp::CLEAR,
+                Load::Discard if is_poisoned => vk::AttachmentLoadOp::CLEAR,
                 Load::Discard => vk::AttachmentLoadOp::DONT_CARE,
             })
     }

@@ -5,8 +5,9 @@ use std::sync::atomic::Ordering;
 use ash::vk;
 
 use crate::binding::STAGES;
+use crate::requirements::Limits;
 use crate::retire::Garbage;
-use crate::{Gpu, Layout, Result};
+use crate::{Gpu, Layout, Result, Slot};
 
 pub(crate) const PUSH_BYTES: usize = 128;
 
@@ -104,8 +105,25 @@ impl Drop for Module<'_> {
     }
 }
 
+fn limits_needed(layouts: &[&Layout], colors: usize) -> Limits {
+    let slots = || layouts.iter().flat_map(|layout| &layout.0.slots);
+    let count = |kinds: &[Slot]| slots().filter(|slot| kinds.contains(slot)).count() as u32;
+    let storage_buffers = count(&[Slot::Storage, Slot::StorageMut]);
+    Limits {
+        uniform_buffers: count(&[Slot::Uniform]),
+        storage_buffers,
+        sampled_images: count(&[Slot::Texture]),
+        storage_images: count(&[Slot::TextureMut]),
+        samplers: count(&[Slot::Sampler]),
+        fragment_outputs: if colors > 0 { storage_buffers + colors as u32 } else { 0 },
+        groups: layouts.len() as u32,
+        image_layers: 0,
+    }
+}
+
 impl Pipeline {
-    fn unbuilt(gpu: &Gpu, layouts: &[&Layout]) -> Result<Self> {
+    fn unbuilt(gpu: &Gpu, layouts: &[&Layout], colors: usize) -> Result<Self> {
+        gpu.0.limits.check_pipeline(&limits_needed(layouts, colors))?;
         let sets: Vec<_> = layouts.iter().map(|layout| layout.0.raw).collect();
         let push = [vk::PushConstantRange { stage_flags: STAGES, offset: 0, size: PUSH_BYTES as u32 }];
         let info = vk::PipelineLayoutCreateInfo::default().set_layouts(&sets).push_constant_ranges(&push);
@@ -123,7 +141,7 @@ impl Pipeline {
 
     /// From SPIR-V with an entry point named `compute`.
     pub fn compute(gpu: &Gpu, code: &[u32], layouts: &[&Layout]) -> Result<Self> {
-        let mut pipeline = Self::unbuilt(gpu, layouts)?;
+        let mut pipeline = Self::unbuilt(gpu, layouts, 0)?;
         let module = Module::new(gpu, code)?;
         let stage = module.stage(vk::ShaderStageFlags::COMPUTE, c"compute");
         let info = [vk::ComputePipelineCreateInfo::default().stage(stage).layout(pipeline.layout)];
@@ -135,7 +153,7 @@ impl Pipeline {
     /// Depth is reversed: a fragment passes if it is at least as great as what is there.
     pub fn graphics(gpu: &Gpu, desc: &GraphicsDesc<'_>) -> Result<Self> {
         use vk::{BlendFactor as Factor, DynamicState as Dynamic};
-        let mut pipeline = Self::unbuilt(gpu, desc.layouts)?;
+        let mut pipeline = Self::unbuilt(gpu, desc.layouts, desc.colors.len())?;
         let vertex = Module::new(gpu, desc.vertex)?;
         let fragment = desc.fragment.map(|code| Module::new(gpu, code)).transpose()?;
         let mut stages = vec![vertex.stage(vk::ShaderStageFlags::VERTEX, c"vertex")];

@@ -1,6 +1,7 @@
 //! A window's images.
 
 use std::ffi::CStr;
+use std::sync::Arc;
 
 use ash::{khr, vk};
 use raw_window_handle::{HasDisplayHandle, HasWindowHandle};
@@ -9,7 +10,11 @@ use crate::barrier::State;
 use crate::sync::lock;
 use crate::{Access, Encoder, Error, Gpu, Image, ImageDesc, Result};
 
-/// The images that a window shows. It is rebuilt whenever the window's size has changed.
+trait Window: HasWindowHandle + HasDisplayHandle + Send + Sync {}
+
+impl<W: HasWindowHandle + HasDisplayHandle + Send + Sync> Window for W {}
+
+/// The images that a window shows. It is rebuilt whenever the window's size has changed, or its surface has been lost.
 pub struct Swapchain {
     gpu: Gpu,
     surfaces: khr::surface::Instance,
@@ -24,8 +29,9 @@ pub struct Swapchain {
     stale: bool,
     /// The surface's size and rotation when the images were made.
     built_for: (vk::Extent2D, vk::SurfaceTransformFlagsKHR),
-    before_present: Box<dyn Fn() + Send + Sync>,
-    _window: Box<dyn Send + Sync>,
+    is_surface_lost: bool,
+    before_present: Arc<dyn Fn() + Send + Sync>,
+    window: Arc<dyn Window>,
 }
 
 impl Swapchain {
@@ -34,6 +40,10 @@ impl Swapchain {
     where
         W: HasWindowHandle + HasDisplayHandle + Send + Sync + 'static,
     {
+        Self::open(gpu, Arc::new(window), size_px)
+    }
+
+    fn open(gpu: &Gpu, window: Arc<dyn Window>, size_px: [u32; 2]) -> Result<Self> {
         let device = &gpu.0;
         let instance = &device.instance;
         let unable = || {
@@ -69,8 +79,9 @@ impl Swapchain {
             wanted_px: size_px,
             stale: true,
             built_for: Default::default(),
-            before_present: Box::new(|| {}),
-            _window: Box::new(window),
+            is_surface_lost: false,
+            before_present: Arc::new(|| {}),
+            window: window.clone(),
         };
         // SAFETY: these calls only read.
         let formats = unsafe {
@@ -96,7 +107,40 @@ impl Swapchain {
     /// Has `notify` called just before each image is shown. winit's `pre_present_notify` belongs here, so that Wayland can
     /// pace the frames.
     pub fn before_present(&mut self, notify: impl Fn() + Send + Sync + 'static) {
-        self.before_present = Box::new(notify);
+        self.before_present = Arc::new(notify);
+    }
+
+    /// The device that draws to it.
+    pub fn gpu(&self) -> &Gpu {
+        &self.gpu
+    }
+
+    /// From now on `gpu` draws to the window. Nothing happens if it already does.
+    pub fn move_to(&mut self, gpu: &Gpu) -> Result<()> {
+        if self.gpu == *gpu && !self.is_surface_lost {
+            return Ok(());
+        }
+        // A window can have only one swapchain, and on some systems only one surface.
+        self.close()?;
+        let mut moved = Self::open(gpu, self.window.clone(), self.wanted_px)?;
+        moved.before_present = self.before_present.clone();
+        *self = moved;
+        Ok(())
+    }
+
+    /// Acts as if the window system had taken its surface away, to try out recovery.
+    pub fn simulate_surface_loss(&mut self) {
+        self.note::<()>(Err(vk::Result::ERROR_SURFACE_LOST_KHR.into())).expect("that is no failure");
+    }
+
+    /// Turns what a later [`refresh`](Self::refresh) can mend into `None`.
+    fn note<T>(&mut self, result: Result<T>) -> Result<Option<T>> {
+        match result {
+            Err(Error::Vulkan(vk::Result::ERROR_OUT_OF_DATE_KHR)) => self.stale = true,
+            Err(Error::Vulkan(vk::Result::ERROR_SURFACE_LOST_KHR)) => self.is_surface_lost = true,
+            other => return other.map(Some),
+        }
+        Ok(None)
     }
 
     fn limits(&self) -> Result<vk::SurfaceCapabilitiesKHR> {
@@ -115,24 +159,32 @@ impl Swapchain {
         if self.wanted_px.contains(&0) {
             return Ok(None);
         }
-        // An image that a failed frame acquired and never showed would be lost for good.
-        if self.stale || self.acquired.is_some() {
-            self.rebuild()?;
-        }
-        Ok(self.images.first().map(|(image, _)| image.size_px()))
+        let refreshed = self.move_to(&self.gpu.clone()).and_then(|()| {
+            // An image that a failed frame acquired and never showed would be lost for good.
+            if self.stale || self.acquired.is_some() { self.rebuild() } else { Ok(()) }
+        });
+        Ok(self.note(refreshed)?.and(self.images.first()).map(|(image, _)| image.size_px()))
     }
 
     fn release(&mut self) -> Result<()> {
-        self.gpu.wait_idle()?;
         let device = &self.gpu.0;
+        let semaphores: Vec<_> = self.images.drain(..).map(|(_, semaphore)| semaphore).collect();
+        self.stale = true;
+        device.drain(true)?;
         // SAFETY: once the queue is idle, no presentation waits for a semaphore or reads an image.
         unsafe {
-            device.raw.queue_wait_idle(*lock(&device.queue))?;
-            self.images.drain(..).for_each(|(_, semaphore)| device.raw.destroy_semaphore(semaphore, None));
-            device.collect()?;
+            semaphores.into_iter().for_each(|semaphore| device.raw.destroy_semaphore(semaphore, None));
             self.swapchains.destroy_swapchain(std::mem::take(&mut self.raw), None);
         }
         self.acquired = None;
+        Ok(())
+    }
+
+    fn close(&mut self) -> Result<()> {
+        self.release()?;
+        self.is_surface_lost = true;
+        // SAFETY: its swapchain is gone, and destroying a null surface does nothing.
+        unsafe { self.surfaces.destroy_surface(std::mem::take(&mut self.surface), None) };
         Ok(())
     }
 
@@ -201,15 +253,11 @@ impl Encoder<'_> {
         swapchain.acquired = None;
         (swapchain.before_present)();
         // SAFETY: this encoder holds the queue, and has just submitted what signals the semaphore.
-        match unsafe { swapchain.swapchains.queue_present(*self.queue, &info) } {
-            Ok(false) => {}
-            // Some systems call every swapchain suboptimal, so a new one is made only if it would differ.
-            Ok(true) => {
-                let limits = swapchain.limits()?;
-                swapchain.stale |= swapchain.built_for != (limits.current_extent, limits.current_transform);
-            }
-            Err(vk::Result::ERROR_OUT_OF_DATE_KHR) => swapchain.stale = true,
-            Err(error) => return Err(Error::from(error).into()),
+        let is_suboptimal = unsafe { swapchain.swapchains.queue_present(*self.queue, &info) };
+        // Some systems call every swapchain suboptimal, so a new one is made only if it would differ.
+        let limits = is_suboptimal.map_err(Error::from).and_then(|it| it.then(|| swapchain.limits()).transpose());
+        if let Some(Some(limits)) = swapchain.note(limits)? {
+            swapchain.stale |= swapchain.built_for != (limits.current_extent, limits.current_transform);
         }
         Ok(Some(drawn))
     }
@@ -224,10 +272,8 @@ impl Encoder<'_> {
         let semaphore = self.slot.acquired;
         // SAFETY: the submission that last waited for this slot's semaphore is done.
         match unsafe { swapchain.swapchains.acquire_next_image(raw, TIMEOUT_NS, semaphore, vk::Fence::null()) } {
-            Ok((index, _)) => swapchain.acquired = Some(index),
-            Err(vk::Result::ERROR_OUT_OF_DATE_KHR) => swapchain.stale = true,
             Err(vk::Result::TIMEOUT | vk::Result::NOT_READY) => {}
-            Err(error) => return Err(error.into()),
+            other => swapchain.acquired = swapchain.note(other.map_err(Error::from))?.map(|(index, _)| index),
         }
         Ok(swapchain.acquired)
     }
@@ -235,10 +281,8 @@ impl Encoder<'_> {
 
 impl Drop for Swapchain {
     fn drop(&mut self) {
-        if self.release().is_ok() {
-            // SAFETY: its swapchain is gone.
-            unsafe { self.surfaces.destroy_surface(self.surface, None) };
-        }
+        // A hung device's swapchain is leaked.
+        let _ = self.close();
     }
 }
 

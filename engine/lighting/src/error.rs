@@ -29,9 +29,19 @@ pub enum Error {
     /// A frame was asked for with an empty list of views.
     #[error("a frame needs at least one view")]
     NoViews,
+    /// Something that the program has added does not implement `release`.
+    #[error("cannot go on with another graphics device, since {0} cannot release the old one")]
+    CannotMove(String),
     /// A key or a value that [`Settings::set`](crate::Settings::set) does not know.
     #[error("{0}")]
     Setting(String),
+}
+
+impl Error {
+    /// True if nothing can be drawn until [`LightingParser::recover`](crate::LightingParser::recover) has been called.
+    pub fn is_device_lost(&self) -> bool {
+        matches!(self, Self::Gpu(timberline_gpu::Error::DeviceLost))
+    }
 }
 
 /// The result of drawing.

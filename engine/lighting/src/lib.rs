@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod batching;
+mod builder;
 mod cascades;
 mod clusters;
 mod conditions;
@@ -27,6 +28,7 @@ mod pipelines;
 mod plan;
 mod plugin;
 mod recorder;
+mod recovery;
 mod scratch;
 mod screen;
 mod settings;
@@ -41,6 +43,7 @@ mod uniforms;
 mod variants;
 mod view;
 
+pub use builder::LazyPipeline;
 pub use error::{Error, Result};
 pub use parser::LightingParser;
 pub use picture::{BufferKind, Picture, Pixels};

@@ -27,7 +27,7 @@ pub struct LightingParser {
     pub(crate) frames: Frames,
     pub(crate) renderer: Renderer,
     /// The view of the scene's camera in moving pictures.
-    scene_view: RenderView,
+    pub(crate) scene_view: RenderView,
     /// Stills have a view of their own, so that they disturb no moving picture.
     pub(crate) still_view: RenderView,
     /// What all pipelines have been built for.
@@ -83,6 +83,11 @@ impl LightingParser {
     /// What the last frame or still cost.
     pub fn stats(&self) -> &Stats {
         &self.renderer.stats
+    }
+
+    /// True while a worker builds the pipelines that other settings, picks, debug views and moving objects would need.
+    pub fn is_building(&self) -> bool {
+        self.renderer.pipelines.builder.is_busy()
     }
 
     /// Has `technique` draw the batches of one kind, instead of any that did. It fails if the technique's shader does
@@ -225,6 +230,11 @@ impl LightingParser {
         views: Option<&mut [RenderView]>,
         mut destination: Destination<'_>,
     ) -> Result<bool> {
+        if let Destination::Window(swapchain) = &mut destination
+            && swapchain.gpu() != self.gpu()
+        {
+            swapchain.move_to(self.gpu())?;
+        }
         let output = match &mut destination {
             Destination::Views => None,
             Destination::Image(image, _) => Some((image.desc().format, image.size_px())),
@@ -251,6 +261,7 @@ impl LightingParser {
             let handle = renderer.store.resources.handle();
             if view.state.owner.as_ref() != Some(handle) {
                 view.state = ViewState { owner: Some(handle.clone()), ..ViewState::default() };
+                view.pick.restart();
             }
         }
 
@@ -300,10 +311,21 @@ impl LightingParser {
             canvas: output.filter(|_| !is_framed).unwrap_or(OUTPUT_FORMAT),
             framed: output.filter(|_| is_framed),
             adds_light: plugins.has_stage(Stage::AfterGeometry),
+            inspects: false,
         };
         if self.built_for != Some(configuration) {
             passes.build(pipelines, &configuration)?;
             plugins.build(pipelines, configuration.canvas)?;
+            pipelines.builder.build_needed()?;
+            // A CPU driver compiles at a pipeline's first draw, and its cores are busy drawing.
+            let looks_ahead = !pipelines.gpu().info().is_cpu;
+            pipelines.builder.is_looking_ahead = true;
+            for other in configuration.alternatives().iter().filter(|_| looks_ahead) {
+                // What fails here fails again if it is ever needed.
+                let _ = passes.build(pipelines, other);
+            }
+            pipelines.builder.is_looking_ahead = false;
+            pipelines.builder.build_others(looks_ahead);
             self.built_for = Some(configuration);
         }
         Ok(())

@@ -18,6 +18,8 @@ pub(crate) enum Pick {
         width_px: u32,
         /// The pixel that was asked for, among those of `guids`.
         at_px: [u32; 2],
+        /// Where they start in the picture.
+        corner_px: [u32; 2],
     },
     Done(u64),
 }
@@ -42,6 +44,7 @@ impl Pick {
                 guids: encoder.download_image(guids)?,
                 width_px: guids.size_px()[0],
                 at_px: [0, 1].map(|axis| at_px[axis] - corner_px[axis]),
+                corner_px,
             };
         }
         Ok(())
@@ -49,12 +52,19 @@ impl Pick {
 
     /// Reads the result, if it was drawn in a slot whose submission `is_done`.
     pub fn collect(&mut self, is_done: impl Fn(usize) -> bool) {
-        let Self::InFlight { slot, guids, width_px, at_px: [x, y] } = &*self else { return };
+        let Self::InFlight { slot, guids, width_px, at_px: [x, y], .. } = &*self else { return };
         if is_done(*slot) {
             let distance = |index: u32| (index % width_px).abs_diff(*x).pow(2) + (index / width_px).abs_diff(*y).pow(2);
             let guids: Vec<u64> = guids.read(bytemuck::pod_collect_to_vec);
             let nearest = (0..).zip(guids).filter(|&(_, guid)| guid != 0).min_by_key(|&(index, _)| distance(index));
             *self = Self::Done(nearest.map_or(0, |(_, guid)| guid));
+        }
+    }
+
+    /// Asks again, if the answer was to come from a renderer that is gone.
+    pub fn restart(&mut self) {
+        if let Self::InFlight { at_px, corner_px, .. } = *self {
+            *self = Self::Wanted([0, 1].map(|axis| corner_px[axis] + at_px[axis]));
         }
     }
 

@@ -7,12 +7,12 @@ use std::collections::hash_map::Entry;
 use std::sync::{Mutex, PoisonError};
 
 use rustc_hash::FxHashMap;
-use timberline_gpu::{Blend, Gpu, GraphicsDesc, Layout, Pipeline, Sampler, SamplerDesc, Slot, VertexInput, vk};
+use timberline_gpu::{Blend, Gpu, Layout, Pipeline, Sampler, SamplerDesc, Slot, VertexInput, vk};
 
+use crate::builder::{Builder, LazyPipeline, Recipe};
 use crate::frame_light::FrameLight;
 use crate::material_layout::MaterialBinding;
 use crate::targets::{DEPTH_FORMAT, GUID_FORMAT, MOTION_FORMAT, SURFACE_FORMAT};
-use crate::variants::define;
 use crate::{PICTURE_FORMAT, Result, Shader};
 
 /// A mesh's [streams](timberline_scene::VertexStream), as `mesh_vertex.wgsl` reads them.
@@ -42,7 +42,7 @@ pub enum PassKind {
     LightShadow,
     /// Lights surfaces and blends them over the picture.
     Blended,
-    /// Lays a colour over the opaque surfaces, for a debug view. Its pipelines are built when it is first drawn.
+    /// Lays a colour over the opaque surfaces, for a debug view.
     Tint,
 }
 
@@ -71,6 +71,7 @@ impl PassKind {
 /// Builds pipelines that fit the lighting parser's passes.
 pub struct Pipelines {
     gpu: Gpu,
+    pub(crate) builder: Builder,
     pub(crate) view: Layout,
     pub(crate) list: Layout,
     /// The layouts of group 1, by the mask of the bindings that they have.
@@ -87,6 +88,7 @@ impl Pipelines {
         use Slot::{Sampler as Filter, Storage, Uniform};
         Ok(Self {
             gpu: gpu.clone(),
+            builder: Builder::default(),
             view: Layout::new(gpu, &[Uniform, Filter])?,
             list: Layout::new(gpu, &[&[Uniform, Filter][..], &[Storage; 7]].concat())?,
             materials: Mutex::default(),
@@ -123,33 +125,62 @@ impl Pipelines {
         input: VertexInput<'_>,
         own: Option<&Layout>,
     ) -> Result<Pipeline> {
-        let code = shader
-            .code(&[defines, &[pass.define(), define("LIGHT_SHADOW", pass == PassKind::LightShadow)]].concat())?;
+        Ok(self.geometry_recipe(shader, pass, defines, input, own)?.build(&self.gpu)?)
+    }
+
+    /// As [`geometry`](Self::geometry), but the driver does its part later.
+    pub fn lazy_geometry(
+        &self,
+        shader: &Shader,
+        pass: PassKind,
+        defines: &[&str],
+        input: VertexInput<'_>,
+        own: Option<&Layout>,
+    ) -> Result<LazyPipeline> {
+        Ok(LazyPipeline::new(&self.gpu, self.geometry_recipe(shader, pass, defines, input, own)?))
+    }
+
+    /// In a technique's or plugin's `build`: has workers build a pipeline before the first frame that can use it.
+    pub fn queue(&self, pipeline: &LazyPipeline) {
+        self.builder.queue(pipeline, false);
+    }
+
+    /// As [`queue`](Self::queue), for a pipeline that many scenes never use. The first frame does not wait for it.
+    pub fn queue_for_later(&self, pipeline: &LazyPipeline) {
+        self.builder.queue(pipeline, true);
+    }
+
+    fn geometry_recipe(
+        &self,
+        shader: &Shader,
+        pass: PassKind,
+        defines: &[&str],
+        input: VertexInput<'_>,
+        own: Option<&Layout>,
+    ) -> Result<Recipe> {
+        let light_shadow = if pass == PassKind::LightShadow { "LIGHT_SHADOW" } else { "" };
+        let code = shader.code(&[defines, &[pass.define(), light_shadow]].concat())?;
         let light = if pass == PassKind::Blended { &self.light } else { &self.empty };
         let material = self.material_layout(code.used_bindings(1))?;
         let layouts: Vec<_> = [&self.list, &material, light].into_iter().chain(own).collect();
-        let mut desc = GraphicsDesc::default();
-        desc.vertex = &code.vertex;
-        desc.fragment = Some(&*code.fragment).filter(|code| !code.is_empty());
-        desc.layouts = &layouts;
-        desc.input = input;
-        desc.colors = pass.colors();
-        desc.depth = Some(DEPTH_FORMAT);
+        let mut recipe = Recipe::new(code, &layouts, pass.colors(), Some(DEPTH_FORMAT));
+        recipe.stride_bytes = input.stride_bytes;
+        recipe.attributes = input.attributes.into();
         match pass {
             // Clamping flattens casters that are nearer to the sun than the cascade onto its near end.
             PassKind::Shadow => {
-                desc.depth_clamp = true;
-                desc.slope_bias = -1.0;
+                recipe.depth_clamp = true;
+                recipe.slope_bias = -1.0;
             }
             // Receivers carry most of the bias. More here would let light under walls that it grazes.
-            PassKind::LightShadow => desc.slope_bias = -0.25,
-            PassKind::Blended => desc.blend = Blend::Premultiplied,
+            PassKind::LightShadow => recipe.slope_bias = -0.25,
+            PassKind::Blended => recipe.blend = Blend::Premultiplied,
             PassKind::Tint => {
-                desc.blend = Blend::Tinted;
-                desc.slope_bias = 0.1;
+                recipe.blend = Blend::Tinted;
+                recipe.slope_bias = 0.1;
             }
             _ => {}
         }
-        Ok(Pipeline::graphics(&self.gpu, &desc)?)
+        Ok(recipe)
     }
 }

@@ -240,7 +240,8 @@ impl Plan {
             to_sun: daylight.to_light.into(),
             shadow_end_m: self.shadow_end_m,
             tie_bias: (!self.wants_exact_depth).into(),
-            _padding: [0.0; 3],
+            snap_px: 1.0 / (1 << self.preset.subpixel_bits) as f32,
+            _padding: [0.0; 2],
         }
     }
 

@@ -32,6 +32,12 @@ pub trait Plugin: Send {
     fn build(&mut self, _pipelines: &Pipelines, _format: vk::Format) -> Result<()> {
         Ok(())
     }
+
+    /// Drops all that it has on the device, since it is to record on another from now on. It gives true if it has; by
+    /// default it cannot, and a lost device is then final.
+    fn release(&mut self) -> bool {
+        false
+    }
 }
 
 /// Turns the scene's picture into another, after anti-aliasing and before bloom and tone mapping.
@@ -42,6 +48,11 @@ pub trait PostProcessor: Send {
     /// Builds its pipelines, before moving pictures start.
     fn build(&mut self, _pipelines: &Pipelines) -> Result<()> {
         Ok(())
+    }
+
+    /// As [`Plugin::release`].
+    fn release(&mut self) -> bool {
+        false
     }
 }
 
@@ -81,6 +92,11 @@ impl Plugins {
             plugin.build(pipelines, format)?;
         }
         self.processors.iter_mut().try_for_each(|(.., processor)| processor.build(pipelines))
+    }
+
+    pub fn release(&mut self) -> bool {
+        self.plugins.iter_mut().all(|(_, plugin)| plugin.release())
+            && self.processors.iter_mut().all(|(.., processor)| processor.release())
     }
 
     pub fn record(&mut self, stage: Stage, frame: &mut Recorder<'_, '_>, target: &Image) -> Result<()> {

@@ -1,10 +1,9 @@
 //! Passes that run one fragment shader over a whole target.
 
 use bytemuck::Pod;
-use timberline_gpu::{
-    Attachment, Binding, Blend, GraphicsDesc, Group, Image, Layout, Load, Pipeline, RenderDesc, Slot, vk,
-};
+use timberline_gpu::{Attachment, Binding, Blend, Group, Image, Layout, Load, RenderDesc, Slot, vk};
 
+use crate::builder::{LazyPipeline, Recipe};
 use crate::frame_light::FrameLight;
 use crate::recorder::view_bindings;
 use crate::targets::DEPTH_FORMAT;
@@ -89,12 +88,12 @@ impl ScreenPass {
         [&pipelines.empty, &pipelines.sky, &pipelines.light][self.light as usize]
     }
 
-    /// Builds the pipeline for one set of defines and one format of target, unless it is built.
+    /// [Queues](Pipelines::queue) the pipeline for one set of defines and one format of target.
     pub fn build(&mut self, pipelines: &Pipelines, defines: &[&str], format: vk::Format) -> Result<()> {
-        self.pipeline(pipelines, defines, format).map(drop)
+        self.pipeline(pipelines, defines, format).map(|pipeline| pipelines.queue(pipeline))
     }
 
-    /// Builds each variant that the shader's `#variants` lines declare and `is_needed` accepts.
+    /// Queues each variant that the shader's `#variants` lines declare and `is_needed` accepts.
     pub fn build_all(
         &mut self,
         pipelines: &Pipelines,
@@ -114,19 +113,17 @@ impl ScreenPass {
         .clone())
     }
 
-    fn pipeline(&mut self, pipelines: &Pipelines, defines: &[&str], format: vk::Format) -> Result<&Pipeline> {
+    fn pipeline(&mut self, pipelines: &Pipelines, defines: &[&str], format: vk::Format) -> Result<&LazyPipeline> {
         let layouts = [&pipelines.view, &self.input_layout(pipelines)?, self.light_layout(pipelines)];
-        let colors = [format];
-        self.variants.get(defines, format, |code| {
-            let mut desc = GraphicsDesc::default();
-            desc.vertex = &code.vertex;
-            desc.fragment = Some(&code.fragment);
-            desc.layouts = &layouts;
-            desc.colors = &colors;
-            desc.blend = self.blend;
-            desc.depth = (self.covers != Covers::All).then_some(DEPTH_FORMAT);
-            Pipeline::graphics(pipelines.gpu(), &desc)
-        })
+        let depth = (self.covers != Covers::All).then_some(DEPTH_FORMAT);
+        let recipe = |code| Recipe::new(code, &layouts, &[format], depth).blended(self.blend);
+        self.variants.get(pipelines.gpu(), defines, format, recipe)
+    }
+
+    /// Drops all that it has on the device, for [`Plugin::release`](crate::Plugin::release).
+    pub fn release(&mut self) {
+        self.inputs = None;
+        self.variants = Variants::new(self.variants.shader());
     }
 
     /// Records the pass. `target` is not among `inputs`. Pass `&()` for no constants.
@@ -165,7 +162,7 @@ impl ScreenPass {
             Group { index: 2, layout: self.light_layout(pipelines), bindings: light.as_ref().map_or(sky, |all| all) },
         ];
         let desc = RenderDesc { name: self.name, colors: &[target], depth, groups: &groups };
-        let pipeline = self.pipeline(pipelines, defines, target.image.desc().format)?;
+        let pipeline = self.pipeline(pipelines, defines, target.image.desc().format)?.get()?;
         let mut pass = frame.encoder.render(&desc)?;
         pass.set_pipeline(pipeline);
         if self.covers == Covers::Hidden {

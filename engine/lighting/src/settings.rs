@@ -227,6 +227,7 @@ impl Settings {
             samples: self.samples.unwrap_or([4, 8, 16][level]).clamp(1, Self::MAX_SAMPLES),
             // lavapipe's anisotropic filter is slow, and differs from version to version.
             anisotropy: if device.is_cpu { 1 } else { [4, 8, 16][level] },
+            subpixel_bits: device.subpixel_bits,
         }
     }
 }
@@ -254,6 +255,7 @@ pub(crate) struct Preset {
     pub clouds: bool,
     pub samples: u32,
     pub anisotropy: u32,
+    pub subpixel_bits: u32,
 }
 
 impl Quality {

@@ -49,8 +49,8 @@ pub trait Technique: Send {
         1
     }
 
-    /// Builds every pipeline that `draw` may need in one kind of pass. It is called before moving pictures start, and
-    /// not for a still, so `draw` builds what it misses.
+    /// Builds or [queues](Pipelines::queue) every pipeline that `draw` may need in one kind of pass. It is called before
+    /// moving pictures start, and not for a still, so `draw` builds what it misses.
     fn build(&mut self, _pipelines: &Pipelines, _pass: PassKind) -> Result<()> {
         Ok(())
     }
@@ -58,6 +58,11 @@ pub trait Technique: Send {
     /// Records uploads or passes of its own, before any batch of a view is drawn.
     fn prepare(&mut self, _frame: &mut Recorder<'_, '_>) -> Result<()> {
         Ok(())
+    }
+
+    /// As [`Plugin::release`](crate::Plugin::release).
+    fn release(&mut self) -> bool {
+        false
     }
 }
 

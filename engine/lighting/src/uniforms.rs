@@ -58,7 +58,8 @@ shader_structs! {
         to_sun: [f32; 3],
         shadow_end_m: f32,
         tie_bias: f32,
-        _padding: [f32; 3],
+        snap_px: f32,
+        _padding: [f32; 2],
     }
 
     #[Page in "mesh"]

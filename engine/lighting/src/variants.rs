@@ -1,9 +1,10 @@
-//! A shader's pipelines, built for each of its variants as it is first needed.
+//! A shader's pipelines, one for each variant that has been asked for.
 
 use timberline_gpu::{Gpu, Layout, Pipeline};
 use timberline_shaders::{Code, Shader};
 
-use crate::Result;
+use crate::builder::{LazyPipeline, Recipe};
+use crate::{Pipelines, Result};
 
 /// `name` if `is_set`, and else a name that defines nothing.
 pub(crate) fn define(name: &'static str, is_set: bool) -> &'static str {
@@ -15,7 +16,7 @@ pub(crate) struct Variants<K> {
     shader: Shader,
     /// The names in the shader's `#variants` lines. A variant is a mask of their indices.
     names: Vec<String>,
-    built: Vec<(u64, K, Pipeline)>,
+    built: Vec<(u64, K, LazyPipeline)>,
 }
 
 impl<K: Copy + PartialEq> Variants<K> {
@@ -29,14 +30,15 @@ impl<K: Copy + PartialEq> Variants<K> {
 
     pub fn get(
         &mut self,
+        gpu: &Gpu,
         defines: &[&str],
         key: K,
-        build: impl FnOnce(&Code) -> timberline_gpu::Result<Pipeline>,
-    ) -> Result<&Pipeline> {
+        recipe: impl FnOnce(Code) -> Recipe,
+    ) -> Result<&LazyPipeline> {
         let mask = self.names.iter().fold(0, |mask, name| mask << 1 | u64::from(defines.contains(&name.as_str())));
         let index = self.built.iter().position(|built| built.0 == mask && built.1 == key).unwrap_or(self.built.len());
         if index == self.built.len() {
-            self.built.push((mask, key, build(&self.shader.code(defines)?)?));
+            self.built.push((mask, key, LazyPipeline::new(gpu, recipe(self.shader.code(defines)?))));
         }
         Ok(&self.built[index].2)
     }
@@ -57,15 +59,21 @@ impl Kernel {
         Self { layouts: layouts.iter().copied().cloned().collect(), variants: Variants::new(Shader::builtin(name)) }
     }
 
-    pub fn get(&mut self, gpu: &Gpu, defines: &[&str]) -> Result<&Pipeline> {
+    fn lazy(&mut self, gpu: &Gpu, defines: &[&str]) -> Result<&LazyPipeline> {
         let layouts = &self.layouts;
-        self.variants.get(defines, (), |code| Pipeline::compute(gpu, &code.compute, &Vec::from_iter(layouts)))
+        self.variants.get(gpu, defines, (), |code| Recipe::new(code, &Vec::from_iter(layouts), &[], None))
     }
 
-    /// Builds each variant that the shader declares and `is_needed` accepts.
-    pub fn build_all(&mut self, gpu: &Gpu, is_needed: impl Fn(&[&str]) -> bool) -> Result<()> {
+    pub fn get(&mut self, gpu: &Gpu, defines: &[&str]) -> Result<&Pipeline> {
+        self.lazy(gpu, defines)?.get()
+    }
+
+    /// Queues each variant that the shader declares and `is_needed` accepts.
+    pub fn build_all(&mut self, pipelines: &Pipelines, is_needed: impl Fn(&[&str]) -> bool) -> Result<()> {
         let shader = self.variants.shader();
-        let variants = shader.variants()?;
-        variants.iter().filter(|defines| is_needed(defines)).try_for_each(|defines| self.get(gpu, defines).map(drop))
+        for defines in shader.variants()?.iter().filter(|defines| is_needed(defines)) {
+            pipelines.queue(self.lazy(pipelines.gpu(), defines)?);
+        }
+        Ok(())
     }
 }

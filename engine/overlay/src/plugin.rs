@@ -128,6 +128,11 @@ impl Plugin for Painter {
         Ok(())
     }
 
+    fn release(&mut self) -> bool {
+        *self = Self::new(self.canvas.clone());
+        true
+    }
+
     fn record(&mut self, frame: &mut Recorder<'_, '_>, target: &Image) -> Result<()> {
         self.build(frame.pipelines, target.desc().format)?;
         let canvas = &mut *self.canvas.lock().unwrap_or_else(PoisonError::into_inner);

@@ -27,6 +27,9 @@ pub enum Change {
 pub struct Resources {
     offers: VecDeque<Payload>,
     withdrawals: Vec<ResourceId>,
+    /// What was [added](Self::add), each with its place in the order of offers.
+    added: FxHashMap<ResourceId, (u64, Payload)>,
+    additions: u64,
     resident_costs: FxHashMap<ResourceId, u64>,
     costs: Costs,
     usage: ResourceUsage,
@@ -49,45 +52,57 @@ impl Drop for Resources {
 /// The parser's side.
 impl Resources {
     /// Queues a payload. It can be drawn in this very frame if the upload fits. Offering an id again replaces what it
-    /// names, and the old payload is drawn until then.
+    /// names, and the old payload is drawn until then. No copy is kept: offer it again when the [`handle`](Self::handle)
+    /// is another, as it is after a lost device.
     pub fn offer(&mut self, payload: Payload) {
+        if let Some((_, added)) = self.added.get_mut(&payload.id()) {
+            added.clone_from(&payload);
+        }
         self.usage.pending_bytes += self.costs.of(&payload);
         self.offers.push_back(payload);
     }
 
-    /// Offers a mesh under a new id.
+    /// Offers a payload, and keeps it until it is withdrawn, so that it outlives a lost device.
+    pub fn add(&mut self, payload: Payload) {
+        self.additions += 1;
+        self.added.insert(payload.id(), (self.additions, payload.clone()));
+        self.offer(payload);
+    }
+
+    /// Adds a mesh under a new id.
     pub fn add_mesh(&mut self, mesh: Mesh) -> MeshId {
-        self.add(MeshId::unique(), mesh, Payload::Mesh)
+        self.add_new(MeshId::unique(), mesh, Payload::Mesh)
     }
 
-    /// Offers a texture under a new id.
+    /// Adds a texture under a new id.
     pub fn add_texture(&mut self, texture: Texture) -> TextureId {
-        self.add(TextureId::unique(), texture, Payload::Texture)
+        self.add_new(TextureId::unique(), texture, Payload::Texture)
     }
 
-    /// Offers a material under a new id.
+    /// Adds a material under a new id.
     pub fn add_material(&mut self, material: Material) -> MaterialId {
-        self.add(MaterialId::unique(), Box::new(material), Payload::Material)
+        self.add_new(MaterialId::unique(), Box::new(material), Payload::Material)
     }
 
-    /// Offers a custom material under a new id.
+    /// Adds a custom material under a new id.
     pub fn add_custom_material(&mut self, material: CustomMaterial) -> MaterialId {
-        self.add(MaterialId::unique(), material, Payload::CustomMaterial)
+        self.add_new(MaterialId::unique(), material, Payload::CustomMaterial)
     }
 
-    /// Offers a block of instances under a new id.
+    /// Adds a block of instances under a new id.
     pub fn add_instances(&mut self, instances: Instances) -> InstancesId {
-        self.add(InstancesId::unique(), instances, Payload::Instances)
+        self.add_new(InstancesId::unique(), instances, Payload::Instances)
     }
 
-    fn add<I: Copy, T>(&mut self, id: I, resource: T, payload: fn(I, T) -> Payload) -> I {
-        self.offer(payload(id, resource));
+    fn add_new<I: Copy, T>(&mut self, id: I, resource: T, payload: fn(I, T) -> Payload) -> I {
+        self.add(payload(id, resource));
         id
     }
 
     /// Takes a resource back, whether or not it has arrived.
     pub fn withdraw(&mut self, id: impl Into<ResourceId>) {
         let id = id.into();
+        self.added.remove(&id);
         self.offers.retain(|payload| {
             if payload.id() == id {
                 self.usage.pending_bytes -= self.costs.of(payload);
@@ -143,12 +158,23 @@ impl Resources {
         Self {
             offers: VecDeque::new(),
             withdrawals: Vec::new(),
+            added: FxHashMap::default(),
+            additions: 0,
             resident_costs: FxHashMap::default(),
             costs,
             usage: ResourceUsage::default(),
             upload_bytes_per_frame: Self::UPLOAD_BYTES_PER_FRAME,
             handle: RendererHandle::new(),
         }
+    }
+
+    /// Succeeds the exchange of a lost device: it gets what was [added](Self::add) there, and that one's limit.
+    pub fn take_over(&mut self, lost: &mut Self) {
+        lost.collect_withdrawals();
+        self.set_limit(lost.handle.host_limit_bytes());
+        let mut added = Vec::from_iter(std::mem::take(&mut lost.added).into_values());
+        added.sort_unstable_by_key(|&(order, _)| order);
+        added.into_iter().for_each(|(_, payload)| self.add(payload));
     }
 
     /// Says how much of the device's memory resources may take at most. Worlds take their default budget from it.

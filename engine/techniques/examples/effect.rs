@@ -49,6 +49,11 @@ impl Plugin for Ink {
         let surfaces = frame.surfaces()?;
         self.0.draw(frame, &[], &[&surfaces], &(), picture)
     }
+
+    fn release(&mut self) -> bool {
+        self.0.release();
+        true
+    }
 }
 
 struct Vignette(ScreenPass);
@@ -61,6 +66,11 @@ impl PostProcessor for Vignette {
         output: &Image,
     ) -> timberline_lighting::Result<()> {
         self.0.draw(frame, &[], &[input], &6f32, output)
+    }
+
+    fn release(&mut self) -> bool {
+        self.0.release();
+        true
     }
 }
 

@@ -72,6 +72,11 @@ impl Technique for Spheres {
         }
         Ok(())
     }
+
+    fn release(&mut self) -> bool {
+        self.0.clear();
+        true
+    }
 }
 
 /// A head of seeds.

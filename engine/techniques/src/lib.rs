@@ -11,8 +11,7 @@ use timberline_scene::{BatchKind, terrain};
 
 /// A lighting parser with every technique of this crate registered.
 ///
-/// The pipelines for moving objects are built as they are first needed, so a world with none pays for none. Register
-/// [`MeshTechnique::moving`] to have them built beforehand.
+/// The first frame does not wait for the pipelines of moving objects. Register [`MeshTechnique::moving`] to have it do so.
 pub fn lighting_parser(gpu: &Gpu, settings: Settings) -> Result<LightingParser> {
     let mut lighting = LightingParser::new(gpu, settings)?;
     // Techniques draw in this order. The ground has the costliest pixels and lies behind most things, so it comes last.

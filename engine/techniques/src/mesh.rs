@@ -3,8 +3,10 @@
 use std::collections::hash_map::Entry;
 
 use rustc_hash::FxHashMap;
-use timberline_gpu::{Cull, Pipeline};
-use timberline_lighting::{Error, MESH_VERTEX, MergeKey, PassKind, Pipelines, Result, Run, Shader, Technique};
+use timberline_gpu::Cull;
+use timberline_lighting::{
+    Error, LazyPipeline, MESH_VERTEX, MergeKey, PassKind, Pipelines, Result, Run, Shader, Technique,
+};
 use timberline_scene::{AlphaMode, Batch, Material};
 
 /// The names that a shader may offer variants for. A set of them is a mask of their indices, and lower masks are drawn
@@ -49,7 +51,7 @@ pub struct MeshTechnique {
     words_per_instance: u32,
     two_sided: bool,
     is_lazy: bool,
-    built: FxHashMap<(PassKind, u8), Pipeline>,
+    built: FxHashMap<(PassKind, u8), LazyPipeline>,
 }
 
 impl Default for MeshTechnique {
@@ -81,7 +83,7 @@ impl MeshTechnique {
         Self::new(Shader::builtin("moving"))
     }
 
-    /// Builds each pipeline only when it is first drawn with.
+    /// The first frame does not wait for its pipelines.
     pub(crate) fn lazy(self) -> Self {
         Self { is_lazy: true, ..self }
     }
@@ -132,14 +134,14 @@ impl MeshTechnique {
     }
 
     /// `None` if the shader does not draw in this pass.
-    fn pipeline(&mut self, pipelines: &Pipelines, pass: PassKind, features: u8) -> Result<Option<&Pipeline>> {
+    fn pipeline(&mut self, pipelines: &Pipelines, pass: PassKind, features: u8) -> Result<Option<&LazyPipeline>> {
         Ok(match self.built.entry((pass, features)) {
             Entry::Occupied(built) => Some(built.into_mut()),
             Entry::Vacant(_) if !self.shader.has_variant(pass.define()) => None,
             Entry::Vacant(slot) => {
                 let defines: Vec<_> =
                     (0..).zip(FEATURES).filter(|(bit, _)| features >> bit & 1 != 0).map(|x| x.1).collect();
-                Some(slot.insert(pipelines.geometry(&self.shader, pass, &defines, MESH_VERTEX, None)?))
+                Some(slot.insert(pipelines.lazy_geometry(&self.shader, pass, &defines, MESH_VERTEX, None)?))
             }
         })
     }
@@ -149,7 +151,7 @@ impl Technique for MeshTechnique {
     fn draw(&mut self, run: &mut Run<'_, '_>) -> Result<()> {
         let state = self.state(run.pass_kind, &run.batches[0], run.material);
         let Some(pipeline) = self.pipeline(run.pipelines, run.pass_kind, state.features)? else { return Ok(()) };
-        run.bind(pipeline);
+        run.bind(pipeline.get()?);
         run.pass.set_faces(if state.two_sided { Cull::Nothing } else { Cull::Back }, state.clockwise);
         run.pass.set_depth(state.tests_depth, state.writes_depth);
         run.draw_meshes();
@@ -187,11 +189,17 @@ impl Technique for MeshTechnique {
     }
 
     fn build(&mut self, pipelines: &Pipelines, pass: PassKind) -> Result<()> {
-        if self.is_lazy {
-            return Ok(());
+        let queue = if self.is_lazy { Pipelines::queue_for_later } else { Pipelines::queue };
+        let is_possible = |features: &u8| features & (BASE_MAP | ALL_MAPS) != BASE_MAP | ALL_MAPS;
+        for features in (0..1 << FEATURES.len()).filter(is_possible) {
+            self.pipeline(pipelines, pass, self.variant(pass, features))?
+                .inspect(|pipeline| queue(pipelines, pipeline));
         }
-        let mut possible =
-            (0..1 << FEATURES.len()).filter(|features| features & (BASE_MAP | ALL_MAPS) != BASE_MAP | ALL_MAPS);
-        possible.try_for_each(|features| self.pipeline(pipelines, pass, self.variant(pass, features)).map(drop))
+        Ok(())
+    }
+
+    fn release(&mut self) -> bool {
+        self.built.clear();
+        true
     }
 }

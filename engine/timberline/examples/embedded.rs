@@ -73,11 +73,7 @@ fn open_device() -> Result<HostDevice> {
             .draw_indirect_first_instance(true)
             .depth_clamp(true);
         let mut v12 = vk::PhysicalDeviceVulkan12Features::default().timeline_semaphore(true);
-        let mut v13 = vk::PhysicalDeviceVulkan13Features::default()
-            .dynamic_rendering(true)
-            .synchronization2(true)
-            .shader_demote_to_helper_invocation(true)
-            .maintenance4(true);
+        let mut v13 = vk::PhysicalDeviceVulkan13Features::default().dynamic_rendering(true).synchronization2(true);
         let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(queue_family).queue_priorities(&[1.0])];
         let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_features(&features);
         let device = instance.create_device(physical, &info.push_next(&mut v12).push_next(&mut v13), None)?;

@@ -72,6 +72,7 @@ impl Viewer<'_> {
                 (self.host.save_picture)(&picture, &file)?;
                 self.say(format!("Wrote {}", file.display()));
             }
+            Action::RestartDevice => lighting.gpu().simulate_loss(),
             Action::Escape if self.drag.is_some() => self.drag = None,
             Action::Escape if self.panels.asks_to_save => self.panels.asks_to_save = false,
             Action::Escape if self.selection.is_some() => self.selection = None,

@@ -26,7 +26,13 @@ pub fn run(scene: &mut WorldScene, lighting: &mut LightingParser, host: Host) ->
     options.size_px = host.size_px;
     let overlay = timberline::overlay::Overlay::default();
     let plugin = lighting.add_plugin(overlay.plugin());
-    let result = app::run(&options, lighting, &mut Viewer::new(scene, overlay, host));
+    let mut viewer = Viewer::new(scene, overlay, host);
+    let result = app::run(&options, lighting, &mut viewer);
+    // With no window left, the user cannot be asked.
+    if result.is_err() && viewer.editor.as_ref().is_some_and(Editor::is_unsaved) {
+        let saved = viewer.act(Action::Save, lighting);
+        viewer.check(saved);
+    }
     lighting.remove(plugin);
     result
 }
@@ -171,6 +177,10 @@ impl App for Viewer<'_> {
 
     fn draw(&mut self, lighting: &mut LightingParser, swapchain: &mut Swapchain) -> timberline::render::Result<bool> {
         lighting.draw_window(self.scene, swapchain)
+    }
+
+    fn recovered(&mut self, lighting: &mut LightingParser) {
+        self.say(format!("The graphics device was lost; going on with {}", lighting.gpu().info().name));
     }
 
     fn may_close(&mut self) -> bool {

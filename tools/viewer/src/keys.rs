@@ -4,7 +4,7 @@ use timberline::app::Key;
 
 use crate::panels::Tab;
 
-pub(crate) const HELP: [(&str, &str); 20] = [
+pub(crate) const HELP: [(&str, &str); 21] = [
     ("W A S D", "Move"),
     ("E Q", "Rise, sink"),
     ("Drag, arrows", "Turn"),
@@ -21,6 +21,7 @@ pub(crate) const HELP: [(&str, &str); 20] = [
     ("R", "Record a camera path"),
     ("P", "Print the camera"),
     ("F12", "Screenshot"),
+    ("Ctrl+Shift+R", "Restart the graphics device"),
     ("1 to 6", "The panel's pages"),
     ("F1", "This help"),
     ("F2", "Hide the panel"),
@@ -43,6 +44,7 @@ pub(crate) enum Action {
     Bookmark,
     PrintCamera,
     Screenshot,
+    RestartDevice,
     Escape,
 }
 
@@ -57,6 +59,7 @@ impl Action {
             (true, Some("z"), _) if !is_shifted => Self::Undo,
             (true, Some("z" | "y"), _) => Self::Redo,
             (true, Some("s"), _) => Self::Save,
+            (true, _, Key::KeyR) if is_shifted => Self::RestartDevice,
             (true, ..) => return None,
             (.., Key::KeyF) => Self::ToggleWalking,
             (.., Key::KeyH) => Self::ToggleHidden,

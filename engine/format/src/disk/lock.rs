@@ -10,7 +10,7 @@ use std::time::Duration;
 use same_file::Handle;
 use tempfile::NamedTempFile;
 
-use super::operations::parent;
+use super::operations::{parent, with_patience};
 
 const LEASE_RENEWAL: Duration = Duration::from_secs(1);
 /// A lease that has not been renewed for so long is that of a process that died.
@@ -39,7 +39,7 @@ impl Lock {
     pub fn acquire(path: &Path, sharing: Sharing, on_wait: &dyn Fn()) -> io::Result<Self> {
         let is_shared = sharing == Sharing::Shared;
         loop {
-            let file = File::options().read(true).append(true).create(true).open(path)?;
+            let file = with_patience(|| File::options().read(true).append(true).create(true).open(path))?;
             match if is_shared { file.try_lock_shared() } else { file.try_lock() } {
                 Ok(()) => {}
                 Err(TryLockError::WouldBlock) => {

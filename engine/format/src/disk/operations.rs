@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 /// A sync waits for the disk, so several at once share its flushes.
 const SYNC_THREADS: usize = 8;
@@ -40,9 +41,26 @@ pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
     Ok(())
 }
 
+/// Windows refuses to replace or reopen a file for as long as a reader, a virus scanner or an indexer has it open, which
+/// is seldom long. There, this tries again for about two seconds.
+pub(super) fn with_patience<T>(mut operation: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+    const ERROR_SHARING_VIOLATION: i32 = 32;
+    let is_in_use = |error: &io::Error| {
+        cfg!(windows)
+            && (error.kind() == ErrorKind::PermissionDenied || error.raw_os_error() == Some(ERROR_SHARING_VIOLATION))
+    };
+    for attempt in 0..11 {
+        match operation() {
+            Err(error) if is_in_use(&error) => std::thread::sleep(Duration::from_millis(1 << attempt)),
+            result => return result,
+        }
+    }
+    operation()
+}
+
 /// Renames a file, over any other of that name.
 pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
-    fs::rename(from, to).inspect(|()| report("rename", from, Some(to)))
+    with_patience(|| fs::rename(from, to)).inspect(|()| report("rename", from, Some(to)))
 }
 
 /// Removes a file.
@@ -77,7 +95,7 @@ fn sync_file(path: &Path) -> io::Result<()> {
     #[cfg(unix)]
     let synced = rustix::fs::fsync(File::open(path)?).map_err(io::Error::from);
     #[cfg(not(unix))]
-    let synced = File::options().write(true).open(path)?.sync_all();
+    let synced = with_patience(|| File::options().write(true).open(path))?.sync_all();
     where_supported(synced).inspect(|()| report("sync_file", path, None))
 }
 

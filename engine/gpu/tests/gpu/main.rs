@@ -124,13 +124,48 @@ fn what_is_missing_is_named_with_how_to_install_it() {
     let folder = tempfile::tempdir().unwrap();
     let absent = folder.path().join("absent.json");
     for (variable, expected) in [
-        ("VK_ICD_FILENAMES", "mesa-vulkan-drivers"),
+        ("VK_ICD_FILENAMES VK_DRIVER_FILES", "mesa-vulkan-drivers"),
         ("VK_LAYER_PATH", "vulkan-validationlayers"),
         ("TIMBERLINE_DEVICE", "that was asked for"),
     ] {
         let mut command = Command::new(std::env::current_exe().unwrap());
-        let output = command.arg(NAME).env(variable, &absent).env("EXPECTED_ERROR", expected).output().unwrap();
+        let output = command
+            .arg(NAME)
+            .envs(variable.split(' ').map(|name| (name, &absent)))
+            .env("EXPECTED_ERROR", expected)
+            .output()
+            .unwrap();
         let report = String::from_utf8_lossy(&output.stdout);
         assert!(report.contains("1 passed"), "{variable}: {report}");
     }
+}
+
+#[test]
+fn a_strict_device_has_low_limits_and_little_memory_with_garbage_in_it() {
+    let mut options = GpuOptions::validating(true);
+    options.strict = true;
+    let gpu = Gpu::new(&options).unwrap();
+    let samplers = Layout::new(&gpu, &[Slot::Sampler; 9]).unwrap();
+    let refusal = Pipeline::compute(&gpu, &[], &[&samplers, &samplers]).err().unwrap().to_string();
+    assert!(refusal.contains("maxPerStageDescriptorSamplers of 18 (it has 16)"), "{refusal}");
+    let fresh = gpu.heap().buffer(64, Memory::Readback).unwrap();
+    assert!(fresh.read(|bytes| bytes.iter().all(|&byte| byte != 0)));
+    assert!(matches!(gpu.heap().buffer(1 << 30, Memory::Device), Err(Error::OutOfMemory)));
+    let many: Vec<_> = (0..5000).map_while(|_| gpu.heap().buffer(256, Memory::Device).ok()).collect();
+    assert!((3000..4096).contains(&many.len()), "{}", many.len());
+    drop(many);
+    gpu.wait_idle().unwrap();
+    assert_computes(&gpu);
+}
+
+#[test]
+fn a_lost_device_is_freed_and_another_takes_its_place() {
+    let gpu = validating();
+    let mut frames = Frames::new(&gpu).unwrap();
+    frames.begin().unwrap().upload_buffer(&[1; 64]).unwrap();
+    gpu.simulate_loss();
+    assert!(matches!(frames.begin(), Err(Error::DeviceLost)));
+    let next = gpu.reopen().unwrap();
+    drop((frames, gpu));
+    assert_computes(&next);
 }

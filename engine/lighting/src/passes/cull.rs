@@ -4,7 +4,7 @@
 //! are dropped and counted.
 
 use bytemuck::{Pod, Zeroable};
-use timberline_gpu::{Access, Binding, Buffer, Encoder, Error, FRAMES_IN_FLIGHT, Gpu, Group, Layout, Memory, Slot};
+use timberline_gpu::{Access, Binding, Buffer, Encoder, Error, FRAMES_IN_FLIGHT, Group, Layout, Memory, Slot};
 use timberline_scene::BatchKind;
 use timberline_scene::ranges::CullRules;
 
@@ -131,21 +131,21 @@ impl Cull {
     }
 
     /// Builds what moving pictures need.
-    pub fn build(&mut self, gpu: &Gpu, takes_ranges: bool, occludes: bool) -> Result<()> {
-        self.test.build_all(gpu, |defines| {
+    pub fn build(&mut self, pipelines: &Pipelines, takes_ranges: bool, occludes: bool) -> Result<()> {
+        self.test.build_all(pipelines, |defines| {
             let is_listed = defines.contains(&"LISTED");
             let is_phase = defines.contains(&"EARLY") || defines.contains(&"LATE");
             defines.contains(&"SUMS") == takes_ranges
                 && (takes_ranges || is_listed)
                 && if is_phase { occludes } else { !is_listed }
         })?;
-        self.fill.build_all(gpu, |defines| match defines {
+        self.fill.build_all(pipelines, |defines| match defines {
             ["SORT" | "GATHER"] => false,
             ["SCATTER"] => occludes && !takes_ranges,
             ["SCATTER", "SUMS"] => takes_ranges,
             _ => takes_ranges || occludes,
         })?;
-        if occludes { self.pyramid.build(gpu) } else { Ok(()) }
+        if occludes { self.pyramid.build(pipelines) } else { Ok(()) }
     }
 
     pub fn scratch(&mut self) -> [&mut Scratch; 5] {

@@ -7,7 +7,7 @@ use super::geometry::{Geometry, ViewGeometry};
 use super::pass::{Configuration, Pass};
 use crate::store::Store;
 use crate::targets::DEPTH_FORMAT;
-use crate::{DebugView, Pipelines, Recorder, Result, ScreenPass, Target};
+use crate::{DebugView, PICTURE_FORMAT, Pipelines, Recorder, Result, ScreenPass, Target};
 
 /// Premultiplied, from red to violet.
 const TINTS: [[f32; 4]; 8] = [
@@ -33,9 +33,8 @@ impl Pass for DebugPass {
         Ok(Self { pass: ScreenPass::builtin("debug_view", 1).lit().blended(), empty_depths: Target::new(DEPTH_FORMAT) })
     }
 
-    fn build(&mut self, _: &Pipelines, _: &Configuration) -> Result<()> {
-        // Debug views build their pipelines when they are first shown.
-        Ok(())
+    fn build(&mut self, pipelines: &Pipelines, configuration: &Configuration) -> Result<()> {
+        self.pass.build_all(pipelines, PICTURE_FORMAT, |_| configuration.inspects)
     }
 }
 

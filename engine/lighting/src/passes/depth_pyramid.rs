@@ -1,7 +1,7 @@
 //! The depth pyramid, which occlusion culling tests against.
 
 use bytemuck::Zeroable;
-use timberline_gpu::{Binding, Buffer, Gpu, Group, Layout, Slot};
+use timberline_gpu::{Binding, Buffer, Group, Layout, Slot};
 
 use crate::targets::ViewBuffer;
 use crate::uniforms::Level;
@@ -49,8 +49,8 @@ impl DepthPyramid {
         Ok(Self { layout, kernel, depths: ViewBuffer::new() })
     }
 
-    pub fn build(&mut self, gpu: &Gpu) -> Result<()> {
-        self.kernel.build_all(gpu, |_| true)
+    pub fn build(&mut self, pipelines: &Pipelines) -> Result<()> {
+        self.kernel.build_all(pipelines, |_| true)
     }
 
     /// The view's pyramid, and its shape.

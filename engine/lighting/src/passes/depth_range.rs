@@ -49,7 +49,7 @@ impl Pass for DepthRange {
     }
 
     fn build(&mut self, pipelines: &Pipelines, configuration: &Configuration) -> Result<()> {
-        self.kernel.build_all(pipelines.gpu(), |_| configuration.preset.shadows)
+        self.kernel.build_all(pipelines, |_| configuration.preset.shadows)
     }
 }
 

@@ -44,7 +44,7 @@ impl Pass for ExposurePass {
 
     fn build(&mut self, pipelines: &Pipelines, _: &Configuration) -> Result<()> {
         self.meter.build(pipelines, &[], PICTURE_FORMAT)?;
-        self.kernel.build_all(pipelines.gpu(), |_| true)
+        self.kernel.build_all(pipelines, |_| true)
     }
 }
 

@@ -98,9 +98,10 @@ impl Pass for Geometry {
             [configuration.gbuffer_kind(), PassKind::Shadow, PassKind::LightShadow, PassKind::Blended]
                 .into_iter()
                 .filter(|pass| preset.shadows || !pass.is_shadow())
+                .chain([PassKind::Pick, PassKind::Tint].into_iter().filter(|_| configuration.inspects))
                 .try_for_each(|pass| technique.build(pipelines, pass))?;
         }
-        self.cull.build(pipelines.gpu(), preset.takes_ranges, preset.occlusion_culling.unwrap_or(true))
+        self.cull.build(pipelines, preset.takes_ranges, preset.occlusion_culling.unwrap_or(true))
     }
 }
 

@@ -1,8 +1,9 @@
 //! Distant lights as points.
 
-use timberline_gpu::{Attachment, Blend, Encoder, GraphicsDesc, Group, Image, Load, Pipeline, RenderDesc};
+use timberline_gpu::{Attachment, Blend, Encoder, Group, Image, Load, RenderDesc};
 
 use super::pass::{Configuration, Pass};
+use crate::builder::{LazyPipeline, Recipe};
 use crate::recorder::view_bindings;
 use crate::targets::DEPTH_FORMAT;
 use crate::variants::Variants;
@@ -16,22 +17,15 @@ impl Pass for LightPoints {
     }
 
     fn build(&mut self, pipelines: &Pipelines, _: &Configuration) -> Result<()> {
-        self.pipeline(pipelines).map(drop)
+        self.pipeline(pipelines).map(|pipeline| pipelines.queue(pipeline))
     }
 }
 
 impl LightPoints {
-    fn pipeline(&mut self, pipelines: &Pipelines) -> Result<&Pipeline> {
-        self.0.get(&[], (), |code| {
+    fn pipeline(&mut self, pipelines: &Pipelines) -> Result<&LazyPipeline> {
+        self.0.get(pipelines.gpu(), &[], (), |code| {
             let layouts = [&pipelines.view, &pipelines.empty, &pipelines.light];
-            let mut desc = GraphicsDesc::default();
-            desc.vertex = &code.vertex;
-            desc.fragment = Some(&code.fragment);
-            desc.layouts = &layouts;
-            desc.colors = &[PICTURE_FORMAT];
-            desc.depth = Some(DEPTH_FORMAT);
-            desc.blend = Blend::Premultiplied;
-            Pipeline::graphics(pipelines.gpu(), &desc)
+            Recipe::new(code, &layouts, &[PICTURE_FORMAT], Some(DEPTH_FORMAT)).blended(Blend::Premultiplied)
         })
     }
 
@@ -40,7 +34,7 @@ impl LightPoints {
         let depths = frame.depths()?;
         let pipelines = frame.pipelines;
         let Some(light) = frame.light.as_ref().filter(|_| count > 0) else { return Ok(()) };
-        let pipeline = self.pipeline(pipelines)?;
+        let pipeline = self.pipeline(pipelines)?.get()?;
         let mut pass = frame.encoder.render(&RenderDesc {
             name: "light_points",
             colors: &[Attachment::new(picture, Load::Keep)],

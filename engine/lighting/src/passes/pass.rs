@@ -15,9 +15,20 @@ pub(crate) struct Configuration {
     pub framed: Option<vk::Format>,
     /// Whether a plugin may draw to [`Recorder::added_light`](crate::Recorder::added_light).
     pub adds_light: bool,
+    /// Whether there may be picks and debug views.
+    pub inspects: bool,
 }
 
 impl Configuration {
+    /// Two that together need every pipeline that a change of the settings can.
+    pub fn alternatives(&self) -> [Self; 2] {
+        [true, false].map(|on| {
+            let all_on = Preset { occlusion_culling: None, shadows: true, reflects: true, bloom: true, ..self.preset };
+            let preset = Preset { takes_ranges: on, temporal: on, occlusion_taps: on.into(), ..all_on };
+            Self { preset, inspects: true, ..*self }
+        })
+    }
+
     pub fn gbuffer_kind(&self) -> PassKind {
         if self.preset.temporal { PassKind::Motion } else { PassKind::Opaque }
     }
@@ -27,6 +38,6 @@ pub(crate) trait Pass: Sized {
     /// `encoder` takes its one-time uploads.
     fn new(pipelines: &Pipelines, encoder: &mut Encoder<'_>) -> Result<Self>;
 
-    /// Builds every pipeline that it can need under a configuration, whatever the scene comes to show.
+    /// Queues every pipeline that it can need under a configuration, whatever the scene comes to show.
     fn build(&mut self, pipelines: &Pipelines, configuration: &Configuration) -> Result<()>;
 }

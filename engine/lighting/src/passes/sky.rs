@@ -103,7 +103,7 @@ impl Pass for SkyPass {
         for pass in [&mut self.scattering, &mut self.table, &mut self.prefilter] {
             pass.build(pipelines, &[], PICTURE_FORMAT)?;
         }
-        self.ambient_kernel.build_all(pipelines.gpu(), |_| true)
+        self.ambient_kernel.build_all(pipelines, |_| true)
     }
 }
 

@@ -1,10 +1,11 @@
 //! Water: a level plane that is found for each pixel, with no geometry.
 
 use glam::DVec2;
-use timberline_gpu::{Attachment, Encoder, GraphicsDesc, Group, Image, Load, Pipeline, RenderDesc};
+use timberline_gpu::{Attachment, Encoder, Group, Image, Load, RenderDesc};
 
 use super::geometry::gbuffer_targets;
 use super::pass::{Configuration, Pass};
+use crate::builder::{LazyPipeline, Recipe};
 use crate::plan::Plan;
 use crate::recorder::view_bindings;
 use crate::screen::Covers;
@@ -44,22 +45,14 @@ impl Pass for WaterPass {
 
     fn build(&mut self, pipelines: &Pipelines, configuration: &Configuration) -> Result<()> {
         self.color.build_all(pipelines, PICTURE_FORMAT, |_| true)?;
-        self.surface_pipeline(pipelines, configuration.gbuffer_kind()).map(drop)
+        self.surface_pipeline(pipelines, configuration.gbuffer_kind()).map(|pipeline| pipelines.queue(pipeline))
     }
 }
 
 impl WaterPass {
-    fn surface_pipeline(&mut self, pipelines: &Pipelines, kind: PassKind) -> Result<&Pipeline> {
-        self.surface.get(&[kind.define()], (), |code| {
-            let layouts = [&pipelines.view];
-            let mut desc = GraphicsDesc::default();
-            desc.vertex = &code.vertex;
-            desc.fragment = Some(&code.fragment);
-            desc.layouts = &layouts;
-            desc.colors = kind.colors();
-            desc.depth = Some(DEPTH_FORMAT);
-            Pipeline::graphics(pipelines.gpu(), &desc)
-        })
+    fn surface_pipeline(&mut self, pipelines: &Pipelines, kind: PassKind) -> Result<&LazyPipeline> {
+        let recipe = |code| Recipe::new(code, &[&pipelines.view], kind.colors(), Some(DEPTH_FORMAT));
+        self.surface.get(pipelines.gpu(), &[kind.define()], (), recipe)
     }
 
     /// Lays the water over the lit picture, in which its bed is still dry.
@@ -80,7 +73,7 @@ impl WaterPass {
         let targets = gbuffer_targets(frame, kind)?;
         let depths = frame.depths()?;
         let pipelines = frame.pipelines;
-        let pipeline = self.surface_pipeline(pipelines, kind)?;
+        let pipeline = self.surface_pipeline(pipelines, kind)?.get()?;
         let mut pass = frame.encoder.render(&RenderDesc {
             name: "water",
             colors: &targets.each_ref().map(|image| Attachment::new(image, Load::Keep))[..kind.colors().len()],

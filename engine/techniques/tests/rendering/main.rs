@@ -1,5 +1,6 @@
 //! The lighting parser and the techniques, under validation, on small scenes that are made by hand.
 
+mod devices;
 mod frames;
 mod materials;
 mod memory;

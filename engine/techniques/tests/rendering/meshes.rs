@@ -70,7 +70,9 @@ fn turned_and_sheared_meshes_lie_within_two_millimetres() {
             let [x, y] = [f64::from(index % SIZE[0]) - 79.5, 59.5 - f64::from(index / SIZE[0])];
             let ray = camera.forward + (camera.right() * x + camera.up * y) / camera.focal_px(SIZE[1]);
             let point = camera.eye + ray * f64::from(depth_m);
-            assert!(point.dot(normal).abs() < 0.002 && (matrix.inverse() * point).abs().max_element() < 1.001);
+            let [off_plane_m, past_edge] =
+                [point.dot(normal).abs(), (matrix.inverse() * point).abs().max_element() - 1.0];
+            assert!(off_plane_m.max(2.0 * past_edge) < 0.002 * f64::from(coarseness()));
             hits += 1;
         }
         assert!(hits > 3000, "{hits}");

@@ -276,7 +276,7 @@ fn ground_at_the_waters_level_is_sea_and_ground_just_above_it_is_dry() {
     let cameras = [[0.0, -30.0, 8.0], [0.0, -1.0, 90.0], [50.0, -150.0, 30.0]]
         .map(|eye| Camera::look_at(eye.into(), DVec3::ZERO));
     for camera in cameras.into_iter().chain([parallel(cameras[2], 60.0)]) {
-        for (top_m, is_dry) in [(0.0, false), (0.05, true)] {
+        for (top_m, is_dry) in [(0.0, false), (0.05 * f64::from(coarseness()), true)] {
             let mut stage = Stage::default().in_studio(0.0, 0.0);
             stage.camera = camera;
             stage.cuboid(red.clone(), [0.0, 0.0, top_m - 1.0], [60.0, 40.0, 1.0]).lighting.water = Some(Water::at(0.0));

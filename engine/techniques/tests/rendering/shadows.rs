@@ -176,10 +176,22 @@ fn shadows_are_sharp_through_any_lens_in_stills_and_moving_pictures() {
     }
 }
 
+impl Stage {
+    /// As `ground`. A lamp sees the corners of a wide slab nearly edge on, so a coarse rasteriser needs it in tiles.
+    fn ground_for_lamps(&mut self) -> &mut Self {
+        let (count, edge_m) = (coarseness(), 400.0 / f64::from(coarseness()));
+        for index in 0..count * count {
+            let [x, y] = [index % count, index / count].map(|step| (f64::from(step) + 0.5) * edge_m - 200.0);
+            self.cuboid(matt(Vec3::splat(0.8)), [x, y, -1.0], [edge_m, edge_m, 1.0]);
+        }
+        self
+    }
+}
+
 /// Closed huts of 4 m in a square, each with a lamp inside, and one lamp in the open at the origin.
 fn huts(per_side: i32) -> Stage {
     let mut stage = Stage::new([0.0, 0.0, f64::from(per_side) * 9.0], [0.0; 3]).in_studio(0.0, 0.0);
-    stage.ground(0.8).lights.push(Light::point(DVec3::Z * 0.5, Vec3::X, 3000.0, 2.0));
+    stage.ground_for_lamps().lights.push(Light::point(DVec3::Z * 0.5, Vec3::X, 3000.0, 2.0));
     for index in 0..per_side * per_side {
         let [x, y] = [index % per_side, index / per_side].map(|step| f64::from(2 * step + 1 - per_side) * 4.0);
         stage.cuboid(matt(Vec3::ONE), [x, y, -0.5], [4.0; 3]);
@@ -309,7 +321,7 @@ fn hills_shade_the_ground_to_the_horizon_and_near_ones_stay_sharp() {
 #[test]
 fn open_ground_has_no_acne_under_lamps_with_maps_of_any_size() {
     let mut stage = Stage::new([0.0, -40.0, 12.0], [0.0; 3]).in_studio(0.0, 0.0);
-    stage.ground(0.8);
+    stage.ground_for_lamps();
     for (y, z) in [(-25.0, 3.0), (-15.0, 1.0), (0.0, 8.0), (30.0, 4.0), (90.0, 6.0)] {
         stage.lights.push(Light::point(DVec3::new(y * 0.1, y, z), Vec3::ONE, 20_000.0, 25.0));
     }

@@ -206,6 +206,12 @@ pub fn gpu() -> Gpu {
     Gpu::new(&GpuOptions::validating(true)).unwrap()
 }
 
+/// How many times as coarsely as most devices this one rounds vertices. SwiftShader's is 16, and errors of depth grow by that.
+pub fn coarseness() -> u32 {
+    static BITS: std::sync::LazyLock<u32> = std::sync::LazyLock::new(|| gpu().info().subpixel_bits);
+    256 >> *BITS
+}
+
 /// At low quality with one sample, unless `settings` has other `key=value` pairs.
 pub fn renderer_on(gpu: &Gpu, settings: &str) -> LightingParser {
     let mut all = Settings::default();

@@ -1,5 +1,6 @@
 //! The library as a program uses it, on worlds that are compiled from small sources.
 
+mod devices;
 mod editing;
 mod edits_file;
 mod frozen;
@@ -13,4 +14,5 @@ mod skins;
 mod support;
 mod surfaces;
 mod tree;
+#[cfg(target_os = "linux")]
 mod window;

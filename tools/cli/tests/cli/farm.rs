@@ -35,6 +35,7 @@ impl Drop for Running {
     }
 }
 
+#[cfg(unix)]
 fn shell(folder: &Folder, script: &str) -> std::process::Output {
     let mut command = Command::new("sh");
     command.args(["-c", script]).current_dir(folder.path("")).env("TIMBERLINE", env!("CARGO_BIN_EXE_timberline"));

@@ -15,11 +15,13 @@ fn each_buffer_holds_what_it_says_and_validates() {
     let ground = 24 * 33 + 16;
 
     let depths = folder.depths(camera);
+    // A slope's depth is off by as much as the rasteriser rounds vertices, which most devices do to 8 bits.
+    let coarseness = (256 >> timberline::render::Gpu::new(&Default::default()).unwrap().info().subpixel_bits) as f32;
     let to_ground_m = 2.0 / (30f32.to_radians().tan() * 24.0 / 25.0);
     assert!(
         depths[sky] == f32::INFINITY
             && (depths[middle] - 18.0).abs() < 1e-3
-            && (depths[ground] - to_ground_m).abs() < 1e-3
+            && (depths[ground] - to_ground_m).abs() < 1e-3 * coarseness
     );
     let ids = folder.ids(camera).0;
     assert_eq!([ids[sky], ids[middle], ids[ground]], [0, guid(&folder.lines("query W --id things:box")[0]), 0]);

@@ -1,4 +1,4 @@
-//! `view`, in a real window under Xvfb.
+//! `view`, in a real window under X11 and Wayland.
 
 use timberline_testkit::{Desktop, root, save_png};
 
@@ -68,7 +68,17 @@ fn the_viewer_flies_over_the_street_trees() {
 }
 
 #[test]
-fn a_tree_is_picked_moved_undone_redone_and_saved_and_after_a_compile_it_stands_there() {
+fn a_tree_is_edited_under_x11() {
+    edit_a_tree(|command| Desktop::open(command, "Timberline"));
+}
+
+#[test]
+fn a_tree_is_edited_under_wayland() {
+    edit_a_tree(|command| Desktop::open_on_wayland(command, [400, 300]));
+}
+
+/// It is picked, moved, undone, redone, kept through a lost device and saved, and after a compile it stands there.
+fn edit_a_tree(open: fn(std::process::Command) -> Desktop) {
     let folder = Folder::new();
     folder.write_boxes(
         "cube",
@@ -77,7 +87,9 @@ fn a_tree_is_picked_moved_undone_redone_and_saved_and_after_a_compile_it_stands_
     let table = "id,x,y\noak,0,0\nelm,-14,9\n";
     folder.compile("[world]\ncell_size = 8\nedits = 'changes.toml'\n[terrain]", table);
     // The oak's foot is in the middle of the window, where a metre is 8.7 pixels.
-    let mut desktop = open(&folder, "view world.toml --eye 0,-24,18 --target 0,0,0 --size 400x300 --set shadows=off");
+    let mut desktop =
+        open(folder.command("view world.toml --eye 0,-24,18 --target 0,0,0 --size 400x300 --set shadows=off"));
+    title(&mut desktop, |parts| parts.len() == 5 && parts[2] == "400x300");
     desktop.xdotool("mousemove --window WINDOW 200 100 click 1");
     title(&mut desktop, |parts| parts[5..] == ["selected at 0.0,0.0,0.0"]);
     desktop.xdotool("mousemove --window WINDOW 280 150 mousedown 1 mousemove --window WINDOW 320 170 mousemove --window WINDOW 367 150 mouseup 1");
@@ -87,6 +99,11 @@ fn a_tree_is_picked_moved_undone_redone_and_saved_and_after_a_compile_it_stands_
     title(&mut desktop, |parts| parts[5..] == ["selected at 0.0,0.0,0.0"]);
     desktop.xdotool("key ctrl+y");
     title(&mut desktop, |parts| parts[5..] == moved);
+    // The old device writes its pipelines to the cache as it is freed.
+    assert!(!folder.path("cache/pipelines").exists());
+    desktop.xdotool("key ctrl+shift+r");
+    desktop.wait("another device", |_| folder.path("cache/pipelines").exists().then_some(()));
+    title(&mut desktop, |parts| parts[5..] == moved && parts[3] == "2 objects");
     desktop.xdotool("key ctrl+s");
     title(&mut desktop, |parts| parts[5..] == moved[..1] && parts[3] == "2 objects");
     desktop.xdotool("key Escape");
