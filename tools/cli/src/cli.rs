@@ -3,7 +3,7 @@
 use clap::{Parser, Subcommand};
 use clap_complete::Shell;
 
-use crate::commands::{bench, compile, demo, explain, info, query, render, verify, view};
+use crate::commands::{bench, compile, demo, doctor, explain, info, query, render, verify, view};
 
 /// Compiles and draws very large worlds.
 #[derive(Parser)]
@@ -64,6 +64,9 @@ pub enum Command {
     /// Time frames along a camera path
     #[command(after_help = examples(&["bench world --path fly --speed 300 --plot flight.svg", "bench world --no-gpu --json"]))]
     Bench(bench::Bench),
+    /// List the graphics devices, check that the best one draws right, and print what a bug report needs
+    #[command(after_help = examples(&["doctor", "doctor --json"]))]
+    Doctor(doctor::Doctor),
     /// Print the completions for a shell
     #[command(after_help = examples(&["completions bash > ~/.local/share/bash-completion/completions/timberline"]))]
     Completions { shell: Shell },

@@ -1,5 +1,5 @@
 //! Makes the built-in world, as ordinary source files: a mountain valley with a lake, forests and a village. It also
-//! makes the models of the mixed workload.
+//! makes the models of the mixed workload, and the world that devices are checked with.
 //!
 //! Nothing here ships as data. Every model, texture and height comes from a seed.
 
@@ -15,6 +15,7 @@ mod hiker;
 mod mixed;
 mod model;
 mod plants;
+mod probe;
 mod random;
 mod rocks;
 mod textures;
@@ -30,6 +31,7 @@ use rayon::prelude::*;
 use files::{named, save, write};
 pub use mixed::MixedSources;
 use model::Model;
+pub use probe::Probe;
 use valley::Valley;
 
 const WORLD_TOML: &str = include_str!("world.toml");

@@ -4,6 +4,7 @@ mod attributes;
 pub mod bench;
 pub mod compile;
 pub mod demo;
+pub mod doctor;
 pub mod explain;
 pub mod info;
 pub mod query;

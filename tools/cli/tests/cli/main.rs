@@ -3,6 +3,7 @@
 mod bench;
 mod culling;
 mod demo;
+mod doctor;
 mod errors;
 mod explain;
 mod far_cells;
@@ -22,4 +23,6 @@ mod shadows;
 mod sources;
 mod support;
 mod terrain;
+mod terrain_pages;
+#[cfg(target_os = "linux")]
 mod view;
