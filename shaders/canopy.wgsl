@@ -81,7 +81,8 @@ fn fragment(in: Varyings) -> Output {
     }
     let top_m = crown.g * canopy.tallest_m;
     let height = 1.0 - f32(column) / f32(HEIGHT_BANDS * BAND_POINTS);
-    let sunk_m = top_m * SHADOW_SUNK * max(solidity(row), 0.42) * saturate(height * 3.0);
+    // Among trees that are still drawn it lies deeper yet, since real neighbours keep their distance from those.
+    let sunk_m = top_m * (3.0 - 2.0 * share) * SHADOW_SUNK * max(solidity(row), 0.42) * saturate(height * 3.0);
     let along_m = (in.position.w - height * top_m) * slant + sunk_m;
     return write_surface(plain_surface(vec3f(0.0), -view.forward), position + view.forward * along_m, vec3f(0.0), vec2u(0u));
 }
@@ -101,8 +102,11 @@ fn fragment(in: Varyings) -> Output {
     let in_maps = f32(view.shadow_end_m > 0.0) - beyond_shadow_maps(position);
     var surface = surface_at(hit, crown, toward, in.clip.xy, in_maps);
     // Fitted to woods of meshes: loose leaves that are seen from the side get more sun than the maps say, and from above less.
-    let loose = (1.0 - solidity(hit.row)) * in_maps * (0.12 - 0.42 * min(abs(toward.z), 0.5));
-    let relief = relief_at(in, crown, position) * (1.0 + loose);
+    let loose = (1.0 - solidity(hit.row)) * in_maps * (0.07 - 0.32 * min(abs(toward.z), 0.5));
+    // With the sun at the viewer's back, the gaps that show leaves also light them. Pixels and shadow maps draw their
+    // crowns apart from each other, and so lack that hot spot.
+    let hot_spot = saturate(2.5 - 2.5 * solidity(hit.row)) * in_maps * min(abs(toward.z), 0.5) * (0.38 * dot(view.to_sun, toward) - 0.05);
+    let relief = relief_at(in, crown, position) * (1.0 + loose + hot_spot);
     // Sun visibility is stored up to 1.
     surface.albedo *= max(surface.sun_visibility * relief, 1.0);
     surface.sun_visibility *= relief;
