@@ -25,6 +25,14 @@ pub(super) struct Streamed {
 impl Streamed {
     pub fn plan(&mut self, stream: &mut Stream<'_>) {
         let _span = tracing::info_span!("plan terrain").entered();
+        // A tile that is regained brings back those below it, and the scene must not count as settled without them.
+        if self.plan_once(stream) && self.plan_once(stream) {
+            stream.plan_again();
+        }
+    }
+
+    /// True if a tile has been lost or regained.
+    fn plan_once(&mut self, stream: &mut Stream<'_>) -> bool {
         // Priorities matter only when memory is short.
         let mut is_full = !stream.has_same_settings() || stream.is_short_of_memory();
         stream.begin_plan();
@@ -45,17 +53,19 @@ impl Streamed {
         let viewpoints = &stream.focus().viewpoints;
         self.tiles.resize_with(viewpoints.len(), Tiles::default);
         let mut used_parts = 1;
+        let mut has_loss_changed = false;
         if let Some((terrain, shared)) = shared.as_ref().and_then(|(it, shared)| Some((it.terrain.as_ref()?, shared))) {
             for (tiles, viewpoint) in self.tiles.iter_mut().zip(viewpoints) {
                 tiles.survey(stream, viewpoint, terrain, priority);
             }
             for tiles in &mut self.tiles {
-                tiles.want(stream, shared, terrain, used_parts, is_full);
+                has_loss_changed |= tiles.want(stream, shared, terrain, used_parts, is_full);
                 used_parts += Tiles::PARTS;
             }
         } else {
             self.tiles.fill_with(Tiles::default);
         }
         (used_parts..stream.parts()).for_each(|part| stream.replan_part(part));
+        has_loss_changed
     }
 }

@@ -68,6 +68,7 @@ impl Tiles {
     }
 
     /// Wants the tiles of the last survey in the parts from `first_part` on; all of them anew if `is_full`.
+    /// True if a tile has been lost or regained, which outdates the survey.
     pub fn want(
         &mut self,
         stream: &mut Stream<'_>,
@@ -75,7 +76,7 @@ impl Tiles {
         terrain: &Terrain,
         first_part: usize,
         is_full: bool,
-    ) {
+    ) -> bool {
         let mut has_loss_changed = false;
         for (part, is_due) in self.is_part_due.iter_mut().enumerate() {
             if !(std::mem::take(is_due) || is_full || stream.is_part_outdated(first_part + part)) {
@@ -88,9 +89,7 @@ impl Tiles {
                 has_loss_changed |= std::mem::replace(&mut tile.is_lost, is_lost) != is_lost;
             }
         }
-        if has_loss_changed {
-            stream.plan_again();
-        }
+        has_loss_changed
     }
 
     fn visit(
