@@ -5,6 +5,7 @@ mod guid;
 mod heights;
 mod pages;
 mod scatter;
+mod scatter_tiles;
 mod search;
 
 pub(crate) use guid::scatter_of;

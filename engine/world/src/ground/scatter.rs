@@ -5,20 +5,15 @@
 //! of it comes from hashes of the cell, so any part can be grown alone, and gives the same plants every time.
 
 use std::ops::Range;
-use std::path::Path;
-use std::sync::Arc;
 
 use glam::{DAffine3, DQuat, DVec2, DVec3, IVec2, Vec2, Vec3};
+use timberline_format::ModelRef;
 use timberline_format::landscape::{
-    Grid, Growth, Landscape, LoadedPages, Node, Obstacle, Obstacles, PATCH_QUADS, Pyramid, Scatter, TILE_QUADS,
-    Terrain, Tile, TileRecord,
+    Grid, Growth, Landscape, Node, Obstacle, Obstacles, PATCH_QUADS, Pyramid, Scatter, TILE_QUADS, Terrain, Tile,
 };
-use timberline_format::{Error, FileRef, ModelRef};
 use timberline_spatial::{Aabb, DAabb};
 
 use super::guid;
-use super::pages::read_pages;
-use crate::files::{FileSystem, Files};
 
 /// The least distance between two seeds, in cells, and the share of seeds that outlive that rule.
 const SPACING: f32 = 0.62;
@@ -45,13 +40,6 @@ pub struct Plant {
     pub bounds: DAabb,
     /// Its model's set, and its index there.
     pub model_ref: ModelRef,
-}
-
-impl Plant {
-    /// The plant that a landscape grows with a GUID, for a compiler whose world has no index yet.
-    pub fn find(folder: &Path, landscape: &Landscape, guid: u64) -> Result<Option<Self>, Error> {
-        Scatterer::find(landscape, &[], &Files::new(folder, Arc::new(FileSystem)), guid)
-    }
 }
 
 /// A seed that has grown into a plant.
@@ -83,21 +71,12 @@ impl CellRect {
     }
 }
 
-/// The tiles of one landscape that plants were grown on last, the latest first.
-#[derive(Default)]
-pub(crate) struct GrowthTiles(Vec<(Node, Tile, Obstacles)>);
-
-impl GrowthTiles {
-    /// Those around a corner.
-    const MOST: usize = 4;
-}
-
 /// Grows one scatter's plants on its terrain.
 #[derive(Clone, Copy)]
 pub(crate) struct Scatterer<'a> {
     pub(crate) scatter: &'a Scatter,
-    terrain: &'a Terrain,
-    pyramid: Pyramid<'a>,
+    pub(super) terrain: &'a Terrain,
+    pub(super) pyramid: Pyramid<'a>,
     uprooted: &'a [u64],
     /// For each layer, whether its objects keep plants away. Those of a layer that is not listed do not.
     layers: &'a [bool],
@@ -132,27 +111,6 @@ impl<'a> Scatterer<'a> {
         })
     }
 
-    /// It can grow only cells whose [pages are at hand](Self::has_pages), and elsewhere its bounds are loose.
-    pub(crate) fn with_pages(self, pages: &'a LoadedPages) -> Self {
-        Self { pyramid: self.terrain.pyramid(pages), ..self }
-    }
-
-    pub(crate) fn has_pages(&self, cells: CellRect) -> bool {
-        self.tiles_under(cells).all(|tile| self.pyramid.missing_page(tile).is_none())
-    }
-
-    /// Reads the pages that growing some cells takes or, if `for_bounds`, that their bounds take.
-    pub(super) fn read_pages(
-        &self,
-        files: &Files,
-        pages: &mut LoadedPages,
-        cells: CellRect,
-        for_bounds: bool,
-    ) -> Result<(), Error> {
-        let level = if for_bounds { self.bounds_level(cells) } else { 0 };
-        read_pages(files, self.terrain, pages, (self.rectangle(cells), level))
-    }
-
     /// The cells that a rectangle touches, as far as they lie on the terrain.
     pub(crate) fn cells_within(&self, [min, max]: [DVec2; 2]) -> CellRect {
         let [south_west, north_east] = self.terrain.grid.corners(self.terrain.grid.top_patch(), PATCH_QUADS);
@@ -162,52 +120,6 @@ impl<'a> Scatterer<'a> {
 
     pub(crate) fn rectangle(&self, cells: CellRect) -> [DVec2; 2] {
         [cells.first, cells.end].map(|cell| cell.as_dvec2() * self.cell_m)
-    }
-
-    /// The level whose patches are about as wide as some cells.
-    fn bounds_level(&self, cells: CellRect) -> u32 {
-        let [min, max] = self.rectangle(cells);
-        let patches = (max - min).max_element() / (self.terrain.grid.spacing_m * f64::from(PATCH_QUADS));
-        (patches as u32).max(1).ilog2().min(self.terrain.grid.top_patch().level)
-    }
-
-    /// A box around the feet of all that can grow in some cells, or `None` if nothing can.
-    pub(crate) fn ground_bounds(&self, cells: CellRect) -> Option<DAabb> {
-        let rectangle @ [min, max] = self.rectangle(cells);
-        let nodes = self.terrain.grid.nodes_within(rectangle, self.bounds_level(cells), PATCH_QUADS);
-        let patches = nodes.map(|node| self.pyramid.patch(node));
-        let heights = patches.filter(|patch| patch.grows >> self.index & 1 != 0).map(|patch| patch.heights_m);
-        let [low, high] = heights.reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])])?;
-        Some(DAabb::new(min.extend(low.into()), max.extend(high.into())))
-    }
-
-    /// The files that growing some cells reads.
-    pub(crate) fn files(&self, cells: CellRect) -> impl Iterator<Item = FileRef> {
-        self.tiles(cells).flat_map(|(tile, _)| std::iter::once(tile.file).chain(tile.obstacles))
-    }
-
-    /// The most memory that those files take meanwhile, and whether any of them lists obstacles.
-    pub(crate) fn file_bytes(&self, cells: CellRect) -> (u64, bool) {
-        let tiles = self.tiles_under(cells).filter_map(|tile| self.pyramid.tile(tile));
-        tiles.fold((0, false), |(bytes, has_obstacles), tile| {
-            // Obstacles are copied out of their file.
-            let obstacle_bytes = tile.obstacles.map_or(0, |file| 2 * u64::from(file.bytes));
-            (bytes + u64::from(tile.file.bytes) + obstacle_bytes, has_obstacles || obstacle_bytes > 0)
-        })
-    }
-
-    fn tiles_under(&self, cells: CellRect) -> impl Iterator<Item = Node> + use<> {
-        self.terrain.grid.nodes_within(self.rectangle(cells), 0, TILE_QUADS)
-    }
-
-    /// The tiles on which any of some cells can grow, each with its part of the cells.
-    fn tiles(&self, cells: CellRect) -> impl Iterator<Item = (&'a TileRecord, CellRect)> {
-        self.tiles_under(cells).filter_map(move |tile| {
-            let on_tile = self.cells_within(self.terrain.grid.corners(tile, TILE_QUADS));
-            let cells = CellRect { first: cells.first.max(on_tile.first), end: cells.end.min(on_tile.end) };
-            let grows = cells.first.cmplt(cells.end).all() && self.ground_bounds(cells).is_some();
-            Some((self.pyramid.tile(tile).filter(|_| grows)?, cells))
-        })
     }
 
     /// The cell that a plant with its foot here grew in.
@@ -223,36 +135,7 @@ impl<'a> Scatterer<'a> {
         (bits, quarters(bits))
     }
 
-    /// Grows the plants of some cells whose rank lies in a range, in an order that depends on nothing else.
-    pub(crate) fn grow(&self, files: &Files, cells: CellRect, ranks: Range<f32>) -> Result<Vec<Seedling>, Error> {
-        self.grow_with(files, &mut GrowthTiles::default(), cells, ranks)
-    }
-
-    /// The same, for one who grows many small parts.
-    pub(crate) fn grow_with(
-        &self,
-        files: &Files,
-        GrowthTiles(read): &mut GrowthTiles,
-        cells: CellRect,
-        ranks: Range<f32>,
-    ) -> Result<Vec<Seedling>, Error> {
-        let mut seedlings = Vec::new();
-        for (record, cells) in self.tiles(cells) {
-            let node = record.node();
-            if !read.iter().any(|it| it.0 == node) {
-                let tile = Tile::read(&files.open(&record.file)?)?;
-                let obstacles = record.obstacles.map(|file| Obstacles::read(&files.open(&file)?)).transpose()?;
-                read.truncate(GrowthTiles::MOST - 1);
-                read.insert(0, (node, tile, obstacles.unwrap_or_default()));
-            }
-            for (_, tile, obstacles) in read.iter().filter(|it| it.0 == node) {
-                self.grow_on_tile(node, tile, obstacles, cells, &ranks, &mut seedlings);
-            }
-        }
-        Ok(seedlings)
-    }
-
-    fn grow_on_tile(
+    pub(super) fn grow_on_tile(
         &self,
         node: Node,
         tile: &Tile,
@@ -369,19 +252,5 @@ impl<'a> Scatterer<'a> {
         let transform = DAffine3::from_scale_rotation_translation(scale, seedling.rotation, seedling.position);
         let bounds = DAabb::from(Aabb::new(species.bounds[0].into(), species.bounds[1].into())).transformed(&transform);
         Plant { guid: seedling.guid, model: species.name.clone(), transform, bounds, model_ref: species.model }
-    }
-
-    pub fn find(
-        landscape: &'a Landscape,
-        layers: &'a [bool],
-        files: &Files,
-        guid: u64,
-    ) -> Result<Option<Plant>, Error> {
-        let Some((index, cell)) = guid::decode(guid) else { return Ok(None) };
-        let Some(scatterer) = Self::new(landscape, layers, index) else { return Ok(None) };
-        let (cells, mut pages) = (CellRect { first: cell, end: cell + 1 }, LoadedPages::default());
-        scatterer.read_pages(files, &mut pages, cells, false)?;
-        let seedlings = scatterer.with_pages(&pages).grow(files, cells, 0.0..1.0)?;
-        Ok(seedlings.first().map(|seedling| scatterer.plant(seedling)))
     }
 }

@@ -7,7 +7,8 @@ use timberline_format::Error;
 use timberline_format::landscape::{Landscape, LoadedPages};
 use timberline_spatial::DAabb;
 
-use super::scatter::{CellRect, GrowthTiles, Plant, Scatterer, Seedling};
+use super::scatter::{CellRect, Plant, Scatterer, Seedling};
+use super::scatter_tiles::GrowthTiles;
 use crate::files::Files;
 
 /// The edge of the largest square of cells that is grown at once: if only part of it matters, and if all of it does.
