@@ -42,7 +42,7 @@ fn vertex(in: MeshVertex, @builtin(instance_index) instance: u32) -> Varyings {
 
     var out: Varyings;
     out.position = vec4f(ground + vec3f(0.0, 0.0, lift_m), lift_m);
-    out.clip = project(out.position.xyz);
+    out.clip = project(bend_to_curve(out.position.xyz));
     out.origin = vec4f(own.origin, own.quad_m / own.stride);
     out.grid = vec4f(own.first_texel, own.stride, own.morph);
     out.size_and_anchor = vec4f(limit * own.quad_m, word_vec2(at + PATCH_NOISE_ANCHOR) - own.origin.xy);
@@ -84,7 +84,7 @@ fn fragment(in: Varyings) -> Output {
     // Among trees that are still drawn it lies deeper yet, since real neighbours keep their distance from those.
     let sunk_m = top_m * (3.0 - 2.0 * share) * SHADOW_SUNK * max(solidity(row), 0.42) * saturate(height * 3.0);
     let along_m = (in.position.w - height * top_m) * slant + sunk_m;
-    return write_surface(plain_surface(vec3f(0.0), -view.forward), position + view.forward * along_m, vec3f(0.0), vec2u(0u));
+    return write_surface(plain_surface(vec3f(0.0), -view.forward), bend_to_curve(position) + view.forward * along_m, vec3f(0.0), vec2u(0u));
 }
 #else
 @fragment @early_depth_test(less_equal)
@@ -92,7 +92,7 @@ fn fragment(in: Varyings) -> Output {
     if in.position.w <= 0.0 {
         discard;
     }
-    let toward = to_viewer(in.position.xyz);
+    let toward = flat_direction(in.position.xyz, to_viewer(bend_to_curve(in.position.xyz)));
     let crown = crown_at(in, toward);
     let hit = march(in, -toward, luck_of(in, crown), crown.seed);
     if hit.distance_m < 0.0 {
@@ -111,7 +111,7 @@ fn fragment(in: Varyings) -> Output {
     surface.albedo *= max(surface.sun_visibility * relief, 1.0);
     surface.sun_visibility *= relief;
     surface.occlusion = saturate(surface.occlusion * (0.6 + 0.4 * relief));
-    var out = write_surface(surface, position, vec3f(0.0), vec2u(0u));
+    var out = write_surface(surface, bend_to_curve(position), vec3f(0.0), vec2u(0u));
     out.depth = min(out.depth, in.clip.z);
     return out;
 }

@@ -192,7 +192,9 @@ fn choose(range: Range, index: u32) -> Choice {
         is_dropped = presence <= 0.0 || size < i32(range.least_size);
     }
     let rounding_m = dot(abs(low) + abs(high), vec3f(1e-6));
-    if bucket == NO_BUCKET || is_dropped || is_outside((low + high) * 0.5, (high - low) * 0.5, rounding_m) {
+    // Lamps' views are flat and others may be curved, so the box reaches from the one place to the other.
+    let lowest = vec3f(low.xy, low.z - curve_drop_m(max(abs(low), abs(high))));
+    if bucket == NO_BUCKET || is_dropped || is_outside((lowest + high) * 0.5, (high - lowest) * 0.5, rounding_m) {
         return Choice(NOTHING, NOTHING);
     }
 

@@ -61,7 +61,7 @@ fn vertex(in: MeshVertex, @builtin(instance_index) instance_index: u32) -> Varyi
     let instance = fetch_instance(merged_word(instance_index));
     let material = &materials[material_row(instance_index)].material;
     let size = vec2f(material.imposter_half_height_m, material.imposter_radius_m);
-    let center = instance.position + instance.matrix * material.imposter_center;
+    let center = bend_to_curve(instance.position + instance.matrix * material.imposter_center);
     let normals = normal_matrix(instance);
     let toward = normalize(to_viewer(center) * normals + 1e-20);
     let axes = axes_of(toward);

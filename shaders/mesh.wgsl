@@ -24,6 +24,9 @@
 const TAG_FADE = 8u;
 const TAG_PALETTE = 0x10000u;
 
+// An instance with this GUID is merged from many objects, whose own are in its UVs.
+const MERGED_GUID = vec2u(0x4544ffffu, 0x4d455247u);
+
 struct Varyings {
     @builtin(position) clip: vec4f,
 #ifndef SHADOW
@@ -82,7 +85,7 @@ fn vertex(in: MeshVertex, @builtin(instance_index) instance_index: u32, @builtin
     let instance = fetch_instance(word);
 #endif
     var out: Varyings;
-    var position = instance.position + instance.matrix * in.position;
+    var position = bend_to_curve(instance.position + instance.matrix * in.position);
 #ifdef SWAY
     let swayed = wind_offset(instance, in.position, material.sway, view.time_s);
     position += swayed;
@@ -108,6 +111,9 @@ fn vertex(in: MeshVertex, @builtin(instance_index) instance_index: u32, @builtin
 #ifndef SHADOW
     let base_color = vec4f(unpack2x16float(packed.x), unpack2x16float(packed.y));
     out.color = base_color.rgb * color.rgb * color_variation(instance.guid, base_color.w);
+    if is_box(instance.form) {
+        out.color *= box_color(instance.form, vertex_normal(in).z > 0.5);
+    }
     out.normal = normalize(normal_matrix(instance) * vertex_normal(in) + 1e-20);
     out.finish = packed.zw;
 #endif
@@ -147,7 +153,8 @@ fn vertex(in: MeshVertex, @builtin(instance_index) instance_index: u32, @builtin
     out.position = position;
 #endif
 #ifdef PICK
-    out.guid = instance.guid;
+    let own_guid = vec2u(pack2x16unorm(in.first_uv), pack2x16unorm(in.second_uv));
+    out.guid = select(instance.guid, own_guid, all(instance.guid == MERGED_GUID));
 #endif
     return out;
 }

@@ -47,10 +47,10 @@ fn vertex(in: MeshVertex, @builtin(instance_index) instance: u32) -> Varyings {
 
     var out: Varyings;
 #ifdef SHADOW
-    out.clip = project(position);
+    out.clip = project(bend_to_curve(position));
 #else
     // The ground gives way by a fraction of a pixel, so that whatever lies flat on it is drawn whole.
-    out.clip = project(position - vec3f(0.0, 0.0, view.tie_bias * height_error_m(dot(position, view.forward))));
+    out.clip = project(bend_to_curve(position) - vec3f(0.0, 0.0, view.tie_bias * height_error_m(dot(position, view.forward))));
     out.position = position;
     out.texel = own.first_texel + quads * own.stride;
     let anchors = vec4f(word_vec2(at + PATCH_DETAIL_ANCHOR), word_vec2(at + PATCH_NOISE_ANCHOR)) - own.origin.xyxy;

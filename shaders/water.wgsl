@@ -19,7 +19,8 @@ const DEEP = vec3f(0.003, 0.016, 0.022);
 // The depth of water whose bed is given at its own level.
 const OPEN_SEA_M = 50.0;
 
-// A plane's depth is linear across the picture, so the depth test can skip all that is dry. From below nothing is.
+// A plane's depth is linear across the picture, and curved water lies behind its plane, so the depth test can skip what is dry.
+// From below nothing is.
 // The margin covers the rasteriser's rounding.
 fn screen_depth(uv: vec2f) -> f32 {
     return select(1.0, ray_through(uv).z * view.near_m * 1.004 / water.level_m, water.is_far_below != 0u);
@@ -29,7 +30,7 @@ fn screen_depth(uv: vec2f) -> f32 {
 fn is_at_level(pixel: vec2f) -> bool {
     let uv = clamp(pixel, vec2f(0.5), view.size_px - 0.5) / view.size_px;
     let bed = position_at(uv, depth_at(depths, uv));
-    return abs(bed.z - water.level_m) <= 2.0 * height_error_m(dot(bed, view.forward));
+    return abs(bed.z + curve_drop_m(bed) - water.level_m) <= 2.0 * height_error_m(dot(bed, view.forward));
 }
 
 // True in an area that is level with the water, as opposed to a line where a slope crosses it. Heightmaps give the sea
@@ -67,7 +68,7 @@ fn fragment(in: Screen) -> @location(0) vec4f {
         let submerged_m = (select(bed_m, min(bed_m, distance_m), distance_m > 0.0) - distance_at(in.uv, 1.0)) * length(ray);
         return vec4f(mix(glow * (from_sky + from_sun), dry.rgb, exp(-EXTINCTION_PER_M * submerged_m)), 0.0);
     }
-    var depth_m = (bed_m - distance_m) * -ray.z;
+    var depth_m = (bed_m - distance_m) * -flat_direction(surface, ray).z;
     let error_m = height_error_m(distance_m);
     if distance_m < 0.0 || ray.z >= 0.0 || depth_m < -error_m {
         return dry;
@@ -95,7 +96,7 @@ fn fragment(in: Screen) -> @location(0) vec4f {
     }
     // The water cannot mirror its own bed.
     let seen = position_at(hit.xy, depth_at(depths, hit.xy));
-    hit.z *= f32(seen.z > water.level_m + height_error_m(dot(seen, view.forward)) || !is_over_water(seen));
+    hit.z *= f32(seen.z + curve_drop_m(seen) > water.level_m + height_error_m(dot(seen, view.forward)) || !is_over_water(seen));
     mirrored = mix(mirrored, textureLoad(picture, vec2i(hit.xy * (view.size_px - 0.01)), 0).rgb, hit.z);
 
     // The bed wavers, unless that would drag in something that stands in front of the water.

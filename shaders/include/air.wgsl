@@ -71,7 +71,7 @@ fn haze_at(position: vec3f) -> Haze {
     let base = vec3f(0.0, 0.0, environment.fog.y);
     let per_m = 1.0 / vec3f(RAYLEIGH_HEIGHT_KM * 1000.0, MIE_HEIGHT_KM * 1000.0, environment.fog.z);
     let end = view.eye_height_m + position.z - base;
-    let columns_m = mean_density((end - direction.z * length_m) * per_m, end * per_m) * length_m;
+    let columns_m = mean_density((end - direction.z * length_m) * per_m, (end + curve_drop_m(position)) * per_m) * length_m;
     let has_air = f32(environment.sky_kind == SKY_ATMOSPHERE);
     let air = exp((RAYLEIGH_PER_KM * columns_m.x + MIE_PER_KM * columns_m.y) * (-0.001 * has_air));
     // Air in shadow is lit by the sky alone. And the horizon glows with light scattered over hundreds of kilometres,

@@ -40,6 +40,8 @@ struct Instance {
     guid: vec2u,
     // For `fade_keeps`.
     fade: u32,
+    // The record's rotation, which for a box also holds its colours.
+    form: vec2u,
 }
 
 // The first word of an instance's record, in a batch whose records are `length` words long.
@@ -99,6 +101,27 @@ fn unpack_rotation(bits: vec2u) -> mat3x3f {
     );
 }
 
+// The layout is that of `Instance::rotation` in the box form.
+fn is_box(form: vec2u) -> bool {
+    return form.y >> 30u == 1u;
+}
+
+fn unpack_box(form: vec2u) -> mat3x3f {
+    let bytes = unpack4x8unorm(form.x);
+    let yaw = bytes.x * (255.0 / 1024.0 * TAU);
+    let after = vec3f(1.0, bytes.yz);
+    let longest = (form.y >> 28u) & 3u;
+    let edges = select(select(after, after.zxy, longest == 1u), after.yzx, longest == 2u);
+    let along = vec3f(cos(yaw), sin(yaw), 0.0);
+    return mat3x3f(along * edges.x, vec3f(-along.y, along.x, 0.0) * edges.y, vec3f(0.0, 0.0, edges.z));
+}
+
+fn box_color(form: vec2u, is_roof: bool) -> vec3f {
+    let bits = select((form.x >> 24u) | (form.y << 8u), form.y >> 10u, is_roof);
+    let roots = vec3f(vec3u(bits, bits >> 6u, bits >> 12u) & vec3u(63u)) / 63.0;
+    return roots * roots;
+}
+
 // The instance that a word of the list refers to. In a batch of instances, `instance_index` is the word's index.
 fn fetch_instance(word_index: u32) -> Instance {
     return instance_of(words[word_index]);
@@ -117,7 +140,10 @@ fn instance_of(word: u32) -> Instance {
         let record = fetch_record(page.location, address);
         let first = bitcast<vec4f>(record.first);
         if part == 0u {
-            instance = Instance(unpack_rotation(record.second.xy) * first.w, page.origin + first.xyz, first.w, record.second.zw, word >> 26u);
+            instance = Instance(unpack_rotation(record.second.xy) * first.w, page.origin + first.xyz, first.w, record.second.zw, word >> 26u, record.second.xy);
+            if is_box(instance.form) {
+                instance.matrix = unpack_box(instance.form) * first.w;
+            }
             if record.second.y >> 31u == 0u {
                 break;
             }

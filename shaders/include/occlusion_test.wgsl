@@ -38,8 +38,11 @@ struct ScreenRect {
 fn screen_rect(instance: Instance, bucket: Bucket, clip_from_world: mat4x4f) -> ScreenRect {
     let m = instance.matrix;
     let lengths = sqrt(vec3f(dot(m[0], m[0]), dot(m[1], m[1]), dot(m[2], m[2])));
-    let half = (bucket.max - bucket.min) * 0.5 + bucket.margin_m * abs(instance.scale) / max(lengths, vec3f(1e-20));
-    let center = clip_from_world * vec4f(instance.position + m * ((bucket.min + bucket.max) * 0.5), 1.0);
+    let own_half = (bucket.max - bucket.min) * 0.5;
+    let middle = instance.position + m * ((bucket.min + bucket.max) * 0.5);
+    let margin_m = bucket.margin_m * abs(instance.scale) + curve_range_m(middle, dot(own_half, lengths));
+    let half = own_half + margin_m / max(lengths, vec3f(1e-20));
+    let center = clip_from_world * vec4f(bend_to_curve(middle), 1.0);
     let a = clip_from_world * vec4f(m[0] * half.x, 0.0);
     let b = clip_from_world * vec4f(m[1] * half.y, 0.0);
     let c = clip_from_world * vec4f(m[2] * half.z, 0.0);

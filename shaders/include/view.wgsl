@@ -48,10 +48,31 @@ struct View {
     tie_bias: f32,
     // The step to which the rasteriser rounds vertices.
     snap_px: f32,
+    // How far the ground falls away for each square metre of level distance from the eye; 0 in a flat world.
+    drop_per_m2: f32,
 }
 
 @group(0) @binding(0) var<uniform> view: View;
 @group(0) @binding(1) var linear_clamp: sampler;
+
+fn curve_drop_m(position: vec3f) -> f32 {
+    return dot(position.xy, position.xy) * view.drop_per_m2;
+}
+
+// Where a position of the flat world appears on the curved Earth. What is read back from the depth buffer is bent already.
+fn bend_to_curve(position: vec3f) -> vec3f {
+    return vec3f(position.xy, position.z - curve_drop_m(position));
+}
+
+// A direction at a bent position, as the flat world has it.
+fn flat_direction(position: vec3f, direction: vec3f) -> vec3f {
+    return vec3f(direction.xy, direction.z + 2.0 * view.drop_per_m2 * dot(position.xy, direction.xy));
+}
+
+// The most that the drop differs, within a radius, from that at a position.
+fn curve_range_m(position: vec3f, radius_m: f32) -> f32 {
+    return view.drop_per_m2 * radius_m * (2.0 * length(position.xy) + radius_m);
+}
 
 fn project(position: vec3f) -> vec4f {
     return view.clip_from_world * vec4f(position, 1.0);

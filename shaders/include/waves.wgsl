@@ -32,7 +32,11 @@ fn is_over_water(position: vec3f) -> bool {
 fn water_hit(uv: vec2f) -> WaterHit {
     let origin = ray_origin(uv);
     let ray = ray_through(uv);
-    let distance_m = (water.level_m - origin.z) / select(ray.z, -1e-9, abs(ray.z) < 1e-9);
+    // The nearer root of a quadratic, in a form that holds for flat water too. A ray over the horizon has none.
+    let height_m = origin.z - water.level_m;
+    let discriminant = ray.z * ray.z - 4.0 * curve_drop_m(ray) * height_m;
+    let descent = select(1.0, -1.0, height_m < 0.0) * sqrt(max(discriminant, 0.0)) - ray.z;
+    let distance_m = select(2.0 * height_m / descent, -1.0, discriminant < 0.0 || abs(descent) < 1e-9);
     let position = origin + ray * distance_m;
     // Rays start at the near plane. That of a camera which is reflected in the water is the water itself.
     let start = position_at(uv, 1.0);

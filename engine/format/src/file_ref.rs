@@ -46,6 +46,10 @@ pub enum FileKind {
     AttributePage = 16,
     /// A [`TilePage`](crate::landscape::TilePage).
     TilePage = 17,
+    /// A dense model's [`Hierarchy`](crate::Hierarchy).
+    Hierarchy = 18,
+    /// A [`ClusterPage`](crate::ClusterPage).
+    Clusters = 19,
 }
 
 impl FileKind {
@@ -69,12 +73,15 @@ impl FileKind {
         Self::Attributes,
         Self::AttributePage,
         Self::TilePage,
+        Self::Hierarchy,
+        Self::Clusters,
     ];
 
     /// The version that this release writes for files of this kind. It reads that one and all earlier ones.
     pub fn version(self) -> u32 {
         match self {
-            Self::Index | Self::Cell | Self::Side | Self::Landscape | Self::Obstacles | Self::Mesh => FORMAT_VERSION,
+            Self::Index | Self::Cell | Self::Side | Self::Landscape | Self::Obstacles => FORMAT_VERSION,
+            Self::Mesh | Self::Models => FORMAT_VERSION,
             _ => 1,
         }
     }
@@ -87,6 +94,8 @@ impl FileKind {
             Self::Models => ("models", "models"),
             Self::Rig => ("models", "rig"),
             Self::Mesh => ("meshes", "mesh"),
+            Self::Hierarchy => ("models", "groups"),
+            Self::Clusters => ("meshes", "clusters"),
             Self::Texture => ("textures", "texture"),
             Self::Sky => ("textures", "sky"),
             Self::Landscape => ("terrain", "landscape"),

@@ -8,6 +8,7 @@
 mod attributes;
 mod blob;
 mod cell;
+mod clusters;
 mod container;
 pub mod disk;
 mod edits;
@@ -32,6 +33,7 @@ mod texture;
 
 pub use attributes::{Attribute, AttributeDirectory, AttributePage, Attributes};
 pub use cell::{Cell, CellSource, EncodedCell, Origin, PaletteModel, Placement, SideFile};
+pub use clusters::{Cluster, ClusterPage, Group, Hierarchy};
 pub use container::{CheckedFile, EncodedFile};
 pub use edits::{
     Candidate, Edit, EditLog, Edits, Original, Pose, Presence, Retargeting, Stale, Was, read_edits, write_edits,
@@ -43,7 +45,7 @@ pub use index::{
     Below, CellKey, CellRecord, Description, GuidFilters, Index, IndexNode, Layer, Page, StoredBox, Totals,
 };
 pub use lamps::{Lamps, moved_light};
-pub use mapping::read_bytes;
+pub use mapping::{read_bytes, read_stream};
 pub use material::MaterialRecord;
 pub use mesh::{encode_mesh, read_mesh};
 pub use model_set::{Lod, Model, ModelRef, ModelSet, Part, TextureChain, TextureLevel};

@@ -40,3 +40,11 @@ pub fn read_bytes(path: &Path) -> io::Result<Bytes> {
     file.read_exact(&mut mapping)?;
     Ok(Bytes::from_owner(mapping.make_read_only()?))
 }
+
+/// All that a stream gives, aligned in the same way.
+pub fn read_stream(mut stream: impl Read) -> io::Result<Bytes> {
+    let mut bytes = AlignedVec::<64>::new();
+    bytes.extend_from_reader(&mut stream)?;
+    bytes.shrink_to_fit();
+    Ok(Bytes::from_owner(bytes))
+}

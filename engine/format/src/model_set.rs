@@ -65,6 +65,9 @@ impl Model {
     /// The most levels of detail.
     pub const MAX_LODS: usize = 8;
 
+    /// The name of the models that the compiler makes for far cells.
+    pub const STAND_IN: &str = "(stand-in)";
+
     /// The box around the full model.
     pub fn aabb(&self) -> Aabb {
         Aabb::new(self.bounds[0].into(), self.bounds[1].into())
@@ -98,6 +101,9 @@ pub struct ModelSet {
     pub meshes: Vec<FileRef>,
     /// Their textures.
     pub textures: Vec<TextureChain>,
+    /// The [`Hierarchy`](crate::Hierarchy) of a dense model, which is then the set's only one. Its clusters are that model's
+    /// first LOD, beside its blended parts. Its other parts are a copy of the second's, and are drawn until clusters arrive.
+    pub hierarchy: Option<FileRef>,
 }
 
 impl ModelSet {
@@ -127,10 +133,12 @@ impl ModelSet {
             "a material's texture is not there",
         )?;
         file.require(set.textures.iter().all(|chain| !chain.levels.is_empty()), "a texture has no sizes")?;
+        let is_one_model = matches!(&set.models[..], [only] if only.lods.len() > 1);
+        file.require(set.hierarchy.is_none() || is_one_model, "its clusters belong to no model")?;
         Ok(set)
     }
 
-    /// Every file that it names.
+    /// Every mesh and texture file that it names.
     pub fn files(&self) -> impl Iterator<Item = FileRef> + '_ {
         let textures = self.textures.iter().flat_map(|chain| &chain.levels).map(|level| level.file);
         self.meshes.iter().copied().chain(textures)

@@ -54,9 +54,15 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// The Earth's mean radius, if the world lies on it.
+    pub fn planet_radius_m(&self) -> Option<f64> {
+        self.origin_deg.map(|_| 6_371_000.0)
+    }
+
     /// Sun and weather, under the atmosphere: [`sky`](Self::sky) is for the caller to load.
     pub fn lighting(&self) -> GlobalLighting {
         let mut lighting = GlobalLighting::default();
+        lighting.planet_radius_m = self.planet_radius_m();
         if let Some([azimuth_deg, elevation_deg]) = self.sun_deg {
             lighting.set_sun(azimuth_deg, elevation_deg);
         }

@@ -7,8 +7,9 @@ use crate::container::Content;
 use crate::index::Catalog;
 use crate::landscape::{Landscape, Obstacles, Tile, TilePage};
 use crate::{
-    AttributeDirectory, AttributePage, Cause, Cell, CellRecord, CheckedFile, EditLog, Error, FileKind, FileRef,
-    GuidFilters, Index, ModelRef, ModelSet, Page, Rig, SideFile, read_mesh, read_sky, read_texture,
+    AttributeDirectory, AttributePage, Cause, Cell, CellRecord, CheckedFile, ClusterPage, EditLog, Error, FileKind,
+    FileRef, GuidFilters, Hierarchy, Index, Model, ModelRef, ModelSet, Page, Rig, SideFile, read_mesh, read_sky,
+    read_texture,
 };
 
 /// What one model costs a world.
@@ -29,8 +30,9 @@ pub struct ModelCost {
     pub bytes: u64,
 }
 
+type Open = dyn Fn(&FileRef) -> Result<CheckedFile, Error> + Send + Sync;
+
 /// A world's files, cells and models. Making one opens no cell, mesh or texture.
-#[derive(Debug)]
 #[non_exhaustive]
 pub struct Survey {
     /// Every file that the index leads to. It is complete only if there are no errors.
@@ -42,6 +44,7 @@ pub struct Survey {
     /// One for each bad file.
     pub errors: Vec<Error>,
     folder: PathBuf,
+    open: Box<Open>,
     /// The files that have been read, well or not.
     opened: BTreeSet<FileRef>,
     reported: BTreeSet<PathBuf>,
@@ -51,15 +54,34 @@ pub struct Survey {
     mesh_uses: BTreeMap<FileRef, BTreeMap<FileRef, u64>>,
 }
 
+impl std::fmt::Debug for Survey {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { files, cells, models, errors, .. } = self;
+        let mut all = f.debug_struct("Survey");
+        all.field("files", files).field("cells", cells).field("models", models).field("errors", errors).finish()
+    }
+}
+
 impl Survey {
     /// Walks the world at `folder`, as far as its files can be read.
     pub fn new(folder: &Path, index: &Index) -> Self {
+        let owned = folder.to_owned();
+        Self::opening_with(folder, index, move |file| CheckedFile::open(&owned, file))
+    }
+
+    /// The same for a world whose files `open` gets. `folder` is only for messages.
+    pub fn opening_with(
+        folder: &Path,
+        index: &Index,
+        open: impl Fn(&FileRef) -> Result<CheckedFile, Error> + Send + Sync + 'static,
+    ) -> Self {
         let mut survey = Self {
             files: index.description.settings.sky.into_iter().collect(),
             cells: Vec::new(),
             models: Vec::new(),
             errors: Vec::new(),
             folder: folder.to_owned(),
+            open: Box::new(open),
             opened: BTreeSet::new(),
             reported: BTreeSet::new(),
             layers: index.description.layers.len(),
@@ -141,6 +163,7 @@ impl Survey {
                     }
                 }
             }
+            FileKind::Clusters => drop(self.read(file, ClusterPage::read)),
             FileKind::Side => drop(self.read(file, SideFile::read)),
             FileKind::AttributePage => drop(self.read(file, AttributePage::read)),
             FileKind::Guids => drop(self.read(file, GuidFilters::read)),
@@ -173,29 +196,44 @@ impl Survey {
             let ends = lod.parts.iter().map(|part| u64::from(part.first_index) + u64::from(part.index_count));
             *most = ends.fold(*most, u64::max);
         }
+        let dense = set.hierarchy.and_then(|file| self.add_hierarchy(file));
         for &(name, placements) in uses {
             let Some(model) = set.models.get(name.index as usize) else {
                 return self.blame(file, "it lacks a model that the index names");
             };
+            if placements == 0 && model.name == Model::STAND_IN {
+                continue;
+            }
             let parts = model.lods.iter().flat_map(|lod| &lod.parts);
             let textures = parts.flat_map(|part| set.materials[part.material as usize].textures());
             let levels = textures.flat_map(|texture| &set.textures[texture as usize].levels).map(|level| level.file);
-            let files: BTreeSet<_> = model.lods.iter().map(|lod| set.meshes[lod.mesh as usize]).chain(levels).collect();
+            let meshes = model.lods.iter().map(|lod| set.meshes[lod.mesh as usize]);
+            let files: BTreeSet<_> = meshes.chain(levels).chain(dense.iter().flat_map(|it| it.1.clone())).collect();
+            let own_triangles = model.lods[0].parts.iter().map(|part| u64::from(part.index_count / 3)).sum();
             self.models.push(ModelCost {
                 model: name,
                 name: model.name.clone(),
                 placements,
-                triangles: model.lods[0].parts.iter().map(|part| u64::from(part.index_count / 3)).sum(),
+                triangles: dense.as_ref().map_or(own_triangles, |it| it.0),
                 lods: model.lods.len(),
                 bytes: files.iter().map(|file| u64::from(file.bytes)).sum(),
             });
         }
     }
 
+    /// Gives the full mesh's triangles, and the hierarchy's files.
+    fn add_hierarchy(&mut self, file: FileRef) -> Option<(u64, Vec<FileRef>)> {
+        let hierarchy = self.read(file, Hierarchy::read)?;
+        let mut files: Vec<_> = hierarchy.groups.iter().map(|group| group.page).chain([file]).collect();
+        files.extend(self.read(hierarchy.materials, ModelSet::read).iter().flat_map(ModelSet::files));
+        self.files.extend(&files);
+        Some((hierarchy.triangles, files))
+    }
+
     fn read<T>(&mut self, file: FileRef, parse: impl FnOnce(&CheckedFile) -> Result<T, Error>) -> Option<T> {
         self.files.insert(file);
         self.opened.insert(file);
-        let parsed = CheckedFile::open(&self.folder, &file).and_then(|file| parse(&file));
+        let parsed = (self.open)(&file).and_then(|file| parse(&file));
         parsed.map_err(|error| self.report(error)).ok()
     }
 

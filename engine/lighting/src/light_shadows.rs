@@ -5,7 +5,7 @@
 
 use glam::{DVec3, Mat4};
 use rustc_hash::FxHashMap;
-use timberline_scene::{Camera, Light};
+use timberline_scene::{Camera, Light, View};
 
 use crate::settings::Preset;
 use crate::uniforms::LightShadowMap;
@@ -281,7 +281,7 @@ impl LightShadows {
     }
 
     /// The map that a caster has in this frame. One that is about to be drawn moves to where the light is now.
-    pub fn map_of(&mut self, caster: &Caster, eye: DVec3) -> Option<LightShadowMap> {
+    pub fn map_of(&mut self, caster: &Caster, view: &View) -> Option<LightShadowMap> {
         let (position, map) = match self.job_indices.get(&caster.key) {
             Some(&index) => {
                 let job = &mut self.jobs[index];
@@ -301,7 +301,7 @@ impl LightShadows {
                 (light.position, map)
             }
         };
-        Some(LightShadowMap { position: (position - eye).as_vec3().into(), ..map })
+        Some(LightShadowMap { position: (view.frustum.curve().bend(position) - view.eye).as_vec3().into(), ..map })
     }
 
     /// Says that this frame's faces have been recorded.

@@ -6,7 +6,7 @@
 
 use std::hash::BuildHasher;
 
-use glam::{DVec3, Vec3};
+use glam::Vec3;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use timberline_scene::{ISceneParser, Light, View};
 
@@ -21,14 +21,14 @@ const NEAR_RANGE_PX: f32 = 40.0;
 /// A scene with more lights than this is read once a frame. Its shadows are scheduled from the last frame's lights.
 const MAX_LIGHTS_READ_TWICE: usize = 4096;
 
-fn record_of(light: &Light, eye: DVec3) -> LightRecord {
+fn record_of(light: &Light, view: &View) -> LightRecord {
     let (cone_axis, cone_offset) = light.spot.map_or((Vec3::ZERO, 1.0), |spot| {
         let [inner, outer] = [spot.inner_deg, spot.outer_deg].map(|angle| angle.to_radians().cos());
         let scale = 1.0 / (inner - outer).max(1e-3);
         (spot.direction * scale, -outer * scale)
     });
     LightRecord {
-        position: (light.position - eye).as_vec3().into(),
+        position: (view.frustum.curve().bend(light.position) - view.eye).as_vec3().into(),
         range_m: light.range_m,
         intensity_cd: light.intensity_cd.into(),
         shadow: 0,
@@ -92,14 +92,14 @@ impl Lights {
 
         // A flash that was held back and has gone since is shown now.
         for flash in self.held_back.drain(..).filter(|caster| !is_still && !self.keys.contains(&caster.key)) {
-            if let Some(map) = self.shadows.map_of(&flash, view.eye) {
+            if let Some(map) = self.shadows.map_of(&flash, view) {
                 self.maps.push(map);
-                self.records.push(LightRecord { shadow: self.maps.len() as u32, ..record_of(&flash.light, view.eye) });
+                self.records.push(LightRecord { shadow: self.maps.len() as u32, ..record_of(&flash.light, view) });
             }
         }
         for caster in &self.casters {
             let record = &mut self.records[caster.record];
-            if let Some(map) = self.shadows.map_of(caster, view.eye) {
+            if let Some(map) = self.shadows.map_of(caster, view) {
                 self.maps.push(map);
                 record.shadow = self.maps.len() as u32;
             } else if caster.is_near {
@@ -124,7 +124,7 @@ impl Lights {
             {
                 continue;
             }
-            let record = record_of(&light, view.eye);
+            let record = record_of(&light, view);
             let distance_m = if view.has_parallel_camera() { 1.0 } else { Vec3::from(record.position).length() };
             let pixel_m = view.pixel_m(distance_m);
             if intensity_cd > self.casting_cd && light.range_m > CASTING_RANGE_PX * pixel_m {

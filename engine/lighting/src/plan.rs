@@ -140,7 +140,7 @@ impl Plan {
             self.shadow_end_m = fit.cascades(scene.shadow_projections_for(&camera), &mut self.cascades) as f32;
         }
         let daylight_lux = has_shadows.then(|| conditions.daylight.light_lux[0].max_element());
-        let view = View::camera(&camera, size_px);
+        let view = self.camera_view();
         self.lights.schedule(scene, &view, &preset, daylight_lux, !continues, purpose != Purpose::Moving);
         self.list_views(cull_camera.map_or(view, |camera| View::camera(camera, size_px)));
     }
@@ -148,13 +148,18 @@ impl Plan {
     /// Reads the lights, after `prepare_scene`.
     pub fn finish(&mut self, scene: &dyn ISceneParser) {
         // Not `views[0]`, which is the cull camera's if there is one.
-        let view = View::camera(&self.camera, self.size_px);
+        let view = self.camera_view();
         self.lights.gather(scene, &view, self.purpose != Purpose::Moving);
         self.clusters.build(&self.lights.records, &self.camera, self.size_px);
     }
 
+    fn camera_view(&self) -> View {
+        View::camera(&self.camera, self.size_px).on_planet(self.conditions.lighting.planet_radius_m)
+    }
+
     fn list_views(&mut self, mut main: View) {
         main.origin = self.camera.eye;
+        let main = main.on_planet(self.conditions.lighting.planet_radius_m);
         self.views.clear();
         self.views.push(main);
         for (index, cascade) in (0..).zip(&self.cascades) {
@@ -241,7 +246,8 @@ impl Plan {
             shadow_end_m: self.shadow_end_m,
             tie_bias: (!self.wants_exact_depth).into(),
             snap_px: 1.0 / (1 << self.preset.subpixel_bits) as f32,
-            _padding: [0.0; 2],
+            drop_per_m2: self.views[0].frustum.curve().drop_per_m2() as f32,
+            _padding: 0.0,
         }
     }
 
@@ -258,6 +264,8 @@ impl Plan {
             None => {
                 let face = &self.lights.shadows.faces[view - 1 - self.cascades.len()];
                 uniform.is_parallel = 0;
+                // A lamp's map is kept while the camera moves, and what it reaches is as good as flat.
+                uniform.drop_per_m2 = 0.0;
                 uniform.clip_from_world = face.clip_from_world(self.camera.eye).to_cols_array();
                 uniform.size_px = [face.edge_px as f32; 2];
                 uniform.origin = (face.camera.eye - self.camera.eye).as_vec3().into();

@@ -59,7 +59,8 @@ shader_structs! {
         shadow_end_m: f32,
         tie_bias: f32,
         snap_px: f32,
-        _padding: [f32; 2],
+        drop_per_m2: f32,
+        _padding: f32,
     }
 
     #[Page in "mesh"]

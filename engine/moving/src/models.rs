@@ -8,8 +8,8 @@ use timberline_scene::lod::{LodTable, SizeClass};
 use timberline_scene::motion::Influences;
 use timberline_scene::{Batch, BatchFilter, BatchKind, InstancesId, Material, MaterialId, Mesh, MeshId, Payload};
 use timberline_spatial::Aabb;
-use timberline_world::StreamedSet;
 use timberline_world::stream::{Cost, Files, Key, Loaded, Priority, Stream};
+use timberline_world::{ClusterCut, StreamedClusters, StreamedSet};
 
 use crate::compiled::{CompiledFiles, CompiledModel};
 
@@ -29,6 +29,9 @@ struct Compiled {
     /// What the world's latest index has under the name.
     latest: CompiledFiles,
     set: StreamedSet,
+    /// If it is dense, its clusters, and those of them that are its first LOD. All its objects have the same.
+    clusters: Option<StreamedClusters>,
+    cut: Option<ClusterCut>,
     lod_table: LodTable,
     /// If it has a rig, the block of each mesh's influences.
     blocks: Vec<InstancesId>,
@@ -84,6 +87,8 @@ impl Model {
             name: name.to_owned(),
             latest: model.files,
             set: StreamedSet::new(model.drawn.set),
+            clusters: None,
+            cut: None,
             lod_table: LodTable::FINEST,
             blocks: model.rig.iter().flat_map(|rig| &rig.influences).map(|_| InstancesId::unique()).collect(),
             model,
@@ -138,6 +143,7 @@ impl Model {
                 let is_replaced = compiled.latest != compiled.model.files;
                 if self.users == 0 || is_replaced && compiled.set.set().is_none() {
                     compiled.set = StreamedSet::new(*compiled.set.file());
+                    compiled.clusters = None;
                     return self.arrived.push(None);
                 }
                 let px_per_m = if is_replaced { px_per_m_before } else { self.wanted_px_per_m };
@@ -179,7 +185,12 @@ impl Model {
 
     /// The batches of one LOD that pass `filter`, with no words yet.
     pub fn batches(&self, lod: usize, filter: BatchFilter) -> impl Iterator<Item = Batch> {
+        let mut clusters = None;
         let (compiled, own) = match &self.source {
+            Source::Compiled(it) if lod == 0 && it.cut.is_some() && filter != BatchFilter::Blended => {
+                clusters = it.clusters.as_ref().zip(it.cut.as_ref());
+                (None, None)
+            }
             Source::Compiled(it) => {
                 (Some(it.set.batches(it.model.drawn.index, lod, filter, 0..0).map(|it| it.1)), None)
             }
@@ -188,7 +199,8 @@ impl Model {
                 (None, passes.then(|| Batch::mesh(mesh.0, mesh.1.whole(), material.0, 0..0)))
             }
         };
-        compiled.into_iter().flatten().chain(own).map(|mut batch| {
+        let clusters = clusters.into_iter().flat_map(|(clusters, cut)| clusters.batches(cut).map(|it| it.1));
+        compiled.into_iter().flatten().chain(own).chain(clusters).map(|mut batch| {
             batch.kind = BatchKind::MOVING;
             batch
         })
@@ -203,11 +215,26 @@ impl Model {
 }
 
 impl Compiled {
+    fn want_clusters(&mut self, stream: &mut Stream<'_>, px_per_m: f32) {
+        let Some(hierarchy) = self.set.set().and_then(|set| set.hierarchy) else {
+            self.clusters = None;
+            return self.cut = None;
+        };
+        let clusters = self.clusters.get_or_insert_with(|| StreamedClusters::new(hierarchy));
+        clusters.want(stream, PRIORITY.below().below(), |_| px_per_m);
+        let detail = stream.focus().detail;
+        let mut cut = self.cut.take().unwrap_or_default();
+        let has_any =
+            clusters.cut(&mut cut, |group| !detail.lod || group.error_m * px_per_m.max(1e-9) > detail.error_px);
+        self.cut = has_any.then_some(cut);
+    }
+
     fn want(&mut self, stream: &mut Stream<'_>, px_per_m: f32, arrived: &mut Vec<Option<Arc<Arrived>>>) {
         let ModelRef { index, .. } = self.model.drawn;
         let px_per_m = px_per_m.max(self.model.least_px_per_m * 2.0 * stream.focus().detail.error_px);
         self.set.want(stream, PRIORITY, [(index, px_per_m)]);
         self.lod_table = self.set.lod_table(index, self.model.lod_meshes.len());
+        self.want_clusters(stream, px_per_m);
         let Some(rig) = &self.model.rig else { return };
         for (mesh, &block) in self.blocks.iter().enumerate() {
             let cost = Cost { passing_bytes: size_of_val(&*rig.influences[mesh]) as u64, ..Cost::default() };

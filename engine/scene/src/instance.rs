@@ -18,9 +18,13 @@ pub struct Instance {
     pub scale: f32,
     /// A 64-bit number, low word first.
     ///
-    /// Compact, with bit 63 clear: bits 60 and 61 say which of a quaternion's x, y, z and w is largest. That one is
+    /// Compact, with bits 62 and 63 clear: bits 60 and 61 say which of a quaternion's x, y, z and w is largest. That one is
     /// positive and left out. The other three follow in order from bit 0, each in 20 bits, as `n` for
     /// `(n - 524287) / 524287 / √2`.
+    ///
+    /// A [box](Self::upright_box), with only bit 62 of those set: from bit 0, a byte each for the yaw in 256ths of a quarter
+    /// turn, and for the two edges after the longest in 255ths of it. The walls' and the roof's colours follow, each as
+    /// three square roots in 6 bits. Bits 60 and 61 say which edge is the longest.
     ///
     /// Full, with bit 63 set: the low word says how many records further on the matrix lies. It fills two records: the
     /// three columns, each padded to four floats, and four floats of padding.
@@ -117,7 +121,7 @@ impl Instance {
     /// True if the record alone holds the transform, as a rotation and one scale.
     #[inline]
     pub fn is_compact(&self) -> bool {
-        self.matrix_offset().is_none()
+        self.rotation[1] >> 30 == 0
     }
 
     #[inline]
@@ -178,6 +182,7 @@ impl Instances {
         let records = &self.records()[index as usize..];
         let instance = &records[0];
         let matrix = match instance.matrix_offset() {
+            None if instance.is_box() => instance.box_matrix(),
             None => DMat3::from_quat(unpack_rotation(instance.rotation)) * f64::from(instance.scale),
             Some(offset) => {
                 let columns: &[[f32; 4]] = bytemuck::cast_slice(&records[offset..offset + 2]);
@@ -226,7 +231,7 @@ impl InstancesBuilder {
         self.instances.push(instance);
     }
 
-    /// Adds a record made by [`Instance::new`].
+    /// Adds a record made by [`Instance::new`] or [`Instance::upright_box`].
     pub fn push_compact(&mut self, instance: Instance) {
         assert!(instance.matrix_offset().is_none(), "a full record means nothing outside its block");
         self.instances.push(instance);

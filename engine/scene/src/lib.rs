@@ -24,6 +24,7 @@ mod mesh;
 pub mod motion;
 mod parser;
 mod payload;
+pub mod proxy;
 pub mod ranges;
 mod renderer_handle;
 mod resources;

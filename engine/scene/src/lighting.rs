@@ -66,6 +66,8 @@ pub struct GlobalLighting {
     pub wind: Wind,
     /// A sea or lake.
     pub water: Option<Water>,
+    /// The radius of the sphere that the ground curves away on, in perspective views. With none it is a plane.
+    pub planet_radius_m: Option<f64>,
 }
 
 impl GlobalLighting {
@@ -87,6 +89,7 @@ impl Default for GlobalLighting {
             fog: Fog::default(),
             wind: Wind::default(),
             water: None,
+            planet_radius_m: None,
         };
         lighting.set_sun(225.0, 40.0);
         lighting

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use glam::DVec3;
-use timberline_spatial::Frustum;
+use timberline_spatial::{Curve, Frustum};
 
 use crate::Camera;
 
@@ -104,10 +104,18 @@ impl View {
         }
     }
 
-    /// Another view of the same camera, which takes its detail from this one.
+    /// The same view of a world that curves away from `origin`, unless its camera is parallel: a map stays flat.
+    #[must_use]
+    pub fn on_planet(self, radius_m: Option<f64>) -> Self {
+        let curve = Curve::new(radius_m.filter(|_| !self.has_parallel_camera()), self.origin);
+        Self { frustum: self.frustum.with_curve(curve), ..self }
+    }
+
+    /// Another view of the same camera, which takes its detail from this one, and its curve unless it is a lamp's.
     #[must_use]
     pub fn derive(&self, kind: ViewKind, frustum: Frustum) -> Self {
-        Self { kind, frustum, ..*self }
+        let curve = if kind == ViewKind::LightShadow { Curve::FLAT } else { *self.frustum.curve() };
+        Self { kind, frustum: frustum.with_curve(curve), ..*self }
     }
 
     /// True if both are, or are derived from, the result of one call of [`View::camera`].

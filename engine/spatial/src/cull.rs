@@ -109,9 +109,19 @@ impl Culler {
         let slack = (center.abs() + half).element_sum() * 1e-6;
         let mut planes = [Vec4::ZERO; Frustum::MAX_PLANES];
         let mut cutting = 0;
+        let curve = frustum.curve();
         for plane in frustum.planes() {
-            let normal = plane.truncate();
-            let offset = plane.w + normal.dot(origin) + slack;
+            let mut normal = plane.truncate();
+            let mut offset = plane.w + normal.dot(origin) + slack;
+            if !curve.is_flat() {
+                // Across one tree the curve is a slope, and a sag towards its corners.
+                let middle = (origin + center).truncate();
+                let slope = curve.slope(middle);
+                let sag_m = curve.drop_per_m2() * half.truncate().length_squared();
+                offset +=
+                    (-normal.z).max(0.0) * sag_m - normal.z * (curve.drop_m(middle) - slope.dot(center.truncate()));
+                normal -= (slope * normal.z).extend(0.0);
+            }
             let (distance, reach) = (normal.dot(center) + offset, normal.abs().dot(half));
             if distance < -reach {
                 return;

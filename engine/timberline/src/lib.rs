@@ -32,11 +32,13 @@ pub use timberline_format::{
 };
 #[cfg(feature = "app")]
 pub use timberline_game as game;
+#[cfg(feature = "http")]
+pub use timberline_http as http;
 pub use timberline_moving as moving;
 #[cfg(feature = "vulkan")]
 pub use timberline_overlay as overlay;
 pub use timberline_scene::*;
-pub use timberline_spatial::{Aabb, Containment, DAabb, Frustum};
+pub use timberline_spatial::{Aabb, Containment, Curve, DAabb, Frustum};
 pub use timberline_world::*;
 
 /// The parts of the world format that [`Index`], errors, a [`Disk`] or a manager of your own lead to.

@@ -3,6 +3,7 @@
 use glam::DVec3;
 use rustc_hash::FxHashSet;
 use timberline_format::{CheckedFile, EncodedCell, FileRef};
+use timberline_spatial::DAabb;
 
 use crate::version_of;
 
@@ -16,12 +17,24 @@ pub(crate) struct Overrides {
     pub hidden_version: u64,
     /// For each scatter, the feet of its hidden plants.
     pub uprooted: Vec<Vec<DVec3>>,
+    /// Where the hidden placements were.
+    vacated: Vec<DAabb>,
     pub cells: Vec<EncodedCell>,
 }
 
 impl Overrides {
-    pub fn new(hidden: FxHashSet<u64>, uprooted: Vec<Vec<DVec3>>, cells: Vec<EncodedCell>) -> Self {
-        Self { hidden_version: version_of(hidden.iter()), hidden, uprooted, cells }
+    pub fn new(
+        hidden: FxHashSet<u64>,
+        uprooted: Vec<Vec<DVec3>>,
+        vacated: Vec<DAabb>,
+        cells: Vec<EncodedCell>,
+    ) -> Self {
+        Self { hidden_version: version_of(hidden.iter()), hidden, uprooted, vacated, cells }
+    }
+
+    /// True if a hidden placement touches a box.
+    pub fn has_vacated(&self, aabb: &DAabb) -> bool {
+        self.vacated.iter().any(|vacated| vacated.intersects(aabb))
     }
 
     #[inline]

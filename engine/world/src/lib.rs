@@ -34,8 +34,8 @@ pub use editor::{EditError, Editor, Placed, Transaction};
 pub use files::Disk;
 pub use ground::Plant;
 pub use managers::{
-    CellEvent, CellState, Environment, Fate, PlacementsManager, StreamedSet, TerrainManager, TreeManager, WorldScene,
-    want_texture,
+    CellEvent, CellState, ClusterCut, Environment, Fate, PlacementsManager, StreamedClusters, StreamedSet,
+    TerrainManager, TreeManager, WorldScene, want_texture,
 };
 pub use query::{Found, Ground, GroundHit, Hit, Query};
 pub use streamer::{Budget, Clock, Options, Stats};

@@ -5,6 +5,9 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use clap::Args;
+use timberline::http::{HttpDisk, HttpOptions, is_address};
+use timberline::stream::Files;
+use timberline::{Options, World};
 use timberline_compiler::{CompileOptions, Report, compile};
 use timberline_format::Index;
 
@@ -22,6 +25,13 @@ pub fn folder() -> Result<PathBuf> {
 /// True for what `compile` takes. A folder with a `world.toml` is a source, even if a world was compiled into it.
 pub fn is_source(path: &Path) -> bool {
     path.is_file() || path.join("world.toml").is_file()
+}
+
+/// The server of a world that is named by its address.
+pub fn server(world: &Path, cache_folder: Option<PathBuf>) -> Result<Option<HttpDisk>> {
+    let mut options = HttpOptions::default();
+    options.cache_folder = cache_folder;
+    Ok(world.to_str().filter(|name| is_address(name)).map(|address| HttpDisk::new(address, options)).transpose()?)
 }
 
 /// An entry of the cache that belongs to a source.
@@ -71,9 +81,25 @@ impl SourceArgs {
         options
     }
 
-    /// The folder of a compiled world: `path` itself, or what that source compiles to.
-    pub fn compiled(&self, path: &Path) -> Result<PathBuf> {
-        if !path.exists() {
+    /// Opens a compiled world, an address, or what a source compiles to.
+    pub fn open(&self, path: &Path, mut options: Options) -> Result<World> {
+        let folder = self.locate(path, &mut options)?;
+        Ok(World::open_with(folder, options)?)
+    }
+
+    /// The files of the same.
+    pub fn files(&self, path: &Path) -> Result<Files> {
+        let mut options = Options::default();
+        let folder = self.locate(path, &mut options)?;
+        Ok(Files::new(&folder, options.disk))
+    }
+
+    /// The folder of the same, on the disk that `options` then have.
+    pub fn locate(&self, path: &Path, options: &mut Options) -> Result<PathBuf> {
+        if let Some(disk) = server(path, folder().ok().map(|folder| folder.join("fetched")))? {
+            disk.apply(options);
+            return Ok(disk.folder());
+        } else if !path.exists() {
             return Err(Failure::in_file(path, "there is no such file or folder"));
         } else if !is_source(path) {
             return Ok(path.to_owned());

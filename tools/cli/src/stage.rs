@@ -4,7 +4,7 @@ use std::path::Path;
 
 use clap::Args;
 use timberline::render::LightingParser;
-use timberline::{World, WorldScene};
+use timberline::{WorldScene};
 
 use crate::args::{CameraArgs, DrawingArgs, LayerArgs, StreamingArgs, number, numbers};
 use crate::cache::SourceArgs;
@@ -47,7 +47,7 @@ impl StageArgs {
         let settings = self.drawing.settings()?;
         let mut options = self.streaming.options();
         options.hot_reload = follow;
-        let world = World::open_with(self.sources.compiled(path)?, options)?;
+        let world = self.sources.open(path, options)?;
         self.layers.apply(&world)?;
         let mut scene = WorldScene::new(&world);
         scene.set_camera(self.camera.camera(&world)?);

@@ -48,7 +48,7 @@ pub(crate) fn build_world(
             draft.description.settings.camera = camera::choose(&store, &draft.description, &draft.cells)?;
         }
         finish_landscape(&store, &mut draft.description, &draft.cells)?;
-        add_far_cells(&store, &mut draft.cells, draft.description.cell_size_m, reporter)?;
+        add_far_cells(&store, &mut draft.cells, &draft.description, reporter)?;
         reporter.stage("writing the index", 0);
         let report = draft.report(&store);
         draft.sources.write(&store)?;

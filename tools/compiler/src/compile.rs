@@ -176,9 +176,12 @@ pub(crate) fn draft(
 fn bake_models(store: &Store, config: &Config, inputs: &Inputs, reporter: Reporter) -> Result<Vec<BakedModel>> {
     let stage = reporter.stage("baking models", config.models.len() as u64);
     let in_forest = |index| config.forests.iter().flat_map(|forest| &forest.species).any(|&(model, _)| model == index);
+    let in_cover = |index| config.cover.iter().flat_map(|cover| &cover.species).any(|&(model, _)| model == index);
     let baked = config.models.par_iter().enumerate();
-    let baked =
-        baked.map(|(index, model)| bake_model(store, inputs, model, in_forest(index)).inspect(|_| stage.advance(1)));
+    let baked = baked.map(|(index, model)| {
+        bake_model(store, inputs, model, in_forest(index) || in_cover(index), in_forest(index))
+            .inspect(|_| stage.advance(1))
+    });
     // Gathered first, so that the error is the first model's and not the fastest thread's.
     baked.collect::<Vec<_>>().into_iter().collect()
 }

@@ -110,7 +110,7 @@ impl Workload {
                 let model = weights.partition_point(|&sum| sum <= weight).min(weights.len() - 1) as u32;
                 let origin = Origin { source: 0, row: row as u32 };
                 let layer = (draw(5) * f64::from(self.layers)) as u16;
-                Placement { guid: guids.of_row(row), model, transform, origin, tag: None, layer }
+                Placement { box_colors: None, guid: guids.of_row(row), model, transform, origin, tag: None, layer }
             };
             let placements = rows.map(placement).collect::<Vec<_>>();
             stage.advance(placements.len() as u64);

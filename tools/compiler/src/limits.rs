@@ -6,3 +6,5 @@ pub use timberline_import::limits::*;
 pub const NAMES: usize = 65_000;
 /// The size of `world.toml`.
 pub const CONFIG_BYTES: u64 = 16 << 20;
+/// The triangles of a model that gets no clusters.
+pub const PLAIN_TRIANGLES: usize = 10_000_000;

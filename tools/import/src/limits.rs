@@ -17,7 +17,7 @@ pub const NODE_DEPTH: usize = 1024;
 /// The placements of one glTF scene.
 pub const SCENE_PLACEMENTS: usize = 20_000_000;
 /// The triangles of one model.
-pub const TRIANGLES: usize = 10_000_000;
+pub const TRIANGLES: usize = 40_000_000;
 /// The elements of a glTF accessor that has no data behind it, and so costs its file nothing.
 pub const UNBACKED_ELEMENTS: usize = 1 << 20;
 /// How far from the origin anything may lie or reach, along each axis.
@@ -28,3 +28,7 @@ pub const ANIMATION_KEYS: usize = 20_000_000;
 pub const DECODED_SAMPLES: u64 = 270_000_000;
 /// The samples along an edge of a raster, or of tiles joined.
 pub const RASTER_EDGE: u64 = 1 << 22;
+/// The tiles of a 3D Tiles tileset, with those that it includes.
+pub const TILES: usize = 5_000_000;
+/// The size of a gzipped file of one, unzipped.
+pub const UNZIPPED_TILE_BYTES: u64 = 1 << 30;

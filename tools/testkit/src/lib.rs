@@ -3,12 +3,16 @@
 mod allocations;
 mod desktop;
 mod pictures;
+mod server;
+mod unique;
 
 use std::path::{Path, PathBuf};
 
 pub use allocations::{CountingAllocator, count_allocations};
 pub use desktop::Desktop;
 pub use pictures::{Difference, assert_matches_reference, difference, root, save_png};
+pub use server::{Reply, Server};
+pub use unique::{Scan, write_town};
 
 /// The folder of the world that was compiled in format version 1, which every build must open and draw.
 pub fn frozen_world() -> PathBuf {

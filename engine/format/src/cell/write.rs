@@ -2,7 +2,8 @@
 
 use glam::{DAffine3, DVec3};
 use timberline_scene::lod::SizeClass;
-use timberline_scene::{InstancesBuilder, Light};
+use timberline_scene::proxy::BoxColors;
+use timberline_scene::{Instance, InstancesBuilder, Light};
 use timberline_spatial::{Aabb, DAabb, QuadTreeBuf};
 
 use super::origin::Origin;
@@ -32,6 +33,8 @@ pub struct Placement {
     pub tag: Option<u32>,
     /// It is stored only in a [shared](CellKey::is_shared) cell.
     pub layer: u16,
+    /// For a box that stands in for something in a far cell. Its model and transform must suit [`Instance::upright_box`].
+    pub box_colors: Option<BoxColors>,
 }
 
 /// What goes into the cell of one square, layer and level.
@@ -126,7 +129,11 @@ impl CellSource<'_> {
         for placement in &placements {
             let mut transform = placement.transform;
             transform.translation -= origin;
-            instances.push(placement.guid, &transform, radius_of(&self.models[placement.model as usize]).into());
+            let radius_m = radius_of(&self.models[placement.model as usize]).into();
+            match placement.box_colors {
+                Some(colors) => instances.push_compact(Instance::upright_box(placement.guid, &transform, colors)),
+                None => instances.push(placement.guid, &transform, radius_m),
+            }
         }
         let mut arrays = Arrays { records: instances.finish().records().to_vec(), ..Arrays::default() };
         let mut radius_m = 0.0_f32;

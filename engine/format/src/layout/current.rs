@@ -14,7 +14,7 @@ type Corners = [[f64; 3]; 2];
 mirror_enums! {
     enum FileKind for crate::FileKind {
         Index, Cell, Models, Mesh, Texture, Sky, Landscape, Tile, Side, Page, Catalog, Guids, Obstacles, Edits, Rig,
-        Attributes, AttributePage, TilePage,
+        Attributes, AttributePage, TilePage, Hierarchy, Clusters,
     }
     enum Property for crate::Property { Translation, Rotation, Scale }
     enum Interpolation for crate::Interpolation { Step, Linear, Cubic }
@@ -94,7 +94,7 @@ mirror_structs! {
     }
 }
 
-// Model sets and rigs.
+// Model sets, cluster hierarchies and rigs.
 mirror_structs! {
     struct ModelRef for crate::ModelRef { set: FileRef, index: u32 }
     struct ModelSet for crate::ModelSet {
@@ -102,6 +102,17 @@ mirror_structs! {
         materials: Vec<StoredMaterial>,
         meshes: Vec<FileRef>,
         textures: Vec<TextureChain>,
+        hierarchy: Option<FileRef>,
+    }
+    struct Hierarchy for crate::Hierarchy { materials: FileRef, triangles: u64, groups: Vec<Group> }
+    struct Group for crate::Group {
+        page: FileRef,
+        mesh_bytes: u32,
+        clusters: u32,
+        bounds: [[f32; 3]; 2],
+        error_m: f32,
+        children: Vec<u32>,
+        has_leaves: bool,
     }
     struct Model for crate::Model { name: String, bounds: [[f32; 3]; 2], margin_m: f32, lods: Vec<Lod> }
     struct Lod for crate::Lod { error_m: f32, mesh: u32, parts: Vec<Part> }

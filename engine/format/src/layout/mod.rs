@@ -14,7 +14,9 @@ use self::mirror::Mirror;
 use crate::container::Content;
 use crate::index::Catalog;
 use crate::landscape::{Landscape, Obstacles, TilePage};
-use crate::{AttributeDirectory, CheckedFile, EditLog, EncodedFile, Error, FileKind, Index, ModelSet, Page, Rig};
+use crate::{
+    AttributeDirectory, CheckedFile, EditLog, EncodedFile, Error, FileKind, Hierarchy, Index, ModelSet, Page, Rig,
+};
 
 macro_rules! files {
     ($($kind:ident: $public:ty => $current:ty { $($version:literal => $old:ty),* })*) => {$(
@@ -37,7 +39,8 @@ files! {
     Index: Index => current::Index { 1 => old::IndexV1 }
     Page: Page => current::Page {}
     Catalog: Catalog => Vec<(current::ModelRef, u64)> {}
-    Models: ModelSet => current::ModelSet {}
+    Models: ModelSet => current::ModelSet { 1 => old::ModelSetV1 }
+    Hierarchy: Hierarchy => current::Hierarchy {}
     Rig: Rig => current::Rig {}
     Landscape: Landscape => current::Landscape { 1 => old::LandscapeV1 }
     TilePage: TilePage => Vec<current::TileRecord> {}

@@ -3,11 +3,12 @@
 use rkyv::{Archive, Deserialize};
 
 use super::current::{
-    Description, FileRef, Grid, GroundMaterial, Index, Landscape, Layer, ModelRef, Obstacle, Obstacles, Patch, Scatter,
-    Settings, StartCamera, Terrain, Totals,
+    Description, FileRef, Grid, GroundMaterial, Index, Landscape, Layer, Model, ModelRef, ModelSet, Obstacle,
+    Obstacles, Patch, Scatter, Settings, StartCamera, Terrain, TextureChain, Totals,
 };
 use super::mirror::Mirror;
 use crate::landscape::{self, Node, PATCH_QUADS, TILE_QUADS};
+use crate::material::StoredMaterial;
 
 #[derive(Archive, Deserialize)]
 pub(super) struct IndexV1 {
@@ -68,6 +69,20 @@ impl From<SettingsV1> for Settings {
             edits: old.edits,
             attributes: None,
         }
+    }
+}
+
+#[derive(Archive, Deserialize)]
+pub(super) struct ModelSetV1 {
+    models: Vec<Model>,
+    materials: Vec<StoredMaterial>,
+    meshes: Vec<FileRef>,
+    textures: Vec<TextureChain>,
+}
+
+impl From<ModelSetV1> for ModelSet {
+    fn from(ModelSetV1 { models, materials, meshes, textures }: ModelSetV1) -> Self {
+        Self { models, materials, meshes, textures, hierarchy: None }
     }
 }
 

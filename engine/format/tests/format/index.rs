@@ -20,6 +20,7 @@ pub fn world(edge: i32, moved_m: f64) -> (TempDir, Index) {
     let parts = vec![Part { material: 0, first_index: 0, index_count: 36, uv_per_m: 1.0 }];
     let lods = vec![Lod { error_m: 0.0, mesh: 0, parts }];
     let set = ModelSet {
+        hierarchy: None,
         models: vec![Model { name: "cube".into(), bounds: [[0.0; 3], [1.0; 3]], margin_m: 0.0, lods }],
         materials: vec![MaterialRecord::new(&material)],
         meshes: vec![keep(encode_mesh(&Mesh::cube()))],

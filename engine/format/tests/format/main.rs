@@ -31,6 +31,7 @@ fn placement(row: u32, models: u32, center: DVec3, reach_m: f64) -> Placement {
     let turn = DQuat::from_scaled_axis(vector(row, 1) * 3.0);
     let position = center + vector(row, 0) * DVec3::new(reach_m, reach_m, 20.0);
     Placement {
+        box_colors: None,
         guid: Guids::new("rows").of_row(row.into()),
         model: row % models,
         transform: DAffine3::from_scale_rotation_translation(scale, turn, position),

@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use timberline_format::{
     CellKey, CellSource, EncodedCell, Lamps, ModelRef, Origin, PaletteModel, Placement, Pose, Presence,
 };
+use timberline_spatial::DAabb;
 
 use crate::edits::Overrides;
 
@@ -38,6 +39,8 @@ pub(super) struct Difference {
     pub hides_compiled: bool,
     /// If that is a procedural plant, its scatter and its foot.
     pub plant: Option<(usize, DVec3)>,
+    /// If it is a placement, its bounds.
+    pub vacated: Option<DAabb>,
     pub shown: Option<ResolvedPlacement>,
 }
 
@@ -56,6 +59,7 @@ pub(super) struct OverridesBuilder {
     lamps: Vec<(ModelRef, Lamps)>,
     hidden: FxHashSet<u64>,
     plants: BTreeMap<u64, (usize, DVec3)>,
+    vacated: BTreeMap<u64, DAabb>,
     parts: BTreeMap<PartKey, Part>,
     part_of: FxHashMap<u64, PartKey>,
 }
@@ -75,6 +79,8 @@ impl OverridesBuilder {
             }
             self.plants.remove(&guid);
             self.plants.extend(difference.plant.map(|plant| (guid, plant)));
+            self.vacated.remove(&guid);
+            self.vacated.extend(difference.vacated.map(|bounds| (guid, bounds)));
             if let Some(key) = self.part_of.remove(&guid) {
                 self.parts.entry(key).or_default().placements.remove(&guid);
                 changed.insert(key);
@@ -98,7 +104,7 @@ impl OverridesBuilder {
             uprooted[scatter].push(foot);
         }
         let cells = self.parts.values().flat_map(|part| &part.encoded).cloned().collect();
-        Overrides::new(self.hidden.clone(), uprooted, cells)
+        Overrides::new(self.hidden.clone(), uprooted, self.vacated.values().copied().collect(), cells)
     }
 
     /// The first part of its square that is not full.
@@ -128,6 +134,7 @@ fn encode(key: CellKey, all: &BTreeMap<u64, ResolvedPlacement>, lamps: &[(ModelR
         lights.extend(carried.flat_map(|(_, lamps)| lamps.placed(guid, transform, Pose::of(&transform).rotation())));
         let tag = tag.as_ref().map(|tag| index_in(&mut tags, tag));
         placements.push(Placement {
+            box_colors: None,
             guid,
             model: index_in(&mut models, &model.palette),
             transform,

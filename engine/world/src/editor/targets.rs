@@ -208,6 +208,10 @@ impl Targets {
         let original = self.originals[&guid].as_ref();
         let plant = original.filter(|original| original.layer.is_none()).map(|plant| plant.transform().translation);
         let shown = placement.filter(|placement| placement.presence == Presence::Shown);
-        Ok(Difference { hides_compiled: true, plant: scatter_of(guid).zip(plant), shown })
+        let placed = original.filter(|original| original.layer.is_some()).map(|it| (it.model, it.transform()));
+        let bounds =
+            |(model, transform)| Ok::<_, Error>(DAabb::from(self.model(model)?.palette.bounds).transformed(&transform));
+        let vacated = placed.map(bounds).transpose()?;
+        Ok(Difference { hides_compiled: true, plant: scatter_of(guid).zip(plant), vacated, shown })
     }
 }

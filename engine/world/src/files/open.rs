@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use timberline_format::{Cause, CheckedFile, Error, FileKind, FileRef, Index, read_bytes};
+use timberline_format::{Cause, CheckedFile, Error, FileKind, FileRef, Index, Survey, read_bytes};
 use timberline_scene::Bytes;
 
 /// Where a world's files come from. It is never called from a frame.
@@ -13,6 +13,11 @@ pub trait Disk: Send + Sync {
     /// A whole file, aligned to 32 bytes. Its bytes must not change afterwards, whatever happens to the file.
     fn read(&self, path: &Path) -> io::Result<Bytes> {
         read_bytes(path)
+    }
+
+    /// As [`read`](Self::read), for any file but the index. `file` gives the length and the checksum that it must have.
+    fn read_named(&self, path: &Path, _file: &FileRef) -> io::Result<Bytes> {
+        self.read(path)
     }
 
     /// A number that changes when the file does, or `None` if it is not there.
@@ -37,7 +42,8 @@ pub struct Files {
 }
 
 impl Files {
-    pub(crate) fn new(folder: &Path, disk: Arc<dyn Disk>) -> Self {
+    /// Those of the world at `folder` on a disk.
+    pub fn new(folder: &Path, disk: Arc<dyn Disk>) -> Self {
         Self { folder: folder.into(), disk, fetched: Vec::new() }
     }
 
@@ -47,7 +53,7 @@ impl Files {
             return Ok(fetched.clone());
         }
         let path = file.path(&self.folder);
-        let bytes = self.disk.read(&path).map_err(|error| Error::new(&path, error))?;
+        let bytes = self.disk.read_named(&path, file).map_err(|error| Error::new(&path, error))?;
         CheckedFile::named(path, bytes, file)
     }
 
@@ -75,9 +81,20 @@ impl Files {
         self.disk.version(path)
     }
 
-    pub(crate) fn index(&self) -> Result<Index, Error> {
+    /// Reads the index, and checks its header and checksum.
+    pub fn open_index(&self) -> Result<CheckedFile, Error> {
         let path = self.index_path();
         let bytes = self.disk.read(&path).map_err(|error| Error::new(&path, error))?;
-        Index::read(&CheckedFile::of_kind(path, bytes, FileKind::Index)?)
+        CheckedFile::of_kind(path, bytes, FileKind::Index)
+    }
+
+    /// Walks all that an index leads to.
+    pub fn survey(&self, index: &Index) -> Survey {
+        let files = Self::new(&self.folder, self.disk.clone());
+        Survey::opening_with(&self.folder, index, move |file| files.open(file))
+    }
+
+    pub(crate) fn index(&self) -> Result<Index, Error> {
+        Index::read(&self.open_index()?)
     }
 }

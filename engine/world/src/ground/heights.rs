@@ -3,6 +3,7 @@
 use glam::{DVec2, DVec3, UVec2};
 use timberline_format::landscape::{Grid, LoadedPages, Node, PATCH_QUADS, TILE_QUADS, Terrain, Tile};
 use timberline_format::{Error, FileRef};
+use timberline_spatial::Curve;
 
 use super::pages::read_pages;
 use crate::files::Files;
@@ -47,9 +48,9 @@ impl Heights<'_> {
     }
 
     /// The distance along a unit direction to the first hit, and the upward normal there.
-    pub fn raycast(&mut self, origin: DVec3, direction: DVec3) -> Result<Option<(f64, DVec3)>, Error> {
+    pub fn raycast(&mut self, origin: DVec3, direction: DVec3, curve: &Curve) -> Result<Option<(f64, DVec3)>, Error> {
         let mut nearest = None;
-        self.cast(self.terrain.grid.top_patch(), origin, direction, &mut nearest)?;
+        self.cast(self.terrain.grid.top_patch(), origin, direction, curve, &mut nearest)?;
         Ok(nearest)
     }
 
@@ -81,11 +82,13 @@ impl Heights<'_> {
         node: Node,
         origin: DVec3,
         direction: DVec3,
+        curve: &Curve,
         nearest: &mut Option<(f64, DVec3)>,
     ) -> Result<(), Error> {
         let terrain = self.terrain;
+        let sag_m = curve.drop_per_m2() * terrain.grid.spacing_m.powi(2);
         let span = |pages: &LoadedPages, node: Node| {
-            terrain.pyramid(pages).patch_bounds(node).grown(1e-6).clip_ray(origin, direction)
+            curve.bend_box(&terrain.pyramid(pages).patch_bounds(node)).grown(1e-6 + sag_m).clip_ray(origin, direction)
         };
         let Some((enter, leave)) =
             span(&self.cache.pages, node).filter(|span| nearest.is_none_or(|hit| span.0 < hit.0))
@@ -101,19 +104,24 @@ impl Heights<'_> {
             return children
                 .into_iter()
                 .flatten()
-                .try_for_each(|(_, child)| self.cast(child, origin, direction, nearest));
+                .try_for_each(|(_, child)| self.cast(child, origin, direction, curve, nearest));
         }
         let grid = &terrain.grid;
         let [from, to] = [enter, leave].map(|along| grid.quad_at((origin + direction * along).truncate()).0);
         let (first, last) = (from.min(to), from.max(to));
         for quad in (first.y..=last.y).flat_map(|y| (first.x..=last.x).map(move |x| UVec2::new(x, y))) {
             let corners = self.corners(quad)?;
+            // Across one quad the curve is a slope.
+            let sink_m = curve.drop_m(grid.position(quad));
+            let tilt = curve.slope(grid.position(quad) + grid.spacing_m * 0.5) * grid.spacing_m;
             let start = (origin.truncate() - grid.position(quad)) / grid.spacing_m;
             let step = direction.truncate() / grid.spacing_m;
             // Each triangle is the part of a plane on one side of the diagonal.
             for side in [DVec2::new(1.0, -1.0), DVec2::new(-1.0, 1.0)] {
                 let rise = Grid::interpolate(corners, side.max(DVec2::ZERO)).1;
-                let along = (f64::from(corners[0]) + rise.dot(start) - origin.z) / (direction.z - rise.dot(step));
+                let seen = rise - tilt;
+                let along =
+                    (f64::from(corners[0]) - sink_m + seen.dot(start) - origin.z) / (direction.z - seen.dot(step));
                 let across = start + step * along;
                 let within =
                     across.min_element() > -1e-9 && across.max_element() < 1.0 + 1e-9 && side.dot(across) > -1e-9;

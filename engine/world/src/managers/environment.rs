@@ -50,6 +50,7 @@ impl Environment {
             | follow(&mut own.fog, old.fog, new.fog)
             | follow(&mut own.wind, old.wind, new.wind)
             | follow(&mut own.water, old.water, new.water)
+            | follow(&mut own.planet_radius_m, old.planet_radius_m, new.planet_radius_m)
     }
 }
 

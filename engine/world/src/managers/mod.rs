@@ -1,5 +1,6 @@
 //! The managers: each says what it wants of the streamer, culls it, and emits draw lists.
 
+mod clusters;
 mod culling;
 mod environment;
 mod fate;
@@ -11,6 +12,7 @@ mod scene;
 mod terrain;
 mod thinning;
 
+pub use clusters::{ClusterCut, StreamedClusters};
 pub use environment::Environment;
 pub use fate::Fate;
 pub use foliage::TreeManager;

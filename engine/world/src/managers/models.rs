@@ -6,7 +6,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use timberline_format::{CheckedFile, Error, FileRef, Lod, Model, ModelSet, TextureLevel, read_mesh, read_texture};
+use timberline_format::{
+    CheckedFile, Error, FileRef, Lod, Model, ModelSet, Part, TextureLevel, read_mesh, read_texture,
+};
 use timberline_scene::lod::LodTable;
 use timberline_scene::{
     Batch, BatchFilter, BatchKind, Bucket, CustomMaterial, Imposter, MaterialId, MeshId, MeshPart, Payload, TextureId,
@@ -130,19 +132,7 @@ impl StreamedSet {
     /// Each model comes with the most pixels that one of its units covers on screen, which decides the finest LOD and
     /// texture size. The coarsest ones rank just below `priority`, and the others by the error that they mend.
     pub fn want(&mut self, stream: &mut Stream<'_>, priority: Priority, models: impl IntoIterator<Item = (u32, f32)>) {
-        // Parsed, a set takes about twice its file, and a manager's tables as much again.
-        let bytes = u64::from(self.file.bytes);
-        let cost = Cost { kept_bytes: bytes * 4, passing_bytes: bytes + 4096, gpu_bytes: 0 };
-        let parsed = stream.want_file(&self.file, priority, cost, parse_set);
-        if replace(&mut self.parsed, parsed, &mut self.version) {
-            let counts = self.set().map_or([0; 3], |it| [it.meshes.len(), it.materials.len(), it.textures.len()]);
-            self.meshes = vec![Err(Absent::Loading); counts[0]];
-            self.materials = vec![Err(Absent::Loading); counts[1]];
-            self.textures = vec![Err(Absent::Loading); counts[2]];
-            self.demands = counts.map(|count| vec![Demand::default(); count]);
-        }
-        let Ok(parsed) = self.parsed.clone() else { return };
-        self.headroom = MOST_HEADROOM;
+        let Some(parsed) = self.want_set(stream, priority) else { return };
         let detail = stream.focus().detail;
         // A LOD is still drawn a little beyond its limit: sizes are rounded, and a fade takes some distance.
         let error_px = if detail.lod { detail.error_px / if detail.fade { 1.45 } else { 1.15 } } else { -1.0 };
@@ -157,22 +147,67 @@ impl StreamedSet {
         self.want_materials(stream, &parsed);
     }
 
+    /// As [`want`](Self::want), for the materials of parts of other meshes, each with its priority and its pixels to a unit.
+    pub(super) fn want_parts(
+        &mut self,
+        stream: &mut Stream<'_>,
+        priority: Priority,
+        parts: impl Iterator<Item = (Part, Priority, f32)>,
+    ) {
+        let Some(parsed) = self.want_set(stream, priority) else { return };
+        for (part, priority, px_per_m) in parts {
+            match (part.material as usize) < parsed.set.materials.len() {
+                true => self.demand_part(&parsed, &part, priority, px_per_m),
+                false => stream.blame(&self.file, "it lacks a material that a cluster has"),
+            }
+        }
+        self.want_textures(stream, &parsed.set, stream.focus().detail.lod);
+        self.want_materials(stream, &parsed);
+    }
+
+    /// One of its materials, if that has arrived.
+    pub(super) fn material(&self, index: u32) -> Option<MaterialId> {
+        Some(self.materials.get(index as usize)?.as_ref().ok()?.id)
+    }
+
+    fn want_set(&mut self, stream: &mut Stream<'_>, priority: Priority) -> Option<Arc<ParsedSet>> {
+        // Parsed, a set takes about twice its file, and a manager's tables as much again.
+        let bytes = u64::from(self.file.bytes);
+        let cost = Cost { kept_bytes: bytes * 4, passing_bytes: bytes + 4096, gpu_bytes: 0 };
+        let parsed = stream.want_file(&self.file, priority, cost, parse_set);
+        if replace(&mut self.parsed, parsed, &mut self.version) {
+            let counts = self.set().map_or([0; 3], |it| [it.meshes.len(), it.materials.len(), it.textures.len()]);
+            self.meshes = vec![Err(Absent::Loading); counts[0]];
+            self.materials = vec![Err(Absent::Loading); counts[1]];
+            self.textures = vec![Err(Absent::Loading); counts[2]];
+            self.demands = counts.map(|count| vec![Demand::default(); count]);
+        }
+        let parsed = self.parsed.clone().ok()?;
+        self.headroom = MOST_HEADROOM;
+        Some(parsed)
+    }
+
+    fn demand_part(&mut self, parsed: &ParsedSet, part: &Part, priority: Priority, px_per_m: f32) {
+        let [_, materials, textures] = &mut self.demands;
+        materials[part.material as usize].raise(priority.below(), 0.0);
+        let span_px = match &parsed.imposters[part.material as usize] {
+            Some(imposter) => imposter_span_px(imposter, px_per_m),
+            None if part.uv_per_m > 0.0 => px_per_m / part.uv_per_m,
+            None => 0.0,
+        };
+        for texture in parsed.set.materials[part.material as usize].textures() {
+            textures[texture as usize].raise(priority, span_px);
+        }
+    }
+
     fn demand(&mut self, parsed: &ParsedSet, model: &Model, base: Priority, px_per_m: f32, error_px: f32) {
-        let [meshes, materials, textures] = &mut self.demands;
         let mut priority = base;
         for lod in model.lods.iter().rev() {
-            meshes[lod.mesh as usize].raise(priority, 0.0);
-            for part in &lod.parts {
-                materials[part.material as usize].raise(priority.below(), 0.0);
-                let span_px = match &parsed.imposters[part.material as usize] {
-                    Some(imposter) => imposter_span_px(imposter, px_per_m),
-                    None if part.uv_per_m > 0.0 => px_per_m / part.uv_per_m,
-                    None => 0.0,
-                };
-                for texture in parsed.set.materials[part.material as usize].textures() {
-                    textures[texture as usize].raise(priority, span_px);
-                }
-            }
+            self.demands[0][lod.mesh as usize].raise(priority, 0.0);
+            // Clusters ask for their own textures, and take over from the second LOD where that is off by a pixel.
+            let is_dense = parsed.set.hierarchy.is_some();
+            let most_px_per_m = if is_dense { error_px.abs() * 2.0 / model.lods[1].error_m } else { f32::MAX };
+            lod.parts.iter().for_each(|part| self.demand_part(parsed, part, priority, px_per_m.min(most_px_per_m)));
             if lod.error_m * px_per_m <= error_px {
                 self.headroom = self.headroom.min(error_px / (lod.error_m * px_per_m));
                 break;

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use glam::{DVec2, DVec3};
 use timberline_format::landscape::Landscape;
 use timberline_format::{Cause, Error, FileRef, Index};
-use timberline_spatial::DAabb;
+use timberline_spatial::{Curve, DAabb};
 
 use crate::ground::{Heights, Plant, PlantSearch, Scatterer, TileCache};
 use crate::lock;
@@ -44,14 +44,16 @@ impl Ground {
         self.ask(|| Some(0.0), |heights| heights.at(position))
     }
 
-    /// The first point at which a ray meets the ground, from above or from below.
+    /// The first point at which a ray meets the ground, from above or from below. On the Earth the ground curves away from the
+    /// ray's origin.
     pub fn raycast(&mut self, origin: DVec3, direction: DVec3) -> Result<Option<GroundHit>, Error> {
         let Some(direction) = direction.try_normalize() else { return Ok(None) };
-        let on_plain = || Some((-origin.z / direction.z, DVec3::Z)).filter(|hit| (0.0..f64::MAX).contains(&hit.0));
-        let nearest = self.ask(on_plain, |heights| heights.raycast(origin, direction))?;
+        let curve = Curve::new(self.world.index().description.settings.planet_radius_m(), origin);
+        let on_plain = || Some((curve.meet_level(origin.z, direction)?, DVec3::Z));
+        let nearest = self.ask(on_plain, |heights| heights.raycast(origin, direction, &curve))?;
         Ok(nearest.map(|(distance_m, normal)| GroundHit {
             distance_m,
-            position: origin + direction * distance_m,
+            position: curve.unbend(origin + direction * distance_m),
             normal,
         }))
     }

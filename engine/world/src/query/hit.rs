@@ -57,6 +57,7 @@ impl<'a> Query<'a> {
         let mut nearest = cast.find_map(|found| sound(found, errors)).map(Hit::Placement);
         let end_m = |nearest: &Option<Hit>| nearest.as_ref().map_or(f64::INFINITY, Hit::distance_m);
 
+        let curve = cast.curve;
         let Some(ground) = &mut ground else { return nearest };
         let on_ground = meets_ground.then(|| sound(ground.raycast(origin, direction), errors)).flatten().flatten();
         if let Some(hit) = on_ground.filter(|hit| hit.distance_m < end_m(&nearest)) {
@@ -69,8 +70,9 @@ impl<'a> Query<'a> {
         let mut stretch_m = 0.0..FIRST_STRETCH_M;
         while stretch_m.start < end_m(&nearest) {
             let limit_m = stretch_m.end.min(end_m(&nearest));
-            let span =
-                |aabb: &DAabb| aabb.clip_ray(origin, direction).filter(|it| it.0 < limit_m && it.1 >= stretch_m.start);
+            let span = |aabb: &DAabb| {
+                curve.bend_box(aabb).clip_ray(origin, direction).filter(|it| it.0 < limit_m && it.1 >= stretch_m.start)
+            };
             let met = ground.plants(|aabb| span(aabb).is_some()).filter_map(|plant| sound(plant, errors));
             let met = met.filter(|plant| species.as_ref().is_none_or(|species| *species == plant.model));
             let mut plants: Vec<_> = met.filter_map(|plant| Some((span(&plant.bounds)?.0, plant))).collect();

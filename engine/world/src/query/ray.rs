@@ -5,9 +5,11 @@ use std::collections::BinaryHeap;
 use std::rc::Rc;
 
 use glam::{DAffine3, DVec3, Vec3};
-use timberline_format::{CellKey, CellRecord, Error, FileRef, ModelRef, ModelSet, read_mesh, read_texture};
+use timberline_format::{
+    CellKey, CellRecord, ClusterPage, Error, FileRef, Hierarchy, ModelRef, ModelSet, Part, read_mesh, read_texture,
+};
 use timberline_scene::{Material, Mesh, Texture};
-use timberline_spatial::DAabb;
+use timberline_spatial::{Aabb, Curve, DAabb};
 
 use super::conditions::Found;
 use super::cutout;
@@ -24,10 +26,13 @@ pub(super) struct Cast<'a> {
     reader: Reader<'a>,
     origin: DVec3,
     direction: DVec3,
+    /// About the origin.
+    pub curve: Curve,
     /// The bits of each step's least distance, which order as it does, and its index in `steps`.
     queue: BinaryHeap<Reverse<(u64, usize)>>,
     steps: Vec<Option<Step>>,
     meshes: Cache<Mesh>,
+    hierarchies: Cache<Hierarchy>,
     textures: Cache<Texture>,
 }
 
@@ -35,12 +40,14 @@ impl<'a> Cast<'a> {
     pub fn new(reader: Reader<'a>, origin: DVec3, direction: DVec3) -> Self {
         let top = reader.query.index.top;
         let mut cast = Self {
+            curve: Curve::new(reader.query.index.description.settings.planet_radius_m(), origin),
             reader,
             origin,
             direction: direction.normalize_or_zero(),
             queue: BinaryHeap::new(),
             steps: Vec::new(),
             meshes: Cache::default(),
+            hierarchies: Cache::default(),
             textures: Cache::default(),
         };
         if cast.direction != DVec3::ZERO && origin.is_finite() {
@@ -58,7 +65,7 @@ impl<'a> Cast<'a> {
     }
 
     fn push_if_met(&mut self, aabb: &DAabb, step: impl FnOnce() -> Step) {
-        if let Some((enter, _)) = aabb.clip_ray(self.origin, self.direction) {
+        if let Some((enter, _)) = self.curve.bend_box(aabb).clip_ray(self.origin, self.direction) {
             self.push(enter, step());
         }
     }
@@ -81,9 +88,12 @@ impl<'a> Cast<'a> {
     fn cell(&mut self, record: &CellRecord) -> Option<()> {
         let open = self.reader.cell(record)?;
         let (tree, origin, direction) = (open.cell.tree(), self.origin, self.direction);
+        let curve = self.curve;
         let in_world = |aabb| DAabb::from(aabb).translated(open.cell.origin());
         let mut search = tree.search();
-        while let Some(item) = search.next(&tree, |&aabb| in_world(aabb).clip_ray(origin, direction).is_some()) {
+        while let Some(item) =
+            search.next(&tree, |&aabb| curve.bend_box(&in_world(aabb)).clip_ray(origin, direction).is_some())
+        {
             self.push_if_met(&in_world(tree.item_bounds(item)), || Step::Placement(open.clone(), item));
         }
         Some(())
@@ -109,22 +119,71 @@ impl<'a> Cast<'a> {
         let file = named.set.meshes[lod.mesh as usize];
         let mesh =
             self.meshes.get(&file).or_else(|| Some(self.meshes.keep(&file, self.reader.read(&file, read_mesh)?)))?;
+        let Some(hierarchy) = &named.set.hierarchy else {
+            return self.parts((&model.set, &named.set), &mesh, &lod.parts, transform);
+        };
+        let is_blended = |part: &&Part| named.set.materials[part.material as usize].to_material().alpha.is_blended();
+        let blended: Vec<_> = lod.parts.iter().filter(is_blended).copied().collect();
+        let hits =
+            [self.parts((&model.set, &named.set), &mesh, &blended, transform), self.clusters(hierarchy, transform)];
+        hits.into_iter().flatten().reduce(f64::min)
+    }
 
+    /// The distance to the full mesh of a dense model. Only the pages along the ray are read, up to the first hit.
+    fn clusters(&mut self, file: &FileRef, transform: &DAffine3) -> Option<f64> {
+        let known = self.hierarchies.get(file);
+        let hierarchy =
+            known.or_else(|| Some(self.hierarchies.keep(file, self.reader.read(file, Hierarchy::read)?)))?;
+        let materials = self.reader.set(&hierarchy.materials)?;
+        let (curve, origin, direction) = (self.curve, self.origin, self.direction);
+        let enter_m = |aabb: Aabb| {
+            let reach = curve.bend_box(&DAabb::from(aabb).transformed(transform)).grown(1e-6);
+            Some(reach.clip_ray(origin, direction)?.0)
+        };
+        let groups = hierarchy.groups.iter().filter(|group| group.has_leaves);
+        let mut met: Vec<_> = groups.filter_map(|group| Some((enter_m(group.aabb())?, group))).collect();
+        met.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let mut nearest_m = f64::INFINITY;
+        for (start_m, group) in met {
+            if start_m > nearest_m {
+                break;
+            }
+            let ClusterPage { mesh, clusters } = self.reader.read(&group.page, |it| Hierarchy::read_page(group, it))?;
+            let leaves = clusters.iter().filter(|it| it.source.is_none() && enter_m(it.bounds).is_some());
+            let parts: Vec<_> = leaves.map(|cluster| cluster.part).collect();
+            let found_m = self.parts((&hierarchy.materials, &materials.set), &mesh, &parts, transform);
+            nearest_m = found_m.map_or(nearest_m, |found_m| found_m.min(nearest_m));
+        }
+        nearest_m.is_finite().then_some(nearest_m)
+    }
+
+    /// The distance to some parts of a mesh, whose materials are in `set`.
+    fn parts(
+        &mut self,
+        (file, set): (&FileRef, &ModelSet),
+        mesh: &Mesh,
+        parts: &[Part],
+        transform: &DAffine3,
+    ) -> Option<f64> {
         // Vertices go to the ray and not the other way, since a flattened placement has no inverse.
         let positions = mesh.positions();
         let start = transform.translation - self.origin;
-        let corner = |index: u32| transform.matrix3 * Vec3::from(positions[index as usize]).as_dvec3() + start;
+        let curve = self.curve.translated(-self.origin);
+        let corner =
+            |index: u32| curve.bend(transform.matrix3 * Vec3::from(positions[index as usize]).as_dvec3() + start);
         let mut nearest_m = f64::INFINITY;
-        for part in &lod.parts {
-            let Some(triangles) = mesh.triangles(part.triangles()) else {
-                self.reader.blame(&model.set, "a part reaches past the end of its mesh");
+        for part in parts {
+            let Some((triangles, material)) =
+                mesh.triangles(part.triangles()).zip(set.materials.get(part.material as usize))
+            else {
+                self.reader.blame(file, "a part reaches past the end of its mesh or its materials");
                 return None;
             };
-            let material = named.set.materials[part.material as usize].to_material();
+            let material = material.to_material();
             for triangle in triangles {
                 let hit = meet(self.direction, triangle.map(corner)).filter(|&(distance_m, _)| distance_m < nearest_m);
                 let Some((distance_m, weights)) = hit else { continue };
-                if self.is_there(&named.set, &material, &mesh, triangle, weights.as_vec3()) {
+                if self.is_there(set, &material, mesh, triangle, weights.as_vec3()) {
                     nearest_m = distance_m;
                 }
             }

@@ -35,6 +35,8 @@ pub struct Distances {
 pub struct Viewpoint {
     /// Within a few metres of the camera.
     pub eye: DVec3,
+    /// Where the camera is in this frame. A change in it alone does not make a stream stale.
+    pub exact_eye: DVec3,
     /// Where the camera will soon be.
     pub ahead: DVec3,
     /// Nothing is needed at a greater [distance](Self::distances). Infinite for a perspective with no far plane.
@@ -55,6 +57,7 @@ impl Viewpoint {
         let is_parallel = view.has_parallel_camera();
         Self {
             eye: view.eye,
+            exact_eye: view.eye,
             ahead: view.eye,
             range_m: if is_parallel { PARALLEL_RANGE_M } else { view.range_m },
             focal_px: if is_parallel { 1.0 / view.texel_m } else { view.focal_px },
@@ -85,7 +88,7 @@ impl Viewpoint {
     /// The same camera, standing still at another place.
     fn source_at(&self, position: DVec3) -> Self {
         let parallel = self.parallel.map(|frustum| frustum.translated(position - self.eye));
-        Self { eye: position, ahead: position, parallel, is_drawn: false, ..*self }
+        Self { eye: position, exact_eye: position, ahead: position, parallel, is_drawn: false, ..*self }
     }
 
     /// True if the two differ in nothing but where they are.
@@ -153,6 +156,15 @@ impl Focus {
         seen.map(|(viewpoint, distance_m)| viewpoint.px(1.0, distance_m)).fold(0.0, f32::max)
     }
 
+    /// As [`px_per_m`](Self::px_per_m), from where the cameras are in this very frame, for what is seen from close by.
+    pub fn exact_px_per_m(&self, aabb: &DAabb) -> f32 {
+        let of = |it: &Viewpoint| match it.parallel {
+            Some(_) if it.distances(aabb).needed_m > it.range_m => 0.0,
+            _ => it.px(1.0, (aabb.distance(it.exact_eye) as f32).max(1e-3)),
+        };
+        self.viewpoints.iter().map(of).fold(0.0, f32::max)
+    }
+
     pub(super) fn follow(
         &mut self,
         frame: &Frame<'_>,
@@ -212,6 +224,7 @@ impl Focus {
         if has_moved || has_changed {
             *known = latest;
         }
+        known.exact_eye = latest.eye;
         change.has_moved |= has_moved;
         change.has_changed |= has_changed;
     }

@@ -140,8 +140,18 @@ impl Fixture {
     pub fn add(&mut self, model: u32, transform: DAffine3) -> u64 {
         let row = self.placements.len() as u32 + 1;
         let guid = Guids::new("things").of_row(row.into());
-        self.placements
-            .push((0, Placement { guid, model, transform, origin: Origin { source: 0, row }, tag: None, layer: 0 }));
+        self.placements.push((
+            0,
+            Placement {
+                box_colors: None,
+                guid,
+                model,
+                transform,
+                origin: Origin { source: 0, row },
+                tag: None,
+                layer: 0,
+            },
+        ));
         guid
     }
 

@@ -18,7 +18,7 @@ use crate::stage::{Stage, StageArgs};
 #[derive(Args)]
 #[command(group(ArgGroup::new("thing").required(true).args(["guid", "id"])))]
 pub struct Explain {
-    /// A compiled world, or a source to compile first
+    /// A compiled world, its http(s) address, or a source to compile first
     world: PathBuf,
     /// The placement or the procedural plant with this GUID
     #[arg(long, value_name = "HEX", value_parser = guid)]

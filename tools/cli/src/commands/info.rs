@@ -7,7 +7,7 @@ use clap::Args;
 use indicatif::{DecimalBytes, HumanCount};
 use serde_json::{Value, json};
 use timberline_format::landscape::Landscape;
-use timberline_format::{CellRecord, CheckedFile, Index, ModelCost, Survey};
+use timberline_format::{CellRecord, Index, ModelCost};
 
 use crate::cache::SourceArgs;
 use crate::output::{Result, bounds_json, escaped, fail_on, print};
@@ -17,7 +17,7 @@ const LISTED: usize = 5;
 
 #[derive(Args)]
 pub struct Info {
-    /// A compiled world, or a source to compile first
+    /// A compiled world, its http(s) address, or a source to compile first
     world: PathBuf,
     /// Print the result as one JSON object
     #[arg(long)]
@@ -38,12 +38,12 @@ struct Facts<'a> {
 
 impl Info {
     pub fn run(self) -> Result {
-        let folder = self.sources.compiled(&self.world)?;
-        let index_file = Index::open_file(&folder)?;
+        let files = self.sources.files(&self.world)?;
+        let index_file = files.open_index()?;
         let index = Index::read(&index_file)?;
-        let survey = Survey::new(&folder, &index);
+        let survey = files.survey(&index);
         fail_on(&survey.errors, "so the world cannot be described")?;
-        let read = |file| Landscape::read(&CheckedFile::open(&folder, &file)?);
+        let read = |file| Landscape::read(&files.open(&file)?);
         let mut facts = Facts {
             index: &index,
             format_version: index_file.version(),

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::{ArgGroup, Args};
 use serde::Serialize;
 use timberline::glam::{DVec2, DVec3};
-use timberline::{Containment, DAabb, FileError, Found, Ground, Hit, Options, Plant, Query, World};
+use timberline::{Containment, Curve, DAabb, FileError, Found, Ground, Hit, Options, Plant, Query, World};
 use timberline_format::Index;
 
 use super::attributes::{Condition, Lookup, rows_where};
@@ -21,7 +21,7 @@ const PLANT_LAYER: &str = "procedural";
 #[command(group(ArgGroup::new("anything").required(true).multiple(true)
     .args(["all", "aabb", "sphere", "frustum", "ray", "id", "guid", "height", "model", "layer", "tag", "conditions"])))]
 pub struct Search {
-    /// A compiled world, or a source to compile first
+    /// A compiled world, its http(s) address, or a source to compile first
     world: PathBuf,
     /// Every placement
     #[arg(long)]
@@ -183,7 +183,7 @@ impl Search {
         let mut options = Options::default();
         // A query reads its files on this thread.
         options.workers = 0;
-        let world = World::open_with(self.sources.compiled(&self.world)?, options)?;
+        let world = self.sources.open(&self.world, options)?;
         self.layers.apply(&world)?;
         if let Some(place) = self.height {
             return print(serde_json::json!({ "height": Ground::open(&world)?.height(DVec2::from(place))? }));
@@ -228,7 +228,10 @@ impl Search {
         } else if let Some((center, radius_m)) = self.sphere {
             (Box::new(query.in_sphere(center, radius_m)), Box::new(move |it| it.distance(center) <= radius_m))
         } else if self.frustum {
-            let frustum = self.camera.camera(world)?.frustum(self.camera.aspect());
+            let camera = self.camera.camera(world)?;
+            let radius_m =
+                world.index().description.settings.planet_radius_m().filter(|_| camera.ortho_height_m.is_none());
+            let frustum = camera.frustum(self.camera.aspect()).with_curve(Curve::new(radius_m, camera.eye));
             (Box::new(query.in_frustum(frustum)), Box::new(move |it| frustum.classify(it) != Containment::Outside))
         } else if let Some(name) = &self.id {
             let (source, id) = split_id(name, &index.description.sources)?;

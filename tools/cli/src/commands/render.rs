@@ -36,7 +36,7 @@ enum Buffer {
 
 #[derive(Args)]
 pub struct Render {
-    /// A compiled world, or a source to compile first
+    /// A compiled world, its http(s) address, or a source to compile first
     world: PathBuf,
     /// The file to write: .png, .jpg, .tif, .exr or .npy. With --path, a run of # in its name stands for the frame's number, which else ends the name
     #[arg(short, long, value_name = "FILE")]

@@ -1,19 +1,22 @@
 //! `verify`.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use clap::Args;
 use indicatif::{DecimalBytes, HumanCount};
 use serde_json::json;
-use timberline_format::{Index, Survey};
+use timberline::Options;
+use timberline::stream::Files;
+use timberline_format::Index;
 
-use crate::cache::SourceArgs;
+use crate::cache::{SourceArgs, server};
 use crate::output::{Result, fail_on, print};
 use crate::progress::Progress;
 
 #[derive(Args)]
 pub struct Verify {
-    /// A compiled world, or a source to compile first
+    /// A compiled world, its http(s) address, or a source to compile first
     world: PathBuf,
     /// Print the result as one JSON object
     #[arg(long)]
@@ -26,10 +29,15 @@ impl Verify {
     pub fn run(self) -> Result {
         // A folder may hold both a source and a world. Compiling the source would hide damage to the world.
         let is_compiled = Index::path(&self.world).exists();
-        let folder = if is_compiled { self.world.clone() } else { self.sources.compiled(&self.world)? };
-        let (files, bytes, errors) = match Index::open(&folder) {
+        // It is the server's copies that are to be checked, so none are taken from the cache.
+        let files = match server(&self.world, None)? {
+            Some(disk) => Files::new(&disk.folder(), Arc::new(disk)),
+            None if is_compiled => Files::new(&self.world, Options::default().disk),
+            None => self.sources.files(&self.world)?,
+        };
+        let (files, bytes, errors) = match files.open_index().and_then(|file| Index::read(&file)) {
             Ok(index) => {
-                let mut survey = Survey::new(&folder, &index);
+                let mut survey = files.survey(&index);
                 let progress = Progress::new();
                 let total = survey.bytes();
                 let mut done = 0;

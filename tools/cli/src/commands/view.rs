@@ -16,7 +16,7 @@ use crate::{cache, picture};
 
 #[derive(Args)]
 pub struct View {
-    /// A compiled world, or a source to compile first. The window follows changes to either.
+    /// A compiled world, its http(s) address, or a source to compile first. The window follows changes to any.
     world: PathBuf,
     #[command(flatten)]
     pub stage: StageArgs,
@@ -42,6 +42,8 @@ pub fn host(path: &Path, size_px: [u32; 2]) -> (Sender<Compiled>, Host) {
         edits_file: None,
         bookmarks_file: if path.is_dir() {
             path.join("world.bookmarks.toml")
+        } else if path.to_str().is_some_and(timberline::http::is_address) {
+            "world.bookmarks.toml".into()
         } else {
             path.with_extension("bookmarks.toml")
         },

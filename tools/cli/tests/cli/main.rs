@@ -2,6 +2,7 @@
 
 mod bench;
 mod culling;
+mod curve;
 mod demo;
 mod doctor;
 mod errors;
@@ -10,6 +11,7 @@ mod far_cells;
 mod far_forests;
 mod farm;
 mod forests;
+mod http;
 mod imposters;
 mod landscape_streaming;
 mod manual;
@@ -19,10 +21,12 @@ mod pictures;
 mod query;
 mod render;
 mod roads;
+mod scans;
 mod shadows;
 mod sources;
 mod support;
 mod terrain;
 mod terrain_pages;
+mod towns;
 #[cfg(target_os = "linux")]
 mod view;

@@ -28,13 +28,17 @@ pub(super) fn assemble(document: &Document, shape: ModelShape) -> Result<(Vec<Ve
                 if triangles > limits::TRIANGLES {
                     bail!("the model has more than the limit of {} triangles", limits::TRIANGLES);
                 }
-                let mut all = Surface { geometry: Default::default(), material };
-                for transform in &node.transforms {
-                    let mut copy = geometry.clone();
+                // The last copy is the geometry itself, so a scan is in memory once.
+                let copies = std::iter::repeat_n(geometry, node.transforms.len()).zip(&node.transforms);
+                let placed = copies.map(|(mut copy, transform)| {
                     copy.transform(&(to_world * *transform));
-                    all.geometry.append(&copy);
-                }
-                surfaces.push(all);
+                    copy
+                });
+                let joined = placed.reduce(|mut all, copy| {
+                    all.append(&copy);
+                    all
+                });
+                surfaces.push(Surface { geometry: joined.unwrap_or_default(), material });
             }
         }
     }

@@ -9,8 +9,9 @@ use super::level::Level;
 use super::lod;
 use super::pieces::PositionKey;
 use super::texture::{BakedTexture, bake_surfaces};
-use crate::Result;
+use crate::error::bail;
 use crate::output::Store;
+use crate::{Result, limits};
 
 const LEAF_TRANSLUCENCY: f32 = 0.4;
 
@@ -22,6 +23,15 @@ pub(super) fn levels(
     tree: bool,
     shared: &FxHashSet<PositionKey>,
 ) -> Result<Vec<Level>> {
+    if sources
+        .iter()
+        .any(|level| level.iter().map(|it| it.geometry.triangles()).sum::<usize>() > limits::PLAIN_TRIANGLES)
+    {
+        bail!(
+            "a plant, or a model with a rig or its own levels, has more than the limit of {} triangles",
+            limits::PLAIN_TRIANGLES
+        );
+    }
     let mut baked =
         sources.iter().map(|surfaces| bake_surfaces(store, surfaces.clone())).collect::<Result<Vec<_>>>()?;
     if tree {

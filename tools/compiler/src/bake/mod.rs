@@ -1,7 +1,9 @@
 //! From imported geometry and images to the files that the engine draws.
 
+mod albedo;
 mod assemble;
 mod cards;
+mod clusters;
 mod constraints;
 mod coverage;
 mod cutout;
@@ -21,9 +23,11 @@ mod simplify;
 mod sky;
 mod texture;
 
+pub(crate) use self::albedo::{Albedo, plain_finish};
 pub(crate) use self::mips::Usage;
 pub(crate) use self::model::{BakedModel, bake_model};
 pub(crate) use self::pack::{Shape, pack};
 pub(crate) use self::scene::bake_scene;
+pub(crate) use self::simplify::{adapter, positions_of};
 pub(crate) use self::sky::bake_sky;
 pub(crate) use self::texture::{bake_picture, bake_pixels};

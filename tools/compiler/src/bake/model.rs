@@ -10,6 +10,7 @@ use timberline_landscape::canopy::CrownViews;
 use timberline_scene::Light;
 
 use super::assemble::assemble;
+use super::clusters::{self, Neighbours};
 use super::levels::{levels, with_leaves_marked};
 use super::pack::{Packed, Shape, pack};
 use super::{imposter, rig};
@@ -37,22 +38,36 @@ struct Cached {
     warnings: Vec<String>,
 }
 
-pub(crate) fn bake_model(store: &Store, inputs: &Inputs, config: &ModelConfig, with_crown: bool) -> Result<BakedModel> {
+/// `is_plant` says that a forest or ground cover has the model, and `with_crown` that a forest does.
+pub(crate) fn bake_model(
+    store: &Store,
+    inputs: &Inputs,
+    config: &ModelConfig,
+    is_plant: bool,
+    with_crown: bool,
+) -> Result<BakedModel> {
     let document = Document::open(&config.file, inputs)?;
     let assembled = || assemble(&document, config.shape).map_err(|error| error.in_file(&config.file));
-    let cached = store.cached(Recipe::new("model", (&config.name, config.shape, document.hash())), |store| {
-        let (sources, from_file) = assembled()?;
-        let mut levels = levels(store, &sources, config.shape.tree, &Default::default())?;
-        if config.shape.tree {
-            imposter::append(store, &with_leaves_marked(store, &sources[0])?, &mut levels)?;
-        }
-        let packed = pack(store, &[Shape { name: config.name.clone(), levels }])?[0];
-        let rig = match document.is_animated() && !config.shape.tree {
-            true => rig::bake_rig(store, &document, &config.name, &from_file)?,
-            false => None,
-        };
-        Ok(Cached { packed, rig, from_file: from_file.to_cols_array(), warnings: document.warnings() })
-    })?;
+    let cached =
+        store.cached(Recipe::new("model", (&config.name, config.shape, is_plant, document.hash())), |store| {
+            let (mut sources, from_file) = assembled()?;
+            let (name, shared) = (config.name.clone(), &Default::default());
+            let shape = if sources.len() == 1 && !(is_plant || config.shape.tree || document.is_animated()) {
+                clusters::shape(store, name, sources.remove(0), Neighbours { shared, at_sides: true })
+            } else {
+                levels(store, &sources, config.shape.tree, shared).map(|levels| Shape { name, levels, dense: None })
+            };
+            let mut shape = shape.map_err(|error| error.in_file(&config.file))?;
+            if config.shape.tree {
+                imposter::append(store, &with_leaves_marked(store, &sources[0])?, &mut shape.levels)?;
+            }
+            let packed = pack(store, &[shape])?[0];
+            let rig = match document.is_animated() && !config.shape.tree {
+                true => rig::bake_rig(store, &document, &config.name, &from_file)?,
+                false => None,
+            };
+            Ok(Cached { packed, rig, from_file: from_file.to_cols_array(), warnings: document.warnings() })
+        })?;
     let crown = with_crown.then(|| {
         store.cached(Recipe::new("crown views", (config.shape, document.hash())), |store| {
             let source = assembled()?.0.swap_remove(0);

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use glam::{Vec2, Vec4};
 use serde::{Deserialize, Serialize};
-use timberline_format::{Lod, MaterialRecord, Model, ModelRef, ModelSet, PaletteModel, Part, encode_mesh};
+use timberline_format::{FileRef, Lod, MaterialRecord, Model, ModelRef, ModelSet, PaletteModel, Part, encode_mesh};
 use timberline_import::model::{Geometry, Surface, bounds};
 use timberline_scene::{Material, Mesh};
 use timberline_spatial::Aabb;
@@ -20,6 +20,14 @@ pub(crate) struct Shape {
     pub name: String,
     /// Its levels of detail. The first is never empty.
     pub levels: Vec<Level>,
+    pub dense: Option<Dense>,
+}
+
+/// What a model has that is finer than its first level.
+pub(crate) struct Dense {
+    pub hierarchy: FileRef,
+    /// Around the full mesh.
+    pub bounds: Aabb,
 }
 
 /// What cells need to know of a stored model.
@@ -39,7 +47,11 @@ impl From<Packed> for PaletteModel {
 impl Shape {
     /// An untextured model, with its levels of detail.
     pub fn plain(name: String, geometry: Geometry, material: Material<BakedTexture>) -> Self {
-        Self { name, levels: lod::generated(vec![Surface { geometry, material }], false, &Default::default()) }
+        Self {
+            name,
+            levels: lod::generated(vec![Surface { geometry, material }], false, &Default::default()),
+            dense: None,
+        }
     }
 
     /// A mesh's UVs are quantised over those of all its models, or else are floats for them all. So models are packed
@@ -95,7 +107,7 @@ struct MeshBuilder {
     first_indices: HashMap<u128, u32>,
 }
 
-fn index_in<T: PartialEq>(list: &mut Vec<T>, item: T) -> u32 {
+pub(super) fn index_in<T: PartialEq>(list: &mut Vec<T>, item: T) -> u32 {
     list.iter().position(|other| *other == item).unwrap_or_else(|| {
         list.push(item);
         list.len() - 1
@@ -103,16 +115,19 @@ fn index_in<T: PartialEq>(list: &mut Vec<T>, item: T) -> u32 {
 }
 
 impl SetBuilder {
-    /// True if its meshes would still have 16-bit indices, which also keeps the pieces that it streams in small.
+    /// True if its meshes would still have 16-bit indices, which also keeps the pieces that it streams in small. A
+    /// dense model has a set to itself.
     fn has_room_for(&self, shape: &Shape) -> bool {
-        shape.levels.iter().zip(&self.meshes).all(|(level, mesh)| {
-            let more: usize = level.surfaces.iter().map(|surface| surface.geometry.vertices.len()).sum();
-            mesh.geometry.vertices.len() + more <= Mesh::MAX_SHORT_VERTICES
-        })
+        self.set.hierarchy.is_none()
+            && shape.dense.is_none()
+            && shape.levels.iter().zip(&self.meshes).all(|(level, mesh)| {
+                let more: usize = level.surfaces.iter().map(|surface| surface.geometry.vertices.len()).sum();
+                mesh.geometry.vertices.len() + more <= Mesh::MAX_SHORT_VERTICES
+            })
     }
 
     fn add(&mut self, shape: &Shape) {
-        let full = bounds(&shape.levels[0].surfaces);
+        let full = shape.dense.as_ref().map_or_else(|| bounds(&shape.levels[0].surfaces), |dense| dense.bounds);
         let mut lods = Vec::new();
         let mut margin_m = 0.0_f32;
         for (mesh, level) in shape.levels.iter().enumerate() {
@@ -130,6 +145,10 @@ impl SetBuilder {
                 margin_m =
                     margin_m.max(outside_m + surface.material.sway.map_or(0.0, |sway| sway.lean_m + sway.flutter_m));
             }
+        }
+        if let Some(dense) = &shape.dense {
+            self.set.hierarchy = Some(dense.hierarchy);
+            lods.insert(0, Lod { error_m: 0.0, ..lods[0].clone() });
         }
         self.set.models.push(Model {
             name: shape.name.clone(),
@@ -171,7 +190,7 @@ impl SetBuilder {
 }
 
 /// Zeroes the tangents and UVs that a material's maps do not need, so that a mesh can leave their streams out.
-fn clear_unread_attributes(geometry: &mut Geometry, material: &Material<BakedTexture>) {
+pub(super) fn clear_unread_attributes(geometry: &mut Geometry, material: &Material<BakedTexture>) {
     let reads_second_set = material.maps().into_iter().flatten().any(|map| map.uv_set == 1);
     for vertex in &mut geometry.vertices {
         if material.normal_map.is_none() {
@@ -186,7 +205,7 @@ fn clear_unread_attributes(geometry: &mut Geometry, material: &Material<BakedTex
 /// The UV units per metre of the map that is stretched most.
 /// It is never 0 for a textured surface, even one whose UVs all pick single texels
 /// of a palette.
-fn uv_per_m(geometry: &Geometry, material: &Material<BakedTexture>) -> f32 {
+pub(super) fn uv_per_m(geometry: &Geometry, material: &Material<BakedTexture>) -> f32 {
     let density = |map: &timberline_scene::Map<BakedTexture>| {
         let uv_area = geometry.corners().map(|corners| {
             let [a, b, c]: [Vec2; 3] = corners.map(|corner| corner.uv[map.uv_set as usize]);

@@ -17,8 +17,11 @@ pub(super) fn bake_rig(store: &Store, document: &Document, name: &str, to_model:
         Ok(rigged) => rigged,
         Err(error) => return Ok(refuse(document, &error)),
     };
-    let shape =
-        Shape { name: format!("{name} (rigged)"), levels: levels(store, &[surfaces], false, &Default::default())? };
+    let shape = Shape {
+        name: format!("{name} (rigged)"),
+        levels: levels(store, &[surfaces], false, &Default::default())?,
+        dense: None,
+    };
     let (packed, tags) = pack_tagged(store, &shape)?;
     let of_mesh = |tags: &Vec<f32>| tags.iter().map(|&tag| bytemuck::cast(influences[tag as usize])).collect();
     let model = PaletteModel::from(packed).model;

@@ -8,6 +8,7 @@ use timberline_format::PaletteModel;
 use timberline_import::Up;
 use timberline_import::model::{Document, MeshNode, Surface};
 
+use super::clusters::{self, Neighbours};
 use super::levels::levels;
 use super::pack::{Packed, Shape, pack};
 use super::seams::{Borders, SharedVertices, shared_vertices};
@@ -58,9 +59,14 @@ pub(crate) fn bake_scene(store: &Store, document: &Document, up: Up) -> Result<B
             instances.chunks(BATCH_MESHES).zip(shared.chunks(BATCH_MESHES)).zip(decoded.chunks_mut(BATCH_MESHES))
         {
             let shapes = (batch, shared, decoded).into_par_iter().map(|(nodes, shared, decoded)| {
-                let sources = decoded.take().map_or_else(|| decode(document, nodes[0], up), Ok)?;
-                let levels = (!sources[0].is_empty()).then(|| levels(store, &sources, false, shared)).transpose()?;
-                Ok(levels.map(|levels| Shape { name: nodes[0].mesh_name.clone(), levels }))
+                let mut sources = decoded.take().map_or_else(|| decode(document, nodes[0], up), Ok)?;
+                let name = nodes[0].mesh_name.clone();
+                let shape = match sources.len() {
+                    _ if sources[0].is_empty() => return Ok(None),
+                    1 => clusters::shape(store, name, sources.remove(0), Neighbours { shared, at_sides: false }),
+                    _ => levels(store, &sources, false, shared).map(|levels| Shape { name, levels, dense: None }),
+                };
+                shape.map(Some).map_err(|error| error.in_file(document.path()))
             });
             for shape in shapes.collect::<Vec<Result<_>>>() {
                 let shape = shape?;
@@ -89,6 +95,9 @@ fn find_seams(
     instances: &[Vec<&MeshNode>],
     up: Up,
 ) -> Result<(Vec<SharedVertices>, Vec<Option<Sources>>)> {
+    if matches!(instances, [only] if matches!(only[..], [node] if node.transforms.len() == 1)) {
+        return Ok((vec![SharedVertices::default()], Vec::new()));
+    }
     let mut borders = Vec::new();
     let mut decoded = Vec::new();
     let mut triangles = 0;

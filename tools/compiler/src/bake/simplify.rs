@@ -3,12 +3,20 @@
 use glam::Vec3;
 use meshopt::{SimplifyOptions, SimplifyVertex, VertexDataAdapter};
 use rustc_hash::FxHashMap;
-use timberline_import::model::Surface;
+use timberline_import::model::{Geometry, Surface};
 use timberline_scene::Vertex;
 
 use super::constraints::Constraints;
 use super::pieces::key;
 use super::texture::BakedTexture;
+
+pub(crate) fn adapter(positions: &[[f32; 3]]) -> VertexDataAdapter<'_> {
+    VertexDataAdapter::new(bytemuck::cast_slice(positions), 12, 0).expect("whole positions")
+}
+
+pub(crate) fn positions_of(geometry: &Geometry) -> Vec<[f32; 3]> {
+    geometry.vertices.iter().map(|vertex| vertex.position.into()).collect()
+}
 
 pub(super) fn is_textured(surface: &Surface<BakedTexture>) -> bool {
     surface.material.maps().iter().any(|map| map.is_some())
@@ -39,7 +47,7 @@ impl Simplifier {
             (constraints.locked_until_m(vertex.position), first.distance(vertex.uv[0]) > 0.02)
         };
         Self {
-            positions: vertices.iter().map(|vertex| vertex.position.into()).collect(),
+            positions: positions_of(&surface.geometry),
             attributes: vertices.iter().map(attributes).collect(),
             flags: vertices.iter().map(flags).collect(),
             is_textured: is_textured(surface),
@@ -74,7 +82,7 @@ impl Simplifier {
         let mut error_m = 0.0;
         let indices = meshopt::simplify_with_attributes_and_locks(
             indices,
-            &VertexDataAdapter::new(bytemuck::cast_slice(&self.positions), 12, 0).expect("whole positions"),
+            &adapter(&self.positions),
             self.attributes.as_flattened().as_flattened(),
             weights.as_flattened(),
             size_of_val(&weights),

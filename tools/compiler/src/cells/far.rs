@@ -7,13 +7,15 @@ use std::collections::BTreeMap;
 
 use glam::{DAffine3, DVec3};
 use rayon::prelude::*;
-use timberline_format::{Cell, CellKey, CellRecord, CellSource, PaletteModel, Placement};
+use rustc_hash::FxHashSet;
+use timberline_format::{Cell, CellKey, CellRecord, CellSource, Description, ModelRef, PaletteModel, Placement};
 use timberline_scene::Light;
 
+use super::stand_ins::{self, StandIns};
 use super::store_cell;
 use super::thin::{Candidate, thin};
 use crate::Result;
-use crate::output::Store;
+use crate::output::{Recipe, Store};
 use crate::progress::Reporter;
 use crate::random::mix;
 
@@ -32,7 +34,7 @@ const LEAST_ERROR_SHARE: f64 = 1.0 / 512.0;
 pub(crate) fn add_far_cells(
     store: &Store,
     records: &mut Vec<CellRecord>,
-    cell_size_m: f64,
+    description: &Description,
     reporter: Reporter,
 ) -> Result<()> {
     records.sort_unstable_by_key(|record| (record.key, record.file, record.side));
@@ -41,6 +43,7 @@ pub(crate) fn add_far_cells(
         let sum = |count: fn(&CellRecord) -> u32| cells.iter().map(|cell| count(cell) as usize).sum::<usize>();
         sum(|cell| cell.placements) > MOST_PLACEMENTS || sum(|cell| cell.lights) > MOST_LIGHTS
     };
+    let named = description.models.iter().map(|&(_, model)| model).collect();
     let mut far = Vec::new();
     for layer in records.chunk_by(|a, b| a.key.layer == b.key.layer) {
         let mut squares: Vec<_> =
@@ -54,9 +57,8 @@ pub(crate) fn add_far_cells(
                 if children.len() == 1 && !is_too_full(&children) {
                     return Ok((key, children));
                 }
-                let least_error_m = (cell_size_m * f64::from(key.level).exp2() * LEAST_ERROR_SHARE) as f32;
-                let summary = summarize(store, &children)?;
-                Ok((key, store_cell(store, &summary.source(key, least_error_m))?))
+                let least_error_m = (description.cell_size_m * f64::from(key.level).exp2() * LEAST_ERROR_SHARE) as f32;
+                Ok((key, FarCell { key, least_error_m, named: &named }.build(store, &children)?))
             };
             squares = parents.into_par_iter().map(build).collect::<Result<_>>()?;
             far.extend(squares.iter().flat_map(|(key, cells)| cells.iter().filter(move |cell| cell.key == *key)));
@@ -75,31 +77,94 @@ struct Summary {
     error_m: f32,
 }
 
-fn summarize(store: &Store, children: &[CellRecord]) -> Result<Summary> {
-    let read = |child: &CellRecord| Ok((Cell::read(&store.read(&child.file)?)?, child.error_m));
-    let total: usize = children.iter().map(|child| child.placements as usize).sum();
-    if total <= BATCH_PLACEMENTS || children.len() <= 4 {
-        return Ok(Summary::of(&children.iter().map(read).collect::<Result<Vec<_>>>()?));
-    }
-    let mut quarters = Vec::new();
-    for quarter in children.chunks(children.len().div_ceil(4)) {
-        for part in summarize(store, quarter)?.source(quarter[0].key.parent(), 0.0).encode() {
-            quarters.push((Cell::read(&part.cell.checked())?, part.record.error_m));
+/// Cells, each with its error.
+type Children = Vec<(Cell, f32)>;
+
+fn unpacked(source: &CellSource) -> Result<Children> {
+    source.encode().into_iter().map(|part| Ok((Cell::read(&part.cell.checked())?, part.record.error_m))).collect()
+}
+
+/// One far cell that is to be built.
+struct FarCell<'a> {
+    key: CellKey,
+    least_error_m: f32,
+    /// The models that many placements may share.
+    named: &'a FxHashSet<ModelRef>,
+}
+
+impl FarCell<'_> {
+    fn build(&self, store: &Store, records: &[CellRecord]) -> Result<Vec<CellRecord>> {
+        let children = self.read(store, records)?;
+        let unique = self.unique(&children);
+        let has_unique = !unique.is_empty();
+        let recipe = has_unique.then(|| Recipe::new("far cell", (self.key, self.least_error_m, records, &unique)));
+        let build = |store: &Store| {
+            store_cell(store, &self.summarize(store, children, &unique)?.source(self.key, self.least_error_m))
+        };
+        match recipe {
+            Some(recipe) => store.cached(recipe, build),
+            None => build(store),
         }
     }
-    Ok(Summary::of(&quarters))
+
+    fn unique(&self, children: &Children) -> Vec<Vec<u32>> {
+        stand_ins::candidates(&children.iter().map(|(cell, _)| cell).collect::<Vec<_>>(), self.named)
+    }
+
+    /// The cells or, if they are too many to hold at once, a summary of each quarter of them.
+    fn read(&self, store: &Store, records: &[CellRecord]) -> Result<Children> {
+        let total: usize = records.iter().map(|child| child.placements as usize).sum();
+        if total <= BATCH_PLACEMENTS || records.len() <= 4 {
+            return records.iter().map(|child| Ok((Cell::read(&store.read(&child.file)?)?, child.error_m))).collect();
+        }
+        let mut quarters = Vec::new();
+        for quarter in records.chunks(records.len().div_ceil(4)) {
+            let children = self.read(store, quarter)?;
+            let unique = self.unique(&children);
+            quarters.extend(unpacked(&self.summarize(store, children, &unique)?.source(quarter[0].key.parent(), 0.0))?);
+        }
+        Ok(quarters)
+    }
+
+    fn summarize(&self, store: &Store, mut children: Children, unique: &[Vec<u32>]) -> Result<Summary> {
+        if unique.is_empty() {
+            return Ok(Summary::of(&children, &FxHashSet::default(), MOST_PLACEMENTS));
+        }
+        let cells: Vec<_> = children.iter().map(|(cell, _)| cell).collect();
+        let StandIns { models, boxes, merged, replaced } = StandIns::new(store, &cells, unique, self.least_error_m)?;
+        // New boxes cost little beside the models that they replace, so those that show are all kept at this level.
+        let shows = |it: &&Placement| (it.transform.matrix3 * DVec3::ONE).length() > self.least_error_m.into();
+        let most = MOST_PLACEMENTS + boxes.iter().filter(shows).count();
+        if !boxes.is_empty() {
+            children.extend(unpacked(&CellSource {
+                key: self.key,
+                placements: &boxes,
+                models: &models,
+                ..CellSource::default()
+            })?);
+        }
+        let mut summary = Summary::of(&children, &replaced, most);
+        for placement in merged {
+            summary.placements.push(Placement { model: summary.models.len() as u32, ..placement });
+            summary.models.push(models[placement.model as usize]);
+        }
+        Ok(summary)
+    }
 }
 
 impl Summary {
-    /// Thins the contents of some cells, each given with its error.
-    fn of(cells: &[(Cell, f32)]) -> Self {
+    /// Thins the contents of some cells to `most` placements, without those that are `replaced`.
+    fn of(cells: &Children, replaced: &FxHashSet<(usize, u32)>, most: usize) -> Self {
         let mut candidates = Vec::with_capacity(cells.iter().map(|(cell, _)| cell.len() as usize).sum());
-        let mut firsts = Vec::new();
-        for (cell, _) in cells {
-            firsts.push(candidates.len());
+        let mut owners = Vec::with_capacity(candidates.capacity());
+        for (owner, (cell, _)) in cells.iter().enumerate() {
             let edges: Vec<_> = cell.palette().map(|model| model.bounds.size()).collect();
             let offset = (cell.origin() - cells[0].0.origin()).as_vec3();
             for (index, (record, kind)) in (0..).zip(cell.instances().records().iter().zip(cell.kinds())) {
+                if replaced.contains(&(owner, index)) {
+                    continue;
+                }
+                owners.push((owner, index));
                 let scale = if record.is_compact() {
                     glam::Vec3::splat(record.scale.abs())
                 } else {
@@ -113,14 +178,13 @@ impl Summary {
             }
         }
         let blur_m = cells.iter().map(|&(_, error_m)| error_m).fold(0.0, f32::max);
-        let thinned = thin(&candidates, MOST_PLACEMENTS, blur_m);
+        let thinned = thin(&candidates, most, blur_m);
         let mut summary = Self { error_m: thinned.error_m.max(blur_m), ..Self::default() };
 
         let mut numbers = rustc_hash::FxHashMap::default();
         for (candidate, factor) in thinned.kept {
-            let owner = firsts.partition_point(|&first| first <= candidate) - 1;
+            let (owner, index) = owners[candidate];
             let cell = &cells[owner].0;
-            let index = (candidate - firsts[owner]) as u32;
             let model = cell.model(index);
             let mut transform = cell.transform(index);
             if factor != 1.0 {
@@ -143,6 +207,7 @@ impl Summary {
                 origin: Default::default(),
                 tag: None,
                 layer: cell.layer(index).unwrap_or(0) as u16,
+                box_colors: cell.instances().records()[index as usize].box_colors(),
             });
         }
 

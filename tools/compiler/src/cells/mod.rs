@@ -8,6 +8,7 @@ mod layers;
 mod partition;
 mod row;
 mod sieve;
+mod stand_ins;
 mod store;
 mod thin;
 mod write;

@@ -46,6 +46,7 @@ pub(crate) fn write_cells(
                 origin: row.origin(),
                 tag: tags.get(usize::from(row.tag)).copied(),
                 layer: layer_of(row) as u16,
+                box_colors: None,
             };
             if row.model == Row::FOOTPRINT {
                 buildings.push((guid, placements.len(), row));

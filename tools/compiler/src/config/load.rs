@@ -270,7 +270,7 @@ impl Loader<'_> {
 
     fn refuse_useless_keys(&self, given: &schema::Source, kind: SourceKind, are_footprints: bool) -> Result<()> {
         let (noun, useless): (_, &[&str]) = match kind {
-            SourceKind::Scene(ModelFormat::CityJson) => {
+            SourceKind::Scene(ModelFormat::CityJson | ModelFormat::Tileset) => {
                 ("a scene", &["columns", "factors", "defaults", "decimal", "models", "delimiter"])
             }
             SourceKind::Scene(_) => {

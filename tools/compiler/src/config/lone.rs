@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use timberline_import::features::{FeatureOptions, Features, Format};
+use timberline_import::features::{FeatureOptions, Features, Format, StoredColumns};
 use timberline_import::model::{ModelFormat, refuse_other_formats};
 use timberline_import::raster::is_heightmap;
 use timberline_import::{Inputs, extension};
@@ -15,7 +15,7 @@ pub(super) fn source_kind(path: &Path) -> Result<SourceKind> {
     refuse_other_formats(path)?;
     let known = ModelFormat::of(path).map(SourceKind::Scene).or(Format::of(path).map(SourceKind::Features));
     let error = Error::new(
-        "placements come from a table (.csv), a vector file (.geojson, .shp, .gpkg, .fgb, .parquet) or a scene (.gltf, .glb, .obj, .fbx, CityJSON)",
+        "placements come from a table (.csv), a vector file (.geojson, .shp, .gpkg, .fgb, .parquet) or a scene (.gltf, .glb, .obj, .fbx, CityJSON, tileset.json)",
     );
     known.ok_or_else(|| match extension(path).as_str() {
         "xls" | "xlsx" | "ods" => error.with_hint("save the sheet as CSV"),
@@ -55,7 +55,7 @@ pub(super) fn world_of(path: &Path, defaults: Config, inputs: &Inputs) -> Result
         });
     }
     let error = Error::new(
-        "a source is a world.toml, a scene (.gltf, .glb, .obj, .fbx, CityJSON), a heightmap (.tif, .hgt, .asc) or a vector file of footprints",
+        "a source is a world.toml, a scene (.gltf, .glb, .obj, .fbx, CityJSON, tileset.json), a heightmap (.tif, .hgt, .asc) or a vector file of footprints",
     );
     let mut source = match (source_kind(path), extension(path).as_str()) {
         (Ok(kind), _) => plain_source(path.to_owned(), kind),
@@ -66,6 +66,9 @@ pub(super) fn world_of(path: &Path, defaults: Config, inputs: &Inputs) -> Result
         }
         _ => return Err(error.in_file(path)),
     };
+    if matches!(source.kind, SourceKind::Scene(ModelFormat::Tileset)) {
+        source.options.attributes = StoredColumns::All;
+    }
     let SourceKind::Features(format) = source.kind else { return Ok(Config { sources: vec![source], ..defaults }) };
     source.options.polygons = true;
     if format == Format::Table || !Features::open(path, format, &source.options, inputs)?.schema().starts_with_wanted {

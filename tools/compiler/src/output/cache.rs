@@ -21,7 +21,9 @@ impl Store {
             entry.kept.files.iter().all(|file| CheckedFile::open(self.path(), file).is_ok())
                 && entry.kept.recipes.iter().all(|&inner| Recipe(inner).path(self.path()).is_file())
         };
-        let found = Entry::read_record(&path).filter(whole);
+        // A thousand buildings may share one texture, which is checked once.
+        let is_checked = self.whole_entries().contains(&recipe);
+        let found = Entry::read_record(&path).filter(|entry| is_checked || whole(entry));
         let (result, mut kept) = match found.and_then(|entry| Some((T::from_record(&entry.result)?, entry.kept))) {
             Some(found) => found,
             None => {
@@ -33,6 +35,7 @@ impl Store {
                 (result, entry.kept)
             }
         };
+        self.whole_entries().insert(recipe);
         kept.recipes.push(recipe.0);
         self.keep(kept);
         Ok(result)

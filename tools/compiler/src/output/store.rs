@@ -5,14 +5,14 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use tempfile::TempDir;
 use timberline_format::disk::{self, Lock, Sharing};
 use timberline_format::{CheckedFile, EncodedFile, FileKind, FileRef, Index};
 
-use super::Kept;
 use super::clean::{self, SCRATCH_PREFIX};
+use super::{Kept, Recipe};
 use crate::progress::Reporter;
 use crate::{Error, Result};
 
@@ -31,6 +31,8 @@ struct Folder {
     written: Mutex<BTreeSet<FileRef>>,
     own_files: Mutex<Vec<PathBuf>>,
     assets_baked: AtomicU64,
+    /// The entries of the cache that this compile has made or checked.
+    whole: Mutex<BTreeSet<Recipe>>,
     /// Last, so that it is released after the scratch folder has gone.
     _lock: Lock,
 }
@@ -58,6 +60,7 @@ impl Store {
             written: Mutex::default(),
             own_files: Mutex::default(),
             assets_baked: AtomicU64::new(0),
+            whole: Mutex::default(),
             _lock: lock,
         };
         Ok(Self { folder: Arc::new(folder), kept: Mutex::default() })
@@ -131,6 +134,10 @@ impl Store {
     /// A store into the same folder that has kept nothing yet.
     pub(super) fn branch(&self) -> Self {
         Self { folder: self.folder.clone(), kept: Mutex::default() }
+    }
+
+    pub(super) fn whole_entries(&self) -> MutexGuard<'_, BTreeSet<Recipe>> {
+        self.folder.whole.lock().unwrap()
     }
 
     pub(super) fn count_baked_asset(&self) {

@@ -33,7 +33,9 @@ fn off_the_map(point: DVec2) -> Error {
 
 /// Longitudes and latitudes within a scene; none if it is not on the globe.
 pub(super) fn lon_lats(source: &SourceConfig, format: ModelFormat, inputs: &Inputs) -> Result<Vec<DVec2>> {
-    if source.at.is_some() || source.options.crs.is_none() && format != ModelFormat::CityJson {
+    if source.at.is_some()
+        || source.options.crs.is_none() && !matches!(format, ModelFormat::CityJson | ModelFormat::Tileset)
+    {
         return Ok(source.at.iter().filter(|at| at.is_geographic).map(|at| at.position).collect());
     }
     let document = Document::open(&source.file, inputs)?;

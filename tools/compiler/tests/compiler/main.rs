@@ -17,5 +17,6 @@ mod output;
 mod paths;
 mod support;
 mod tables;
+mod tiles;
 mod vector;
 mod vector_writer;

@@ -84,7 +84,7 @@ pub struct World {
     pub report: Report,
     pub index: Index,
     pub cells: Vec<CellRecord>,
-    folder: PathBuf,
+    pub folder: PathBuf,
 }
 
 impl World {

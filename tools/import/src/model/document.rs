@@ -12,6 +12,7 @@ use super::fbx::Fbx;
 use super::gltf::{Gltf, Rigged};
 use super::scene::{MeshNode, Scene};
 use super::surface::Surface;
+use super::tiles::Tileset;
 use crate::axes::Up;
 use crate::crs::Crs;
 use crate::error::{Error, Result};
@@ -43,25 +44,30 @@ pub enum ModelFormat {
     Fbx,
     /// CityJSON, whole or one feature a line.
     CityJson,
+    /// The `tileset.json` of 3D Tiles 1.0 or 1.1.
+    Tileset,
 }
 
 impl ModelFormat {
     /// By the file's extension and, where GeoJSON shares that, by its first lines.
     pub fn of(path: &Path) -> Option<Self> {
-        let is_city = || {
+        let of_json = || {
             let mut start = Vec::new();
             let _ = Inputs::default().open_text(path).map(|text| text.take(1 << 16).read_to_end(&mut start));
             let has = |word: &str| memchr::memmem::find(&start, word.as_bytes()).is_some();
-            extension(&path.with_extension("")) == "city"
+            let is_city = extension(&path.with_extension("")) == "city"
                 || has("\"CityObjects\"")
-                || has("\"CityJSON\"") && !has("\"Feature")
+                || has("\"CityJSON\"") && !has("\"Feature");
+            let is_tileset = path.file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case("tileset"))
+                || has("\"geometricError\"") && !has("\"FeatureCollection\"");
+            is_city.then_some(Self::CityJson).or(is_tileset.then_some(Self::Tileset))
         };
         match extension(path).as_str() {
             "gltf" | "glb" => Some(Self::Gltf),
             "obj" => Some(Self::Obj),
             "fbx" => Some(Self::Fbx),
             "cityjson" | "cityjsonl" => Some(Self::CityJson),
-            "json" | "jsonl" if is_city() => Some(Self::CityJson),
+            "json" | "jsonl" => of_json(),
             _ => None,
         }
     }
@@ -71,6 +77,7 @@ enum Reader {
     Gltf(Box<Gltf>),
     Fbx(Fbx),
     City(City),
+    Tiles(Box<Tileset>),
 }
 
 /// A model file, with the files that its default scene needs. Geometry is decoded only when it is asked for.
@@ -93,6 +100,9 @@ impl Document {
             }
             ModelFormat::CityJson => {
                 City::open(path, inputs, &mut warnings).map(|(it, scene)| (it.hash, Reader::City(it), scene))
+            }
+            ModelFormat::Tileset => {
+                Tileset::open(path, inputs, &mut warnings).map(|(it, scene)| (it.hash, Reader::Tiles(it.into()), scene))
             }
             other => Fbx::open(path, other == ModelFormat::Obj, inputs, &mut warnings)
                 .map(|(it, scene)| (it.hash, Reader::Fbx(it), scene)),
@@ -121,7 +131,7 @@ impl Document {
         match &self.reader {
             Reader::Gltf(_) => Up::Y,
             Reader::Fbx(fbx) => fbx.up,
-            Reader::City(_) => Up::Z,
+            Reader::City(_) | Reader::Tiles(_) => Up::Z,
         }
     }
 
@@ -129,6 +139,7 @@ impl Document {
     pub fn crs(&self) -> Result<Option<Crs>> {
         match &self.reader {
             Reader::City(city) => city.crs.clone().map_err(|error| error.in_file(&self.path)),
+            Reader::Tiles(tiles) => Ok(tiles.crs()),
             _ => Ok(None),
         }
     }
@@ -139,6 +150,7 @@ impl Document {
             Reader::Gltf(gltf) => gltf.surfaces(node, lod),
             Reader::Fbx(fbx) => fbx.surfaces(node.lods[lod][0].0),
             Reader::City(city) => city.surfaces(node.lods[lod][0].0),
+            Reader::Tiles(tiles) => tiles.surfaces(node.lods[lod][0].0),
         };
         surfaces.map_err(|error| error.in_file(&self.path))
     }

@@ -1,8 +1,14 @@
 //! Indexed triangles, and what makes them fit to draw.
 
 use glam::{Affine2, DAffine3, DMat3, Vec3, Vec4};
+use rustc_hash::FxHashMap;
 use timberline_scene::Vertex;
 use timberline_spatial::Aabb;
+
+/// From this many triangles, a mesh with no normals is taken for a scan, which flat ones would make three times as large.
+const SCAN_TRIANGLES: usize = 100_000;
+/// 40 degrees.
+const CREASE_COSINE: f32 = 0.766;
 
 /// A triangle list.
 #[derive(Clone, Debug, Default)]
@@ -97,7 +103,7 @@ impl Geometry {
         self.vertices.iter_mut().for_each(|vertex| vertex.tangent.w = -vertex.tangent.w);
     }
 
-    /// Gives flat normals where they are zero, and tangents likewise: MikkTSpace's, given a normal map's UV set and transform. Then
+    /// Gives flat normals where they are zero, or smooth ones to a scan, and tangents likewise: MikkTSpace's, given a normal map's UV set and transform. Then
     /// joins equal vertices, and drops triangles that have two corners at one position.
     pub(super) fn complete(&mut self, normal_map_uv: Option<(usize, Affine2)>) {
         let distinct = |triangle: &[u32; 3]| {
@@ -108,6 +114,9 @@ impl Geometry {
         for vertex in &mut self.vertices {
             vertex.normal = vertex.normal.normalize_or_zero();
             vertex.tangent = vertex.tangent.truncate().normalize_or_zero().extend(vertex.tangent.w.signum());
+        }
+        if self.triangles() >= SCAN_TRIANGLES && self.vertices.iter().any(|vertex| vertex.normal == Vec3::ZERO) {
+            self.smooth();
         }
         let lacks = |lacking: fn(&Vertex) -> bool| self.indices.iter().any(|&at| lacking(&self.vertices[at as usize]));
         let tangent_uv = normal_map_uv.filter(|_| lacks(|vertex| vertex.tangent.truncate() == Vec3::ZERO));
@@ -133,21 +142,51 @@ impl Geometry {
         self.weld();
     }
 
-    fn weld(&mut self) {
+    /// Gives each vertex that has no normal the mean of its triangles', and a triangle that leans far from that a vertex of
+    /// its own.
+    fn smooth(&mut self) {
+        let normal_of = |[a, b, c]: [Vec3; 3]| (b - a).cross(c - a);
+        let mut sums = FxHashMap::<[u32; 3], Vec3>::default();
+        let key = |position: Vec3| (position + 0.0).to_array().map(f32::to_bits);
+        for corners in self.positions() {
+            corners.iter().for_each(|&corner| *sums.entry(key(corner)).or_default() += normal_of(corners));
+        }
+        let lacked: Vec<bool> = self.vertices.iter().map(|vertex| vertex.normal == Vec3::ZERO).collect();
+        for vertex in self.vertices.iter_mut().filter(|vertex| vertex.normal == Vec3::ZERO) {
+            vertex.normal = sums.get(&key(vertex.position)).map_or(Vec3::Z, |sum| sum.normalize_or(Vec3::Z));
+        }
+        for triangle in self.indices.as_chunks_mut::<3>().0 {
+            let Some(flat) = normal_of(triangle.map(|at| self.vertices[at as usize].position)).try_normalize() else {
+                continue;
+            };
+            for index in triangle.iter_mut().filter(|index| lacked[**index as usize]) {
+                let mut vertex = self.vertices[*index as usize];
+                if std::mem::replace(&mut vertex.normal, flat).dot(flat) < CREASE_COSINE {
+                    *index = self.vertices.len() as u32;
+                    self.vertices.push(vertex);
+                }
+            }
+        }
+    }
+
+    /// Joins equal vertices, and puts them in the order of their first use.
+    pub fn weld(&mut self) {
         if !self.indices.is_empty() {
-            let keys: Vec<_> = self.vertices.iter().map(numbers).collect();
+            let hash = |vertex| xxhash_rust::xxh3::xxh3_128(bytemuck::bytes_of(&numbers(vertex)));
+            let keys: Vec<_> = self.vertices.iter().map(hash).collect();
             let (count, remap) = meshopt::generate_vertex_remap(&keys, Some(&self.indices));
             let mut first = vec![0; count];
             self.indices.iter().for_each(|&index| first[remap[index as usize] as usize] = index);
             self.indices.iter_mut().for_each(|index| *index = first[remap[*index as usize] as usize]);
         }
-        *self = self.subset(self.indices.clone());
+        let indices = std::mem::take(&mut self.indices);
+        *self = self.subset(indices);
     }
 
     /// Some triangles of the same vertices, with only the vertices that they use, in the order of their first use.
     pub fn subset(&self, mut indices: Vec<u32>) -> Self {
         let mut renamed = vec![u32::MAX; self.vertices.len()];
-        let mut vertices = Vec::new();
+        let mut vertices = Vec::with_capacity(self.vertices.len().min(indices.len()));
         for index in &mut indices {
             let name = &mut renamed[*index as usize];
             if *name == u32::MAX {
@@ -155,6 +194,19 @@ impl Geometry {
                 vertices.push(self.vertices[*index as usize]);
             }
             *index = *name;
+        }
+        Self { vertices, indices }
+    }
+
+    /// As [`subset`](Self::subset), in a time that follows the triangles and not all the vertices.
+    pub(super) fn from_corners(mut indices: Vec<u32>, all: &[Vertex]) -> Self {
+        let mut renamed = FxHashMap::default();
+        let mut vertices = Vec::new();
+        for index in &mut indices {
+            *index = *renamed.entry(*index).or_insert_with(|| {
+                vertices.push(all[*index as usize]);
+                vertices.len() as u32 - 1
+            });
         }
         Self { vertices, indices }
     }

@@ -11,6 +11,7 @@ mod scene;
 mod specular;
 mod surface;
 mod texture_files;
+mod tiles;
 
 pub use document::{Document, ModelFormat, refuse_other_formats};
 pub use geometry::Geometry;

@@ -7,6 +7,7 @@ use std::sync::atomic::AtomicU64;
 use rustc_hash::FxHashMap;
 use slab::Slab;
 use timberline_format::{Cell, CellKey, CellRecord, CheckedFile, Error, FileRef};
+use timberline_scene::proxy::MERGED_GUID;
 use timberline_scene::{Bytes, Fade, Instance, InstancesId, Payload};
 use timberline_spatial::{Aabb, DAabb, LEAF_ITEMS};
 
@@ -49,6 +50,8 @@ pub(super) struct LoadedCell {
     /// For each set, its range of `uses`.
     pub uses_by_set: Vec<Range<u32>>,
     pub groups: Groups,
+    /// Whether any of its meshes is merged from many objects.
+    pub has_merged: bool,
     /// True if it holds edits, and is no file of the world.
     pub is_edited: bool,
 }
@@ -92,12 +95,22 @@ impl LoadedCell {
         let payload = (!cell.is_empty()).then_some(Payload::Instances(id, instances));
         let first_use = |set| uses.partition_point(|used| used.set < set) as u32;
         let uses_by_set = (0..cell.sets().len() as u32).map(|set| first_use(set)..first_use(set + 1)).collect();
-        Ok(Loaded::new(Self { groups: Groups::new(&cell), cell, id, uses, uses_by_set, is_edited: false }, payload))
+        let has_merged = (0..cell.len()).any(|placement| cell.guid(placement) == MERGED_GUID);
+        let groups = Groups::new(&cell);
+        Ok(Loaded::new(Self { groups, cell, id, uses, uses_by_set, has_merged, is_edited: false }, payload))
     }
 }
 
 pub(super) fn instances_of(cell: &Cell) -> Instances<'_> {
     Instances { tree: cell.tree(), kinds: cell.kinds(), sizes: cell.sizes() }
+}
+
+/// A model of a cell's palette that has a cluster hierarchy.
+pub(super) struct DenseUse {
+    pub palette_index: u16,
+    pub hierarchy: FileRef,
+    /// Of its finest ordinary LOD.
+    pub error_m: f32,
 }
 
 /// A cell's palette, resolved against the models that have arrived.
@@ -112,6 +125,7 @@ pub(super) struct Binding {
     pub greatest_key: u8,
     /// Whether any of its models has more than one LOD.
     pub has_lods: bool,
+    pub dense: Vec<DenseUse>,
     /// Whether all its models can be drawn, bad ones aside.
     pub models: Result<(), Absent>,
     /// The slot of each of the cell's sets in the model tables.
@@ -135,6 +149,7 @@ impl Default for Binding {
             coarsest: Vec::new(),
             greatest_key: u8::MAX,
             has_lods: false,
+            dense: Vec::new(),
             models: Err(Absent::Loading),
             sets: Vec::new(),
             is_bound: false,
@@ -172,10 +187,10 @@ impl HeldCell {
     }
 
     /// Whether it is culled here even for a renderer that culls. Ranges cost a little for each model and each hidden
-    /// placement, and with this many that is more than sorting the placements.
+    /// placement, and with this many that is more than sorting the placements. Clusters are chosen for each placement.
     pub fn is_always_listed(&self) -> bool {
         let CellRecord { models, placements, .. } = self.record;
-        models > 128 && models * 16 > placements || self.hidden.len() > 64
+        models > 128 && models * 16 > placements || self.hidden.len() > 64 || !self.binding.dense.is_empty()
     }
 
     fn name(&self) -> (Key, CellKey, bool) {

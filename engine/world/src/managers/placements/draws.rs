@@ -35,6 +35,8 @@ pub(super) struct Target {
     pub model: u32,
     /// How many LODs the model has.
     lods: u8,
+    /// Whether it is the first LOD of a model with a cluster hierarchy.
+    pub is_dense: bool,
     /// With no words. `None` until any part has arrived.
     pub bucket: Option<Bucket>,
     /// One of [`Draws::parts`] for each of its parts.
@@ -115,7 +117,9 @@ impl Draws {
                 self.batches.push(None);
             }
             let parts = start..self.parts.len() as u32;
-            let target = Target { set: slot, model, lods: lods as u8, bucket: None, parts, has_parts: [false; 2] };
+            let is_dense = lod == 0 && set.set().is_some_and(|set| set.hierarchy.is_some());
+            let target =
+                Target { set: slot, model, lods: lods as u8, is_dense, bucket: None, parts, has_parts: [false; 2] };
             self.targets[target_index(first + lod as u32 * BUCKETS_PER_LOD)] = Some(target);
         }
         self.live_targets += lods;

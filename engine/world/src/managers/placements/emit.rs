@@ -2,13 +2,17 @@
 
 use std::ops::Range;
 
-use glam::DVec3;
-use timberline_scene::{BatchFilter, Bucket, DrawList, InstanceRef};
+use timberline_format::Cell;
+use timberline_scene::lod::ErrorBound;
+use timberline_scene::{BatchFilter, Bucket, Detail, DrawList, InstanceRef, View};
 use timberline_spatial::set_bits;
 
 use super::cells::Cells;
 use super::cull::CullJob;
-use super::draws::{Draws, VARIANTS, variant_of};
+use super::dense::{Dense, Expansion};
+use super::draws::{VARIANTS, variant_of};
+use super::tables::Tables;
+use crate::managers::clusters::ClusterCut;
 use crate::managers::culling::{Buckets, FADING, Filled, MIRRORED};
 
 /// One part of one filled bucket.
@@ -61,9 +65,12 @@ impl Ranking {
 /// One view's list, as it is asked for.
 pub(super) struct Request<'a> {
     pub cells: &'a Cells,
-    pub draws: &'a Draws,
+    pub tables: &'a Tables,
+    pub dense: &'a Dense,
+    /// The index of `seen_from` in the frame.
     pub view: usize,
-    pub eye: DVec3,
+    pub seen_from: &'a View,
+    pub detail: Detail,
     pub filter: BatchFilter,
     /// Whether the jobs have sorted their buckets. If not, there is one job, and it has only finished them.
     pub is_sorted: bool,
@@ -78,11 +85,12 @@ pub(super) struct Emitter {
     blocks: Vec<(u32, u32)>,
     merged: Buckets,
     ranking: Ranking,
+    cut: ClusterCut,
 }
 
 impl Emitter {
     pub fn emit(&mut self, request: &Request<'_>, jobs: &mut [CullJob], list: &mut DrawList) {
-        let Request { draws, view, .. } = *request;
+        let (draws, view) = (&request.tables.draws, request.view);
         let is_blended = request.filter == BatchFilter::Blended;
         self.use_blocks(request, jobs, list);
         let jobs = &mut jobs[..self.offsets.len()];
@@ -118,6 +126,12 @@ impl Emitter {
             if bucket & FADING != 0 {
                 let words = &list.words()[words.start as usize..words.end as usize];
                 objects -= words.iter().filter(|&&word| InstanceRef(word).is_vanishing()).count();
+            }
+            if target.is_dense
+                && !is_blended
+                && expand(request, &self.blocks, *bucket, words.clone(), &mut self.cut, list)
+            {
+                continue;
             }
             let listed = if is_blended { 0 } else { list.push_bucket(Bucket::new(bounds, margin_m, words.clone())) };
             for part in &draws.parts[target.parts.start as usize..target.parts.end as usize] {
@@ -170,10 +184,44 @@ impl Emitter {
     }
 }
 
+/// The cell and the placement that a word stands for.
+fn resolve<'a>(request: &Request<'a>, blocks: &[(u32, u32)], instance: InstanceRef) -> (&'a Cell, u32) {
+    let (start, slot) = blocks[blocks.partition_point(|&(start, _)| start <= instance.address()) - 1];
+    (&request.cells.get(slot).loaded.cell, instance.address() - start)
+}
+
 #[inline(never)]
 fn distance_m(request: &Request<'_>, blocks: &[(u32, u32)], instance: InstanceRef) -> f32 {
-    let (start, slot) = blocks[blocks.partition_point(|&(start, _)| start <= instance.address()) - 1];
-    let cell = &request.cells.get(slot).loaded.cell;
-    let center = cell.tree().item_bounds(instance.address() - start).center().as_dvec3() + cell.origin();
-    center.distance(request.eye) as f32
+    let (cell, placement) = resolve(request, blocks, instance);
+    let center = cell.tree().item_bounds(placement).center().as_dvec3() + cell.origin();
+    center.distance(request.seen_from.eye) as f32
+}
+
+/// Lists the clusters of each placement in a bucket of a dense model. False if none have arrived.
+#[inline(never)]
+fn expand(
+    request: &Request<'_>,
+    blocks: &[(u32, u32)],
+    bucket: u32,
+    mut words: Range<u32>,
+    cut: &mut ClusterCut,
+    list: &mut DrawList,
+) -> bool {
+    let Some(hierarchy) = request.tables.model_of(bucket).and_then(|(set, _)| set.set()?.hierarchy) else {
+        return false;
+    };
+    words.all(|word| {
+        let (cell, placement) = resolve(request, blocks, InstanceRef(list.words()[word as usize]));
+        let expansion = Expansion {
+            view: request.seen_from,
+            error: ErrorBound::new(request.seen_from, request.detail),
+            hierarchy,
+            transform: cell.transform(placement),
+            scale: cell.instances().records()[placement as usize].scale.abs(),
+            mirrored: bucket & MIRRORED != 0,
+            fading: bucket & FADING != 0,
+            words: word..word + 1,
+        };
+        request.dense.expand(&expansion, cut, list)
+    })
 }

@@ -12,6 +12,7 @@ use timberline_spatial::DAabb;
 
 use super::cells::{Cells, DrawnCell, LoadedCell};
 use super::swaps::Swaps;
+use crate::edits::Overrides;
 use crate::stream::{Absent, Cost, Distances, Files, Item, Key, Loaded, Priority, Stream, Viewpoint};
 
 /// A walk's result holds until the camera has moved this far.
@@ -140,6 +141,7 @@ pub(super) struct Walk<'a, 's> {
     /// The index of the viewpoint that is being walked.
     current: usize,
     sunlight: Sunlight,
+    edits: &'a Overrides,
     /// Keeps what is held and asks for no more, as for a replaced version, whose files may be gone.
     keeps_only: bool,
     /// The layers that the shared cells show, while those are walked.
@@ -166,6 +168,7 @@ impl<'a, 's> Walk<'a, 's> {
         cells: &'a mut Cells,
         selections: &'a mut [Selection],
         sunlight: Sunlight,
+        edits: &'a Overrides,
     ) -> Self {
         Self {
             stream,
@@ -173,6 +176,7 @@ impl<'a, 's> Walk<'a, 's> {
             selections,
             current: 0,
             sunlight,
+            edits,
             keeps_only: false,
             shown_in_shared: None,
             loading: 0,
@@ -288,6 +292,8 @@ impl<'a, 's> Walk<'a, 's> {
             stand_in = stand_in.max(cover);
             failed |= cover == Err(Absent::Failed);
             if let Some(slot) = slot {
+                // An edit cannot take one object out of a merged mesh.
+                failed |= self.cells.get(slot).loaded.has_merged && self.edits.has_vacated(&reach);
                 was_drawn |= self.selections[self.current].was_drawn_in(slot, self.cells.plan - 1);
                 self.selection().drawn.push(DrawnCell::new(record, slot, distances.needed_m));
             }

@@ -6,6 +6,7 @@ use timberline_scene::Frame;
 use timberline_spatial::Containment;
 
 use super::cells::{Cells, DrawnCell};
+use super::dense::Dense;
 use super::edited::Edited;
 use super::pacing::Pacing;
 use super::select::{SLACK_M, Selection, Sunlight, Tree, Walk};
@@ -48,6 +49,7 @@ pub(super) struct Streaming {
     model_client: Client,
     pub tables: Tables,
     pacing: Pacing,
+    pub dense: Dense,
 
     cell_client: Client,
     pub cells: Cells,
@@ -67,6 +69,7 @@ impl Streaming {
             model_client: Client::new(world),
             tables: Tables::new(),
             pacing: Pacing::default(),
+            dense: Dense::new(world),
             cell_client: Client::new(world),
             cells: Cells::default(),
             versions: Versions::default(),
@@ -97,7 +100,7 @@ impl Streaming {
     }
 
     pub fn is_settled(&self) -> bool {
-        self.has_all() && !self.pacing.has_surplus
+        self.has_all() && !self.pacing.has_surplus && self.dense.is_settled()
     }
 
     /// True if all that is needed has arrived.
@@ -114,8 +117,10 @@ impl Streaming {
         let is_current = self.versions.shown.as_ref().is_none_or(|it| Arc::ptr_eq(&it.index, &self.world().index()));
         let overrides = if is_current { self.world().overrides() } else { self.edited.overrides.clone() };
         let edits_changed = self.edited.follow(overrides, frame, &mut self.cells);
+        let have_changed = self.cells.changed || self.tables.unfinished || edits_changed;
         let models_changed = self.plan_models(frame);
         self.plan_cells(frame, sunlight, models_changed || edits_changed);
+        self.dense.update(frame, &self.cells, self.tables.has_dense, have_changed || models_changed);
         self.selections.iter_mut().for_each(|selection| selection.swaps.advance(&mut selection.drawn));
     }
 
@@ -146,7 +151,8 @@ impl Streaming {
             stream.replan();
             self.cells.plan += 1;
             self.selections.iter_mut().zip(&focus.viewpoints).for_each(|(selection, it)| selection.restart(it.eye));
-            let mut walk = Walk::new(&mut stream, &mut self.cells, &mut self.selections, sunlight);
+            let mut walk =
+                Walk::new(&mut stream, &mut self.cells, &mut self.selections, sunlight, &self.edited.overrides);
             self.versions.walk(&mut walk);
             walk.keep_outgoing();
             for (selection, viewpoint) in self.selections.iter_mut().zip(&focus.viewpoints).filter(|it| it.1.is_drawn) {

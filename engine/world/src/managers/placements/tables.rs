@@ -9,7 +9,7 @@ use slab::Slab;
 use timberline_format::FileRef;
 use timberline_scene::lod::LodTable;
 
-use super::cells::{Binding, Cells, HeldCell, instances_of};
+use super::cells::{Binding, Cells, DenseUse, HeldCell, instances_of};
 use super::demand::{Demand, Scale};
 use super::draws::Draws;
 use crate::managers::culling::{BUCKETS_PER_LOD, Coarsest, CoarsestLeaf, Kind, MIRRORED};
@@ -68,6 +68,8 @@ pub(super) struct Tables {
     /// Whether any set has LODs or texture sizes to choose by distance.
     pub refines: bool,
     pub has_blended: bool,
+    /// Whether any set has a cluster hierarchy.
+    pub has_dense: bool,
     /// Rises with the version of any set.
     revision: u64,
     is_part_due: [bool; PARTS],
@@ -85,6 +87,7 @@ impl Tables {
             unfinished: false,
             refines: false,
             has_blended: false,
+            has_dense: false,
             revision: 1,
             is_part_due: [false; PARTS],
             coarsest: Vec::new(),
@@ -113,6 +116,7 @@ impl Tables {
             self.sets.iter_mut().for_each(|(_, set)| set.demand.reset());
             self.refines = false;
             self.has_blended = false;
+            self.has_dense = false;
         }
         let is_due = |held: &&mut HeldCell| {
             let Binding { is_known, asked_as_needed, asks_again_at_m, .. } = held.binding;
@@ -207,6 +211,7 @@ impl Tables {
         }
         self.refines |= set.demand.refines;
         self.has_blended |= set.streamed.has_blended();
+        self.has_dense |= set.streamed.set().is_some_and(|set| set.hierarchy.is_some());
     }
 
     fn bind(&mut self, held: &mut HeldCell) {
@@ -224,6 +229,13 @@ impl Tables {
             lacks_coarsest |= bound.is_some_and(|it| it.lacks_coarsest);
             binding.kinds.extend([kind, Kind { bucket: kind.bucket + MIRRORED, ..kind }]);
             self.coarsest.extend([coarsest, Coarsest { bucket: coarsest.bucket + MIRRORED, ..coarsest }]);
+        }
+        binding.dense.clear();
+        for (&slot, uses) in binding.sets.iter().zip(&held.loaded.uses_by_set).filter(|it| !it.1.is_empty()) {
+            binding.dense.extend(self.sets[slot as usize].streamed.set().and_then(|set| {
+                let hierarchy = set.hierarchy?;
+                Some(DenseUse { palette_index: uses.start as u16, hierarchy, error_m: set.models[0].lods[1].error_m })
+            }));
         }
         binding.has_lods = binding.kinds.iter().any(|kind| kind.lod_table != 0);
         binding.coarsest.clear();

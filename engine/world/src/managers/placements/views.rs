@@ -166,9 +166,11 @@ impl Culling {
         if self.has_listed(settings) {
             let request = Request {
                 cells: &streaming.cells,
-                draws: &streaming.tables.draws,
+                tables: &streaming.tables,
+                dense: &streaming.dense,
                 view: settings.view,
-                eye: view.eye,
+                seen_from: view,
+                detail: self.detail,
                 filter: settings.filter,
                 is_sorted: self.is_sorted,
             };
@@ -185,7 +187,7 @@ impl Culling {
         let index = self.views.iter().position(|known| known.has_camera_of(view))?;
         let casters = streaming.drawn_for(index).iter().filter(|drawn| is_in_view(view, drawn)).map(|drawn| {
             let held = streaming.cells.get(drawn.slot);
-            let models = streaming.tables.version(&held.binding);
+            let models = (streaming.tables.version(&held.binding), streaming.dense.version(held));
             (held.loaded.id, &held.hidden, drawn.fade.coverage().to_bits(), models, self.detail.lod)
         });
         // A list that was cut short may lack casters.

@@ -15,7 +15,12 @@ const CORNERS: [UVec2; 4] = [UVec2::ZERO, UVec2::X, UVec2::ONE, UVec2::Y];
 /// and texture coordinates to rounding where the near plane cuts it.
 const PLAIN_RINGS: u32 = 11;
 
-const MOST_BYTES: u64 = 80 << 10;
+/// On the curved Earth it has this many sectors, and this many rings that each are as deep as a sector is wide.
+const CURVED_SECTORS: u32 = 32;
+const CURVED_RINGS: u32 = 76;
+
+/// With a flat plain, and with a curved one.
+const MOST_BYTES: [u64; 2] = [80 << 10, 160 << 10];
 
 pub(super) struct Meshes {
     pub id: MeshId,
@@ -27,9 +32,11 @@ pub(super) struct Meshes {
 
 impl Meshes {
     pub fn want(stream: &mut Stream<'_>) -> Option<Arc<Self>> {
-        let gpu_bytes = MOST_BYTES + 2 * stream.costs().granule_bytes;
-        let cost = Cost { kept_bytes: 0, passing_bytes: MOST_BYTES, gpu_bytes };
-        stream.want(Key::from(0), Priority::HIGHEST, cost, || |_: &Files| Ok(Self::build())).ok()
+        let is_curved = stream.index().description.settings.planet_radius_m().is_some();
+        let bytes = MOST_BYTES[usize::from(is_curved)];
+        let cost = Cost { kept_bytes: 0, passing_bytes: bytes, gpu_bytes: bytes + 2 * stream.costs().granule_bytes };
+        let job = || move |_: &Files| Ok(Self::build(is_curved));
+        stream.want(Key::from(u128::from(is_curved)), Priority::HIGHEST, cost, job).ok()
     }
 
     /// The parts that draw a patch with skirts on some of its south, east, north and west sides.
@@ -45,11 +52,11 @@ impl Meshes {
         std::iter::once(surface).chain(others.map(skirt))
     }
 
-    fn build() -> Loaded<Self> {
+    fn build(is_curved: bool) -> Loaded<Self> {
         let (mut points, mut indices) = (Vec::new(), Vec::new());
         add_patch(&mut points, &mut indices);
         let patch = MeshPart { first_index: 0, index_count: indices.len() as u32 };
-        add_plain(&mut points, &mut indices);
+        (if is_curved { add_curved_plain } else { add_plain })(&mut points, &mut indices);
         let plain = MeshPart { first_index: patch.index_count, index_count: indices.len() as u32 - patch.index_count };
         let vertices: Vec<_> = points.into_iter().map(|point| Vertex::new(point, Vec3::Z)).collect();
         let id = MeshId::unique();
@@ -92,6 +99,24 @@ fn add_plain(points: &mut Vec<Vec3>, indices: &mut Vec<u32>) {
         );
         for (side, next) in (0..4).map(|side| (side, (side + 1) % 4)).filter(|_| ring > 0) {
             quad(indices, [outer + side, outer + next, outer - 4 + next, outer - 4 + side]);
+        }
+    }
+}
+
+fn add_curved_plain(points: &mut Vec<Vec3>, indices: &mut Vec<u32>) {
+    let step = std::f32::consts::TAU / CURVED_SECTORS as f32;
+    let middle = points.len() as u32;
+    points.push(Vec3::ZERO);
+    for ring in 0..CURVED_RINGS {
+        let outer = points.len() as u32;
+        let radius_m = 4.0 * (1.0 + step).powi(ring as i32);
+        points
+            .extend((0..CURVED_SECTORS).map(|sector| (Vec2::from_angle(step * sector as f32) * radius_m).extend(0.0)));
+        for (own, next) in (0..CURVED_SECTORS).map(|sector| (outer + sector, outer + (sector + 1) % CURVED_SECTORS)) {
+            match ring {
+                0 => indices.extend([middle, own, next]),
+                _ => quad(indices, [own, next, next - CURVED_SECTORS, own - CURVED_SECTORS]),
+            }
         }
     }
 }

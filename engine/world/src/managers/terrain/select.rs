@@ -12,6 +12,9 @@ use super::detail::{LEVELS_IN_A_TILE, TEXEL_PX, allowed_px};
 use super::tiles::Tiles;
 use crate::stream::Viewpoint;
 
+/// A flat quad cuts under the Earth's curve. That counts this many times over, so that level ground stays level with the sea.
+const SAG_WEIGHT: f32 = 256.0;
+
 pub(super) struct Chosen {
     pub node: Node,
     pub material: MaterialId,
@@ -119,11 +122,15 @@ impl Selection<'_> {
         let texel_m = self.terrain.grid.spacing_m as f32 * (1 << node.level.saturating_sub(LEVELS_IN_A_TILE)) as f32;
         let textured = node.level > LEVELS_IN_A_TILE && (has_canopy || !self.view.is_shadow());
         let blur_m = if textured { texel_m * allowed_px(self.detail) / TEXEL_PX } else { 0.0 };
-        let mut excess =
-            if self.detail.lod { error_m.max(blur_m) / self.allowed_m(distance_m).max(1e-9) } else { f32::MAX };
+        let quad_m = self.terrain.grid.spacing_m as f32 * (1 << node.level) as f32;
+        let sag_m = quad_m * quad_m * 0.5 * self.view.frustum.curve().drop_per_m2() as f32;
+        let mut excess = if self.detail.lod {
+            error_m.max(blur_m).max(sag_m * SAG_WEIGHT) / self.allowed_m(distance_m).max(1e-9)
+        } else {
+            f32::MAX
+        };
         // The canopy's triangles must rise between the eye and the first trees that it stands in for.
         if has_canopy && !self.view.is_shadow() && !self.view.has_parallel_camera() {
-            let quad_m = self.terrain.grid.spacing_m as f32 * (1 << node.level) as f32;
             excess = excess.max(3.0 * quad_m / distance_m.max(self.canopy.distances_m[0]));
         }
 

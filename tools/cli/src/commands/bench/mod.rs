@@ -19,7 +19,7 @@ use timberline::{
     WorldScene,
 };
 use timberline_format::disk::{self, Replacement};
-use timberline_format::{FileKind, read_bytes};
+use timberline_format::{FileKind, FileRef};
 
 use crate::args::{CameraArgs, DrawingArgs, LayerArgs, StreamingArgs};
 use crate::cache::SourceArgs;
@@ -32,7 +32,7 @@ use trace::Trace;
 
 #[derive(Args)]
 pub struct Bench {
-    /// A compiled world, or a source to compile first
+    /// A compiled world, its http(s) address, or a source to compile first
     world: PathBuf,
     #[command(flatten)]
     flight: FlightArgs,
@@ -67,21 +67,33 @@ pub struct Bench {
 }
 
 /// The file system, slowed and counted.
-#[derive(Default)]
 struct MeteredDisk {
+    inner: Arc<dyn Disk>,
     delay: Duration,
     cells: AtomicU64,
     bytes: AtomicU64,
 }
 
+impl MeteredDisk {
+    fn meter(&self, read: io::Result<Bytes>) -> io::Result<Bytes> {
+        std::thread::sleep(self.delay);
+        read.inspect(|bytes| _ = self.bytes.fetch_add(bytes.len() as u64, Relaxed))
+    }
+}
+
 impl Disk for MeteredDisk {
     fn read(&self, path: &Path) -> io::Result<Bytes> {
-        std::thread::sleep(self.delay);
-        let bytes = read_bytes(path)?;
-        self.cells
-            .fetch_add((path.extension() == Some(FileKind::Cell.folder_and_extension().1.as_ref())).into(), Relaxed);
-        self.bytes.fetch_add(bytes.len() as u64, Relaxed);
+        self.meter(self.inner.read(path))
+    }
+
+    fn read_named(&self, path: &Path, file: &FileRef) -> io::Result<Bytes> {
+        let bytes = self.meter(self.inner.read_named(path, file))?;
+        self.cells.fetch_add((file.kind == FileKind::Cell).into(), Relaxed);
         Ok(bytes)
+    }
+
+    fn version(&self, path: &Path) -> Option<u128> {
+        self.inner.version(path)
     }
 }
 
@@ -172,10 +184,11 @@ impl Bench {
         }
         self.trace.as_deref().map_or(Ok(()), check_trace)?;
         let settings = self.drawing.settings()?;
-        let disk = Arc::new(MeteredDisk { delay: Duration::from_millis(self.read_delay_ms), ..MeteredDisk::default() });
         let mut options = self.streaming.options();
+        let folder = self.sources.locate(&self.world, &mut options)?;
+        let delay = Duration::from_millis(self.read_delay_ms);
+        let disk = Arc::new(MeteredDisk { inner: options.disk, delay, cells: 0.into(), bytes: 0.into() });
         options.disk = disk.clone();
-        let folder = self.sources.compiled(&self.world)?;
         let opening = Instant::now();
         let world = World::open_with(folder, options)?;
         let mut scene = WorldScene::new(&world);

@@ -11,6 +11,7 @@ use percent_encoding::percent_decode_str;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::compression;
+use super::features::{TILE_EXTENSIONS, replace_techniques};
 use super::schema::{Buffer, BufferView, Id, Image, Json, fault};
 use crate::error::{Error, Result, bail, quoted};
 use crate::inputs::{Blob, Inputs, resolve};
@@ -38,6 +39,8 @@ const EXTENSIONS: [&str; 15] = [
 pub(super) struct Container {
     pub path: PathBuf,
     pub json: Json,
+    /// Whether it is a tile's content, whose vertices are tagged with their features.
+    pub is_tile: bool,
     inputs: Inputs,
     own_hash: u128,
     /// Those that some view lies in. One that cannot be read is an error only once it is used.
@@ -48,17 +51,22 @@ pub(super) struct Container {
 }
 
 impl Container {
-    pub fn open(path: &Path, inputs: &Inputs) -> Result<Self> {
-        let bytes = inputs.read(path, limits::ASSET_BYTES)?;
+    /// `bytes` are the file at `path`, or lie within it.
+    pub fn parse(path: &Path, bytes: Blob, inputs: &Inputs, is_tile: bool) -> Result<Self> {
         let (text, binary) = if bytes.starts_with(b"glTF") { split_glb(&bytes)? } else { (bytes.clone(), None) };
-        let json = serde_json::from_str(text::decode_file(&text).trim_end_matches('\0'))
+        let mut json = serde_json::from_str(text::decode_file(&text).trim_end_matches('\0'))
             .map_err(|cause| Error::new(format!("this is neither glTF nor GLB: {cause}")))?;
+        if is_tile {
+            replace_techniques(&mut json);
+        }
         let json = Json::new(json);
         let root = json.root()?;
         if let Some(version) = root.asset.version.filter(|version| !version.starts_with('2')) {
             return Err(old_version(&version));
         }
-        let is_unknown = |name: &&String| !EXTENSIONS.contains(&name.as_str());
+        let is_unknown = |name: &&String| {
+            !(EXTENSIONS.contains(&name.as_str()) || is_tile && TILE_EXTENSIONS.contains(&name.as_str()))
+        };
         if let Some(name) = root.extensions_required.iter().find(is_unknown) {
             let error = fault("extensionsRequired", format!("the file requires {name}, which is not supported"));
             return Err(error.with_hint("export the model without that extension"));
@@ -66,6 +74,7 @@ impl Container {
         let ignored = |name: &String| format!("the extension {} is not supported, and is ignored", quoted(name));
         let mut container = Self {
             path: path.to_owned(),
+            is_tile,
             inputs: inputs.clone(),
             own_hash: bytes.hash(),
             buffers: vec![None; json.len::<Buffer>()],

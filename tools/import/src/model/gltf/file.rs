@@ -4,14 +4,18 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use glam::DAffine3;
+use serde_json::Value;
 
+use super::accessor::floats;
 use super::container::Container;
+use super::features::{Feature, FeatureIds};
 use super::rig::Rigged;
 use super::scene::Levels;
 use super::schema::{Animation, Id, Mesh, Skin};
 use super::{material, primitive, rig, scene};
 use crate::error::Result;
-use crate::inputs::Inputs;
+use crate::inputs::{Blob, Inputs};
+use crate::limits;
 use crate::model::scene::{MeshNode, Scene};
 use crate::model::surface::Surface;
 
@@ -20,7 +24,15 @@ pub(in crate::model) struct Gltf(Container);
 impl Gltf {
     /// With its default scene, whose images are read.
     pub fn open(path: &Path, inputs: &Inputs) -> Result<(Self, Scene)> {
-        let file = Container::open(path, inputs)?;
+        Self::of(Container::parse(path, inputs.read(path, limits::ASSET_BYTES)?, inputs, false)?)
+    }
+
+    /// The same for the content of a tile. Its vertices are tagged for [`Feature::of`].
+    pub fn of_tile(path: &Path, bytes: Blob, inputs: &Inputs) -> Result<(Self, Scene)> {
+        Self::of(Container::parse(path, bytes, inputs, true)?)
+    }
+
+    fn of(file: Container) -> Result<(Self, Scene)> {
         let scene = scene::read(&file, Levels::Authored)?;
         load_images(&file, &scene)?;
         Ok((Self(file), scene))
@@ -32,6 +44,27 @@ impl Gltf {
 
     pub fn surfaces(&self, node: &MeshNode, lod: usize) -> Result<Vec<Surface>> {
         primitive::surfaces(&self.0, node, lod, None)
+    }
+
+    pub fn json(&self) -> &Value {
+        self.0.json.value()
+    }
+
+    /// The bytes of a buffer view.
+    pub fn view(&self, index: usize) -> Result<Blob> {
+        Ok(self.0.view(Id::new(index), "EXT_structural_metadata")?.0)
+    }
+
+    /// The feature of each of a node's instances; `None` if it is not instanced.
+    pub fn instance_features(&self, node: &MeshNode) -> Result<Option<Vec<Option<Feature>>>> {
+        let extensions = &self.json()["nodes"][node.index]["extensions"];
+        let Some(attributes) = extensions["EXT_mesh_gpu_instancing"].get("attributes") else { return Ok(None) };
+        let ids = FeatureIds::read(&extensions["EXT_instance_features"]);
+        let accessor = ids.as_ref().and_then(|ids| attributes[ids.attribute.as_ref()?].as_u64());
+        let path = format!("nodes[{}]", node.index);
+        let given = accessor.map(|index| floats(&self.0, Id::new(index as usize), &path, false)).transpose()?;
+        let id = |index: usize| given.as_ref().map_or(Some(index as f32), |all| all.values.get(index).copied());
+        Ok(Some((0..node.transforms.len()).map(|index| ids.as_ref()?.feature(id(index)?)).collect()))
     }
 
     pub fn is_animated(&self) -> bool {

@@ -3,6 +3,7 @@
 mod accessor;
 mod compression;
 mod container;
+mod features;
 mod file;
 mod material;
 mod primitive;
@@ -11,5 +12,6 @@ mod scene;
 mod schema;
 mod skin;
 
+pub(super) use features::Feature;
 pub(super) use file::Gltf;
 pub use rig::Rigged;

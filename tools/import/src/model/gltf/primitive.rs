@@ -6,6 +6,7 @@ use timberline_scene::Vertex;
 use super::accessor::{self, Elements};
 use super::compression::Draco;
 use super::container::Container;
+use super::features::{Feature, FeatureIds};
 use super::material;
 use super::schema::{self, Id, Mesh, Primitive, fault};
 use super::skin::Binder;
@@ -152,6 +153,10 @@ fn read(
         vertex
     });
     let mut geometry = Geometry { vertices: vertices.collect(), indices };
+    drop((positions, normals, colors, tangents, uvs));
+    if file.is_tile {
+        tag_features(&attributes, primitive, &mut geometry.vertices)?;
+    }
     morph(&attributes, primitive, &node.weights, &mut geometry.vertices)?;
     match (binder, &node.joints) {
         (Some(binder), joints) => {
@@ -175,6 +180,15 @@ fn read(
     }
     geometry.complete(material.normal_map.as_ref().map(|map| (map.uv_set as usize, map.uv_transform)));
     Ok((geometry.triangles() > 0).then_some(Surface { geometry, material }))
+}
+
+fn tag_features(attributes: &Attributes, primitive: &Primitive, vertices: &mut [Vertex]) -> Result<()> {
+    let ids = FeatureIds::read(&primitive.extensions.features).unwrap_or_else(FeatureIds::batch);
+    let given = ids.attribute.as_ref().map(|name| attributes.get(name, vertices.len())).transpose()?.flatten();
+    for (index, vertex) in vertices.iter_mut().enumerate() {
+        vertex.tags = Feature::tags(given.as_ref().and_then(|given| ids.feature(given.get(index, [0.0])[0])));
+    }
+    Ok(())
 }
 
 fn morph(own: &Attributes, primitive: &Primitive, weights: &[f32], vertices: &mut [Vertex]) -> Result<()> {

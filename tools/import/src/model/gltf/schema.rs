@@ -72,6 +72,11 @@ impl Json {
         Self(value)
     }
 
+    /// All of it, as it stands.
+    pub fn value(&self) -> &Value {
+        &self.0
+    }
+
     pub fn root(&self) -> Result<Root> {
         serde_path_to_error::deserialize(&self.0).map_err(|error| match error.path().iter().len() {
             0 => Error::new(error.inner()),
@@ -329,6 +334,8 @@ impl Primitive {
 pub(super) struct PrimitiveExtensions {
     #[serde(rename = "KHR_draco_mesh_compression")]
     pub draco: Option<Draco>,
+    #[serde(default, rename = "EXT_mesh_features")]
+    pub features: Value,
 }
 
 #[derive(Deserialize)]
