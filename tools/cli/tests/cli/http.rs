@@ -56,7 +56,7 @@ fn a_file_that_stays_bad_is_named_and_is_neither_drawn_nor_cached() {
     {
         let server = Server::new(
             &folder.path(""),
-            move |path, _| if path.ends_with(".mesh") { reply.clone() } else { Reply::Right },
+            move |path, _| if path.contains(".mesh") { reply.clone() } else { Reply::Right },
         );
         let address = format!("{}/W", server.address);
         folder.says(

@@ -114,7 +114,8 @@ fn assert_spans(world: &World, id: &str, min: [f64; 3], max: [f64; 3]) {
 fn a_gzipped_composite_stands_upright_on_the_globe_with_a_placement_for_each_feature_and_instance() {
     let mut zipped = flate2::write::GzEncoder::new(Vec::new(), Default::default());
     zipped.write_all(&cmpt()).unwrap();
-    let world = with_content("all in.cmpt", &zipped.finish().unwrap()).compile("tileset.json");
+    let project = with_content("all in.cmpt", &zipped.finish().unwrap());
+    let world = project.compile("tileset.json");
     assert_eq!((world.index.description.settings.origin_deg, world.placements().len()), (Some(LON_LAT), 4));
     assert_spans(&world, "hall", [100.0, 200.0, 41.0], [102.0, 204.0, 41.0]);
     assert_spans(&world, "shed", [110.0, 200.0, 42.0], [112.0, 204.0, 42.0]);
@@ -126,7 +127,8 @@ fn a_gzipped_composite_stands_upright_on_the_globe_with_a_placement_for_each_fea
 
 #[test]
 fn property_tables_give_each_feature_its_attributes() {
-    let world = with_content("a.glb", &with_metadata()).compile("tileset.json");
+    let project = with_content("a.glb", &with_metadata());
+    let world = project.compile("tileset.json");
     let sorted = |id| {
         let mut attributes = world.attributes("tileset", id);
         attributes.sort();

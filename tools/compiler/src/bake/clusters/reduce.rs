@@ -18,7 +18,7 @@ use crate::bake::simplify::{adapter, positions_of};
 const MOST_KEPT: f32 = 0.75;
 
 /// A change of 1 in an attribute counts as moving a vertex by this many edges.
-const NORMAL_WEIGHT: f32 = 0.5;
+const NORMAL_WEIGHT: f32 = 0.15;
 const COLOR_WEIGHT: f32 = 1.0;
 /// Greater weights drown the error in rounding.
 const MOST_UV_WEIGHT: f32 = 32.0;
@@ -95,7 +95,8 @@ impl Reducer<'_> {
         };
         let surfaces: Vec<_> = by_material.into_iter().map(surface).collect();
         let before_m = members.iter().map(|patch| patch.error_m).fold(0.0, f32::max);
-        let mut error_m = (before_m + added_m).max(least_m).max(self.size_m * 1e-7);
+        // The errors of two rounds are independent, so they add as squares.
+        let mut error_m = before_m.hypot(added_m).max(least_m).max(self.size_m * 1e-7);
         let overviews: Vec<_> = surfaces.iter().filter_map(|surface| self.materials.overview(surface)).collect();
         let texel_m = overviews.iter().map(|overview| overview.texel_m).fold(0.0, f32::max);
         if overviews.iter().any(|overview| overview.is_needed) {
