@@ -175,8 +175,8 @@ fn fragment(in: Varyings) -> Output {
     let twig_m = min(0.1, 0.03 * size.y);
     // A small card shows the mean depth of all in a pixel, which is behind what faces the sun.
     let pixel = pixel_m(length(in.position)) / length(in.step.xyz);
-    let blur = 0.8 * max(pixel - 0.05 * size.y, 0.0);
-    let sunk = select(0.12, 0.025, translucency > 0.0) * size.y + max(length(dpdx(in.point)), twig_m) + blur;
+    let blur = 0.8 * max(pixel - select(0.05, 0.031, translucency > 0.0) * size.y, 0.0);
+    let sunk = select(0.12, 0.01, translucency > 0.0) * size.y + max(length(dpdx(in.point)), twig_m) + blur;
 #endif
     // The atlas holds only views from above. From below, the view from the opposite direction has the same outline, and its
     // depth is mirrored about the card. Just under the horizon the two are dithered.

@@ -62,12 +62,9 @@ fn child(task: &str, folder: &Path) {
         _ => compile(&folder.join("world.toml"), &folder.join("out"), &options, &|_| {}).unwrap(),
     };
     let wall_s = start.elapsed().as_secs_f64();
-    let [stat, status] =
-        ["stat", "status"].map(|file| fs::read_to_string(format!("/proc/self/{file}")).unwrap_or_default());
+    let stat = fs::read_to_string("/proc/self/stat").unwrap_or_default();
     let ticks: f64 = stat.split(' ').skip(13).take(2).filter_map(|ticks| ticks.parse::<f64>().ok()).sum();
-    let peak_kib =
-        status.split_whitespace().skip_while(|&word| word != "VmHWM:").nth(1).and_then(|kib| kib.parse().ok());
-    let peak_mb = peak_kib.unwrap_or(f64::NAN) * 1024.0 / 1e6;
+    let peak_mb = timberline_benches::peak_mb().unwrap_or(f64::NAN);
     println!("{wall_s} {} {peak_mb} {} {}", ticks / 100.0, report.cells_written, report.assets_baked);
 }
 

@@ -9,7 +9,7 @@ use std::time::Instant;
 use timberline_benches::contest::{Contender, measure};
 use timberline_benches::culling::DrawLists;
 use timberline_benches::workload::Generated;
-use timberline_benches::{course, median, time_us};
+use timberline_benches::{course, median, peak_mb, time_us};
 use timberline_compiler::{Workload, WorkloadKind};
 use timberline_format::Survey;
 use timberline_world::World;
@@ -23,13 +23,6 @@ fn fly<const N: usize>(folders: [&Path; N]) -> [(f64, u64); N] {
     });
     measure(entries.iter_mut().map(|entry| &mut entry.1).collect(), &flight);
     entries.map(|(world, contender)| (contender.warm_us(), world.stats().late))
-}
-
-/// The most memory that this process has had so far.
-fn peak_mb() -> Option<f64> {
-    let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    let kilobytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?.trim().strip_suffix(" kB")?;
-    kilobytes.parse::<f64>().ok().map(|kilobytes| kilobytes * 1024.0 / 1e6)
 }
 
 /// It runs first and starts small, so that the peak of memory is that of each generation.

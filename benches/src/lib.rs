@@ -21,3 +21,10 @@ pub fn time_us(work: impl FnOnce()) -> f64 {
     work();
     start.elapsed().as_secs_f64() * 1e6
 }
+
+/// The most memory that this process has had so far. Only Linux tells.
+pub fn peak_mb() -> Option<f64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let kilobytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?.trim().strip_suffix(" kB")?;
+    kilobytes.parse::<f64>().ok().map(|kilobytes| kilobytes * 1024.0 / 1e6)
+}

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use clap::Args;
+use timberline::WorldScene;
 use timberline::render::LightingParser;
-use timberline::{WorldScene};
 
 use crate::args::{CameraArgs, DrawingArgs, LayerArgs, StreamingArgs, number, numbers};
 use crate::cache::SourceArgs;

@@ -234,7 +234,8 @@ fn real_tilesets_stand_where_their_sources_say() {
         ("samples/1.1/MultipleContents", 1, 2048),
         ("samples/1.1/SparseImplicitQuadtree", 32, 64),
         ("samples/1.1/SparseImplicitOctree", 31, 372),
-        ("samples/1.0/TilesetWithTreeBillboards", 25, 25 * 2076),
+        // Of a tree's triangles 120 have no area.
+        ("samples/1.0/TilesetWithTreeBillboards", 25, 25 * (2076 - 120)),
     ] {
         let (_project, world) = compile(name);
         assert_eq!((world.placements().len(), triangles(&world)), (placements, count), "{name}");

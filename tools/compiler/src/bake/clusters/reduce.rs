@@ -18,10 +18,13 @@ use crate::bake::simplify::{adapter, positions_of};
 const MOST_KEPT: f32 = 0.75;
 
 /// A change of 1 in an attribute counts as moving a vertex by this many edges.
-const NORMAL_WEIGHT: f32 = 0.15;
+const NORMAL_WEIGHT: f32 = 0.12;
 const COLOR_WEIGHT: f32 = 1.0;
 /// Greater weights drown the error in rounding.
 const MOST_UV_WEIGHT: f32 = 32.0;
+
+/// The errors of two rounds add under this norm: 1 would have both at their worst in one place, and 2 independent.
+const ERROR_NORM: f32 = 1.5;
 
 /// The error of putting textures into the vertices, in edges: it shows from about three pixels an edge.
 const PAINT_ERROR: f32 = 0.35;
@@ -95,8 +98,8 @@ impl Reducer<'_> {
         };
         let surfaces: Vec<_> = by_material.into_iter().map(surface).collect();
         let before_m = members.iter().map(|patch| patch.error_m).fold(0.0, f32::max);
-        // The errors of two rounds are independent, so they add as squares.
-        let mut error_m = before_m.hypot(added_m).max(least_m).max(self.size_m * 1e-7);
+        let sum_m = (before_m.powf(ERROR_NORM) + added_m.powf(ERROR_NORM)).powf(ERROR_NORM.recip());
+        let mut error_m = sum_m.max(least_m).max(self.size_m * 1e-7);
         let overviews: Vec<_> = surfaces.iter().filter_map(|surface| self.materials.overview(surface)).collect();
         let texel_m = overviews.iter().map(|overview| overview.texel_m).fold(0.0, f32::max);
         if overviews.iter().any(|overview| overview.is_needed) {
