@@ -12,7 +12,7 @@ use timberline_benches::{median, peak_mb};
 use timberline_compiler::{CompileOptions, compile};
 use timberline_gpu::{Gpu, GpuOptions};
 use timberline_lighting::{BufferKind, Settings};
-use timberline_scene::Camera;
+use timberline_scene::{Camera, ISceneParser};
 use timberline_techniques::lighting_parser;
 use timberline_testkit::Scan;
 use timberline_world::{Budget, Options, World, WorldScene};
@@ -83,7 +83,9 @@ fn main() -> Result {
     println!("The compile takes {:.0} s and {:.0} MB", start.elapsed().as_secs_f64(), peak_mb().unwrap_or(f64::NAN));
 
     let gpu = Gpu::new(&GpuOptions::default())?;
-    let world = World::open_with(&compiled, Options { budget: Budget::total(BUDGET_BYTES), ..Options::default() })?;
+    let mut options = Options::default();
+    options.budget = Budget::total(BUDGET_BYTES);
+    let world = World::open_with(&compiled, options)?;
     let ours = our_frames_ms(&world, &gpu, &pictures.join("scan-timberline.png"))?;
     println!("On {}: {:?}", gpu.info().name, world.stats());
     let theirs = open3d_frames_ms(python, &scan, &pictures.join("scan-open3d.png"))?;

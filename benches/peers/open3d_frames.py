@@ -13,11 +13,15 @@ def frames_ms(mesh: str, picture: str, size: list[int], eyes: list[list[float]])
     renderer = rendering.OffscreenRenderer(*size)
     material = rendering.MaterialRecord()
     material.shader = "defaultLit"
-    renderer.scene.add_geometry("scan", open3d.io.read_triangle_mesh(mesh), material, False)
+    geometry = open3d.io.read_triangle_mesh(mesh)
+    if not geometry.has_triangles():
+        sys.exit(f"{mesh} was not read")
+    renderer.scene.add_geometry("scan", geometry, material, False)
     renderer.scene.view.set_shadowing(False)
     renderer.scene.view.set_ambient_occlusion(False)
     renderer.scene.view.set_antialiasing(False)
     renderer.scene.view.set_sample_count(1)
+    renderer.scene.view.set_post_processing(False)
     times = []
     for eye in eyes[:1] + eyes:
         renderer.setup_camera(60, [0, 0, 0], eye, [0, 1, 0], 0.1, 1000)

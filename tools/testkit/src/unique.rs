@@ -80,7 +80,7 @@ impl Scan {
             None => ["", r#""baseColorFactor":[0.5,0.45,0.4,1]"#],
         };
         let json = format!(
-            r#"{{"asset":{{"version":"2.0"}},"nodes":[{{"mesh":0,"name":"scan"}}],
+            r#"{{"asset":{{"version":"2.0"}},"scene":0,"scenes":[{{"nodes":[0]}}],"nodes":[{{"mesh":0,"name":"scan"}}],
             "meshes":[{{"primitives":[{{"attributes":{{"POSITION":0,"NORMAL":1{uv}}},"indices":2,"material":0}}]}}],
             "materials":[{{"pbrMetallicRoughness":{{"metallicFactor":0,{color}}}}}],
             "textures":[{{"source":0}}],"images":[{{"bufferView":4}}],

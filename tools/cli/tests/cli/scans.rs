@@ -15,22 +15,25 @@ fn compiled(scan: Scan) -> Folder {
     folder
 }
 
-/// The pixels of `own` that no pixel next to them has in `truth`: in depth, by over a pixel's width.
+/// The pixels of `own` whose depth is off, by over a pixel's width, from all within a pixel of them in `truth`. That is three
+/// times as wide and high, so that it shows the gaps that are narrower than a pixel.
 fn strays(own: &[f32], truth: &[f32], pixel_per_m: f32) -> usize {
     let [width, height] = SIZE;
     let is_stray = |at: usize| {
-        let around = [at - width, at, at + width].into_iter().flat_map(|row| &truth[row - 1..=row + 1]);
+        let [x, y] = [at % width * 3 + 1, at / width * 3 + 1];
+        let around = (y - 3..=y + 3).flat_map(|row| &truth[row * width * 3 + x - 3..][..7]);
         let (least, most) = around.fold((f32::INFINITY, 0.0_f32), |(least, most), &it| (least.min(it), most.max(it)));
         own[at] < least * (1.0 - pixel_per_m) || own[at] > most * (1.0 + pixel_per_m)
     };
-    (width + 1..width * (height - 1) - 1).filter(|&at| is_stray(at)).count()
+    (width..width * (height - 1)).filter(|at| (1..width - 1).contains(&(at % width)) && is_stray(*at)).count()
 }
 
 /// Checks a view against the full mesh, and gives its triangles.
 fn assert_true_to_the_full_mesh(folder: &Folder, camera: &str) -> u64 {
     let words = format!("W {camera} --size {}x{}", SIZE[0], SIZE[1]);
-    let (own, truth) = (folder.depths(&words), folder.depths(&format!("{words} --set lod=off")));
-    let covered = truth.iter().filter(|depth| depth.is_finite()).count();
+    let own = folder.depths(&words);
+    let truth = folder.depths(&format!("W {camera} --size {}x{} --set lod=off", SIZE[0] * 3, SIZE[1] * 3));
+    let covered = truth.iter().filter(|depth| depth.is_finite()).count() / 9;
     let pixel_per_m = 2.0 * 30_f32.to_radians().tan() / SIZE[1] as f32;
     // A ray that grazes a ridge may meet it in one picture and pass it in the other.
     let strays = strays(&own, &truth, pixel_per_m);
