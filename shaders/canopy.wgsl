@@ -111,7 +111,7 @@ fn fragment(in: Varyings) -> Output {
     surface.albedo *= max(surface.sun_visibility * relief, 1.0);
     surface.sun_visibility *= relief;
     surface.occlusion = saturate(surface.occlusion * (0.6 + 0.4 * relief));
-    var out = write_surface(surface, bend_to_curve(position), vec3f(0.0), vec2u(0u));
+    var out = with_class(write_surface(surface, bend_to_curve(position), vec3f(0.0), vec2u(0u)), CLASS_TREE);
     out.depth = min(out.depth, in.clip.z);
     return out;
 }

@@ -41,7 +41,8 @@ struct Varyings {
     @location(8) moved: vec3f,
 #endif
 #ifdef PICK
-    @location(8) @interpolate(flat) guid: vec2u,
+    // The GUID and the class.
+    @location(8) @interpolate(flat) identity: vec3u,
 #endif
 }
 
@@ -115,7 +116,7 @@ fn vertex(in: MeshVertex, @builtin(instance_index) instance_index: u32) -> Varyi
     out.moved = swayed - wind_offset(instance, crown, sway, view.previous_time_s) * bend;
 #endif
 #ifdef PICK
-    out.guid = instance.guid;
+    out.identity = vec3u(instance.guid, material.flags >> MATERIAL_CLASS);
 #endif
     return out;
 }
@@ -232,13 +233,13 @@ fn fragment(in: Varyings) -> Output {
     surface.translucency = translucency * color.a;
     surface.unlit = (in.tags.z & MATERIAL_UNLIT) != 0u;
     var moved = vec3f(0.0);
-    var guid = vec2u(0u);
+    var identity = vec3u(0u);
 #ifdef MOTION
     moved = in.moved;
 #endif
 #ifdef PICK
-    guid = in.guid;
+    identity = in.identity;
 #endif
-    return write_behind(in, surface, along, moved, guid);
+    return with_class(write_behind(in, surface, along, moved, identity.xy), identity.z);
 #endif
 }

@@ -53,7 +53,8 @@ struct Varyings {
     @location(7) moved: vec3f,
 #endif
 #ifdef PICK
-    @location(6) @interpolate(flat) guid: vec2u,
+    // The GUID and the class.
+    @location(6) @interpolate(flat) identity: vec3u,
 #endif
 #ifdef LIGHT_SHADOW
     // See `is_housing`.
@@ -115,7 +116,8 @@ fn vertex(in: MeshVertex, @builtin(instance_index) instance_index: u32, @builtin
         out.color *= box_color(instance.form, vertex_normal(in).z > 0.5);
     }
     out.normal = normalize(normal_matrix(instance) * vertex_normal(in) + 1e-20);
-    out.finish = packed.zw;
+    let is_dark = has_flag(packed.z, MATERIAL_EMITS_AT_NIGHT) && (view.is_night == 0u || out.normal.z > 0.3);
+    out.finish = vec2u(packed.z, select(packed.w, 0u, is_dark));
 #endif
 #ifdef CUTOUT | BLENDED
     out.base.z = material.base_color.a * color.a;
@@ -147,6 +149,9 @@ fn vertex(in: MeshVertex, @builtin(instance_index) instance_index: u32, @builtin
 #ifdef ALL_MAPS
     let tangent = vertex_tangent(in);
     out.tangent = vec4f(normalize(instance.matrix * tangent.xyz + 1e-20), tangent.w * sign(instance.scale));
+    // Whole repeats in the clock's period.
+    let drift = select(vec2f(0.0), fract(vec2f(0.013, 0.007) * view.time_s), has_flag(packed.z, MATERIAL_WATER));
+    out.finish_and_normal_uvs += vec4f(0.0, 0.0, drift);
     out.maps = vec2u(row.other_layers, row.strengths);
 #endif
 #ifdef MOTION | BLENDED
@@ -154,7 +159,7 @@ fn vertex(in: MeshVertex, @builtin(instance_index) instance_index: u32, @builtin
 #endif
 #ifdef PICK
     let own_guid = vec2u(pack2x16unorm(in.first_uv), pack2x16unorm(in.second_uv));
-    out.guid = select(instance.guid, own_guid, all(instance.guid == MERGED_GUID));
+    out.identity = vec3u(select(instance.guid, own_guid, all(instance.guid == MERGED_GUID)), material.flags >> MATERIAL_CLASS);
 #endif
     return out;
 }
@@ -256,12 +261,12 @@ fn fragment(in: Varyings, @builtin(front_facing) front: bool) -> Output {
     var out = write_surface(surface, in.position, in.moved, vec2u(0u));
 #else
 #ifdef PICK
-    var out = write_surface(surface, vec3f(0.0), vec3f(0.0), in.guid);
+    var out = with_class(write_surface(surface, vec3f(0.0), vec3f(0.0), in.identity.xy), in.identity.z);
 #else
     var out = write_surface(surface, vec3f(0.0), vec3f(0.0), vec2u(0u));
 #endif
 #endif
-#ifndef ALL_MAPS | TINT
+#ifndef ALL_MAPS | TINT | PICK
     // With no map, emission is packed already.
     out.surface.w = in.finish.y;
 #endif

@@ -42,7 +42,8 @@ fn vertex(in: MeshVertex, @builtin(instance_index) instance: u32) -> Varyings {
         let clearance_m = word_f32(at + PATCH_CLEARANCE_PX) * pixel_m(max(length(position) - 1.5 * own.quad_m, 0.0));
         let channel = u32(own.stride * 0.5);
         let parent = (sink_at(texel - odd, channel + 1u, clearance_m) + sink_at(texel + odd, channel + 1u, clearance_m)) * 0.5;
-        position.z -= mix(parent, sink_at(texel, channel, clearance_m), own.morph);
+        // Ground that sank under the sea would be flooded.
+        position.z -= min(mix(parent, sink_at(texel, channel, clearance_m), own.morph), 0.6 * max(height - ground.shore_m, 0.0));
     }
 
     var out: Varyings;
@@ -113,6 +114,13 @@ fn add_canopy(bare: Surface, point: GroundPoint, canopy: vec4f, in: Varyings) ->
     return surface;
 }
 
+// Land cover from a map, as a picture with straight alpha. Banks stay rock.
+fn detailed_paint(paint: vec4f, point: GroundPoint) -> vec4f {
+    let grain = noise_at(point, point.near.xy, 0.7);
+    let shade = 1.0 + 0.22 * grain.x + 0.14 * point.fine.y + 0.14 * point.middling.z;
+    return vec4f(paint.rgb * (shade / max(paint.a, 1e-3)), paint.a * (1.0 - 0.8 * point.rockiness));
+}
+
 @fragment
 fn fragment(in: Varyings) -> Output {
     let uv = tile_uv(in.texel, u32(TILE_QUADS) + 1u);
@@ -140,13 +148,18 @@ fn fragment(in: Varyings) -> Output {
     surface.roughness = bare.roughness;
     surface.occlusion = shape.b;
     if ground.has_imagery != 0u {
-        let picture = textureSampleGrad(imagery, clamping, picture_uv, picture_steps[0], picture_steps[1]);
+        var picture = textureSampleGrad(imagery, clamping, picture_uv, picture_steps[0], picture_steps[1]);
+        if ground.is_painted != 0u {
+            picture = detailed_paint(picture, point);
+        }
         surface.albedo = mix(surface.albedo, picture.rgb, picture.a);
         surface.normal = normalize(mix(surface.normal, point.normal, picture.a * 0.6));
     }
     if canopy.a > 0.0 {
         surface = add_canopy(surface, point, canopy, in);
     }
-    return write_surface(surface, in.position, vec3f(0.0), vec2u(0u));
+    // Crowns that are shaded into the ground are all that makes it translucent.
+    let number = select(CLASS_GROUND, CLASS_TREE, surface.translucency > 0.2);
+    return with_class(write_surface(surface, in.position, vec3f(0.0), vec2u(0u)), number);
 }
 #endif

@@ -18,5 +18,5 @@ fn fragment(in: Screen) -> Output {
     // Ground at the water's own level is flooded, so the water must win that tie.
     let ray = ray_through(in.uv);
     let nearer_m = min(height_error_m(hit.distance_m) / max(abs(ray.z), 1e-9), 0.004 * hit.distance_m);
-    return write_surface(surface, hit.position - ray * (nearer_m * view.tie_bias), vec3f(0.0), vec2u(0u));
+    return with_class(write_surface(surface, hit.position - ray * (nearer_m * view.tie_bias), vec3f(0.0), vec2u(0u)), CLASS_WATER);
 }

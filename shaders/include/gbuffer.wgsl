@@ -6,6 +6,11 @@
 #include "view.wgsl"
 #include "surface.wgsl"
 
+const CLASS_GROUND = 1u;
+const CLASS_WATER = 2u;
+const CLASS_TREE = 7u;
+const CLASS_OBJECT = 9u;
+
 #ifdef OPAQUE | MOTION | PICK | TINT | WRITES_DEPTH
 struct Output {
 #ifndef SHADOW | TINT
@@ -42,9 +47,19 @@ fn write_surface(surface: Surface, position: vec3f, moved: vec3f, guid: vec2u) -
 #endif
 #ifdef PICK
     out.guid = guid;
+    out.surface.w = CLASS_OBJECT;
 #endif
 #ifdef WRITES_DEPTH
     out.depth = depth_of(position);
+#endif
+    return out;
+}
+
+// Says what the class buffer is to hold. Under PICK a class takes the place of emission.
+fn with_class(written: Output, number: u32) -> Output {
+    var out = written;
+#ifdef PICK
+    out.surface.w = number;
 #endif
     return out;
 }

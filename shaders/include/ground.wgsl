@@ -13,6 +13,7 @@ struct Ground {
     has_imagery: u32,
     has_clearings: u32,
     has_sinks: u32,
+    is_painted: u32,
 }
 
 @group(1) @binding(0) var<uniform> ground: Ground;

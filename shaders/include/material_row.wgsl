@@ -36,6 +36,10 @@ const MATERIAL_PREMULTIPLIED = 2u;
 const MATERIAL_ADDITIVE = 4u;
 // Some map has a transform, or reads the second UV set.
 const MATERIAL_OWN_UVS = 8u;
+const MATERIAL_EMITS_AT_NIGHT = 16u;
+const MATERIAL_WATER = 32u;
+// The flags from this bit on are the class.
+const MATERIAL_CLASS = 16u;
 
 @group(1) @binding(17) var base_color_sampler: sampler;
 @group(1) @binding(18) var metallic_roughness_sampler: sampler;

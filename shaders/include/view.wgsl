@@ -50,6 +50,8 @@ struct View {
     snap_px: f32,
     // How far the ground falls away for each square metre of level distance from the eye; 0 in a flat world.
     drop_per_m2: f32,
+    // Set from dusk to dawn.
+    is_night: u32,
 }
 
 @group(0) @binding(0) var<uniform> view: View;

@@ -3,7 +3,7 @@
 
 use glam::Affine2;
 use rkyv::{Archive, Deserialize, Serialize};
-use timberline_scene::{AlphaMode, Imposter, Map, Material, Sway, Wrap};
+use timberline_scene::{AlphaMode, Class, Imposter, Map, Material, Sway, Wrap};
 
 #[derive(Clone, Copy, Debug, PartialEq, Archive, Serialize, Deserialize)]
 enum StoredAlpha {
@@ -52,6 +52,14 @@ pub struct MaterialRecord(pub(crate) StoredMaterial);
 
 #[derive(Clone, Debug, PartialEq, Archive, Serialize, Deserialize)]
 pub(crate) struct StoredMaterial {
+    shading: StoredShading,
+    class: u16,
+    emits_at_night: bool,
+}
+
+/// All that format version 1 has of a material.
+#[derive(Clone, Debug, PartialEq, Archive, Serialize, Deserialize)]
+pub(crate) struct StoredShading {
     base_color: [f32; 4],
     metallic: f32,
     roughness: f32,
@@ -73,10 +81,17 @@ pub(crate) struct StoredMaterial {
     maps: [Option<StoredMap>; 5],
 }
 
+impl From<StoredShading> for StoredMaterial {
+    fn from(shading: StoredShading) -> Self {
+        let class = if shading.sway.is_some() || shading.imposter.is_some() { Class::TREE } else { Class::OBJECT };
+        Self { shading, class: class.0, emits_at_night: false }
+    }
+}
+
 impl MaterialRecord {
     /// The record of a material.
     pub fn new(material: &Material<u32>) -> Self {
-        Self(StoredMaterial {
+        let shading = StoredShading {
             base_color: material.base_color.into(),
             metallic: material.metallic,
             roughness: material.roughness,
@@ -101,33 +116,36 @@ impl MaterialRecord {
                 .imposter
                 .map(|it| (it.frames, [it.center.x, it.center.y, it.center.z, it.half_height_m, it.radius_m])),
             maps: material.maps().map(|map| map.as_ref().map(StoredMap::new)),
-        })
+        };
+        Self(StoredMaterial { shading, class: material.class.0, emits_at_night: material.emits_at_night })
     }
 
     /// The material.
     pub fn to_material(&self) -> Material<u32> {
-        let mut material = Material::default();
-        material.base_color = self.0.base_color.into();
-        material.metallic = self.0.metallic;
-        material.roughness = self.0.roughness;
-        material.emissive = self.0.emissive.into();
-        material.normal_scale = self.0.normal_scale;
-        material.occlusion_strength = self.0.occlusion_strength;
-        material.translucency = self.0.translucency;
-        material.color_variation = self.0.color_variation;
-        material.alpha = match self.0.alpha {
+        let (mut material, shading) = (Material::default(), &self.0.shading);
+        material.class = Class(self.0.class);
+        material.emits_at_night = self.0.emits_at_night;
+        material.base_color = shading.base_color.into();
+        material.metallic = shading.metallic;
+        material.roughness = shading.roughness;
+        material.emissive = shading.emissive.into();
+        material.normal_scale = shading.normal_scale;
+        material.occlusion_strength = shading.occlusion_strength;
+        material.translucency = shading.translucency;
+        material.color_variation = shading.color_variation;
+        material.alpha = match shading.alpha {
             StoredAlpha::Opaque => AlphaMode::Opaque,
             StoredAlpha::Mask(cutoff) => AlphaMode::Mask(cutoff),
             StoredAlpha::Blend => AlphaMode::Blend,
             StoredAlpha::Premultiplied => AlphaMode::Premultiplied,
             StoredAlpha::Additive => AlphaMode::Additive,
         };
-        material.double_sided = self.0.double_sided;
-        material.unlit = self.0.unlit;
-        material.depth_test = self.0.depth_test;
-        material.depth_write = self.0.depth_write;
-        material.sway = self.0.sway.map(|[height_m, lean_m, flutter_m]| Sway::new(height_m, lean_m, flutter_m));
-        material.imposter = self.0.imposter.map(|(frames, [x, y, z, half_height_m, radius_m])| {
+        material.double_sided = shading.double_sided;
+        material.unlit = shading.unlit;
+        material.depth_test = shading.depth_test;
+        material.depth_write = shading.depth_write;
+        material.sway = shading.sway.map(|[height_m, lean_m, flutter_m]| Sway::new(height_m, lean_m, flutter_m));
+        material.imposter = shading.imposter.map(|(frames, [x, y, z, half_height_m, radius_m])| {
             Imposter::new(frames, [x, y, z].into(), half_height_m, radius_m)
         });
         [
@@ -136,18 +154,18 @@ impl MaterialRecord {
             material.normal_map,
             material.occlusion_map,
             material.emissive_map,
-        ] = self.0.maps.map(|map| map.map(StoredMap::to_map));
+        ] = shading.maps.map(|map| map.map(StoredMap::to_map));
         material
     }
 
     /// The indices of the textures that it uses.
     pub fn textures(&self) -> impl Iterator<Item = u32> + '_ {
-        self.0.maps.iter().flatten().map(|map| map.texture)
+        self.0.shading.maps.iter().flatten().map(|map| map.texture)
     }
 
     /// The same record with other texture indices.
     pub(crate) fn renumbered(&self, mut number: impl FnMut(u32) -> u32) -> StoredMaterial {
-        let maps = self.0.maps.map(|map| map.map(|map| StoredMap { texture: number(map.texture), ..map }));
-        StoredMaterial { maps, ..self.0.clone() }
+        let maps = self.0.shading.maps.map(|map| map.map(|map| StoredMap { texture: number(map.texture), ..map }));
+        StoredMaterial { shading: StoredShading { maps, ..self.0.shading.clone() }, ..self.0 }
     }
 }

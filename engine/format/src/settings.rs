@@ -1,7 +1,7 @@
 //! What a world says beside its content: where to start, and its weather.
 
 use glam::DVec2;
-use timberline_scene::{Camera, Exposure, GlobalLighting, ToneMapping, ToneOperator, Water};
+use timberline_scene::{Camera, Class, Exposure, GlobalLighting, ToneMapping, ToneOperator, Water};
 
 use crate::FileRef;
 
@@ -51,9 +51,23 @@ pub struct Settings {
     pub edits: Option<FileRef>,
     /// The [`AttributeDirectory`](crate::AttributeDirectory), if any source's columns are stored.
     pub attributes: Option<FileRef>,
+    /// The names of the world's own classes, which are numbered after the built-in ones.
+    pub classes: Vec<String>,
+    /// What the licences of its sources ask to be shown with it.
+    pub credits: Vec<String>,
 }
 
 impl Settings {
+    /// The names of all classes, by number.
+    pub fn class_names(&self) -> impl Iterator<Item = &str> {
+        Class::BUILT_IN.into_iter().chain(self.classes.iter().map(String::as_str))
+    }
+
+    /// The credits as one line, if there are any.
+    pub fn credit(&self) -> Option<String> {
+        (!self.credits.is_empty()).then(|| self.credits.join("; "))
+    }
+
     /// The Earth's mean radius, if the world lies on it.
     pub fn planet_radius_m(&self) -> Option<f64> {
         self.origin_deg.map(|_| 6_371_000.0)

@@ -17,6 +17,8 @@ pub enum BufferKind {
     Id,
     /// Red, green and blue in cd/m², before bloom and tone mapping.
     Luminance,
+    /// The number of each surface's [`Class`](timberline_scene::Class).
+    Class,
 }
 
 /// Pixels, row by row from the top.
@@ -31,6 +33,8 @@ pub enum Pixels {
     Id(Vec<u64>),
     /// Of [`BufferKind::Luminance`].
     Luminance(Vec<[f32; 3]>),
+    /// Of [`BufferKind::Class`].
+    Class(Vec<u16>),
 }
 
 /// A picture that was read back.
@@ -57,6 +61,11 @@ impl Picture {
     /// Its GUIDs, if it holds those.
     pub fn ids(&self) -> Option<&[u64]> {
         if let Pixels::Id(ids) = &self.pixels { Some(ids) } else { None }
+    }
+
+    /// Its classes, if it holds those.
+    pub fn classes(&self) -> Option<&[u16]> {
+        if let Pixels::Class(classes) = &self.pixels { Some(classes) } else { None }
     }
 
     /// Its luminances, if it holds those.

@@ -247,7 +247,8 @@ impl Plan {
             tie_bias: (!self.wants_exact_depth).into(),
             snap_px: 1.0 / (1 << self.preset.subpixel_bits) as f32,
             drop_per_m2: self.views[0].frustum.curve().drop_per_m2() as f32,
-            _padding: 0.0,
+            // Lights are switched on a little before sunset.
+            is_night: (daylight.to_sun.z < 0.02).into(),
         }
     }
 

@@ -72,7 +72,7 @@ impl LightingParser {
         let goal = match kind {
             BufferKind::Color => Goal::Picture,
             BufferKind::Luminance => Goal::Light,
-            BufferKind::Id => Goal::Surfaces { kind: PassKind::Pick, measures: false },
+            BufferKind::Id | BufferKind::Class => Goal::Surfaces { kind: PassKind::Pick, measures: false },
             BufferKind::Albedo | BufferKind::Normal | BufferKind::Depth => {
                 Goal::Surfaces { kind: PassKind::Opaque, measures: false }
             }
@@ -97,12 +97,12 @@ impl LightingParser {
         let Recorded { image, metering } = self.submit_sample(scene, last, goal)?;
 
         let mut encoder = self.frames.begin()?;
+        let (gpu, targets) = (self.renderer.pipelines.gpu(), &mut self.still_view.state.targets);
+        let image =
+            if kind == BufferKind::Class { targets.image(gpu, Target::SURFACES, size_px, None)? } else { image };
         let companion = match &metering {
             Some(metering) => encoder.download_buffer(metering.whole())?,
-            None => {
-                let gpu = self.renderer.pipelines.gpu();
-                encoder.download_image(&self.still_view.state.targets.image(gpu, Target::DEPTHS, size_px, None)?)?
-            }
+            None => encoder.download_image(&targets.image(gpu, Target::DEPTHS, size_px, None)?)?,
         };
         let texels = encoder.download_image(&image)?;
         encoder.submit()?;
@@ -207,6 +207,10 @@ fn decode(kind: BufferKind, texels: &[u8], companion: &[u8], camera: &Camera, si
         BufferKind::Normal => from_surfaces(normal),
         BufferKind::Depth => Pixels::Depth(distances_m(depths, camera, size_px)),
         BufferKind::Id => Pixels::Id(bytemuck::pod_collect_to_vec(texels)),
+        BufferKind::Class => {
+            let pixels = bytemuck::cast_slice::<u8, [u32; 4]>(texels).iter().zip(depths);
+            Pixels::Class(pixels.map(|(surface, &depth)| if depth > 0.0 { surface[3] as u16 } else { 0 }).collect())
+        }
         BufferKind::Luminance => {
             let exposure = bytemuck::pod_read_unaligned::<Metering>(companion).exposure;
             let texels = bytemuck::cast_slice::<u8, [f16; 4]>(texels).iter();

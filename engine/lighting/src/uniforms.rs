@@ -60,7 +60,7 @@ shader_structs! {
         tie_bias: f32,
         snap_px: f32,
         drop_per_m2: f32,
-        _padding: f32,
+        is_night: u32,
     }
 
     #[Page in "mesh"]
@@ -332,6 +332,7 @@ mod tests {
             ("has_imagery", offset_of!(Constants, has_imagery)),
             ("has_clearings", offset_of!(Constants, has_clearings)),
             ("has_sinks", offset_of!(Constants, has_sinks)),
+            ("is_painted", offset_of!(Constants, is_painted)),
         ];
         assert!(expected.iter().all(|&(name, offset)| offsets.contains(&(name.to_owned(), offset))), "{offsets:?}");
         assert_eq!(size, size_of::<Constants>());

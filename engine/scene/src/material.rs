@@ -2,7 +2,7 @@
 
 use glam::{Affine2, Vec3, Vec4};
 
-use crate::{BatchKind, Bytes, Sampler, TextureId};
+use crate::{BatchKind, Bytes, Class, Sampler, TextureId};
 
 /// What a surface's alpha means.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -109,6 +109,10 @@ pub struct Material<T = TextureId> {
     pub roughness: f32,
     /// glTF's emissive factor times its strength.
     pub emissive: Vec3,
+    /// It emits only between dusk and dawn, and only where it is upright, as windows do.
+    pub emits_at_night: bool,
+    /// What the class buffer says of it.
+    pub class: Class,
     /// Multiplies the normal map's X and Y.
     pub normal_scale: f32,
     /// How much of the occlusion map applies.
@@ -150,6 +154,8 @@ impl<T> Default for Material<T> {
             metallic: 0.0,
             roughness: 0.8,
             emissive: Vec3::ZERO,
+            emits_at_night: false,
+            class: Class::OBJECT,
             normal_scale: 1.0,
             occlusion_strength: 1.0,
             translucency: 0.0,
@@ -198,6 +204,8 @@ impl<T> Material<T> {
             metallic: self.metallic,
             roughness: self.roughness,
             emissive: self.emissive,
+            emits_at_night: self.emits_at_night,
+            class: self.class,
             normal_scale: self.normal_scale,
             occlusion_strength: self.occlusion_strength,
             translucency: self.translucency,

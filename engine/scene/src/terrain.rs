@@ -89,6 +89,8 @@ pub struct Constants {
     pub has_clearings: u32,
     /// 1 if texture 14 is there.
     pub has_sinks: u32,
+    /// 1 if texture 3 is land cover from a map: premultiplied, and with no detail of its own.
+    pub is_painted: u32,
     /// Zero.
-    pub padding: [u32; 3],
+    pub padding: [u32; 2],
 }

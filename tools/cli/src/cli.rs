@@ -32,7 +32,10 @@ pub enum Command {
     /// Write the built-in world's sources, to start from
     #[command(after_help = examples(&["new valley"]))]
     New(demo::New),
-    /// Compile a world.toml, a scene, a heightmap or footprints into a world
+    /// Print the built-in style of maps, to copy and change
+    #[command(after_help = examples(&["style > style.toml"]))]
+    Style,
+    /// Compile a world.toml, a map, a scene, a heightmap or footprints into a world
     #[command(after_help = examples(&["compile world.toml -o world", "compile city.glb -o city --watch"]))]
     Compile(compile::Compile),
     /// Join the shards of a compile into one world

@@ -27,6 +27,7 @@ fn main() -> ExitCode {
         Command::Query(command) => command.run(),
         Command::Bench(command) => command.run(),
         Command::New(command) => command.run(),
+        Command::Style => output::print(timberline_town::Style::BUILT_IN.trim_end()),
         Command::Compile(command) => command.run(),
         Command::Merge(command) => command.run(),
         Command::Generate(command) => command.run(),

@@ -31,7 +31,7 @@ impl Format {
     /// The format that `path` names. It is wrong usage if that cannot hold the buffer.
     pub fn of(path: &Path, kind: BufferKind) -> Result<Self> {
         let fitting: &[_] = match kind {
-            BufferKind::Id => &[Self::Npy],
+            BufferKind::Id | BufferKind::Class => &[Self::Npy],
             BufferKind::Depth | BufferKind::Luminance => &[Self::Npy, Self::Exr, Self::Tiff],
             _ => &[Self::Png, Self::Jpeg, Self::Tiff, Self::Exr, Self::Npy],
         };
@@ -59,9 +59,10 @@ impl Format {
     }
 }
 
-/// Replaces the file in one step, so a failed write leaves the old one.
-pub fn write(picture: &Picture, kind: BufferKind, path: &Path) -> Result {
-    let written = encode(picture, kind, Format::of(path, kind)?).and_then(|bytes| Ok(disk::replace(path, &bytes)?));
+/// Replaces the file in one step, so a failed write leaves the old one. A PNG keeps the `credit` as its copyright.
+pub fn write(picture: &Picture, kind: BufferKind, path: &Path, credit: Option<&str>) -> Result {
+    let written =
+        encode(picture, kind, Format::of(path, kind)?, credit).and_then(|bytes| Ok(disk::replace(path, &bytes)?));
     written.map_err(|error| Failure::in_file(path, format_args!("cannot be written: {error}")))
 }
 
@@ -72,13 +73,13 @@ pub fn is_our_png(path: &Path) -> bool {
     path.is_file() && read().is_some_and(|png| png.info().uncompressed_latin1_text.iter().any(is_signature))
 }
 
-fn encode(picture: &Picture, kind: BufferKind, format: Format) -> Encoded {
+fn encode(picture: &Picture, kind: BufferKind, format: Format, credit: Option<&str>) -> Encoded {
     let size_px = picture.size_px;
     match (&picture.pixels, format) {
         (Pixels::Rgba8(pixels), _) => {
             let rgb: Vec<_> = pixels.as_chunks().0.iter().map(|&[red, green, blue, _]| [red, green, blue]).collect();
             match format {
-                Format::Png => png(size_px, rgb.as_flattened()),
+                Format::Png => png(size_px, rgb.as_flattened(), credit),
                 Format::Jpeg => jpeg(size_px, rgb.as_flattened()),
                 Format::Tiff => tiff::<colortype::RGB8>(size_px, rgb.as_flattened()),
                 Format::Npy => npy(size_px, &[3], rgb.as_flattened()),
@@ -95,6 +96,7 @@ fn encode(picture: &Picture, kind: BufferKind, format: Format) -> Encoded {
         (Pixels::Luminance(rgb), Format::Exr) => exr(size_px, &["R", "G", "B"], rgb.as_flattened()),
         (Pixels::Luminance(rgb), Format::Tiff) => tiff::<colortype::RGB32Float>(size_px, rgb.as_flattened()),
         (Pixels::Id(guids), Format::Npy) => npy(size_px, &[], guids),
+        (Pixels::Class(classes), Format::Npy) => npy(size_px, &[], classes),
         _ => Err("its format cannot hold this buffer".into()),
     }
 }
@@ -108,12 +110,13 @@ fn linear_color(srgb: u8) -> f32 {
     if encoded <= 0.04045 { encoded / 12.92 } else { ((encoded + 0.055) / 1.055).powf(2.4) }
 }
 
-fn png([width, height]: [u32; 2], rgb: &[u8]) -> Encoded {
+fn png([width, height]: [u32; 2], rgb: &[u8], credit: Option<&str>) -> Encoded {
     let mut bytes = Vec::new();
     let mut encoder = png::Encoder::new(&mut bytes, width, height);
     encoder.set_color(png::ColorType::Rgb);
     encoder.set_compression(png::Compression::Fast);
     encoder.add_text_chunk(SIGNATURE[0].into(), SIGNATURE[1].into())?;
+    credit.map(|credit| encoder.add_itxt_chunk("Copyright".into(), credit.into())).transpose()?;
     let mut writer = encoder.write_header()?;
     writer.write_image_data(rgb)?;
     writer.finish()?;

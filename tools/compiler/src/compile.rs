@@ -1,5 +1,6 @@
 //! A compile, from top to bottom.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
@@ -17,6 +18,7 @@ use crate::cells::{Intake, Sieve, write_cells};
 use crate::config::{self, Config, DEFAULT_LAYER, SourceKind};
 use crate::error::quoted;
 use crate::landscape::Heightmaps;
+use crate::maps::{self, Maps};
 use crate::options::{CompileOptions, Report};
 use crate::output::Store;
 use crate::progress::{Progress, Reporter};
@@ -25,7 +27,7 @@ use crate::source_list::SourceList;
 use crate::sources::{self, AttributePages, Sources};
 use crate::{Error, Result, origin};
 
-/// Compiles `source`, a `world.toml` or one scene, heightmap or file of footprints, into the folder `output`.
+/// Compiles `source`, a `world.toml` or one map, scene, heightmap or file of footprints, into the folder `output`.
 ///
 /// Only what has changed is written. If it fails or is killed, the folder still holds its last world, whole. It waits for
 /// any other compile into the same folder.
@@ -83,7 +85,7 @@ pub fn source_files(source: &Path, options: &CompileOptions) -> Result<Vec<PathB
         Document::open(model, &inputs)?;
     }
     for source in &config.sources {
-        if let SourceKind::Features(format @ (Format::Shapefile | Format::GeoPackage)) = source.kind {
+        if let Some(format @ (Format::Shapefile | Format::GeoPackage)) = Format::of(&source.file) {
             Features::open(&source.file, format, &source.options, &inputs)?;
         }
     }
@@ -105,10 +107,12 @@ pub(crate) fn draft(
     let mut warnings = Vec::new();
     let edits = edits::read(&config.edits, inputs)?;
     let heightmaps = Heightmaps::read(config, inputs, reporter, &mut warnings)?;
+    let maps = Maps::read(config, inputs, store, reporter)?;
     let projection = match config.origin {
         Some(origin) => Some(Projection::new(origin)),
         None => {
-            let lon_lats = [sources::lon_lats(config, inputs, reporter)?, heightmaps.lon_lats()?].concat();
+            let lon_lats =
+                [sources::lon_lats(config, inputs, reporter)?, heightmaps.lon_lats()?, maps.lon_lats()].concat();
             origin::choose(&lon_lats, origin::of_world(store.path()).or(options.default_origin))
         }
     };
@@ -123,16 +127,21 @@ pub(crate) fn draft(
         let luminance = config.sky_luminance.unwrap_or(if is_night { 0.5 } else { 5000.0 });
         settings.sky = Some(bake_sky(store, inputs, sky, luminance)?);
     }
+    let attributes = AttributePages::default();
+    let mapped = maps.interpret(config, projection.as_ref(), (store, &attributes), reporter, &mut warnings)?;
+    let extended = mapped.as_ref().map(|mapped| mapped.extend(config, store)).transpose()?;
+    let config = extended.as_ref().map_or(config, |extended| &extended.config);
     let models = bake_models(store, config, inputs, reporter)?;
     warnings.extend(models.iter().flat_map(|model| model.warnings.clone()));
 
-    let land = heightmaps.join(store, projection.as_ref(), &mut warnings)?;
-    land.bake(store, inputs, &models, reporter, &mut settings, &mut warnings)?;
+    let mut land = heightmaps.join(config, store, projection.as_ref(), &mut warnings)?;
+    let coast = mapped.as_ref().map(|it| land.fit_to(&it.town, it.extent, &mut warnings)).transpose()?.flatten();
+    let graded = mapped.as_ref().map(|mapped| land.grade(&mapped.town, coast.as_ref(), reporter)).transpose()?;
+    land.bake(store, inputs, (&models, graded.as_ref()), reporter, &mut settings, &mut warnings)?;
 
-    let ground = &|position| land.height(position);
+    let ground = &|position| graded.as_ref().map_or_else(|| land.height(position), |it| it.ground.height(position));
     let projection = projection.as_ref();
     let skip_bad_rows = options.skip_bad_rows;
-    let attributes = AttributePages::default();
     let sources = Sources {
         config,
         inputs,
@@ -147,6 +156,12 @@ pub(crate) fn draft(
     let mut intake = Intake::new(store, config, models.iter().map(|model| model.palette).collect(), options.shard);
     intake.sieve = Sieve::new(&edits);
     let skipped_rows = sources.read(&mut intake, &mut warnings)?;
+    if let Some((mapped, graded)) = mapped.as_ref().zip(graded.as_ref()) {
+        maps::place(&sources, &mapped.town, graded, &mut intake, &mut warnings)?;
+        settings.camera = settings.camera.or(maps::camera(&mapped.town, graded)?);
+    }
+    settings.credits =
+        BTreeSet::from_iter(config.sources.iter().flat_map(|it| it.map.credit.clone())).into_iter().collect();
     settings.attributes = attributes.finish(store)?;
     let mut log = Editing::new(store, config, &mut intake, settings.landscape)?.apply(edits, &mut warnings)?;
     let lamps: Vec<_> = models.iter().map(lamps_of).collect();
@@ -179,6 +194,8 @@ fn bake_models(store: &Store, config: &Config, inputs: &Inputs, reporter: Report
     let in_cover = |index| config.cover.iter().flat_map(|cover| &cover.species).any(|&(model, _)| model == index);
     let baked = config.models.par_iter().enumerate();
     let baked = baked.map(|(index, model)| {
+        // A built-in model is none of the user's files.
+        let inputs = if model.is_built_in { &Inputs::default() } else { inputs };
         bake_model(store, inputs, model, in_forest(index) || in_cover(index), in_forest(index))
             .inspect(|_| stage.advance(1))
     });

@@ -1,4 +1,4 @@
-//! Compiles glTF models, tables and heightmaps into a world that streams. It needs no GPU.
+//! Compiles models, tables, maps and heightmaps into a world that streams. It needs no GPU.
 //!
 //! A compile is parallel and out of core, gives the same bytes for the same sources, writes only what has changed, and
 //! replaces the last world in one step.
@@ -22,6 +22,7 @@ mod config;
 mod generate;
 mod landscape;
 pub mod limits;
+mod maps;
 mod merge;
 mod options;
 mod origin;

@@ -1,5 +1,5 @@
 //! Makes the built-in world, as ordinary source files: a mountain valley with a lake, forests and a village. It also
-//! makes the models of the mixed workload, and the world that devices are checked with.
+//! makes the models that maps and the mixed workload use, and the world that devices are checked with.
 //!
 //! Nothing here ships as data. Every model, texture and height comes from a seed.
 
@@ -18,6 +18,7 @@ mod plants;
 mod probe;
 mod random;
 mod rocks;
+mod street;
 mod textures;
 mod valley;
 mod village;
@@ -32,6 +33,7 @@ use files::{named, save, write};
 pub use mixed::MixedSources;
 use model::Model;
 pub use probe::Probe;
+pub use street::StreetModel;
 use valley::Valley;
 
 const WORLD_TOML: &str = include_str!("world.toml");

@@ -26,6 +26,10 @@ pub const ALL: [(&str, Painter); 12] = [
     ("rock_normal", || rock(1)),
 ];
 
+/// The leaves of a map's trees, which the built-in world has only in their autumn colours.
+pub const SUMMER_LEAVES: (&str, Painter) =
+    ("summer_leaves", || sprig(2, 0.1, 0.95, [Vec3::new(0.075, 0.15, 0.025), Vec3::new(0.15, 0.22, 0.035)]));
+
 const TWIG: Vec3 = Vec3::new(0.07, 0.045, 0.025);
 
 fn rock(which: usize) -> RgbaImage {

@@ -3,6 +3,7 @@
 //! | Module | Gives | From |
 //! |---|---|---|
 //! | [`features`] | Points and polygons with their columns, streamed | Tables, GeoJSON, Shapefile, GeoPackage, FlatGeobuf, GeoParquet |
+//! | [`map`] | Points, lines and areas with their tags | OpenStreetMap, and those vector formats |
 //! | [`raster`] | Heights and colours, and where they lie | GeoTIFF, SRTM, ESRI ASCII, images, raw samples |
 //! | [`model`] | Scenes of triangles, materials, lights and rigs | glTF, OBJ, FBX, CityJSON |
 //!
@@ -16,8 +17,10 @@ pub mod error;
 pub mod features;
 mod inputs;
 pub mod limits;
+pub mod map;
 pub mod model;
 pub mod raster;
+mod scratch;
 pub mod srgb;
 pub mod text;
 mod units;
@@ -26,3 +29,4 @@ pub use axes::Up;
 pub use crs::{Crs, Projection};
 pub use error::{Error, Result};
 pub use inputs::{Inputs, Stamp, extension, resolve};
+pub use scratch::Scratch;

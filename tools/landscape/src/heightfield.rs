@@ -8,6 +8,7 @@ use timberline_import::{Error, Projection, Result};
 use crate::fill::{Filled, fill_voids};
 use crate::mosaic::Mosaic;
 use crate::paged::{Paged, Scratch};
+use crate::relief::{Lattice, Relief};
 use crate::sea::sink_outer_voids;
 use crate::warp::{STEP, Warp, bounds_of};
 use crate::window::{Region, Window};
@@ -120,9 +121,9 @@ fn resample(sources: &[Source], grid: &Grid, region: Region) -> Result<Window<f3
 }
 
 impl Heightfield {
-    /// Level ground at z = 0 that covers at least the rectangle from `min` to `max`.
-    pub fn flat(min: DVec2, max: DVec2, scratch: &Scratch) -> Result<Self> {
-        let spacing_m = ((max - min).max_element() / 1024.0).max(16.0).log2().ceil().exp2();
+    /// Level ground at z = 0 that covers at least the rectangle from `min` to `max`, with at most about `quads` along an edge.
+    pub fn flat([min, max]: [DVec2; 2], quads: u32, scratch: &Scratch) -> Result<Self> {
+        let spacing_m = ((max - min).max_element() / f64::from(quads)).max(16.0).log2().ceil().exp2();
         let origin = (min / spacing_m).floor() * spacing_m;
         let samples = ((max - origin) / spacing_m).ceil().as_uvec2().max(UVec2::ONE) + 1;
         let grid = Grid { origin: origin.into(), spacing_m, samples: samples.into() };
@@ -161,6 +162,23 @@ impl Heightfield {
                 return Err(Error::new("the heightmaps lie too far apart to make one terrain").in_file(&finest));
             }
         };
+        Self::with_heights(grid, heights)
+    }
+
+    /// The same ground, once `change` has been over each part of it.
+    pub fn changed(&self, change: impl Fn(&mut Relief) + Sync) -> Result<Self> {
+        let heights = Paged::from_blocks(self.heights.size(), 128, self.heights.scratch(), |region| {
+            let mut window = self.heights.window(region)?;
+            let mut relief =
+                Relief { lattice: Lattice { grid: self.grid, region }, heights: window.plane.values().to_vec() };
+            change(&mut relief);
+            window.plane.values_mut().copy_from_slice(&relief.heights);
+            Ok(window)
+        })?;
+        Self::with_heights(self.grid, heights)
+    }
+
+    fn with_heights(grid: Grid, heights: Paged<f32>) -> Result<Self> {
         let widened = |[low, high]: [f32; 2], z: &f32| [low.min(*z), high.max(*z)];
         let empty = [f32::MAX, f32::MIN];
         let ranges = heights.map_blocks(|block| block.plane.values().iter().fold(empty, widened))?;

@@ -110,6 +110,10 @@ fn rises(
     (node, coarse): (Node, &Tile),
 ) -> FxHashMap<UVec2, f32> {
     let mut rises = FxHashMap::<UVec2, f32>::default();
+    let is_level = |tile: &Tile| tile.heights().iter().all(|&height| height == finest.heights()[0]);
+    if is_level(finest) && is_level(coarse) {
+        return rises;
+    }
     for (&quad, &has_lods) in quads {
         let low = quad >> level << level;
         let height = |step: UVec2| {

@@ -69,7 +69,11 @@ impl Viewer<'_> {
                 self.overlay.canvas().clear();
                 let picture = lighting.still(self.scene, self.size_px, BufferKind::Color)?;
                 let file = unused("screenshot", "png");
-                (self.host.save_picture)(&picture, &file)?;
+                (self.host.save_picture)(
+                    &picture,
+                    &file,
+                    self.scene.world().index().description.settings.credit().as_deref(),
+                )?;
                 self.say(format!("Wrote {}", file.display()));
             }
             Action::RestartDevice => lighting.gpu().simulate_loss(),

@@ -22,7 +22,7 @@ pub struct Host {
     /// The results of recompiles.
     pub compiles: Receiver<Compiled>,
     /// Writes a screenshot.
-    pub save_picture: fn(&Picture, &Path) -> Result<(), String>,
+    pub save_picture: fn(&Picture, &Path, Option<&str>) -> Result<(), String>,
     /// Prints a result.
     pub print: fn(&str),
     /// Prints anything else.

@@ -28,7 +28,7 @@ impl Crowns {
         Ok(Self(texture.data.as_chunks().0.to_vec()))
     }
 
-    /// For a tile of level 0.
+    /// For a tile with none below it.
     pub fn new(tile: &Tile, scatters: &[Scatter], canopy: &Canopy) -> Self {
         let tallest_m = canopy.top_m();
         let heights = tile.heights();

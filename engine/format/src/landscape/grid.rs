@@ -79,6 +79,13 @@ impl Grid {
         UVec2::from(self.samples) - 1
     }
 
+    /// The grid of one level's samples, in which that level's tiles are of level 0.
+    #[must_use]
+    pub fn of_level(&self, level: u32) -> Self {
+        let samples = self.last().map(|last| last.div_ceil(1 << level) + 1).into();
+        Self { origin: self.origin, spacing_m: self.spacing_m * f64::from(1 << level), samples }
+    }
+
     /// Where a sample lies.
     pub fn position(&self, sample: UVec2) -> DVec2 {
         DVec2::from(self.origin) + sample.as_dvec2() * self.spacing_m

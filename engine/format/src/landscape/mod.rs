@@ -38,6 +38,8 @@ pub struct GroundMaterial {
 pub struct Landscape {
     /// Level ground at z = 0, to the horizon. If there is a `terrain` as well, it is level too, and carries forests.
     pub flat: bool,
+    /// The tiles' [`imagery`](Tile::imagery) is land cover from a map, in premultiplied colours that shading adds detail to.
+    pub is_painted: bool,
     /// The tiles.
     pub terrain: Option<Terrain>,
     /// Grass, rock, soil and snow.

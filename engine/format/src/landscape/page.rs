@@ -44,7 +44,7 @@ pub struct TileRecord {
     pub file: FileRef,
     /// The patches of its own level, row by row from the south. Those beyond the grid are blank.
     pub patches: [Patch; 16],
-    /// On level 0, its [`Obstacles`](super::Obstacles), if anything grows on it and anything is placed there.
+    /// With no tile below it, its [`Obstacles`](super::Obstacles), if anything grows on it and anything is placed there.
     pub obstacles: Option<FileRef>,
     /// Its part of the canopy, if it has trees.
     pub canopy: Option<CanopyTile>,

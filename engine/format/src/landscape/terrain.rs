@@ -1,10 +1,11 @@
 //! The pyramid of tiles, as far as its pages are at hand.
 //!
 //! The pyramid need not be equally deep everywhere. Where a tile is not listed, the tile above it is the full detail.
+//! A tile has all its children or none. One with none is a *leaf*, and only leaves say what grows on them.
 
 use std::sync::Arc;
 
-use glam::UVec2;
+use glam::{DVec2, UVec2};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use timberline_spatial::DAabb;
 
@@ -95,6 +96,15 @@ impl<'a> Pyramid<'a> {
     pub fn finest(&self, tile: Node) -> &'a TileRecord {
         let found = (tile.level..=self.top_level).find_map(|level| self.tile(tile.ancestor(level)));
         found.expect("the top tile covers the grid")
+    }
+
+    /// The finest tiles at hand that a rectangle touches, each once.
+    pub fn leaves_within(self, rectangle: [DVec2; 2]) -> impl Iterator<Item = &'a TileRecord> {
+        let first = self.grid.quad_at(rectangle[0]).0 / TILE_QUADS;
+        self.grid.nodes_within(rectangle, 0, TILE_QUADS).filter_map(move |tile| {
+            let leaf = self.finest(tile);
+            (tile.at == first.max(leaf.node().at << leaf.level)).then_some(leaf)
+        })
     }
 
     /// The next page that must be loaded to learn of a tile, with the tile that it lies below.

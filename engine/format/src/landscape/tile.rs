@@ -35,7 +35,7 @@ pub struct Tile {
     pub canopy: Bytes,
     /// An aerial picture whose outermost texels are centred on the tile's edges.
     pub imagery: Option<Texture>,
-    /// On level 0, a map of [`Growth`] for each scatter, up to the last that grows here.
+    /// In a tile with none below it, a map of [`Growth`] for each scatter, up to the last that grows here.
     pub growth: Vec<Bytes>,
 }
 

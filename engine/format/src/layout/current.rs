@@ -50,6 +50,8 @@ mirror_structs! {
         sea_level_m: Option<f64>,
         edits: Option<FileRef>,
         attributes: Option<FileRef>,
+        classes: Vec<String>,
+        credits: Vec<String>,
     }
     struct AttributeDirectory for crate::AttributeDirectory { pages: Vec<(Origin, FileRef)> }
     struct StartCamera for crate::StartCamera { eye: [f64; 3], target: [f64; 3] }
@@ -148,6 +150,7 @@ mirror_structs! {
 mirror_structs! {
     struct Landscape for crate::landscape::Landscape {
         flat: bool,
+        is_painted: bool,
         terrain: Option<Terrain>,
         materials: [GroundMaterial; 4],
         noise: FileRef,

@@ -8,7 +8,7 @@ use super::current::{
 };
 use super::mirror::Mirror;
 use crate::landscape::{self, Node, PATCH_QUADS, TILE_QUADS};
-use crate::material::StoredMaterial;
+use crate::material::StoredShading;
 
 #[derive(Archive, Deserialize)]
 pub(super) struct IndexV1 {
@@ -58,6 +58,8 @@ impl From<SettingsV1> for Settings {
             camera: old.camera,
             sun_deg: old.sun_deg,
             sun_lux: None,
+            classes: Vec::new(),
+            credits: Vec::new(),
             sky: old.sky,
             fog: old.fog,
             wind: old.wind,
@@ -75,14 +77,14 @@ impl From<SettingsV1> for Settings {
 #[derive(Archive, Deserialize)]
 pub(super) struct ModelSetV1 {
     models: Vec<Model>,
-    materials: Vec<StoredMaterial>,
+    materials: Vec<StoredShading>,
     meshes: Vec<FileRef>,
     textures: Vec<TextureChain>,
 }
 
 impl From<ModelSetV1> for ModelSet {
     fn from(ModelSetV1 { models, materials, meshes, textures }: ModelSetV1) -> Self {
-        Self { models, materials, meshes, textures, hierarchy: None }
+        Self { models, materials: materials.into_iter().map(Into::into).collect(), meshes, textures, hierarchy: None }
     }
 }
 
@@ -103,6 +105,7 @@ impl From<LandscapeV1> for Landscape {
     fn from(old: LandscapeV1) -> Self {
         Self {
             flat: old.flat,
+            is_painted: false,
             terrain: old.terrain.map(Terrain::from),
             materials: old.materials,
             noise: old.noise,

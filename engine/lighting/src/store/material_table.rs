@@ -6,7 +6,7 @@ use glam::{Affine2, Vec3};
 use half::f16;
 use rustc_hash::FxHashMap;
 use timberline_gpu::{Access, Buffer, BufferSlice, Encoder, Error, Heap, Memory, Result};
-use timberline_scene::{AlphaMode, CustomMaterial, Map, Material};
+use timberline_scene::{AlphaMode, Class, CustomMaterial, Map, Material};
 
 use crate::uniforms::{MaterialRow, MaterialUniform};
 
@@ -82,7 +82,12 @@ fn constants_of(material: &Material, layers: [u32; 5]) -> MaterialUniform {
         imposter_half_height_m: imposter.map_or(0.0, |imposter| imposter.half_height_m),
         imposter_radius_m: imposter.map_or(0.0, |imposter| imposter.radius_m),
         color_variation: material.color_variation,
-        flags: u32::from(material.unlit) | blending | u32::from(has_own_uvs) << 3,
+        flags: u32::from(material.unlit)
+            | blending
+            | u32::from(has_own_uvs) << 3
+            | u32::from(material.emits_at_night) << 4
+            | u32::from(material.class == Class::WATER) << 5
+            | u32::from(material.class.0) << 16,
         maps: std::array::from_fn(|index| {
             let map = material.maps()[index];
             let (transform, set) = map.map_or((Affine2::IDENTITY, 0), |map| (map.uv_transform, map.uv_set));

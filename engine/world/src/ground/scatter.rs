@@ -151,10 +151,11 @@ impl<'a> Scatterer<'a> {
         let width = (cells.end - cells.first).x;
         let all =
             (cells.first.y..cells.end.y).flat_map(|y| (cells.first.x..cells.end.x).map(move |x| IVec2::new(x, y)));
+        let leaf_grid = self.terrain.grid.of_level(node.level);
         // For each cell, its index in `grown`.
         let (mut indices, mut grown) = (Vec::new(), Vec::new());
         for cell in all {
-            let seedling = self.germinate(cell, ranks, node, heights, growth);
+            let seedling = self.germinate(cell, ranks, (&leaf_grid, node), heights, growth);
             indices.push(if seedling.is_some() { grown.len() as u32 } else { u32::MAX });
             grown.extend(seedling.map(Some));
         }
@@ -188,7 +189,7 @@ impl<'a> Scatterer<'a> {
         &self,
         cell: IVec2,
         ranks: &Range<f32>,
-        node: Node,
+        (leaf_grid, node): (&Grid, Node),
         heights: &[f32],
         growth: &[Growth],
     ) -> Option<Seedling> {
@@ -196,7 +197,7 @@ impl<'a> Scatterer<'a> {
         if !ranks.contains(&rank) {
             return None;
         }
-        let (scatter, grid) = (self.scatter, &self.terrain.grid);
+        let (scatter, grid) = (self.scatter, leaf_grid);
         let foot = (cell.as_dvec2() + Vec2::new(x, y).as_dvec2()) * self.cell_m;
         let (quad, across) = grid.quad_at(foot);
         if quad / TILE_QUADS != node.at || !grid.covers(foot) {

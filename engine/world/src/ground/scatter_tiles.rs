@@ -39,7 +39,8 @@ impl<'a> Scatterer<'a> {
     }
 
     pub(crate) fn has_pages(&self, cells: CellRect) -> bool {
-        self.tiles_under(cells).all(|tile| self.pyramid.missing_page(tile).is_none())
+        let mut tiles = self.terrain.grid.nodes_within(self.rectangle(cells), 0, TILE_QUADS);
+        tiles.all(|tile| self.pyramid.missing_page(tile).is_none())
     }
 
     /// Reads the pages that growing some cells takes or, if `for_bounds`, that their bounds take.
@@ -78,25 +79,20 @@ impl<'a> Scatterer<'a> {
 
     /// The most memory that those files take meanwhile, and whether any of them lists obstacles.
     pub(crate) fn file_bytes(&self, cells: CellRect) -> (u64, bool) {
-        let tiles = self.tiles_under(cells).filter_map(|tile| self.pyramid.tile(tile));
-        tiles.fold((0, false), |(bytes, has_obstacles), tile| {
+        self.pyramid.leaves_within(self.rectangle(cells)).fold((0, false), |(bytes, has_obstacles), tile| {
             // Obstacles are copied out of their file.
             let obstacle_bytes = tile.obstacles.map_or(0, |file| 2 * u64::from(file.bytes));
             (bytes + u64::from(tile.file.bytes) + obstacle_bytes, has_obstacles || obstacle_bytes > 0)
         })
     }
 
-    fn tiles_under(&self, cells: CellRect) -> impl Iterator<Item = Node> + use<> {
-        self.terrain.grid.nodes_within(self.rectangle(cells), 0, TILE_QUADS)
-    }
-
     /// The tiles on which any of some cells can grow, each with its part of the cells.
     fn tiles(&self, cells: CellRect) -> impl Iterator<Item = (&'a TileRecord, CellRect)> {
-        self.tiles_under(cells).filter_map(move |tile| {
-            let on_tile = self.cells_within(self.terrain.grid.corners(tile, TILE_QUADS));
+        self.pyramid.leaves_within(self.rectangle(cells)).filter_map(move |tile| {
+            let on_tile = self.cells_within(self.terrain.grid.corners(tile.node(), TILE_QUADS));
             let cells = CellRect { first: cells.first.max(on_tile.first), end: cells.end.min(on_tile.end) };
             let grows = cells.first.cmplt(cells.end).all() && self.ground_bounds(cells).is_some();
-            Some((self.pyramid.tile(tile).filter(|_| grows)?, cells))
+            grows.then_some((tile, cells))
         })
     }
 

@@ -69,6 +69,7 @@ pub fn add_landscape(fixture: &mut Fixture, land: &Land) {
         plants: 0,
     };
     let landscape = Landscape {
+        is_painted: false,
         flat: false,
         terrain: Some(terrain),
         materials: std::array::from_fn(|_| GroundMaterial {

@@ -3,6 +3,7 @@
 use clap::Args;
 use timberline::glam::DVec3;
 use timberline::{Camera, World};
+use timberline_import::{Crs, Projection};
 
 use super::{number, numbers, positive};
 use crate::output::{Failure, Result};
@@ -18,6 +19,12 @@ pub struct CameraArgs {
     /// What it looks at
     #[arg(long, value_name = "X,Y,Z", value_parser = numbers::<3>, allow_hyphen_values = true)]
     pub target: Option<[f64; 3]>,
+    /// Where it stands, as a WGS84 longitude and latitude, and the world's z
+    #[arg(long, value_name = "LON,LAT,HEIGHT", value_parser = on_the_globe, allow_hyphen_values = true, conflicts_with = "eye")]
+    pub eye_geo: Option<[f64; 3]>,
+    /// What it looks at, in the same way
+    #[arg(long, value_name = "LON,LAT,HEIGHT", value_parser = on_the_globe, allow_hyphen_values = true, conflicts_with = "target")]
+    pub target_geo: Option<[f64; 3]>,
     /// The vertical field of view
     #[arg(long, value_name = "DEGREES", default_value = "60", value_parser = field_of_view)]
     pub fov: f64,
@@ -36,6 +43,21 @@ pub struct CameraArgs {
     /// Nothing that lies wholly beyond this is drawn [default: no limit]
     #[arg(long, value_name = "METRES", value_parser = positive)]
     pub far: Option<f64>,
+}
+
+fn on_the_globe(text: &str) -> std::result::Result<[f64; 3], String> {
+    let point @ [lon, lat, _] = numbers(text)?;
+    let is_possible = lon.abs() <= 180.0 && lat.abs() <= 90.0;
+    is_possible.then_some(point).ok_or_else(|| "the longitude must be within ±180, and the latitude within ±90".into())
+}
+
+/// A longitude, a latitude and a height in the metres of a world with this origin.
+fn projected([lon, lat, z]: [f64; 3], origin_deg: Option<[f64; 2]>) -> Result<[f64; 3]> {
+    let refusal =
+        |cause: &str| Failure::Error(format!("longitude {lon}, latitude {lat} has no place in the world: {cause}"));
+    let origin = origin_deg.ok_or_else(|| refusal("that is not on the globe; give it an `origin` under [world]"))?;
+    let point = Projection::new(origin.into()).to_world(&Crs::lon_lat(), [lon, lat].into());
+    Ok(point.ok_or_else(|| refusal("it is too far from the origin"))?.extend(z).into())
 }
 
 fn field_of_view(text: &str) -> std::result::Result<f64, String> {
@@ -66,9 +88,12 @@ impl CameraArgs {
         let bounds = index.bounds();
         let own = index.description.settings.camera;
         let middle = if bounds.is_empty() { DVec3::ZERO } else { bounds.center() };
-        let target = self.target.or(own.map(|camera| camera.target)).map_or(middle, DVec3::from);
-        let mut camera = match self.eye.or(own.map(|camera| camera.eye)).map(DVec3::from) {
-            Some(eye) if eye == target && self.target.is_some() => {
+        let origin_deg = index.description.settings.origin_deg;
+        let given_eye = self.eye_geo.map(|it| projected(it, origin_deg)).transpose()?.or(self.eye);
+        let given_target = self.target_geo.map(|it| projected(it, origin_deg)).transpose()?.or(self.target);
+        let target = given_target.or(own.map(|camera| camera.target)).map_or(middle, DVec3::from);
+        let mut camera = match given_eye.or(own.map(|camera| camera.eye)).map(DVec3::from) {
+            Some(eye) if eye == target && given_target.is_some() => {
                 return Err(Failure::Usage("--eye and --target are the same point".into()));
             }
             Some(eye) => Camera::look_at(eye, target),

@@ -85,6 +85,7 @@ impl Facts<'_> {
             "bounds": bounds_json(&self.index.bounds()),
             "bytes": { "total": self.total_bytes, "cells": totals.cell_bytes },
             "origin": description.settings.origin_deg.map(|[lon, lat]| json!({ "lon": lon, "lat": lat })),
+            "credit": description.settings.credit(),
             "terrain": terrain.map(|it| json!({ "samples": it.grid.samples, "spacing": it.grid.spacing_m })),
             "layers": description.layers.iter().map(|it| json!({ "name": it.name, "enabled": it.enabled })).collect::<Value>(),
             "costliest_cells": self.cells.iter().take(LISTED).map(cell).collect::<Value>(),
@@ -130,6 +131,7 @@ impl Facts<'_> {
             Some(None) => row("terrain", "level".into()),
             None => {}
         }
+        description.settings.credits.iter().for_each(|credit| row("credit", escaped(credit)));
         if self.trees() > 0 {
             row("forests", format!("about {} trees", HumanCount(self.trees())));
         }

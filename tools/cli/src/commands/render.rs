@@ -10,7 +10,7 @@ use timberline::render::{BufferKind, Settings};
 use timberline_viewer::CameraPath;
 
 use crate::args::positive;
-use crate::output::{Failure, Result, fail_on, print, warn_of_shedding, warn_of_shortage};
+use crate::output::{Failure, Result, escaped, fail_on, print, warn_of_shedding, warn_of_shortage};
 use crate::picture::{self, Format};
 use crate::progress::Progress;
 use crate::protected::Protected;
@@ -32,6 +32,8 @@ enum Buffer {
     Id,
     /// Red, green and blue in cd/m², before bloom and tone mapping, as float32 in .npy, .exr or .tif
     Luminance,
+    /// What kind of thing each pixel shows, as a .npy of uint16; --json lists their names
+    Class,
 }
 
 #[derive(Args)]
@@ -48,7 +50,7 @@ pub struct Render {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(Settings::MAX_SAMPLES)))]
     samples: Option<u32>,
     /// Draw numbered frames along the cameras in this file, as the viewer records them
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["eye", "target"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["eye", "target", "eye_geo", "target_geo"])]
     path: Option<PathBuf>,
     /// The frames to each second of the path
     #[arg(long, value_name = "N", default_value = "30", value_parser = positive, requires = "path")]
@@ -69,6 +71,7 @@ impl Render {
             Buffer::Depth => BufferKind::Depth,
             Buffer::Id => BufferKind::Id,
             Buffer::Luminance => BufferKind::Luminance,
+            Buffer::Class => BufferKind::Class,
         }
     }
 
@@ -113,11 +116,12 @@ impl Render {
         let start_s = scene.time_s();
         let mut most_shed = timberline::Stats::default();
         let mut shortage = None;
+        let credit = scene.world().index().description.settings.credit();
         for (frame, output) in (0..).zip(outputs) {
             progress.show("drawing frames", frame, frames);
             scene.set_camera(path.at(frame as f64 / self.fps, &camera));
             scene.set_time_s(start_s + frame as f64 / self.fps);
-            picture::write(&lighting.still(scene, self.stage.camera.size, kind)?, kind, output)?;
+            picture::write(&lighting.still(scene, self.stage.camera.size, kind)?, kind, output, credit.as_deref())?;
             shortage = shortage.or(lighting.stats().shortage);
             most_shed = std::cmp::max_by_key(most_shed, scene.world().stats(), |it| (it.shed_bytes, it.shed));
         }
@@ -152,7 +156,9 @@ impl Stage {
     /// Writes one picture and reports on it. What could be drawn is written even if some files are bad.
     pub fn render(&mut self, size_px: [u32; 2], kind: BufferKind, output: &Path, json: bool) -> Result {
         let still = Progress::during("drawing", || self.lighting.still(&mut self.scene, size_px, kind))?;
-        picture::write(&still, kind, output)?;
+        let index = self.scene.world().index();
+        let (settings, credit) = (&index.description.settings, index.description.settings.credit());
+        picture::write(&still, kind, output, credit.as_deref())?;
         let stats = self.lighting.stats();
         let streaming = self.scene.world().stats();
         warn_of_shedding(&streaming);
@@ -169,6 +175,8 @@ impl Stage {
                 "lights": stats.lights,
                 "peak_resident_bytes": streaming.peak_bytes,
                 "shed_bytes": streaming.shed_bytes,
+                "classes": settings.class_names().collect::<Value>(),
+                "credit": credit,
                 "passes": passes.collect::<Value>(),
             }))?;
         } else {
@@ -179,6 +187,7 @@ impl Stage {
             print(format_args!(
                 "{file}: {visible} objects and {triangles} triangles in {calls} draw calls, on {device}"
             ))?;
+            credit.map_or(Ok(()), |credit| print(escaped(&credit)))?;
         }
         fail_on(&self.scene.world().take_faults(), "so the picture is incomplete")
     }

@@ -48,8 +48,8 @@ pub fn host(path: &Path, size_px: [u32; 2]) -> (Sender<Compiled>, Host) {
             path.with_extension("bookmarks.toml")
         },
         compiles,
-        save_picture: |picture, path| {
-            picture::write(picture, BufferKind::Color, path).map_err(|failure| failure.message())
+        save_picture: |picture, path, credit| {
+            picture::write(picture, BufferKind::Color, path, credit).map_err(|failure| failure.message())
         },
         // A closed pipe is no reason to close the window.
         print: |line| _ = print(line),

@@ -27,6 +27,12 @@ impl Folder {
         self.array(words, "depth").0
     }
 
+    /// The name of each pixel's class.
+    pub fn classes(&self, words: &str) -> impl Fn(usize) -> String + use<> {
+        let (numbers, report) = self.array::<u16>(words, "class");
+        move |pixel| report["classes"][usize::from(numbers[pixel])].as_str().unwrap().to_owned()
+    }
+
     /// The GUIDs, and the number of triangles drawn.
     pub fn ids(&self, words: &str) -> (Vec<u64>, u64) {
         let (guids, report) = self.array(words, "id");

@@ -81,6 +81,7 @@ impl Albedo {
 pub(crate) fn plain_finish<T, U>(like: &Material<T>) -> Material<U> {
     let mut material = Material::default();
     material.unlit = like.unlit;
+    material.class = like.class;
     if like.metallic_roughness_map.is_none() {
         material.metallic = like.metallic;
         material.roughness = like.roughness;

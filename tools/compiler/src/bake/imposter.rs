@@ -67,6 +67,7 @@ pub(super) fn append(store: &Store, source: &[Surface], levels: &mut Vec<Level>)
     material.alpha = AlphaMode::Mask(0.5);
     material.double_sided = true;
     material.unlit = main.unlit;
+    material.class = source[0].material.class;
     material.imposter = Some(atlases.layout);
     material.base_color_map = map(&atlases.color, TextureFormat::Bc3Srgb, CompressionVariant::BC3)?;
     material.metallic_roughness_map = map(&atlases.shape, TextureFormat::Bc5, CompressionVariant::BC5)?;

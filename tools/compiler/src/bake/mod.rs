@@ -24,10 +24,11 @@ mod sky;
 mod texture;
 
 pub(crate) use self::albedo::{Albedo, plain_finish};
+pub(crate) use self::level::Level;
 pub(crate) use self::mips::Usage;
 pub(crate) use self::model::{BakedModel, bake_model};
 pub(crate) use self::pack::{Shape, pack};
 pub(crate) use self::scene::bake_scene;
 pub(crate) use self::simplify::{adapter, positions_of};
 pub(crate) use self::sky::bake_sky;
-pub(crate) use self::texture::{bake_picture, bake_pixels};
+pub(crate) use self::texture::{BakedTexture, bake_picture, bake_pixels};

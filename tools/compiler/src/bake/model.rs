@@ -7,7 +7,7 @@ use timberline_import::Inputs;
 use timberline_import::model::Document;
 use timberline_landscape::Crown;
 use timberline_landscape::canopy::CrownViews;
-use timberline_scene::Light;
+use timberline_scene::{Class, Light};
 
 use super::assemble::assemble;
 use super::clusters::{self, Neighbours};
@@ -48,9 +48,16 @@ pub(crate) fn bake_model(
 ) -> Result<BakedModel> {
     let document = Document::open(&config.file, inputs)?;
     let assembled = || assemble(&document, config.shape).map_err(|error| error.in_file(&config.file));
-    let cached =
-        store.cached(Recipe::new("model", (&config.name, config.shape, is_plant, document.hash())), |store| {
+    let class = config.shape.class.unwrap_or(match (with_crown, is_plant) {
+        (false, true) => Class::COVER,
+        _ if with_crown || config.shape.tree => Class::TREE,
+        _ => Class::OBJECT,
+    });
+    let cached = store.cached(
+        Recipe::new("model", (&config.name, config.shape, class, is_plant, document.hash())),
+        |store| {
             let (mut sources, from_file) = assembled()?;
+            sources.iter_mut().flatten().for_each(|surface| surface.material.class = class);
             let (name, shared) = (config.name.clone(), &Default::default());
             let shape = if sources.len() == 1 && !(is_plant || config.shape.tree || document.is_animated()) {
                 clusters::shape(store, name, sources.remove(0), Neighbours { shared, at_sides: true })
@@ -67,7 +74,8 @@ pub(crate) fn bake_model(
                 false => None,
             };
             Ok(Cached { packed, rig, from_file: from_file.to_cols_array(), warnings: document.warnings() })
-        })?;
+        },
+    )?;
     let crown = with_crown.then(|| {
         store.cached(Recipe::new("crown views", (config.shape, document.hash())), |store| {
             let source = assembled()?.0.swap_remove(0);

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use timberline_format::PaletteModel;
 use timberline_import::Up;
 use timberline_import::model::{Document, MeshNode, Surface};
+use timberline_scene::Class;
 
 use super::clusters::{self, Neighbours};
 use super::levels::levels;
@@ -38,7 +39,23 @@ struct Cached {
     warnings: Vec<String>,
 }
 
-pub(crate) fn bake_scene(store: &Store, document: &Document, up: Up) -> Result<BakedScene> {
+/// The class of a type of CityJSON object.
+fn city_class(name: &str) -> Class {
+    match name {
+        "Road" => Class::ROAD,
+        "TransportSquare" => Class::PATH,
+        "Railway" => Class::RAIL,
+        "WaterBody" | "Waterway" => Class::WATER,
+        "SolitaryVegetationObject" => Class::TREE,
+        "PlantCover" => Class::COVER,
+        "TINRelief" | "LandUse" => Class::GROUND,
+        _ if name.starts_with("Building") => Class::BUILDING,
+        _ => Class::OBJECT,
+    }
+}
+
+/// `is_city` says that its meshes are named after their CityJSON types.
+pub(crate) fn bake_scene(store: &Store, document: &Document, up: Up, is_city: bool) -> Result<BakedScene> {
     let scene = document.scene();
     let cached = store.cached(Recipe::new("scene", (up, document.hash())), |store| {
         let mut instances = Vec::<Vec<&MeshNode>>::new();
@@ -61,6 +78,8 @@ pub(crate) fn bake_scene(store: &Store, document: &Document, up: Up) -> Result<B
             let shapes = (batch, shared, decoded).into_par_iter().map(|(nodes, shared, decoded)| {
                 let mut sources = decoded.take().map_or_else(|| decode(document, nodes[0], up), Ok)?;
                 let name = nodes[0].mesh_name.clone();
+                let class = if is_city { city_class(&name) } else { Class::OBJECT };
+                sources.iter_mut().flatten().for_each(|surface| surface.material.class = class);
                 let shape = match sources.len() {
                     _ if sources[0].is_empty() => return Ok(None),
                     1 => clusters::shape(store, name, sources.remove(0), Neighbours { shared, at_sides: false }),

@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use glam::{DAffine3, DVec3};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
+use timberline_format::landscape::Landscape;
 use timberline_format::{Cell, CellKey, CellRecord, CellSource, Description, ModelRef, PaletteModel, Placement};
 use timberline_scene::Light;
 
@@ -22,6 +23,9 @@ use crate::random::mix;
 /// A far cell holds about as many placements as an ordinary cell, so that all far cells together add a third to a world.
 const MOST_PLACEMENTS: usize = 2560;
 const MOST_LIGHTS: usize = 4096;
+
+/// Merged meshes are not thinned, so a cell may stay too full at every level.
+const TOP_LEVEL: u32 = 16;
 
 /// Children are thinned in batches of about this many placements.
 const BATCH_PLACEMENTS: usize = 1 << 17;
@@ -44,12 +48,15 @@ pub(crate) fn add_far_cells(
         sum(|cell| cell.placements) > MOST_PLACEMENTS || sum(|cell| cell.lights) > MOST_LIGHTS
     };
     let named = description.models.iter().map(|&(_, model)| model).collect();
+    let landscape =
+        description.settings.landscape.map(|file| Ok::<_, crate::Error>(Landscape::read(&store.read(&file)?)?));
+    let is_painted = landscape.transpose()?.is_some_and(|landscape| landscape.is_painted);
     let mut far = Vec::new();
     for layer in records.chunk_by(|a, b| a.key.layer == b.key.layer) {
         let mut squares: Vec<_> =
             layer.chunk_by(|a, b| a.key == b.key).map(|parts| (parts[0].key, parts.to_vec())).collect();
         // The quadrants around the origin never join, so a layer ends in up to four cells.
-        while squares.len() > 4 || squares.iter().any(|(_, cells)| is_too_full(cells)) {
+        while squares.len() > 4 || squares.iter().any(|(key, cells)| is_too_full(cells) && key.level < TOP_LEVEL) {
             let mut parents = BTreeMap::<CellKey, Vec<CellRecord>>::new();
             squares.into_iter().for_each(|(key, cells)| parents.entry(key.parent()).or_default().extend(cells));
             let build = |(key, children): (CellKey, Vec<CellRecord>)| {
@@ -58,7 +65,7 @@ pub(crate) fn add_far_cells(
                     return Ok((key, children));
                 }
                 let least_error_m = (description.cell_size_m * f64::from(key.level).exp2() * LEAST_ERROR_SHARE) as f32;
-                Ok((key, FarCell { key, least_error_m, named: &named }.build(store, &children)?))
+                Ok((key, FarCell { key, least_error_m, named: &named, is_painted }.build(store, &children)?))
             };
             squares = parents.into_par_iter().map(build).collect::<Result<_>>()?;
             far.extend(squares.iter().flat_map(|(key, cells)| cells.iter().filter(move |cell| cell.key == *key)));
@@ -90,6 +97,8 @@ struct FarCell<'a> {
     least_error_m: f32,
     /// The models that many placements may share.
     named: &'a FxHashSet<ModelRef>,
+    /// As [`Landscape::is_painted`].
+    is_painted: bool,
 }
 
 impl FarCell<'_> {
@@ -97,7 +106,8 @@ impl FarCell<'_> {
         let children = self.read(store, records)?;
         let unique = self.unique(&children);
         let has_unique = !unique.is_empty();
-        let recipe = has_unique.then(|| Recipe::new("far cell", (self.key, self.least_error_m, records, &unique)));
+        let recipe = has_unique
+            .then(|| Recipe::new("far cell", (self.key, self.least_error_m, self.is_painted, records, &unique)));
         let build = |store: &Store| {
             store_cell(store, &self.summarize(store, children, &unique)?.source(self.key, self.least_error_m))
         };
@@ -131,10 +141,13 @@ impl FarCell<'_> {
             return Ok(Summary::of(&children, &FxHashSet::default(), MOST_PLACEMENTS));
         }
         let cells: Vec<_> = children.iter().map(|(cell, _)| cell).collect();
-        let StandIns { models, boxes, merged, replaced } = StandIns::new(store, &cells, unique, self.least_error_m)?;
+        let StandIns { models, boxes, merged, replaced } =
+            StandIns::new(store, &cells, unique, self.least_error_m, self.is_painted)?;
         // New boxes cost little beside the models that they replace, so those that show are all kept at this level.
         let shows = |it: &&Placement| (it.transform.matrix3 * DVec3::ONE).length() > self.least_error_m.into();
-        let most = MOST_PLACEMENTS + boxes.iter().filter(shows).count();
+        let most = (MOST_PLACEMENTS + boxes.iter().filter(shows).count())
+            .saturating_sub(merged.len())
+            .max(MOST_PLACEMENTS / 2);
         if !boxes.is_empty() {
             children.extend(unpacked(&CellSource {
                 key: self.key,

@@ -3,7 +3,7 @@
 use glam::{DVec2, Vec2, Vec3};
 use serde::{Deserialize, Serialize};
 use timberline_import::model::Geometry;
-use timberline_scene::{Material, Vertex};
+use timberline_scene::{Class, Material, Vertex};
 
 use crate::bake::Shape;
 use crate::random::{fraction, mix};
@@ -98,6 +98,8 @@ impl Footprint {
                 roof,
             );
         }
-        Shape::plain(name.to_owned(), geometry, Material::default())
+        let mut material = Material::default();
+        material.class = Class::BUILDING;
+        Shape::plain(name.to_owned(), geometry, material)
     }
 }

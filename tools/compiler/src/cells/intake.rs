@@ -5,6 +5,7 @@ use std::sync::Mutex;
 
 use glam::{DAffine3, DMat3, DVec3, Vec3};
 use timberline_format::{Guids, PaletteModel};
+use timberline_import::Scratch;
 use timberline_scene::Light;
 
 use super::footprint::Footprint;
@@ -12,7 +13,7 @@ use super::row::Row;
 use super::sieve::Sieve;
 use crate::config::Config;
 use crate::error::bail;
-use crate::output::{Record, Scratch, Spill, Store};
+use crate::output::{Record, Spill, Store};
 use crate::random::mix;
 use crate::shard::Shard;
 use crate::{Result, limits};
@@ -95,7 +96,7 @@ impl Intake {
             cell_size_m: config.cell_size_m,
             shard,
             matrices: Vec::new(),
-            outlines: Scratch::new(store),
+            outlines: store.scratch(),
         }
     }
 

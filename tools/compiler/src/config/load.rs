@@ -6,15 +6,16 @@ use std::path::{Path, PathBuf};
 use glam::{DVec2, DVec3, Vec3};
 use timberline_format::StartCamera;
 use timberline_import::features::{Field, Format};
+use timberline_import::map::is_osm;
 use timberline_import::model::{ModelFormat, refuse_other_formats};
 use timberline_import::raster::PlainLayout;
 use timberline_import::text::{composed, folded};
 use timberline_import::{Crs, Inputs, extension, resolve};
-use timberline_scene::{Fog, Spot};
+use timberline_scene::{Class, Fog, Spot};
 use toml::Spanned;
 
 use super::errors::{location, missing_file, schema_error, syntax_error};
-use super::lone::{plain_source, source_kind, stem, world_of};
+use super::lone::{plain_map, plain_source, source_kind, stem, world_of};
 use super::schema::{self, Keyed};
 use super::types::*;
 use super::values::{self, CrsName, Name, TextOr};
@@ -46,6 +47,30 @@ fn model_index(name: &str, models: &[ModelConfig]) -> Result<usize> {
         let error = Error::new(format!("unknown model {}", quoted(name))).with_hint("add it under [models]");
         error.suggest(name, models.iter().map(|model| model.name.as_str()))
     })
+}
+
+fn add_source(config: &mut Config, source: SourceConfig) -> Result<()> {
+    if config.sources.iter().any(|other| other.name == source.name) {
+        let cause = format!("two sources are named {}, so their GUIDs would clash", quoted(&source.name));
+        return Err(Error::new(cause).with_hint("give one of them another `name`"));
+    } else if config.sources.len() == limits::NAMES {
+        return Err(Error::new(format!("there are more than {} sources", limits::NAMES)));
+    }
+    config.sources.push(source);
+    Ok(())
+}
+
+/// The class with a name. One that is not built in is added to the world's `own`.
+fn class(name: &str, own: &mut Vec<String>) -> Result<Class> {
+    let name = composed(name.trim());
+    if let Some(class) = Class::named(&name) {
+        return Ok(class);
+    }
+    let index = own.iter().position(|known| *known == name).unwrap_or(own.len());
+    own.extend((index == own.len()).then_some(name));
+    u16::try_from(Class::BUILT_IN.len() + index)
+        .map(Class)
+        .map_err(|_| Error::new("there are more than 65,536 classes"))
 }
 
 fn entries<T>(table: Option<Spanned<Keyed<T>>>) -> Keyed<T> {
@@ -100,21 +125,19 @@ impl Loader<'_> {
         }
         config.settings.camera = root.camera.map(|camera| self.camera(&camera)).transpose()?;
         self.environment(root.environment, &mut config);
-        config.models = root.models.into_iter().map(|(name, model)| self.model(name, model)).collect::<Result<_>>()?;
+        let models = root.models.into_iter().map(|(name, model)| self.model(name, model, &mut config.settings.classes));
+        config.models = models.collect::<Result<_>>()?;
         config.terrain = root.terrain.map(|terrain| self.terrain(terrain)).transpose()?;
         config.layers = root.layers.iter().map(|(name, it)| (composed(name), it.enabled.unwrap_or(true))).collect();
         for (sources, are_footprints) in [(root.placements, false), (root.footprints, true)] {
             for source in sources {
-                let span = source.file.span();
-                let source = self.source(source, are_footprints, &config.models)?;
-                if config.sources.iter().any(|other| other.name == source.name) {
-                    let cause = format!("two sources are named {}, so their GUIDs would clash", quoted(&source.name));
-                    return Err(self.blame(span, Error::new(cause).with_hint("give one of them another `name`")));
-                } else if config.sources.len() == limits::NAMES {
-                    return Err(self.blame(span, Error::new(format!("there are more than {} sources", limits::NAMES))));
-                }
-                config.sources.push(source);
+                let (span, source) = (source.file.span(), self.source(source, are_footprints, &config.models)?);
+                add_source(&mut config, source).map_err(|error| self.blame(span, error))?;
             }
+        }
+        for map in root.maps {
+            let (span, source) = (map.file.span(), self.map(map)?);
+            add_source(&mut config, source).map_err(|error| self.blame(span, error))?;
         }
         if let Some(range) = root.forests.iter().find_map(|forest| forest.range.as_ref()) {
             return Err(self.blame(range.span(), Error::new("`range` applies only to [[cover]]")));
@@ -157,8 +180,13 @@ impl Loader<'_> {
         settings.neutral_tone_mapping = given.tone_mapping.is_some_and(|it| it.0);
     }
 
-    fn model(&mut self, name: String, given: Spanned<TextOr<schema::Model>>) -> Result<ModelConfig> {
-        let mut shape = ModelShape { scale: 1.0, height_m: None, up: None, pivot: Pivot::Origin, tree: false };
+    fn model(
+        &mut self,
+        name: String,
+        given: Spanned<TextOr<schema::Model>>,
+        classes: &mut Vec<String>,
+    ) -> Result<ModelConfig> {
+        let mut shape = ModelShape::default();
         let mut light = None;
         let span = given.span();
         let file = match given.into_inner() {
@@ -169,12 +197,13 @@ impl Loader<'_> {
                 shape.up = model.up.map(|it| it.0);
                 shape.pivot = model.pivot.map_or(shape.pivot, |it| it.0);
                 shape.tree = model.tree;
+                shape.class = model.class.map(|name| class(&name.0, classes)).transpose()?;
                 light = model.light.map(|light| self.light(light)).transpose()?;
                 self.path(model.file)
             }
         };
         refuse_other_formats(&file)?;
-        Ok(ModelConfig { name, file, shape, light })
+        Ok(ModelConfig { name, file, shape, light, is_built_in: false })
     }
 
     fn light(&self, given: schema::Light) -> Result<LightConfig> {
@@ -248,6 +277,36 @@ impl Loader<'_> {
             let fallback = fallback(field, value.get_ref(), models).map_err(|error| self.blame(value.span(), error))?;
             source.defaults.insert(field, fallback);
         }
+        Ok(source)
+    }
+
+    fn map(&mut self, given: schema::Map) -> Result<SourceConfig> {
+        let span = given.file.span();
+        let default_name = stem(given.file.get_ref().0.replace('\\', "/").as_ref());
+        let mut source = plain_map(self.path(given.file));
+        if is_osm(&source.file) {
+            if let Some(span) = given.crs.as_ref().map(Spanned::span).or(given.table.as_ref().map(Spanned::span)) {
+                return Err(self.blame(span, Error::new("`crs` and `table` do not apply to OpenStreetMap data")));
+            }
+        } else if Format::of(&source.file).is_some_and(|format| format != Format::Table) {
+            source.name = default_name;
+        } else {
+            let cause = "a map is OpenStreetMap data (.osm.pbf, .osm, .osm.gz) or a vector file (.geojson, .shp, .gpkg, .fgb, .parquet)";
+            return Err(self.blame(span, Error::new(cause)));
+        }
+        source.name = given.name.map_or(source.name, |it| it.0);
+        source.layer = given.layer.map_or(source.layer, |it| it.0);
+        let crs = given.crs.map(|crs| self.crs(&crs)).transpose()?;
+        source.options.local = crs == Some(None);
+        source.options.crs = crs.flatten();
+        source.options.table = given.table.map(|it| it.into_inner().0);
+        source.options.columns.extend(given.columns.get("id").map(|column| (Field::Id, column.0.clone())));
+        source.map = MapConfig {
+            style: given.style.map(|file| self.path(file)),
+            credit: given.credit.map(|it| it.0).or(source.map.credit),
+            columns: given.columns.into_iter().map(|(tag, column)| (tag, column.0)).collect(),
+            defaults: given.defaults.into_iter().map(|(tag, value)| (tag, value.0)).collect(),
+        };
         Ok(source)
     }
 
@@ -355,6 +414,7 @@ impl Loader<'_> {
             clear: given.clear.iter().map(|it| ordered(it.0)).collect(),
             seed: given.seed.map(i64::cast_unsigned),
             range_m: given.range.map(|it| it.into_inner().0),
+            planting: None,
         })
     }
 }

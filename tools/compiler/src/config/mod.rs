@@ -9,6 +9,6 @@ mod values;
 
 pub(crate) use self::load::{load, manifest};
 pub(crate) use self::types::{
-    Anchor, Config, DEFAULT_LAYER, Fallback, LightConfig, ModelConfig, ModelShape, Pivot, ScatterConfig, SourceConfig,
-    SourceKind, TerrainConfig,
+    Anchor, Config, DEFAULT_LAYER, Fallback, LightConfig, MapConfig, ModelConfig, ModelShape, Pivot, ScatterConfig,
+    SourceConfig, SourceKind, TerrainConfig,
 };

@@ -27,6 +27,8 @@ pub(super) struct Root {
     #[serde(deserialize_with = "tables")]
     pub footprints: Vec<Source>,
     #[serde(deserialize_with = "tables")]
+    pub maps: Vec<Map>,
+    #[serde(deserialize_with = "tables")]
     pub forests: Vec<Scatter>,
     #[serde(deserialize_with = "tables")]
     pub cover: Vec<Scatter>,
@@ -92,6 +94,7 @@ pub(super) struct Model {
     pub pivot: Option<PivotName>,
     #[serde(default)]
     pub tree: bool,
+    pub class: Option<Name>,
     pub light: Option<Light>,
 }
 
@@ -130,6 +133,22 @@ pub(super) struct Source {
     pub at: Option<Spanned<At>>,
     pub table: Option<Spanned<Name>>,
     pub attributes: Option<Spanned<AttributeNames>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+pub(super) struct Map {
+    pub file: Spanned<Name>,
+    pub name: Option<Name>,
+    pub layer: Option<Name>,
+    pub style: Option<Spanned<Name>>,
+    pub credit: Option<Name>,
+    pub crs: Option<Spanned<CrsName>>,
+    pub table: Option<Spanned<Name>>,
+    #[serde(default)]
+    pub columns: BTreeMap<String, Name>,
+    #[serde(default)]
+    pub defaults: BTreeMap<String, TagValue>,
 }
 
 #[derive(Deserialize)]

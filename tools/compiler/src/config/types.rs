@@ -9,6 +9,7 @@ use timberline_import::features::{FeatureOptions, Field, Format};
 use timberline_import::model::ModelFormat;
 use timberline_import::raster::PlainLayout;
 use timberline_import::{Crs, Up};
+use timberline_scene::Class;
 
 /// The layer of placements that name none.
 pub(crate) const DEFAULT_LAYER: &str = "default";
@@ -23,12 +24,12 @@ pub(crate) struct Config {
     pub sky: Option<PathBuf>,
     /// The panorama's mean, in cd/m².
     pub sky_luminance: Option<f64>,
-    /// Sorted by name.
+    /// Sorted by name. Built-in ones that a map needs come after those.
     pub models: Vec<ModelConfig>,
     pub terrain: Option<TerrainConfig>,
     /// Whether each layer starts enabled.
     pub layers: BTreeMap<String, bool>,
-    /// The placements, then the footprints.
+    /// The placements, then the footprints, then the maps.
     pub sources: Vec<SourceConfig>,
     /// The edits file, which need not exist.
     pub edits: PathBuf,
@@ -50,6 +51,8 @@ pub(crate) struct ModelConfig {
     pub file: PathBuf,
     pub shape: ModelShape,
     pub light: Option<LightConfig>,
+    /// The compiler has made its file, for a map.
+    pub is_built_in: bool,
 }
 
 /// Everything beside its file that a baked model depends on.
@@ -61,6 +64,14 @@ pub(crate) struct ModelShape {
     pub up: Option<Up>,
     pub pivot: Pivot,
     pub tree: bool,
+    /// `None` for what its use suggests.
+    pub class: Option<Class>,
+}
+
+impl Default for ModelShape {
+    fn default() -> Self {
+        Self { scale: 1.0, height_m: None, up: None, pivot: Pivot::Origin, tree: false, class: None }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -76,6 +87,7 @@ pub(crate) struct LightConfig {
 pub(crate) enum SourceKind {
     Features(Format),
     Scene(ModelFormat),
+    Map,
 }
 
 /// What a field is in a row that leaves it empty.
@@ -98,7 +110,7 @@ pub(crate) struct Anchor {
     pub yaw_deg: f64,
 }
 
-/// One `[[placements]]` or `[[footprints]]` table.
+/// One `[[placements]]`, `[[footprints]]` or `[[maps]]` table.
 #[derive(Clone, Debug)]
 pub(crate) struct SourceConfig {
     pub name: String,
@@ -114,6 +126,19 @@ pub(crate) struct SourceConfig {
     /// Patterns, and the models that they stand for as indices into [`Config::models`].
     pub models: Vec<(String, usize)>,
     pub defaults: BTreeMap<Field, Fallback>,
+    pub map: MapConfig,
+}
+
+/// The keys that only a map has.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct MapConfig {
+    /// `None` for the built-in one.
+    pub style: Option<PathBuf>,
+    pub credit: Option<String>,
+    /// Tags, each with the column that holds it.
+    pub columns: Vec<(String, String)>,
+    /// Tags, each with its value in an element that lacks it.
+    pub defaults: Vec<(String, String)>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -138,7 +163,7 @@ pub(crate) struct GroundMaterialConfig {
 }
 
 /// A forest or a ground cover.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct ScatterConfig {
     /// Indices into the models, with their weights.
     pub species: Vec<(usize, f64)>,
@@ -151,4 +176,6 @@ pub(crate) struct ScatterConfig {
     pub seed: Option<u64>,
     /// Only a cover may have one.
     pub range_m: Option<f64>,
+    /// Its name in a map's style, if it grows only where a map says.
+    pub planting: Option<String>,
 }

@@ -92,6 +92,7 @@ ranges! {
 
 checked! {
     Name(String) "a name in quotes", name;
+    TagValue(String) "text in quotes, or a number", |it| name(it).or(number(it).map(|number| number.to_string()));
     Number(f64) "a number within ±1e8", number;
     Positive(f64) "a number above 0, up to 1e8", |it| within(it, 1e-9..=COORDINATE_M);
     Vector([f64; 3]) "a list of 3 numbers", numbers;

@@ -28,8 +28,10 @@ pub(super) fn add(
     for level in 0..=terrain.grid.top_tile_level() {
         let baker =
             Baker { store, terrain: terrain.root_pyramid(), forests: &scatters[..canopy.stands.len()], canopy, layers };
-        let nodes: Vec<Node> = terrain.grid.nodes(level, TILE_QUADS).collect();
-        let bake = |&node| if level == 0 { baker.finest(node) } else { baker.coarser(node) };
+        let nodes: Vec<_> =
+            terrain.root.records().iter().map(TileRecord::node).filter(|it| it.level == level).collect();
+        let is_leaf = |node: Node| level == 0 || terrain.root.get(node.children()[0]).is_none();
+        let bake = |&node| if is_leaf(node) { baker.finest(node) } else { baker.coarser(node) };
         let baked: Vec<_> = nodes.par_iter().map(bake).collect::<Result<_>>()?;
         for (node, canopy) in nodes.into_iter().zip(baked) {
             super::record_of(terrain, node).canopy = canopy;
@@ -53,9 +55,9 @@ impl Baker<'_> {
             return Ok(None);
         }
         let TileRecord { file, obstacles, .. } = *terrain.finest(node);
-        let corner = terrain.grid.position(node.first_sample(TILE_QUADS));
+        let (grid, corner) = (terrain.grid.of_level(node.level), terrain.grid.position(node.first_sample(TILE_QUADS)));
         let rules = (forests, &canopy.heights_m, &canopy.stands, obstacles.map(|_| layers));
-        let recipe = Recipe::new("canopy", (file, obstacles, corner, terrain.grid, rules));
+        let recipe = Recipe::new("canopy", (file, obstacles, corner, grid, rules));
         self.store.cached(recipe, |store| {
             let tile = Tile::read(&store.read(&file)?)?;
             let obstacles = match obstacles {
@@ -66,7 +68,8 @@ impl Baker<'_> {
             if !crowns.has_trees() {
                 return Ok(None);
             }
-            let clearings = put(store, Clearings::new((terrain.grid, node), &tile, forests, &obstacles, layers))?;
+            let clearings =
+                put(store, Clearings::new((&grid, Node { level: 0, ..node }), &tile, forests, &obstacles, layers))?;
             Ok(Some(CanopyTile { crowns: file, clearings, top_m: crowns.top_m(canopy) }))
         })
     }

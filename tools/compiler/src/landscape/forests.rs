@@ -24,6 +24,11 @@ fn listed(config: &Config) -> impl Iterator<Item = (String, &ScatterConfig, bool
     all.filter(|(_, scatter, _)| scatter.density_per_ha > 0.0)
 }
 
+/// The index among all forests and covers of the one that a map's style has under a name.
+pub(super) fn of_planting(config: &Config, name: &str) -> Option<usize> {
+    listed(config).position(|(_, given, _)| given.planting.as_deref() == Some(name))
+}
+
 /// `drape` reads a mask, and lays it on the terrain.
 pub(super) fn prepare(
     config: &Config,
@@ -48,7 +53,7 @@ pub(super) fn prepare(
         let crowns = given.species.iter().filter(|_| !is_cover);
         let crowns = crowns.map(|&(model, _)| crown_of(&models[model]).0).collect();
         let mask = given.mask.as_deref().map(&mut *drape).transpose()?;
-        forests.push(Forest { scatter, crowns, mask });
+        forests.push(Forest { scatter, crowns, mask, is_mapped: given.planting.is_some() });
     }
     Ok(forests)
 }
@@ -108,7 +113,9 @@ pub(super) fn warn_of_barren(landscape: &Landscape, config: &Config, field: &Hei
     let grows =
         landscape.terrain.as_ref().map_or(0, |terrain| terrain.root_pyramid().patch(terrain.grid.top_patch()).grows);
     let [[.., lowest_m], [.., highest_m]] = field.bounds();
-    for (_, (name, ..)) in listed(config).enumerate().filter(|(index, _)| grows >> index & 1 == 0) {
+    let barren =
+        listed(config).enumerate().filter(|(index, (_, given, _))| grows >> index & 1 == 0 && given.planting.is_none());
+    for (_, (name, ..)) in barren {
         warnings.push(format!(
             "{name} grows nowhere; the ground lies from {lowest_m:.0} to {highest_m:.0} m, so check its altitude, slope \
              and mask, and the sea level"

@@ -15,13 +15,12 @@ use crate::{Error, Result};
 const MAP_MEMORY_BYTES: u64 = 256 << 20;
 
 /// The heightmaps, with their headers read.
-pub(crate) struct Heightmaps<'a> {
-    config: &'a Config,
+pub(crate) struct Heightmaps {
     rasters: Vec<Raster>,
 }
 
-impl<'a> Heightmaps<'a> {
-    pub fn read(config: &'a Config, inputs: &Inputs, reporter: Reporter, warnings: &mut Vec<String>) -> Result<Self> {
+impl Heightmaps {
+    pub fn read(config: &Config, inputs: &Inputs, reporter: Reporter, warnings: &mut Vec<String>) -> Result<Self> {
         let mut rasters = Vec::new();
         if let Some(terrain) = config.terrain.as_ref().filter(|terrain| !terrain.heightmaps.is_empty()) {
             let stage = reporter.stage("reading heightmaps", terrain.heightmaps.len() as u64);
@@ -36,7 +35,7 @@ impl<'a> Heightmaps<'a> {
                 stage.advance(1);
             }
         }
-        Ok(Self { config, rasters })
+        Ok(Self { rasters })
     }
 
     /// The longitude and latitude of the middle of each heightmap that lies on the globe.
@@ -49,17 +48,18 @@ impl<'a> Heightmaps<'a> {
         middles.collect()
     }
 
-    pub fn join(
+    pub fn join<'a>(
         self,
+        config: &'a Config,
         store: &Store,
         projection: Option<&'a Projection>,
         warnings: &mut Vec<String>,
     ) -> Result<Land<'a>> {
         let scratch = Scratch::new(store.scratch_folder(), MAP_MEMORY_BYTES);
         let crs = self.rasters.iter().find_map(|raster| raster.georeference.crs.clone());
-        let sea_level_m = self.config.terrain.as_ref().and_then(|terrain| terrain.sea_level_m);
+        let sea_level_m = config.terrain.as_ref().and_then(|terrain| terrain.sea_level_m);
         let field = (!self.rasters.is_empty())
             .then(|| Heightfield::join(self.rasters, projection, sea_level_m, &scratch, warnings));
-        Ok(Land { config: self.config, field: field.transpose()?, projection, crs, scratch })
+        Ok(Land { config, field: field.transpose()?, projection, crs, scratch })
     }
 }

@@ -1,11 +1,12 @@
 //! Bakes a world's ground and forests, and stores them.
 
 use glam::DVec2;
-use timberline_format::landscape::{Landscape, Scatter, TILE_QUADS, Terrain};
+use timberline_format::landscape::{Landscape, Scatter, TILE_QUADS, Terrain, Tile};
 use timberline_format::{Settings, encode_texture};
 use timberline_import::raster::{read_mask, read_pictures};
 use timberline_import::{Crs, Inputs, Projection};
-use timberline_landscape::{Forest, Heightfield, Imagery, Scratch, TerrainSource, bake_terrain, ground};
+use timberline_landscape::{FineField, Heightfield, Imagery, Refiner, Scratch, TerrainSource, bake_terrain, ground};
+use timberline_town::{Coast, Site, Town};
 
 use super::{canopy, forests, materials};
 use crate::bake::BakedModel;
@@ -16,6 +17,15 @@ use crate::{Error, Result};
 
 /// On level ground, forests reach this far from the origin, and this far beyond the camera and any `clear` area.
 const LEVEL_FOREST_M: [f64; 2] = [10_000.0, 5000.0];
+
+/// Level ground reaches at least this far around a town.
+const AROUND_TOWN_M: f64 = 24_000.0;
+
+/// A town, and the ground that has been graded for it.
+pub(crate) struct Graded<'a> {
+    pub site: Site<'a>,
+    pub ground: FineField<'a>,
+}
 
 /// A world's ground, before it is cut into tiles.
 pub(crate) struct Land<'a> {
@@ -34,12 +44,51 @@ impl Land<'_> {
         self.field.as_ref().map_or(Ok(0.0), |field| field.height(position))
     }
 
+    fn has_heightmap(&self) -> bool {
+        self.config.terrain.as_ref().is_some_and(|terrain| !terrain.heightmaps.is_empty())
+    }
+
+    /// Makes it the ground of a town, whose maps cover `extent`: it gets a heightfield if it has none, and that gets the
+    /// town's coast.
+    pub fn fit_to(&mut self, town: &Town, extent: [DVec2; 2], warnings: &mut Vec<String>) -> Result<Option<Coast>> {
+        let [min, max] = town.bounds().unwrap_or(extent);
+        let field = match self.field.take() {
+            Some(field) => field,
+            // The forests of `world.toml` have their patterns at the heightfield's spacing.
+            None => {
+                let has_own = self.config.forests.iter().chain(&self.config.cover).any(|it| it.planting.is_none());
+                let around = [min - AROUND_TOWN_M, max + AROUND_TOWN_M];
+                Heightfield::flat(around, if has_own { 1024 } else { 512 }, &self.scratch)?
+            }
+        };
+        if !field.grid().covers((extent[0] + extent[1]) / 2.0) {
+            let warning = Error::new("the middle of the maps lies outside the terrain, where nothing is graded");
+            warnings.push(warning.with_hint("check that the heightmap covers them").to_warning());
+        }
+        let sea_level_m = self.config.terrain.as_ref().and_then(|terrain| terrain.sea_level_m);
+        let coast = sea_level_m.and_then(|level_m| Coast::new(town, level_m, extent, self.has_heightmap()));
+        self.field = Some(match &coast {
+            Some(coast) => field.changed(|relief| coast.shape(relief))?,
+            None => field,
+        });
+        Ok(coast)
+    }
+
+    /// Grades the ground for the town that it was [fitted to](Self::fit_to).
+    pub fn grade<'a>(&'a self, town: &'a Town, coast: Option<&'a Coast>, reporter: Reporter) -> Result<Graded<'a>> {
+        reporter.stage("grading the ground", 0);
+        let field = self.field.as_ref().expect("it has been fitted");
+        let site = Site::new(town, field, coast)?;
+        let ground = FineField::new(field, site.areas(), |relief| site.grade(relief))?;
+        Ok(Graded { site, ground })
+    }
+
     /// Stores the landscape, if the world has one, and names it in `settings`.
     pub fn bake(
         &self,
         store: &Store,
         inputs: &Inputs,
-        models: &[BakedModel],
+        (models, graded): (&[BakedModel], Option<&Graded>),
         reporter: Reporter,
         settings: &mut Settings,
         warnings: &mut Vec<String>,
@@ -58,6 +107,7 @@ impl Land<'_> {
         let mut landscape = Landscape {
             uprooted: Vec::new(),
             flat: self.field.is_none(),
+            is_painted: graded.is_some() && terrain.imagery.is_empty(),
             terrain: None,
             materials: materials::bake(store, inputs, terrain)?,
             noise: store
@@ -77,16 +127,43 @@ impl Land<'_> {
             let forests = forests::prepare(self.config, models, &mut mask)?;
             (landscape.tree_height_m, landscape.tree_side_ratio) = forests::average_tree(&forests);
             landscape.canopy = canopy::with_profiles(store, &forests::with_views(self.config, models, &forests))?;
-            let (tiles, plants) = bake_tiles(store, field, &forests, imagery.as_ref(), reporter)?;
+            let source = TerrainSource { field, forests: &forests, imagery: imagery.as_ref() };
+            let (mut tiles, mut plants) = bake_tiles(store, &source, reporter)?;
+            if let Some(graded) = graded {
+                let mapped_plants;
+                (tiles, mapped_plants) = self.refine(store, (&source, &tiles), graded, reporter)?;
+                plants.iter_mut().zip(mapped_plants).for_each(|(count, more)| *count += more);
+            }
             landscape.terrain = Some(tiles);
             landscape.scatters =
                 forests.into_iter().zip(plants).map(|(forest, plants)| Scatter { plants, ..forest.scatter }).collect();
             forests::warn_of_barren(&landscape, self.config, field, warnings);
         }
         settings.landscape = Some(store.put(&landscape.encode())?);
-        settings.terrain_bounds = self.field.as_ref().map(Heightfield::bounds);
+        settings.terrain_bounds = self.field.as_ref().filter(|_| self.has_heightmap()).map(Heightfield::bounds);
         settings.sea_level_m = terrain.sea_level_m;
         Ok(())
+    }
+
+    fn refine(
+        &self,
+        store: &Store,
+        (source, terrain): (&TerrainSource, &Terrain),
+        graded: &Graded,
+        reporter: Reporter,
+    ) -> Result<(Terrain, Vec<u64>)> {
+        let stage = reporter.stage("baking the graded ground", graded.ground.tiles());
+        let refiner = Refiner {
+            source,
+            terrain,
+            fine: &graded.ground,
+            cover: &|lattice| {
+                graded.site.cover(lattice, |name| forests::of_planting(self.config, name)).inspect(|_| stage.advance(1))
+            },
+            read: &|file| Ok(Tile::read(&store.read(file)?)?),
+            store: &|file| store.put(&file),
+        };
+        refiner.run()
     }
 
     fn level_field(&self) -> Result<Heightfield> {
@@ -99,25 +176,19 @@ impl Land<'_> {
             let position = position.clamp(DVec2::splat(-1e5), DVec2::splat(1e5));
             (min.min(position - around_others), max.max(position + around_others))
         });
-        Heightfield::flat(min, max, &self.scratch)
+        Heightfield::flat([min, max], 1024, &self.scratch)
     }
 }
 
-fn bake_tiles(
-    store: &Store,
-    field: &Heightfield,
-    forests: &[Forest],
-    imagery: Option<&Imagery>,
-    reporter: Reporter,
-) -> Result<(Terrain, Vec<u64>)> {
+fn bake_tiles(store: &Store, source: &TerrainSource, reporter: Reporter) -> Result<(Terrain, Vec<u64>)> {
+    let TerrainSource { field, forests, imagery } = *source;
     let grid = field.grid();
     let tiles = (0..=grid.top_tile_level()).map(|level| u64::from(grid.count(level, TILE_QUADS).element_product()));
     let stage = reporter.stage("baking the terrain", tiles.sum());
     let rules: Vec<_> =
-        forests.iter().map(|it| (&it.scatter, &it.crowns, it.mask.as_ref().map(Imagery::hash))).collect();
+        forests.iter().map(|it| (&it.scatter, &it.crowns, it.is_mapped, it.mask.as_ref().map(Imagery::hash))).collect();
     let recipe = Recipe::new("terrain", (grid, field.hash()?, rules, imagery.map(Imagery::hash)));
-    let source = TerrainSource { field, forests, imagery };
-    store.cached(recipe, |store| bake_terrain(&source, &|file| store.put(&file).inspect(|_| stage.advance(1))))
+    store.cached(recipe, |store| bake_terrain(source, &|file| store.put(&file).inspect(|_| stage.advance(1))))
 }
 
 /// The snow line: by default about where snow lasts into summer at the world's latitude.

@@ -15,6 +15,7 @@ use timberline_format::landscape::{Node, Terrain, TileRecord};
 
 pub(crate) use self::finish::finish_landscape;
 pub(crate) use self::heightmaps::Heightmaps;
+pub(crate) use self::land::Graded;
 
 /// The record of a tile, in a terrain that is not yet in pages.
 fn record_of(terrain: &mut Terrain, tile: Node) -> &mut TileRecord {

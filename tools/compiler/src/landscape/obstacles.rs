@@ -26,15 +26,15 @@ fn reach(bounds: &DAabb) -> [DVec2; 2] {
     [bounds.min.truncate() - Obstacle::MAX_CLEARANCE_M, bounds.max.truncate() + Obstacle::MAX_CLEARANCE_M]
 }
 
-/// Gives the tiles of level 0 their files of obstacles.
+/// Gives the leaves their files of obstacles.
 pub(super) fn add(store: &Store, terrain: &mut Terrain, cells: &[CellRecord]) -> Result<()> {
     let (grid, pyramid) = (terrain.grid, terrain.root_pyramid());
     let mut by_tile = FxHashMap::<Node, Vec<_>>::default();
     for cell in cells.iter().filter(|cell| cell.key.level == 0 && cell.placements > 0) {
         let rectangle = reach(&cell.bounds.get());
         if grid.nodes_within(rectangle, 0, PATCH_QUADS).any(|patch| pyramid.patch(patch).grows != 0) {
-            for tile in grid.nodes_within(rectangle, 0, TILE_QUADS) {
-                by_tile.entry(tile).or_default().push((cell.file, cell.key.layer));
+            for tile in pyramid.leaves_within(rectangle) {
+                by_tile.entry(tile.node()).or_default().push((cell.file, cell.key.layer));
             }
         }
     }

@@ -3,10 +3,10 @@
 
 use std::collections::hash_map::Entry;
 
-use glam::{DVec3, Vec3};
+use glam::{DVec3, UVec2, Vec3};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use timberline_format::landscape::{Node, Pyramid, TILE_QUADS, Terrain, Tile, TileRecord};
+use timberline_format::landscape::{Grid, Node, Pyramid, TILE_QUADS, TILE_SAMPLES, Terrain, Tile, TileRecord};
 use timberline_format::{Cell, CellRecord, FileRef, ModelRef, ModelSet, encode_texture, read_mesh};
 use timberline_landscape::sinks::{Covered, Sinks};
 use timberline_spatial::DAabb;
@@ -44,8 +44,20 @@ pub(super) fn add(store: &Store, terrain: &mut Terrain, cells: &[CellRecord]) ->
     Ok(())
 }
 
+/// A tile's heights. Below a leaf they are those of its triangles.
 fn read_tile(store: &Store, terrain: Pyramid<'_>, tile: Node) -> Result<Tile> {
-    Ok(Tile::read(&store.read(&terrain.finest(tile).file)?)?)
+    let record = terrain.finest(tile);
+    let (leaf, shift) = (Tile::read(&store.read(&record.file)?)?, record.level - tile.level);
+    if shift == 0 {
+        return Ok(leaf);
+    }
+    let first = (tile.at - (record.node().at << shift)) * TILE_QUADS;
+    let heights = (0..TILE_SAMPLES * TILE_SAMPLES).map(|index| {
+        let at = (first + UVec2::new(index % TILE_SAMPLES, index / TILE_SAMPLES)).as_dvec2() / f64::from(1 << shift);
+        let quad = at.as_uvec2().min(UVec2::splat(TILE_QUADS - 1));
+        Grid::interpolate(Tile::corners(leaf.heights(), quad), at - quad.as_dvec2()).0 as f32
+    });
+    Ok(Tile { heights: Vec::from_iter(heights).into(), ..Tile::default() })
 }
 
 /// A model's triangles that face up.
@@ -130,7 +142,9 @@ impl Finder<'_> {
                 tops.triangles.extend((normal.z > 0.0).then_some(triangle));
             }
         }
-        tops.level_share = level_m2 / area_m2;
+        let lies_flat =
+            lod.parts.iter().any(|part| set.materials[part.material as usize].to_material().class.lies_flat());
+        tops.level_share = if lies_flat { 1.0 } else { level_m2 / area_m2 };
         Ok(unread.insert(tops))
     }
 }

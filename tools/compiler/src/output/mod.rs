@@ -15,5 +15,5 @@ mod store;
 
 pub(crate) use self::kept::{Kept, Recipe};
 pub(crate) use self::record::{Record, is_record};
-pub(crate) use self::spill::{BUCKETS, Scratch, Spill};
+pub(crate) use self::spill::{BUCKETS, Spill};
 pub(crate) use self::store::Store;

@@ -1,73 +1,22 @@
 //! Records sorted into buckets, in memory while they are few and on disk beyond that.
 
-use std::fs::File;
-use std::io::{Read, Seek, SeekFrom, Write};
 use std::marker::PhantomData;
-use std::path::PathBuf;
-use std::sync::{Mutex, RwLock};
+use std::sync::RwLock;
 
 use bytemuck::Pod;
+use timberline_import::Scratch;
 
 use super::Store;
-use crate::{Error, Result};
+use crate::Result;
 
 pub(crate) const BUCKETS: usize = 256;
 
 const MEMORY_BYTES: usize = if cfg!(test) { 1 << 12 } else { 16 << 20 };
 
-/// An array of bytes that only grows. It lies beside the output, since the system's temporary folder is often memory.
-pub(crate) struct Scratch {
-    path: PathBuf,
-    state: Mutex<ScratchState>,
-}
-
-#[derive(Default)]
-struct ScratchState {
-    start: Vec<u8>,
-    rest: Option<File>,
-    length: u64,
-}
-
-impl Scratch {
-    pub fn new(store: &Store) -> Self {
-        Self { path: store.temporary_path(), state: Mutex::default() }
-    }
-
-    /// Returns where the bytes start.
-    pub fn append(&self, bytes: &[u8]) -> Result<u64> {
-        let failed = |cause| Error::io("write a scratch file", &self.path, cause);
-        let state = &mut *self.state.lock().unwrap();
-        if state.rest.is_none() && state.start.len() + bytes.len() > MEMORY_BYTES {
-            state.rest =
-                Some(File::options().read(true).append(true).create_new(true).open(&self.path).map_err(failed)?);
-        }
-        match &mut state.rest {
-            Some(file) => file.write_all(bytes).map_err(failed)?,
-            None => state.start.extend_from_slice(bytes),
-        }
-        state.length += bytes.len() as u64;
-        Ok(state.length - bytes.len() as u64)
-    }
-
-    /// Reads within what one call appended.
-    pub fn read(&self, offset: u64, into: &mut [u8]) -> Result<()> {
-        let state = &mut *self.state.lock().unwrap();
-        match (offset.checked_sub(state.start.len() as u64), &mut state.rest) {
-            (Some(offset), Some(file)) => (file.seek(SeekFrom::Start(offset)).and_then(|_| file.read_exact(into)))
-                .map_err(|cause| Error::io("read a scratch file", &self.path, cause)),
-            _ => {
-                into.copy_from_slice(&state.start[offset as usize..][..into.len()]);
-                Ok(())
-            }
-        }
-    }
-}
-
-impl Drop for Scratch {
-    fn drop(&mut self) {
-        if self.state.get_mut().is_ok_and(|state| state.rest.take().is_some()) {
-            let _ = std::fs::remove_file(&self.path);
-        }
+impl Store {
+    /// It lies beside the output, since the system's temporary folder is often memory.
+    pub fn scratch(&self) -> Scratch {
+        Scratch::new(self.temporary_path(), MEMORY_BYTES)
     }
 }
 
@@ -85,7 +34,7 @@ struct Block {
 
 impl<T: Pod> Spill<T> {
     pub fn new(store: &Store) -> Self {
-        Self { scratch: Scratch::new(store), blocks: RwLock::default(), records: PhantomData }
+        Self { scratch: store.scratch(), blocks: RwLock::default(), records: PhantomData }
     }
 
     /// Best called with tens of thousands of records at a time.

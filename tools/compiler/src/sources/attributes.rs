@@ -24,7 +24,7 @@ impl AttributePages {
 }
 
 /// Takes consecutive rows of one source.
-pub(super) struct AttributeWriter<'a> {
+pub(crate) struct AttributeWriter<'a> {
     store: &'a Store,
     pages: &'a AttributePages,
     source: u32,

@@ -209,6 +209,7 @@ impl Sink for Batch<'_> {
                 .iter()
                 .enumerate()
                 .try_for_each(|(part, &point)| self.add_point(location, part as u16, cells, point)),
+            Shape::Lines(_) => unreachable!("only maps ask for lines"),
             Shape::Polygons(polygons) => self.add_footprint(location, cells, polygons),
         }?;
         self.attributes.as_mut().map_or(Ok(()), |writer| writer.push(location.row, attributes))

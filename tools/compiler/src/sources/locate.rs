@@ -8,7 +8,7 @@ use crate::{Error, Result, limits};
 /// Beyond this from the origin the projection stretches lengths by more than 0.3%.
 const FAR_M: f64 = 500_000.0;
 
-pub(super) enum Locator<'a> {
+pub(crate) enum Locator<'a> {
     /// The file is in the world's metres.
     Local,
     Projected(Crs, &'a Projection),

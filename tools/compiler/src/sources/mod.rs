@@ -12,6 +12,8 @@ mod rules;
 mod scene;
 mod statistics;
 
-pub(crate) use self::attributes::AttributePages;
+pub(crate) use self::attributes::{AttributePages, AttributeWriter};
 pub(crate) use self::context::Sources;
+pub(crate) use self::locate::Locator;
 pub(crate) use self::read::lon_lats;
+pub(crate) use self::repeats::Ids;

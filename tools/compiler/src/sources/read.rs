@@ -1,4 +1,4 @@
-//! Reads each source with the reader of its kind.
+//! Reads each source with the reader of its kind. Maps shape the ground, and so are read before these.
 
 use glam::DVec2;
 use timberline_import::Inputs;
@@ -17,6 +17,7 @@ pub(crate) fn lon_lats(config: &Config, inputs: &Inputs, reporter: Reporter) -> 
         lon_lats.extend(match source.kind {
             SourceKind::Scene(format) => anchoring::lon_lats(source, format, inputs)?,
             SourceKind::Features(format) => features::lon_lats(config, index, format, inputs, reporter)?,
+            SourceKind::Map => Vec::new(),
         });
     }
     Ok(lon_lats)
@@ -30,6 +31,7 @@ impl Sources<'_> {
             match source.kind {
                 SourceKind::Scene(_) => warnings.extend(scene::read(self, index, intake)?),
                 SourceKind::Features(format) => skipped += features::read(self, index, format, intake, warnings)?,
+                SourceKind::Map => {}
             }
         }
         Ok(skipped)

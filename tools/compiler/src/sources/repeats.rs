@@ -16,7 +16,7 @@ struct Id {
     part: u32,
 }
 
-pub(super) struct Ids(Spill<Id>);
+pub(crate) struct Ids(Spill<Id>);
 
 impl Ids {
     pub fn new(store: &Store) -> Self {

@@ -158,7 +158,7 @@ impl<'a> Rules<'a> {
 
     /// The index of the model of a row whose cell holds this.
     pub fn model(&self, cell: &str) -> Result<u32> {
-        let models = &self.config.models;
+        let models = &self.config.models[..self.config.models.partition_point(|model| !model.is_built_in)];
         let lower = folded(cell.trim());
         let named = |name: &str| models.iter().position(|model| model.name == name);
         let matched = || self.patterns.iter().find(|(pattern, _)| matches(pattern, &lower)).map(|&(_, model)| model);

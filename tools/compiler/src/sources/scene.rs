@@ -3,13 +3,14 @@
 use std::collections::{BTreeSet, HashMap};
 
 use timberline_format::{Guids, moved_light};
-use timberline_import::model::Document;
+use timberline_import::model::{Document, ModelFormat};
 
 use super::anchoring::Anchoring;
 use super::attributes::AttributeWriter;
 use super::context::Sources;
 use crate::bake::bake_scene;
 use crate::cells::{Intake, Row};
+use crate::config::SourceKind;
 use crate::{Error, Result, limits};
 
 /// Places a scene's nodes and lights, and returns its warnings.
@@ -25,7 +26,7 @@ pub(super) fn read(sources: &Sources, index: usize, intake: &mut Intake) -> Resu
     source.options.attributes.check(names.iter().copied()).map_err(|error| error.in_file(&source.file))?;
     let stored: BTreeSet<&str> = names.into_iter().filter(|name| source.options.attributes.includes(name)).collect();
     let mut attributes = AttributeWriter::new(sources.store, sources.attributes, index as u32);
-    let mut baked = bake_scene(sources.store, &document, up)?;
+    let mut baked = bake_scene(sources.store, &document, up, source.kind == SourceKind::Scene(ModelFormat::CityJson))?;
 
     let guids = Guids::new(&source.name);
     let layer = intake.layers.number(&source.layer)?;

@@ -198,3 +198,15 @@ fn damaged_files_give_errors_and_never_panics() {
         survives(project.write(name, &bytes), name, |pick| damaged(&bytes, pick));
     }
 }
+
+#[test]
+fn every_format_gives_the_same_lines_to_a_map() {
+    let mut items = points(1);
+    items[0].rings = vec![vec![[500_010.0, 10.0], [500_050.0, 10.0], [500_050.0, 40.0]]];
+    for (name, bytes) in binary_files(&items).into_iter().chain([("a.geojson", write::geojson(&items))]) {
+        let project = project("maps", "defaults = { barrier = 'wall' }", &items, name, &bytes);
+        let world = project.compile("world.toml");
+        assert_eq!((world.report.placements, &world.report.warnings), (1, &vec![]), "{name}");
+        assert_near(world.find("a", "1000").bounds.max, [50.2, 40.0, 12.5], 0.2);
+    }
+}

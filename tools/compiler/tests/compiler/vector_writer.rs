@@ -7,7 +7,7 @@ use flatgeobuf::geozero::{ColumnValue, GeomProcessor, GeozeroGeometry, PropertyP
 use parquet::data_type::{ByteArray, ByteArrayType, DoubleType, Int64Type};
 use serde_json::{Value, json};
 
-/// A point, or the rings of a polygon: the outer one clockwise, and then its holes.
+/// A point, an open line, or the rings of a polygon: the outer one clockwise, and then its holes.
 #[derive(Clone)]
 pub struct Item {
     pub id: i64,
@@ -19,6 +19,10 @@ pub struct Item {
 impl Item {
     fn is_point(&self) -> bool {
         self.rings[0].len() == 1
+    }
+
+    fn is_line(&self) -> bool {
+        self.rings[0].first() != self.rings[0].last()
     }
 
     fn points(&self) -> impl Iterator<Item = &[f64; 2]> {
@@ -38,6 +42,9 @@ impl Item {
         if self.is_point() {
             return [&bytes, &count(1)[..], &numbers(&self.rings[0])].concat();
         }
+        if self.is_line() {
+            return [&bytes, &count(2)[..], &count(self.rings[0].len()), &numbers(&self.rings[0])].concat();
+        }
         bytes.extend([count(3), count(self.rings.len())].concat());
         self.rings.iter().for_each(|ring| bytes.extend([&count(ring.len())[..], &numbers(ring)].concat()));
         bytes
@@ -50,6 +57,11 @@ impl GeozeroGeometry for Item {
             out.point_begin(0)?;
             out.xy(self.rings[0][0][0], self.rings[0][0][1], 0)?;
             return out.point_end(0);
+        }
+        if self.is_line() {
+            out.linestring_begin(true, self.rings[0].len(), 0)?;
+            self.rings[0].iter().enumerate().try_for_each(|(at, &[x, y])| out.xy(x, y, at))?;
+            return out.linestring_end(true, 0);
         }
         out.polygon_begin(true, self.rings.len(), 0)?;
         for (number, ring) in self.rings.iter().enumerate() {
@@ -79,6 +91,8 @@ pub fn geojson(items: &[Item]) -> Vec<u8> {
     let feature = |it: &Item| {
         let geometry = if it.is_point() {
             json!({"type": "Point", "coordinates": it.rings[0][0]})
+        } else if it.is_line() {
+            json!({"type": "LineString", "coordinates": it.rings[0]})
         } else {
             json!({"type": "Polygon", "coordinates": it.rings})
         };
@@ -94,7 +108,15 @@ pub const PRJ: &str = r#"PROJCS["WGS_1984_UTM_Zone_32N",GEOGCS["GCS_WGS_1984",DA
 pub fn shp(items: &[Item]) -> Vec<u8> {
     let mut file = [&9994_u32.to_be_bytes()[..], &[0; 96]].concat();
     for (number, item) in (1_u32..).zip(items) {
-        let mut shape = (if item.is_point() { 1_u32 } else { 5 }).to_le_bytes().to_vec();
+        let mut shape = (if item.is_point() {
+            1_u32
+        } else if item.is_line() {
+            3
+        } else {
+            5
+        })
+        .to_le_bytes()
+        .to_vec();
         if !item.is_point() {
             let starts = item.rings.iter().rev().scan(0, |end, ring| Some(std::mem::replace(end, *end + ring.len())));
             shape.extend([0; 32]);
@@ -179,7 +201,13 @@ pub fn flatgeobuf(items: &[Item]) -> Vec<u8> {
         promote_to_multi: false,
         ..Default::default()
     };
-    let kind = if items[0].is_point() { GeometryType::Point } else { GeometryType::Polygon };
+    let kind = if items[0].is_point() {
+        GeometryType::Point
+    } else if items[0].is_line() {
+        GeometryType::LineString
+    } else {
+        GeometryType::Polygon
+    };
     let mut writer = FgbWriter::create_with_options("a", kind, options).unwrap();
     for (name, kind) in [("id", ColumnType::Long), ("name", ColumnType::String), ("height", ColumnType::Double)] {
         writer.add_column(name, kind, |_, _| {});
@@ -207,6 +235,9 @@ pub fn parquet(items: &[Item], as_columns: bool) -> Vec<u8> {
     let (encoding, geometry) = match (as_columns, items[0].is_point()) {
         (false, _) => ("WKB", "required binary geometry;".to_owned()),
         (true, true) => ("point", format!("required group geometry {{ {axes} }}")),
+        (true, false) if items[0].is_line() => {
+            ("linestring", format!("required group geometry {{ repeated group points {{ {axes} }} }}"))
+        }
         (true, false) => (
             "polygon",
             format!("required group geometry {{ repeated group rings {{ repeated group points {{ {axes} }} }} }}"),
@@ -239,13 +270,14 @@ pub fn parquet(items: &[Item], as_columns: bool) -> Vec<u8> {
         column!(ByteArrayType, items.iter().map(|it| ByteArray::from(it.name)), None, None);
         column!(DoubleType, items.iter().filter_map(|it| it.height), Some(&known), None);
         if as_columns {
+            let depth = if encoding == "polygon" { 2 } else { 1 };
             let levels = |(number, ring): (usize, &Vec<_>)| {
-                (0..ring.len()).map(move |at| if at > 0 { 2 } else { i16::from(number > 0) })
+                (0..ring.len()).map(move |at| if at > 0 { depth } else { i16::from(number > 0) })
             };
             let repetitions: Vec<i16> =
                 items.iter().flat_map(|it| it.rings.iter().enumerate().flat_map(levels)).collect();
-            let definitions = vec![2; repetitions.len()];
-            let nested = |levels| Some(levels).filter(|_| encoding == "polygon");
+            let definitions = vec![depth; repetitions.len()];
+            let nested = |levels| Some(levels).filter(|_| encoding != "point");
             for axis in 0..2 {
                 column!(
                     DoubleType,

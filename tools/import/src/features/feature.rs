@@ -50,6 +50,8 @@ pub enum Shape<'a> {
     Points(&'a [Point]),
     /// With at most [`FOOTPRINT_CORNERS`](crate::limits::FOOTPRINT_CORNERS) in all.
     Polygons(&'a [Polygon]),
+    /// With as many at most.
+    Lines(&'a [Vec<Point>]),
 }
 
 /// A row of a table, or a feature of a vector file.

@@ -78,6 +78,8 @@ impl StoredColumns {
 pub struct FeatureOptions {
     /// Polygons are wanted, and not points.
     pub polygons: bool,
+    /// With `polygons`: a feature that has none gives its lines, or else its points.
+    pub any_shape: bool,
     /// Overrides what the file says.
     pub crs: Option<Crs>,
     /// The file is in the world's own metres, even if it is GeoJSON.

@@ -24,6 +24,7 @@ impl Sink for &mut Probe {
         };
         match feature.shape {
             Shape::Points(points) => points.iter().for_each(&mut look),
+            Shape::Lines(lines) => lines.iter().flatten().for_each(&mut look),
             Shape::Polygons(polygons) => polygons.iter().flatten().flatten().for_each(&mut look),
         }
         Ok(())

@@ -30,6 +30,8 @@ pub struct Forest {
     pub crowns: Vec<Crown>,
     /// Grey levels that scale its density.
     pub mask: Option<Imagery>,
+    /// It grows only where a map's [`LandCover`](super::LandCover) says.
+    pub is_mapped: bool,
 }
 
 /// The sizes of a pattern's features, for forests and for ground cover.
@@ -40,6 +42,19 @@ impl Forest {
     /// How much denser than its average a forest is at its densest. Clearings and thin stands make up the rest.
     pub const PEAK_OVER_MEAN: f32 = 1.28;
 
+    pub(super) fn mean_per_m2(&self) -> f32 {
+        self.scatter.peak_per_m2 / Self::PEAK_OVER_MEAN
+    }
+
+    /// How it grows where a map gives it a share of the ground. The map has its own clearings.
+    pub(super) fn mapped_growth(&self, position: DVec2, share: f32) -> Growth {
+        if share == 0.0 {
+            return Growth::default();
+        }
+        let stand = Noise::new(self.scatter.seed as u32).cells(position.as_vec2() / STAND_M[1]);
+        Growth::new(share / Self::PEAK_OVER_MEAN, stand.random.x, 0.8 + 0.3 * stand.random.y)
+    }
+
     /// Its density, stand and size at each sample of a region. `heights` reach a sample beyond that, and `all` are all
     /// the forests, this one included.
     pub(super) fn growth(
@@ -49,6 +64,9 @@ impl Forest {
         region: Region,
         all: &[Forest],
     ) -> Result<Window<Growth>> {
+        if self.is_mapped {
+            return Ok(Window::from_fn(region, |_| Growth::default()));
+        }
         let Scatter { altitude_m: [lowest, highest], max_gradient, seed, range_m, .. } = self.scatter;
         let noise = |salt: u32| Noise::new((seed ^ seed >> 32) as u32 ^ salt.wrapping_mul(0x9e37_79b9));
         let kind = usize::from(range_m.is_some());
@@ -58,7 +76,7 @@ impl Forest {
         let [[.., bottom], [.., top]] = field.bounds().map(|corner| corner.map(|x| x as f32));
         // An altitude limit gets a ragged edge only if the ground crosses it and no other forest continues beyond it.
         let others =
-            || all.iter().map(|other| &other.scatter).filter(|other| other.range_m == range_m).map(|it| it.altitude_m);
+            || all.iter().filter(|it| !it.is_mapped && it.scatter.range_m == range_m).map(|it| it.scatter.altitude_m);
         let open_above = top > highest && !others().any(|[low, high]| low <= highest && high > highest);
         let open_below = bottom < lowest && !others().any(|[low, high]| high >= lowest && low < lowest);
         let below = |height: f32| if open_above { (highest - height) / fringe_m } else { f32::MAX };

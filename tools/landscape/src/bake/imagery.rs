@@ -147,11 +147,11 @@ impl Imagery {
         Ok(colors)
     }
 
-    /// A tile's picture at one size.
-    fn picture(&self, node: Node, edge_px: u32) -> Result<Plane<[u8; 4]>> {
-        let quads = f64::from(TILE_QUADS << node.level) / f64::from(edge_px - 1);
-        let origin = node.first_sample(TILE_QUADS).as_dvec2();
-        let step = (STEP << node.level).min(self.grid.last().max_element().next_power_of_two().max(STEP));
+    /// The picture, at one size, of a square that starts at the sample `origin` and is `span` quads wide.
+    fn picture(&self, (origin, span): (DVec2, f64), edge_px: u32) -> Result<Plane<[u8; 4]>> {
+        let quads = span / f64::from(edge_px - 1);
+        let step = (STEP * (span as u32 / TILE_QUADS).max(1))
+            .min(self.grid.last().max_element().next_power_of_two().max(STEP));
         let blocks = Region::whole(UVec2::splat(edge_px)).blocks(COARSE_EDGE_PX).into_par_iter().map(|region| {
             let colors = self.sample(origin, quads, region, step)?;
             Ok(Window::from_fn(region, |at| straight(colors[at])))
@@ -165,9 +165,17 @@ impl Imagery {
 
     /// One tile's picture, with its mips down to one block. Its alpha is 0 where the pictures do not reach.
     pub(super) fn tile(&self, node: Node) -> Result<Texture> {
-        let span = f64::from(TILE_QUADS << node.level);
         let most_px = if node.level == 0 { FINEST_EDGE_PX } else { COARSE_EDGE_PX };
-        let first = node.first_sample(TILE_QUADS).as_dvec2();
+        self.texture((node.first_sample(TILE_QUADS).as_dvec2(), f64::from(TILE_QUADS << node.level)), most_px)
+    }
+
+    /// The same for a tile of a grid that is some `halvings` finer.
+    pub(super) fn part_of_tile(&self, tile: UVec2, halvings: u32) -> Result<Texture> {
+        let span = f64::from(TILE_QUADS) / f64::from(1 << halvings);
+        self.texture((tile.as_dvec2() * span, span), (FINEST_EDGE_PX >> halvings).max(COARSE_EDGE_PX))
+    }
+
+    fn texture(&self, square @ (first, span): (DVec2, f64), most_px: u32) -> Result<Texture> {
         let mut pixels_per_quad = 0.0_f64;
         for layer in &self.layers {
             if layer.warp.may_reach(&self.grid, [first, (first + span).min(self.grid.last().as_dvec2())])? {
@@ -175,11 +183,11 @@ impl Imagery {
             }
         }
         let reached =
-            pixels_per_quad > 0.0 && self.picture(node, COARSE_EDGE_PX)?.values().iter().any(|texel| texel[3] > 0);
+            pixels_per_quad > 0.0 && self.picture(square, COARSE_EDGE_PX)?.values().iter().any(|texel| texel[3] > 0);
         let wanted_px = if reached { (pixels_per_quad * span * 0.9).min(most_px.into()) as u32 } else { 0 };
         let edge_px = wanted_px.next_power_of_two().max(4);
         let mips =
-            (0..edge_px.ilog2() - 1).map(|mip| self.picture(node, edge_px >> mip)).collect::<Result<Vec<_>>>()?;
+            (0..edge_px.ilog2() - 1).map(|mip| self.picture(square, edge_px >> mip)).collect::<Result<Vec<_>>>()?;
 
         let (format, variant) = match mips[0].values().iter().all(|texel| texel[3] == 255) {
             true => (TextureFormat::Bc1Srgb, CompressionVariant::BC1),

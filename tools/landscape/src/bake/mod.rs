@@ -5,6 +5,7 @@
 mod forest;
 mod imagery;
 mod patches;
+mod refine;
 mod surface;
 
 use std::sync::Mutex;
@@ -19,6 +20,7 @@ use timberline_scene::Bytes;
 
 pub use forest::{Crown, Forest};
 pub use imagery::Imagery;
+pub use refine::{LandCover, Refiner};
 
 use self::patches::Patches;
 use crate::paged::{Paged, Scratch};

@@ -95,7 +95,27 @@ fn include(patch: &mut Patch, part: Patch, error_factor: f32) {
     patch.grows |= part.grows;
 }
 
-fn at_full_detail(region: Region, heights: &Window<f32>, growth: &[Window<Growth>]) -> Patch {
+/// How far every `stride`th of some heights strays from those halfway between, over one patch that starts at `first`.
+pub(super) fn deviation_m(heights: &Window<f32>, first: UVec2, stride: u32) -> f32 {
+    let height = |at: UVec2| heights.clamped((first + at * (stride / 2)).as_ivec2());
+    let strays = |at: UVec2| (height(at) - (height(at - at % 2) + height(at + at % 2)) / 2.0).abs();
+    Region::whole(UVec2::splat(2 * PATCH_QUADS + 1)).positions().map(strays).fold(0.0, f32::max)
+}
+
+/// A patch from its children, whose vertices it strays from by `deviation_m`. Blank if it is not on the grid.
+pub(super) fn above(grid: &Grid, node: Node, child: &dyn Fn(Node) -> Patch, deviation_m: f32) -> Patch {
+    if !grid.has(node, PATCH_QUADS) {
+        return Patch::default();
+    }
+    let mut patch = UNMEASURED;
+    node.children()
+        .into_iter()
+        .filter(|&it| grid.has(it, PATCH_QUADS))
+        .for_each(|it| include(&mut patch, child(it), 1.0));
+    Patch { error_m: (patch.error_m * Patch::ERROR_GROWTH).max(patch.error_m.hypot(deviation_m)), ..patch }
+}
+
+pub(super) fn at_full_detail(region: Region, heights: &Window<f32>, growth: &[Window<Growth>]) -> Patch {
     let widened = |[low, high]: [f32; 2], at: UVec2| [low.min(heights[at]), high.max(heights[at])];
     let grows = growth.iter().map(|map| region.positions().any(|at| map[at].density > 0));
     Patch {

@@ -31,11 +31,16 @@ pub(super) fn bake(heights: &Window<f32>, spacing_m: f32, region: Region) -> Win
         for ((gradient, hidden), slopes) in gradients.into_iter().zip(hidden).zip(slopes) {
             let normal = (-gradient).extend(1.0).normalize();
             // Hollows gather soil, and ridges shed it.
-            let rock = smoothstep(0.5, 1.15, gradient.length() - slopes / 8.0 * 0.9);
+            let rock = rockiness(gradient.length() - slopes / 8.0 * 0.9);
             texels.push(srgb::unorm([normal.x * 0.5 + 0.5, normal.y * 0.5 + 0.5, 1.0 - hidden / 8.0, rock]));
         }
     }
     Window { first: region.first, plane: Plane::new(region.size(), texels) }
+}
+
+/// How bare the ground is, by its rise over run.
+pub(super) fn rockiness(gradient: f32) -> f32 {
+    smoothstep(0.5, 1.15, gradient)
 }
 
 /// For each sample of a row, two sums over eight directions: of the share of the sky that other ground hides, and of the

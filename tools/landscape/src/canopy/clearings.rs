@@ -19,7 +19,7 @@ const OVERHANG: f64 = 0.6;
 pub struct Clearings(Plane<u8>);
 
 impl Clearings {
-    /// For a tile of level 0; `None` if nothing takes trees from it. `layers` says which layers are on.
+    /// For a leaf, in the [grid of its level](Grid::of_level); `None` if nothing takes trees from it. `layers` says which layers are on.
     pub fn new(
         (grid, node): (&Grid, Node),
         tile: &Tile,

@@ -10,7 +10,7 @@ mod widgets;
 
 use std::time::Instant;
 
-use egui::{RichText, Ui};
+use egui::{Align2, Color32, FontId, RichText, Ui, vec2};
 use timberline::Transaction;
 use timberline::render::LightingParser;
 
@@ -59,6 +59,16 @@ impl Viewer<'_> {
             let panel = egui::Panel::bottom("messages").resizable(false).show(ui, |ui| self.messages(ui));
             self.panels.covered.push(panel.response.rect);
         }
+        self.show_credit(ui);
+    }
+
+    /// In the picture's bottom right corner, whether the panels are shown or not.
+    fn show_credit(&self, ui: &Ui) {
+        let Some(credit) = self.scene.world().index().description.settings.credit() else { return };
+        let text = ui.painter().layout_no_wrap(format!("{credit:.200}"), FontId::proportional(12.0), Color32::WHITE);
+        let place = Align2::RIGHT_BOTTOM.anchor_size(ui.available_rect_before_wrap().max - vec2(4.0, 2.0), text.size());
+        ui.painter().rect_filled(place.expand2(vec2(4.0, 2.0)), 0.0, Color32::from_black_alpha(140));
+        ui.painter().galley(place.min, text, Color32::WHITE);
     }
 
     fn messages(&mut self, ui: &mut Ui) {

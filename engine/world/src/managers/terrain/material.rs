@@ -141,6 +141,7 @@ fn constants(landscape: &Landscape, sea_level_m: Option<f64>) -> Constants {
         repeats_per_m: landscape.materials.each_ref().map(|material| whole(material.repeat_m)),
         snow_line_m: landscape.snow_line_m,
         shore_m: sea_level_m.unwrap_or(-1e9) as f32,
+        is_painted: landscape.is_painted.into(),
         tree_side_ratio: landscape.tree_side_ratio,
         max_canopy_depth: MAX_CANOPY_DEPTH,
         ..Constants::default()

@@ -14,8 +14,8 @@ use glam::DAffine3;
 use rustc_hash::{FxHashMap, FxHashSet};
 use timberline_format::{Cell, Model, ModelRef, PaletteModel, Placement};
 use timberline_import::model::Geometry;
-use timberline_scene::Mesh;
 use timberline_scene::proxy::MERGED_GUID;
+use timberline_scene::{Class, Mesh};
 
 use self::piece::{Finish, Piece, PieceReader};
 use crate::Result;
@@ -24,6 +24,9 @@ use crate::output::Store;
 
 /// Fewer unique objects than this cost little as they are.
 const LEAST_OBJECTS: usize = 64;
+
+/// About the greatest width of a road, and of a path or a railway.
+const WIDEST_M: [f32; 2] = [12.0, 6.0];
 
 /// How far a box's packed shape may lie outside its exact one, as a share of its longest edge.
 const BOX_MARGIN: f32 = 0.01;
@@ -61,8 +64,15 @@ pub(super) fn candidates(cells: &[&Cell], named: &FxHashSet<ModelRef>) -> Vec<Ve
 }
 
 impl StandIns {
-    /// For the [`candidates`] of some cells. Each is off by about `error_m` at most.
-    pub fn new(store: &Store, cells: &[&Cell], candidates: &[Vec<u32>], error_m: f32) -> Result<Self> {
+    /// For the [`candidates`] of some cells. Each is off by about `error_m` at most. `is_painted` says that the ground shows
+    /// a map's ways, so that those which are too narrow to see can be left out.
+    pub fn new(
+        store: &Store,
+        cells: &[&Cell],
+        candidates: &[Vec<u32>],
+        error_m: f32,
+        is_painted: bool,
+    ) -> Result<Self> {
         let mut all = Self::default();
         let origin = cells[0].origin().round();
         let mut cubes = BTreeMap::new();
@@ -82,7 +92,13 @@ impl StandIns {
                 }
             }
             for Piece { guid, layer, finish, geometry } in pieces.into_values() {
-                let Some((transforms, colors)) = boxes::fit(&geometry, error_m) else {
+                let fitted = match finish.class {
+                    Class::ROAD if is_painted && error_m > WIDEST_M[0] => continue,
+                    Class::PATH | Class::RAIL if is_painted && error_m > WIDEST_M[1] => continue,
+                    class if class.lies_flat() => None,
+                    _ => boxes::fit(&geometry, error_m),
+                };
+                let Some((transforms, colors)) = fitted else {
                     merged::add(rest.entry((layer, finish)).or_default(), guid, geometry);
                     continue;
                 };

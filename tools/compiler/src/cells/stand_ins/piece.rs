@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::collections::hash_map::Entry;
 
-use glam::{DAffine3, DVec3, Vec4};
+use glam::{DAffine3, DVec3, Vec3, Vec4};
 use rustc_hash::FxHashMap;
 use timberline_format::{Cell, FileRef, ModelSet, Part, read_mesh};
 use timberline_import::model::Geometry;
 use timberline_scene::proxy::{MERGED_GUID, vertex_guid};
-use timberline_scene::{AlphaMode, Material, Mesh};
+use timberline_scene::{AlphaMode, Class, Material, Mesh};
 
 use crate::bake::{Albedo, plain_finish};
 use crate::output::Store;
@@ -21,12 +21,17 @@ const MOST_DETAILED_ERRORS: f32 = 12.0;
 /// The size of texture that colours are taken from.
 const PAINT_EDGE_PX: u32 = 64;
 
+/// What a wall with lit windows emits on average.
+const WINDOWS_GLOW: Vec3 = Vec3::new(0.036, 0.024, 0.012);
+
 /// How a surface shines, in few enough steps for most objects to share a material.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Finish {
     is_unlit: bool,
     metallic_quarters: u8,
     roughness_tenths: u8,
+    pub class: Class,
+    has_windows: bool,
 }
 
 impl Finish {
@@ -36,6 +41,8 @@ impl Finish {
             is_unlit: plain.unlit,
             metallic_quarters: (plain.metallic * 4.0).round() as u8,
             roughness_tenths: (plain.roughness * 10.0).round() as u8,
+            class: plain.class,
+            has_windows: material.emits_at_night,
         }
     }
 
@@ -44,6 +51,11 @@ impl Finish {
         material.unlit = self.is_unlit;
         material.metallic = f32::from(self.metallic_quarters) / 4.0;
         material.roughness = f32::from(self.roughness_tenths) / 10.0;
+        material.class = self.class;
+        if self.has_windows {
+            material.emits_at_night = true;
+            material.emissive = WINDOWS_GLOW;
+        }
         material
     }
 }
@@ -87,14 +99,18 @@ impl<'a> PieceReader<'a> {
         let lod = model.lods.iter().rfind(|lod| lod.error_m * scale <= self.error_m / 2.0).unwrap_or(&model.lods[0]);
         let material_of = |part: &Part| set.materials[part.material as usize].to_material();
         let is_large = model.aabb().size().max_element() * scale > self.error_m * MOST_DETAILED_ERRORS;
-        let must_stay = |material: Material<u32>| {
-            let is_detailed = material.base_color_map.is_some() || set.hierarchy.is_some();
+        let must_stay = |part: &Part| {
+            let material = material_of(part);
+            // From so far, a texture that repeats is its mean colour.
+            let repeats = material.emits_at_night || part.uv_per_m / scale * self.error_m * MOST_DETAILED_ERRORS >= 1.0;
+            let is_detailed = material.base_color_map.is_some() && !repeats || set.hierarchy.is_some();
             matches!(material.alpha, AlphaMode::Mask(_))
-                || material.emissive.max_element() > 0.0
+                || material.emissive.max_element() > 0.0 && !material.emits_at_night
                 || is_large && is_detailed
         };
-        let Some(largest) = lod.parts.iter().max_by_key(|part| part.index_count) else { return Ok(None) };
-        if lod.parts.iter().map(material_of).any(must_stay) {
+        let largest = lod.parts.iter().max_by_key(|part| (material_of(part).emits_at_night, part.index_count));
+        let Some(largest) = largest else { return Ok(None) };
+        if lod.parts.iter().any(must_stay) {
             return Ok(None);
         }
 
@@ -104,7 +120,7 @@ impl<'a> PieceReader<'a> {
             Entry::Vacant(new) => new.insert(read_mesh(&self.store.read(file)?)?),
         };
         let guid = self.cell.guid(index);
-        let mut objects = BTreeMap::<u64, Geometry>::new();
+        let mut objects = BTreeMap::<(u64, Finish), Geometry>::new();
         for part in &lod.parts {
             let albedo = match self.albedos.entry(part.material) {
                 Entry::Occupied(known) => known.into_mut(),
@@ -113,13 +129,15 @@ impl<'a> PieceReader<'a> {
                     new.insert(Albedo::new(self.store, &material, PAINT_EDGE_PX)?)
                 }
             };
+            // A road and its sidewalks keep their own classes.
+            let finish = Finish::of(&material_of(if material_of(part).class.lies_flat() { part } else { largest }));
             let damaged =
                 || Error::new("a part reaches past the end of its mesh").in_file(&file.path(self.store.path()));
             for triangle in mesh.triangles(part.triangles()).ok_or_else(damaged)? {
                 let mut corners = triangle.map(|index| mesh.vertex(index));
                 let color = albedo.of_triangle(corners.each_ref());
-                let object =
-                    objects.entry(if guid == MERGED_GUID { vertex_guid(&corners[0]) } else { guid }).or_default();
+                let guid = if guid == MERGED_GUID { vertex_guid(&corners[0]) } else { guid };
+                let object = objects.entry((guid, finish)).or_default();
                 for corner in &mut corners {
                     corner.color = (corner.color.truncate() * color).extend(1.0);
                     corner.tangent = Vec4::ZERO;
@@ -130,8 +148,7 @@ impl<'a> PieceReader<'a> {
         }
         let transform = DAffine3::from_translation(-self.origin) * self.cell.transform(index);
         let layer = self.cell.layer(index).unwrap_or(0) as u16;
-        let finish = Finish::of(&material_of(largest));
-        let piece = |(guid, mut geometry): (u64, Geometry)| {
+        let piece = |((guid, finish), mut geometry): ((u64, Finish), Geometry)| {
             geometry.transform(&transform);
             Piece { guid, layer, finish, geometry }
         };

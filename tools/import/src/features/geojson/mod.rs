@@ -1,4 +1,4 @@
-//! GeoJSON points and polygons.
+//! GeoJSON points, lines and polygons.
 
 mod split;
 
@@ -180,11 +180,21 @@ impl<'a> Parser<'a> {
         let geometry = if is_bare { feature } else { &feature["geometry"] };
         let mut found = Vec::new();
         let mut others = false;
-        gather(geometry, if self.options.polygons { "Polygon" } else { "Point" }, &mut found, &mut others)?;
+        let mut wanted = if self.options.polygons { "Polygon" } else { "Point" };
+        gather(geometry, wanted, &mut found, &mut others)?;
+        for other in ["LineString", "Point"] {
+            if self.options.any_shape && found.is_empty() {
+                wanted = other;
+                gather(geometry, wanted, &mut found, &mut others)?;
+            }
+        }
         if found.is_empty() {
             sink.note(location, if others { Irregularity::OtherGeometry } else { Irregularity::NoPosition });
             Ok(())
-        } else if self.options.polygons {
+        } else if wanted == "LineString" {
+            let lines = found.into_iter().map(|line| list(line)?.iter().map(point).collect());
+            sink.add(Feature { location, cells, shape: Shape::Lines(&lines.collect::<Result<Vec<_>>>()?), attributes })
+        } else if wanted == "Polygon" {
             sink.add(Feature { location, cells, shape: Shape::Polygons(&polygons(&found)?), attributes })
         } else if found.len() > 1 << 16 {
             bail!("the feature has more than the limit of 65,536 points");

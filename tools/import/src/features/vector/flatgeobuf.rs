@@ -117,11 +117,12 @@ fn decode_geometry(own: flatgeobuf::Geometry, kind: GeometryType, geometry: &mut
         let xy = own.xy().expect("it has points");
         point(xy.get(index * 2), xy.get(index * 2 + 1), own.z().filter(|z| index < z.len()).map(|z| z.get(index)))
     };
+    let is_wanted = if kind == GeometryType::Polygon { geometry.wants_polygons } else { geometry.wants_all };
     match kind {
         GeometryType::Point | GeometryType::MultiPoint => {
             (0..count).try_for_each(|index| geometry.add_point(at(index)))?
         }
-        GeometryType::Polygon if geometry.wants_polygons && count > 0 => {
+        GeometryType::Polygon | GeometryType::LineString | GeometryType::MultiLineString if is_wanted && count > 0 => {
             geometry.reserve_corners(count)?;
             let ends = own.ends().into_iter().flatten().map(|end| end as usize);
             let bounds: Vec<usize> = [0].into_iter().chain(ends).chain([count]).collect();
@@ -129,7 +130,12 @@ fn decode_geometry(own: flatgeobuf::Geometry, kind: GeometryType, geometry: &mut
                 bail!("the feature is damaged: its rings are out of order");
             }
             let rings = bounds.windows(2).filter(|pair| pair[0] < pair[1]);
-            geometry.polygons.push(rings.map(|pair| (pair[0]..pair[1]).map(at).collect()).collect());
+            let rings = rings.map(|pair| (pair[0]..pair[1]).map(at).collect());
+            if kind == GeometryType::Polygon {
+                geometry.polygons.push(rings.collect())
+            } else {
+                geometry.lines.extend(rings)
+            }
         }
         GeometryType::MultiPolygon | GeometryType::MultiSurface | GeometryType::GeometryCollection => {
             own.parts()

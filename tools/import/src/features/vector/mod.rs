@@ -145,7 +145,7 @@ impl<'a> Vector<'a> {
 
 impl Parser<'_> {
     fn parse(&self, chunk: &Chunk, mut sink: impl Sink) -> Result<()> {
-        let mut geometry = Geometry::new(self.options.polygons);
+        let mut geometry = Geometry::new(self.options.polygons, self.options.any_shape);
         let mut decoded = Values::default();
         let mut text = Vec::new();
         let mut spans = Vec::new();
@@ -160,7 +160,7 @@ impl Parser<'_> {
             if let Err(error) = (self.decode)(&chunk.encoded[encoded], &mut geometry, &mut decoded) {
                 sink.reject(location, error)?;
                 continue;
-            } else if geometry.points.is_empty() && geometry.polygons.is_empty() {
+            } else if geometry.points.is_empty() && geometry.lines.is_empty() && geometry.polygons.is_empty() {
                 sink.note(
                     location,
                     if geometry.has_others { Irregularity::OtherGeometry } else { Irregularity::NoPosition },
@@ -199,8 +199,10 @@ impl Parser<'_> {
                     });
                 }
             }
-            let shape = if self.options.polygons {
+            let shape = if !geometry.polygons.is_empty() {
                 Shape::Polygons(&geometry.polygons)
+            } else if !geometry.lines.is_empty() {
+                Shape::Lines(&geometry.lines)
             } else {
                 Shape::Points(&geometry.points)
             };

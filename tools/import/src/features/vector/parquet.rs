@@ -43,7 +43,8 @@ enum Encoding {
     Points,
     /// The same, where an entry that repeats at this level or above starts a ring, and one above that a polygon.
     Rings(i16),
-    Lines,
+    /// The same, where an entry that repeats at this level or above starts a line.
+    Lines(i16),
 }
 
 struct Layout {
@@ -72,7 +73,8 @@ fn find_geometry(leaves: &[ColumnDescPtr], geo: &Json, options: &FeatureOptions)
             ("point" | "multipoint", _) if axes.len() >= 2 => (Encoding::Points, axes),
             ("polygon", _) if axes.len() >= 2 => (Encoding::Rings(1), axes),
             ("multipolygon", _) if axes.len() >= 2 => (Encoding::Rings(2), axes),
-            ("linestring" | "multilinestring", _) => (Encoding::Lines, Vec::new()),
+            ("linestring", _) if axes.len() >= 2 => (Encoding::Lines(0), axes),
+            ("multilinestring", _) if axes.len() >= 2 => (Encoding::Lines(1), axes),
             (other, _) => {
                 bail!("its geometry column {} is missing, or its encoding {} is not known", quoted(name), quoted(other))
             }
@@ -184,7 +186,15 @@ fn decode_points(mut bytes: Cursor, encoding: Encoding, geometry: &mut Geometry)
         let mut number = || bytes.array().map(f64::from_le_bytes);
         let point = point(number()?, number()?, Some(number()?));
         match encoding {
-            Encoding::Rings(_) if point.xy.is_nan() => {}
+            Encoding::Rings(_) | Encoding::Lines(_) if point.xy.is_nan() => {}
+            Encoding::Lines(_) if !geometry.wants_all => geometry.has_others = true,
+            Encoding::Lines(line_level) => {
+                geometry.reserve_corners(1)?;
+                match geometry.lines.last_mut() {
+                    Some(line) if level > line_level => line.push(point),
+                    _ => geometry.lines.push(vec![point]),
+                }
+            }
             Encoding::Rings(_) if !geometry.wants_polygons => geometry.has_others = true,
             Encoding::Rings(ring_level) => {
                 geometry.reserve_corners(1)?;
@@ -197,7 +207,6 @@ fn decode_points(mut bytes: Cursor, encoding: Encoding, geometry: &mut Geometry)
             _ => geometry.add_point(point)?,
         }
     }
-    geometry.has_others |= encoding == Encoding::Lines;
     Ok(())
 }
 

@@ -106,7 +106,10 @@ pub(super) fn unreadable(cause: std::io::Error) -> Error {
 #[derive(Default)]
 pub(super) struct Geometry {
     pub wants_polygons: bool,
+    /// Lines and points are wanted as well as polygons.
+    pub wants_all: bool,
     pub points: Vec<Point>,
+    pub lines: Vec<Vec<Point>>,
     pub polygons: Vec<Polygon>,
     /// It has parts of another kind.
     pub has_others: bool,
@@ -114,12 +117,13 @@ pub(super) struct Geometry {
 }
 
 impl Geometry {
-    pub fn new(wants_polygons: bool) -> Self {
-        Self { wants_polygons, ..Self::default() }
+    pub fn new(wants_polygons: bool, wants_all: bool) -> Self {
+        Self { wants_polygons, wants_all, ..Self::default() }
     }
 
     pub fn clear(&mut self) {
         self.points.clear();
+        self.lines.clear();
         self.polygons.clear();
         self.has_others = false;
         self.corners = 0;
@@ -128,7 +132,7 @@ impl Geometry {
     /// A point with no coordinates is how the formats write an empty one.
     #[inline]
     pub fn add_point(&mut self, point: Point) -> Result<()> {
-        if self.wants_polygons {
+        if self.wants_polygons && !self.wants_all {
             self.has_others = true;
         } else if self.points.len() == 1 << 16 {
             bail!("the feature has more than the limit of 65,536 points");

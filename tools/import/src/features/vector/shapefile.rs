@@ -183,7 +183,7 @@ fn decode_shape(mut bytes: Cursor, geometry: &mut Geometry) -> Result<()> {
     let number = |bytes: &mut Cursor| bytes.array().map(f64::from_le_bytes);
     let kind = count(&mut bytes)?;
     let has_z = kind / 10 == 1;
-    let is_polygon = matches!(kind, 5 | 15 | 25);
+    let (is_polygon, is_line) = (matches!(kind, 5 | 15 | 25), matches!(kind, 3 | 13 | 23));
     match kind {
         0 => return Ok(()),
         1 | 11 | 21 => {
@@ -193,6 +193,7 @@ fn decode_shape(mut bytes: Cursor, geometry: &mut Geometry) -> Result<()> {
                 has_z.then(|| number(&mut bytes)).transpose()?,
             ));
         }
+        3 | 13 | 23 | 8 | 18 | 28 if geometry.wants_all => {}
         5 | 15 | 25 | 8 | 18 | 28 if is_polygon == geometry.wants_polygons => {}
         3 | 13 | 23 | 31 | 5 | 15 | 25 | 8 | 18 | 28 => {
             geometry.has_others = true;
@@ -202,7 +203,7 @@ fn decode_shape(mut bytes: Cursor, geometry: &mut Geometry) -> Result<()> {
     }
     // Its box.
     bytes.bytes(32)?;
-    let rings = if is_polygon { count(&mut bytes)? } else { 0 };
+    let rings = if is_polygon || is_line { count(&mut bytes)? } else { 0 };
     let points = count(&mut bytes)?;
     let starts = bytes.bytes(rings.saturating_mul(4))?.as_chunks().0.iter().map(|it| u32::from_le_bytes(*it) as usize);
     let coordinates = bytes.bytes(points.saturating_mul(16))?.as_chunks::<8>().0;
@@ -212,7 +213,7 @@ fn decode_shape(mut bytes: Cursor, geometry: &mut Geometry) -> Result<()> {
         let [x, y] = [0, 1].map(|axis| f64::from_le_bytes(coordinates[index * 2 + axis]));
         point(x, y, heights.get(index).copied().map(f64::from_le_bytes))
     };
-    if !is_polygon {
+    if !is_polygon && !is_line {
         return (0..points).try_for_each(|index| geometry.add_point(at(index)));
     }
     geometry.reserve_corners(points)?;
@@ -221,7 +222,11 @@ fn decode_shape(mut bytes: Cursor, geometry: &mut Geometry) -> Result<()> {
         bail!("the shape is damaged: its rings are out of order");
     }
     let rings = bounds.windows(2).filter(|pair| pair[0] < pair[1]).map(|pair| (pair[0]..pair[1]).map(at).collect());
-    nest_rings(rings.collect(), geometry);
+    if is_line {
+        geometry.lines.extend(rings)
+    } else {
+        nest_rings(rings.collect(), geometry)
+    }
     Ok(())
 }
 

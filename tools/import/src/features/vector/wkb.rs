@@ -63,7 +63,7 @@ impl Header {
         Ok(read)
     }
 
-    /// A count and as many points. They are passed over unless polygons are wanted.
+    /// A count and as many points. They are passed over unless they are wanted.
     fn points(self, bytes: &mut Cursor, geometry: &mut Geometry, is_wanted: bool) -> Result<Vec<Point>> {
         let count = self.count(bytes)?;
         let mut own =
@@ -133,8 +133,9 @@ fn decode_part(bytes: &mut Cursor, geometry: &mut Geometry, depth: u32) -> Resul
     match header.kind {
         POINT => geometry.add_point(header.point(bytes)?)?,
         LINE | ARCS | COMPOUND_CURVE => {
-            header.ring(bytes, geometry, false)?;
-            geometry.has_others = true;
+            let line = header.ring(bytes, geometry, geometry.wants_all)?;
+            geometry.lines.extend((!line.is_empty()).then_some(line));
+            geometry.has_others |= !geometry.wants_all;
         }
         POLYGON | TRIANGLE | CURVE_POLYGON => {
             let is_wanted = geometry.wants_polygons;
