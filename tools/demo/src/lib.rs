@@ -12,6 +12,7 @@ mod erosion;
 mod files;
 mod glb;
 mod hiker;
+mod lanes;
 mod mixed;
 mod model;
 mod plants;
@@ -65,8 +66,10 @@ pub fn write_sources(folder: &Path) -> io::Result<PathBuf> {
     assets?;
     save(valley.heightmap(), &folder.join("heights.png"))?;
     save(valley.forest_mask(), &folder.join("forest.png"))?;
-    write(&folder.join("village.csv"), village::buildings(&valley))?;
-    write(&folder.join("grounds.csv"), village::grounds(&valley))?;
+    let map = lanes::Map::new();
+    write(&folder.join("streets.geojson"), map.geojson())?;
+    write(&folder.join("village.csv"), village::buildings(&valley, &map))?;
+    write(&folder.join("grounds.csv"), village::grounds(&valley, &map))?;
     write(&folder.join("cabin.csv"), village::CABIN)?;
     // world.toml is written last, so that a folder with a world.toml is whole.
     let manifest = folder.join("world.toml");

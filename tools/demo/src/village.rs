@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use glam::{Vec2, vec2};
 
+use crate::lanes::{LANE_LENGTH_M, LANES_M, Map, lane};
 use crate::random::Random;
 use crate::valley::{LAKE_M, LOOKOUT, VILLAGE, Valley};
 
@@ -13,20 +14,21 @@ pub const CABIN: &str =
 
 struct Table<'a> {
     valley: &'a Valley,
+    map: &'a Map,
     text: String,
     /// The centre and radius of each occupied spot.
     taken: Vec<(Vec2, f32)>,
 }
 
 impl<'a> Table<'a> {
-    fn new(valley: &'a Valley) -> Self {
-        Self { valley, text: "id,model,x,y,yaw,scale\n".into(), taken: Vec::new() }
+    fn new(valley: &'a Valley, map: &'a Map) -> Self {
+        Self { valley, map, text: "id,model,x,y,yaw,scale\n".into(), taken: Vec::new() }
     }
 
-    /// Adds a row, if the spot is dry and free.
+    /// Adds a row, if the spot is dry, free and off the streets.
     fn place(&mut self, model: &str, at: Vec2, radius_m: f32, yaw: f32, scale: f32) {
         let free = self.taken.iter().all(|(other, reach_m)| other.distance(at) > radius_m + reach_m);
-        if free && self.valley.height(at) > LAKE_M + 0.1 * radius_m {
+        if free && self.valley.height(at) > LAKE_M + 0.1 * radius_m && self.map.distance_m(at) > radius_m + 1.6 {
             self.taken.push((at, radius_m));
             let id = self.taken.len();
             let yaw = yaw.to_degrees();
@@ -36,13 +38,13 @@ impl<'a> Table<'a> {
 }
 
 /// Houses on both sides of winding lanes, with lamps along them and trees between.
-pub fn buildings(valley: &Valley) -> String {
-    let mut table = Table::new(valley);
+pub fn buildings(valley: &Valley, map: &Map) -> String {
+    let mut table = Table::new(valley, map);
     let mut random = Random::new(31);
     table.place("church", VILLAGE + vec2(62.0, -8.0), 17.0, -1.9, 1.0);
-    for (offset_m, reach_m) in [(-66.0, 60.0), (-8.0, 30.0), (50.0, 70.0)] {
-        let lane = |x: f32| VILLAGE + vec2(x, offset_m + 13.0 * (x / 55.0 + offset_m).sin());
-        for x in (0..17).map(|step| reach_m - step as f32 * 19.0) {
+    for (offset_m, reach_m) in LANES_M {
+        let lane = |x: f32| lane(offset_m, x);
+        for x in (0..17).map(|step| reach_m - step as f32 * LANE_LENGTH_M / 16.0) {
             let along = (lane(x + 1.0) - lane(x)).normalize();
             for side in [-1.0, 1.0] {
                 let model = ["chalet", "chalet", "farmhouse", "farmhouse", "barn"][random.between(0.0, 5.0) as usize];
@@ -69,8 +71,8 @@ pub fn buildings(valley: &Valley) -> String {
 }
 
 /// The trees and rocks around the start camera.
-pub fn grounds(valley: &Valley) -> String {
-    let mut table = Table::new(valley);
+pub fn grounds(valley: &Valley, map: &Map) -> String {
+    let mut table = Table::new(valley, map);
     let mut random = Random::new(32);
     let framing = [
         ("spruce", 31.0, 41.0, 1.3),
