@@ -57,6 +57,8 @@ struct Plot {
     reach: Option<DAabb>,
     /// Whether it was grown for other layers, and is drawn until its successor has arrived.
     is_outgoing: bool,
+    /// Whether it was shed and has not arrived since. The canopy stands in for it until it has.
+    was_shed: bool,
 }
 
 impl Plot {
@@ -88,7 +90,7 @@ pub(super) struct ForestView {
     pub kept: KeptShare,
     /// The ground of the chunks that should be drawn and are still on their way.
     pub missing: Vec<DAabb>,
-    /// The distance of the nearest chunk that will not come.
+    /// The distance of the nearest chunk that will not come, or that is coming back after it was shed.
     pub lost_from_m: f32,
     /// Where it was ended for having too many chunks.
     cut_at_m: Option<f32>,
@@ -187,6 +189,7 @@ impl ForestView {
                 Some(plot) if !is_afresh => plot,
                 earlier => {
                     let mut plot = new_plot(plan, subject.scatterer, band, square);
+                    plot.was_shed = earlier.as_ref().is_some_and(|it| it.was_shed);
                     if let Some(earlier) = earlier.filter(|it| it.is_outgoing || has_other_layers) {
                         plot.chunk = earlier.chunk;
                         plot.reach = earlier.reach;
@@ -224,7 +227,7 @@ impl ForestView {
             for (index, plot) in (0..).zip(&plots.plots).filter(|(_, plot)| plot.is_needed) {
                 match &plot.chunk {
                     Ok(_) => self.drawn.extend(plot.reach.map(|reach| (ChunkIndex { band, index }, reach))),
-                    Err(Absent::Loading) => self.missing.push(plot.square.ground),
+                    Err(Absent::Loading) if !plot.was_shed => self.missing.push(plot.square.ground),
                     Err(_) => self.lost_from_m = self.lost_from_m.min(plot.distance_m),
                 }
             }
@@ -258,6 +261,7 @@ fn new_plot(plan: &Plan<'_, '_>, scatterer: &Scatterer<'_>, band: usize, square:
         chunk: Err(Absent::Loading),
         reach: None,
         is_outgoing: false,
+        was_shed: false,
     }
 }
 
@@ -279,6 +283,7 @@ fn want(plan: &mut Plan<'_, '_>, Subject { scatterer, viewpoint }: Subject<'_>, 
         Some(cost) => plan.stream.want_with_files(plot.key, Priority { needed: plot.is_needed, px }, cost, job),
         None => Err(plan.pages.absent),
     };
+    plot.was_shed = chunk.as_ref().is_err_and(|&absent| plot.was_shed || absent == Absent::Shed);
     plot.is_outgoing &= plot.is_needed && plot.chunk.is_ok() && matches!(chunk, Err(Absent::Loading));
     if !plot.is_outgoing {
         plot.chunk = if plot.is_needed { chunk } else { Err(Absent::Loading) };
