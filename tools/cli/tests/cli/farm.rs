@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader};
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 use std::time::Instant;
 
 use serde_json::Value;
@@ -37,7 +37,7 @@ impl Drop for Running {
 
 #[cfg(unix)]
 fn shell(folder: &Folder, script: &str) -> std::process::Output {
-    let mut command = Command::new("sh");
+    let mut command = std::process::Command::new("sh");
     command.args(["-c", script]).current_dir(folder.path("")).env("TIMBERLINE", env!("CARGO_BIN_EXE_timberline"));
     command.env("PARALLEL_HOME", folder.path("")).output().unwrap()
 }
