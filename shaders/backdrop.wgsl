@@ -28,7 +28,7 @@ fn backdrop(direction: vec3f) -> vec3f {
     if environment.fog.x > 0.0 {
         let density = exp(min((environment.fog.y - view.eye_height_m) / environment.fog.z, 3.0));
         let fog = exp(-environment.fog.x * density * environment.fog.z / max(direction.z, 1e-4));
-        color = mix(fog_light(direction, sunlit_air(direction * min(1e4, 2.0 / environment.fog.x))), color, select(0.0, fog, direction.z > 0.0));
+        color = mix(fog_light(direction, 0.0), color, select(0.0, fog, direction.z > 0.0));
     }
     return color;
 }

@@ -8,13 +8,6 @@
 // The steps to one distance, and to the next, which is √2 times as far.
 var<immediate> steps: vec2u;
 
-fn is_sunlit(position: vec3f, distance_m: f32) -> f32 {
-    let index = cascade_at(distance_m);
-    let coords = cascade_coords(min(index, environment.cascade_count - 1u), position);
-    let lit = textureSampleCompareLevel(sun_shadows, shadow_sampler, coords.xy, index, coords.z);
-    return select(lit, 1.0, index == environment.cascade_count || any(coords.xy != saturate(coords.xy)));
-}
-
 @fragment
 fn fragment(in: Screen) -> @location(0) vec2f {
     let slice = floor(in.uv.y * HAZE_SLICES);

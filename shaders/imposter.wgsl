@@ -6,9 +6,13 @@
 // A forest covers each pixel with many cards, so the fragment stage is kept lean: it reads no table, and filters only
 // coverage, within one mip.
 
-#variants OPAQUE | MOTION | PICK | SHADOW | TINT
+#variants OPAQUE | MOTION | PICK | SHADOW | TINT | VOXEL
 
+#ifdef VOXEL
+#include "voxels.wgsl"
+#else
 #define WRITES_DEPTH
+#endif
 #include "material_table.wgsl"
 #include "mesh_vertex.wgsl"
 #include "wind.wgsl"
@@ -91,7 +95,7 @@ fn vertex(in: MeshVertex, @builtin(instance_index) instance_index: u32) -> Varyi
     let up = instance.matrix * axes[1] * reach.y;
     let top = project(center + up);
     var height_px = length((top.xy / top.w - middle.xy / middle.w) * view.size_px);
-#ifdef SHADOW
+#ifdef SHADOW | VOXEL
     // No sharper than the camera has streamed, or the shadow would depend on what other views have loaded.
     height_px = min(height_px, 4.0 * length(up) / pixel_m(length(center)));
 #endif
@@ -156,15 +160,22 @@ fn texel_at(atlas: texture_2d_array<f32>, layer: u32, uv: vec2f, mip: u32) -> ve
     return texel_near(atlas, layer, mip, uv, vec2f(0.0)).xy * 2.0 - 1.0;
 }
 
+#ifndef VOXEL
 // `write_surface`, no nearer than the card.
 fn write_behind(in: Varyings, surface: Surface, along: f32, moved: vec3f, guid: vec2u) -> Output {
     var out = write_surface(surface, in.position + in.step.xyz * along, moved, guid);
     out.depth = min(out.depth, in.clip.z);
     return out;
 }
+#endif
 
+#ifdef VOXEL
+@fragment
+fn fragment(in: Varyings) {
+#else
 @fragment @early_depth_test(less_equal)
 fn fragment(in: Varyings) -> Output {
+#endif
     let frames = in.step.w;
     let size = in.model.xy;
     let translucency = in.model.z;
@@ -221,6 +232,15 @@ fn fragment(in: Varyings) -> Output {
     // Dithered between the four nearest texels, which samples and frames blend into a bilinear filter.
     let dither = fract(pixel_noise(in.clip.xy + 5.0) * vec2f(3.0, 7.0)) - 0.5;
     let color = texel_near(base_color_maps, tags.x, mips.x, uv, dither);
+#ifdef VOXEL
+    let albedo = color.rgb * vec3f(in.x_axis.w, in.y_axis.w, in.z_axis.w);
+    // The atlas holds only the first leaf. The nearer that is, the denser the crown, and the more it hides: one behind
+    // the middle, and one in it.
+    for (var leaf = 0u; leaf < 1u + u32(shape.y > 0.0) + u32(shape.y > 0.3); leaf++) {
+        let depth = depth_of(in.position + in.step.xyz * along * vec3f(1.0, -1.0, 0.0)[leaf]);
+        write_voxel(vec4f(in.clip.xy, depth, 1.0), vec3f(0.0, 0.0, 1.0), albedo, leaf_kinds(translucency * color.a));
+    }
+#else
     // Unfiltered: the mean of several leaves' normals faces the viewer, and would catch too much light.
     var baked = from_octahedron(texel_at(normal_maps, tags.z, uv, mips.z));
     if from_below {
@@ -241,5 +261,6 @@ fn fragment(in: Varyings) -> Output {
     identity = in.identity;
 #endif
     return with_class(write_behind(in, surface, along, moved, identity.xy), identity.z);
+#endif
 #endif
 }

@@ -3,7 +3,7 @@
 // The vertex stage reads the material's row and hands on what the fragment stage needs of it, so that no pixel reads
 // the table.
 
-#variants OPAQUE | MOTION | PICK | SHADOW | SHADOW LIGHT_SHADOW | BLENDED | TINT
+#variants OPAQUE | MOTION | PICK | SHADOW | SHADOW LIGHT_SHADOW | BLENDED | COVER | TINT | VOXEL
 #variants _ | BASE_MAP | ALL_MAPS
 #variants _ | CUTOUT
 #variants _ | SWAY
@@ -19,10 +19,17 @@
 #else
 #include "gbuffer.wgsl"
 #endif
+#ifdef COVER
+#include "cover.wgsl"
+#endif
+#ifdef VOXEL
+#include "voxels.wgsl"
+#endif
 
-// The bits of `Varyings.tags`: the base map's layer, an instance's fade, and `is_palette`.
+// The bits of `Varyings.tags`: the base map's layer, an instance's fade, `is_palette`, and whether it is a plant's.
 const TAG_FADE = 8u;
 const TAG_PALETTE = 0x10000u;
+const TAG_PLANT = 0x20000u;
 
 // An instance with this GUID is merged from many objects, whose own are in its UVs.
 const MERGED_GUID = vec2u(0x4544ffffu, 0x4d455247u);
@@ -37,7 +44,7 @@ struct Varyings {
 #endif
     // The tags, and the bits of the alpha cutoff.
     @location(3) @interpolate(flat) tags: vec2u,
-#ifdef BASE_MAP | ALL_MAPS | CUTOUT | BLENDED
+#ifdef BASE_MAP | ALL_MAPS | CUTOUT | BLENDED | COVER
     // The base map's UV, and alpha.
     @location(4) base: vec3f,
 #endif
@@ -48,7 +55,7 @@ struct Varyings {
     // Those four maps' layers in bytes; then the normal scale and the occlusion strength in halves.
     @location(10) @interpolate(flat) maps: vec2u,
 #endif
-#ifdef MOTION | BLENDED
+#ifdef MOTION | BLENDED | COVER
     @location(6) position: vec3f,
     @location(7) moved: vec3f,
 #endif
@@ -119,7 +126,7 @@ fn vertex(in: MeshVertex, @builtin(instance_index) instance_index: u32, @builtin
     let is_dark = has_flag(packed.z, MATERIAL_EMITS_AT_NIGHT) && (view.is_night == 0u || out.normal.z > 0.3);
     out.finish = vec2u(packed.z, select(packed.w, 0u, is_dark));
 #endif
-#ifdef CUTOUT | BLENDED
+#ifdef CUTOUT | BLENDED | COVER
     out.base.z = material.base_color.a * color.a;
     out.tags = vec2u(instance.fade << TAG_FADE, bitcast<u32>(material.cutoff));
 #endif
@@ -154,8 +161,11 @@ fn vertex(in: MeshVertex, @builtin(instance_index) instance_index: u32, @builtin
     out.finish_and_normal_uvs += vec4f(0.0, 0.0, drift);
     out.maps = vec2u(row.other_layers, row.strengths);
 #endif
-#ifdef MOTION | BLENDED
+#ifdef MOTION | BLENDED | COVER
     out.position = position;
+#endif
+#ifdef VOXEL
+    out.tags.x |= select(0u, TAG_PLANT, material.sway.x > 0.0 || material.translucency > 0.0);
 #endif
 #ifdef PICK
     let own_guid = vec2u(pack2x16unorm(in.first_uv), pack2x16unorm(in.second_uv));
@@ -237,6 +247,27 @@ fn surface_at(in: Varyings, texel: vec4f, front: bool) -> Surface {
     return surface;
 }
 
+#ifdef VOXEL
+@fragment
+fn fragment(in: Varyings, @builtin(front_facing) front: bool) {
+    let normal = voxel_normal(in.clip);
+    let texel = base_texel(in);
+    cut_out(in, texel);
+    let solid = solid_kinds(front, has_flag(in.finish.x, MATERIAL_DOUBLE_SIDED));
+    let kinds = select(solid, leaf_kinds(unpack4x8unorm(in.finish.x).z), (in.tags.x & TAG_PLANT) != 0u);
+    write_voxel(in.clip, normal, in.color * texel.rgb, kinds);
+}
+#endif
+
+#ifdef COVER
+@fragment @early_depth_test(force)
+fn fragment(in: Varyings) {
+    let texel = base_texel(in);
+    cut_out(in, texel);
+    write_cover(in.clip, in.position, select(texel.a * in.base.z, 0.0, has_flag(in.finish.x, MATERIAL_ADDITIVE)));
+}
+#endif
+
 #ifdef BLENDED
 @fragment
 fn fragment(in: Varyings, @builtin(front_facing) front: bool) -> @location(0) vec4f {
@@ -251,7 +282,9 @@ fn fragment(in: Varyings, @builtin(front_facing) front: bool) -> @location(0) ve
     }
     return blend_surface(surface, in.position, share, select(alpha, 0.0, has_flag(in.finish.x, MATERIAL_ADDITIVE)));
 }
-#else
+#endif
+
+#ifdef OPAQUE | MOTION | PICK | TINT
 @fragment
 fn fragment(in: Varyings, @builtin(front_facing) front: bool) -> Output {
     let texel = base_texel(in);

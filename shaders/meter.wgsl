@@ -1,6 +1,10 @@
 // The small picture that exposure is chosen from: for each pixel, a logarithm of luminance and a weight.
 
+#variants _ | INDIRECT
+
 #define LIGHTS
+#define CLOUD_SHADOWS
+#define WHOLE_FOG
 #include "screen.wgsl"
 #include "lighting.wgsl"
 

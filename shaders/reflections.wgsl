@@ -1,4 +1,6 @@
-// On glossy surfaces, swaps the mirrored sky for what the picture shows in that direction.
+// On glossy surfaces, swaps what they were taken to mirror for what the picture shows in that direction.
+
+#variants _ | INDIRECT
 
 #include "screen.wgsl"
 #include "lighting.wgsl"
@@ -31,10 +33,14 @@ fn fragment(in: Screen) -> @location(0) vec4f {
     let hit = trace_picture(depths, origin, direction, steps, 0.02, noise);
     let there = vec2i(hit.xy * (view.size_px - 0.01));
     let faces_ray = dot(unpack_surface(textureLoad(surfaces, there, 0)).normal, direction) < 0.1;
-    let trust = hit.z * f32(faces_ray) * smoothstep(0.0, 0.15, ROUGHEST - surface.roughness);
+    var trust = hit.z * f32(faces_ray) * smoothstep(0.0, 0.15, ROUGHEST - surface.roughness);
+#ifdef INDIRECT
+    // Past the sides of the picture the light cache knows better.
+    trust *= saturate(min(hit.x, 1.0 - hit.x) * 25.0);
+#endif
 
-    let sky = mirrored_sky(brdf, surface.roughness) * metering.exposure;
+    let assumed = mirrored_light(brdf, surface.roughness, surroundings_of(position, surface.normal)) * metering.exposure;
     let weight = brdf.specular * haze_at(position).through * (specular_occlusion(brdf, surface.occlusion) * trust);
     let seen = min(textureLoad(picture, there, 0).rgb, vec3f(16.0));
-    return vec4f(max(color.rgb + (seen - sky) * weight, color.rgb * 0.1), color.a);
+    return vec4f(max(color.rgb + (seen - assumed) * weight, color.rgb * 0.1), color.a);
 }

@@ -1,6 +1,8 @@
 // Lights the G-buffer.
 
-#variants _ | LIGHTS
+#variants _ | LIGHTS | LIGHTS AREA_LIGHTS
+#variants _ | INDIRECT
+#variants _ | CLOUD_SHADOWS
 #variants _ | NO_PANORAMA
 #variants _ | OCCLUSION
 #variants _ | ADDED_LIGHT

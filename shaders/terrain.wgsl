@@ -1,12 +1,15 @@
 // Patches of ground. Trees that are too small even for the canopy are shaded into it.
 
-#variants OPAQUE | MOTION | PICK | SHADOW | TINT
+#variants OPAQUE | MOTION | PICK | SHADOW | TINT | VOXEL
 
 #include "patch.wgsl"
 #include "mesh_vertex.wgsl"
 #include "gbuffer.wgsl"
 #include "foliage.wgsl"
 #include "ground.wgsl"
+#ifdef VOXEL
+#include "voxels.wgsl"
+#endif
 
 struct Varyings {
     @builtin(position) clip: vec4f,
@@ -94,9 +97,10 @@ fn add_canopy(bare: Surface, point: GroundPoint, canopy: vec4f, in: Varyings) ->
     let crowns = noise_at(point, point.far, 0.0025);
     let cover = 1.0 - exp(-depth * gone * area * path * (1.0 + 0.6 * crowns.x));
 
-    // Crowns keep the sky off the forest floor. They keep the sun off too, and those that cast no shadow do it here.
+    // Crowns keep the sky and the sun off the forest floor. Those that the light cache and the shadow maps lack do it here.
     var surface = bare;
-    surface.occlusion *= 1.0 - 0.55 * point.forest * (1.0 - cover);
+    let uncached = 1.0 - view.cache_share * cache_cover(position, view.cache_spacings_m.x);
+    surface.occlusion *= 1.0 - 0.55 * point.forest * (1.0 - cover) * uncached;
     if view.shadow_end_m > 0.0 {
         let beyond = beyond_shadow_maps(position);
         let sun_path = min(ground.tree_side_ratio / max(view.to_sun.z, 0.1), 6.0);
@@ -121,8 +125,7 @@ fn detailed_paint(paint: vec4f, point: GroundPoint) -> vec4f {
     return vec4f(paint.rgb * (shade / max(paint.a, 1e-3)), paint.a * (1.0 - 0.8 * point.rockiness));
 }
 
-@fragment
-fn fragment(in: Varyings) -> Output {
+fn ground_surface(in: Varyings) -> Surface {
     let uv = tile_uv(in.texel, u32(TILE_QUADS) + 1u);
     let shape = select(vec4f(0.5, 0.5, 1.0, 0.0), textureSampleLevel(surface_map, clamping, uv, 0.0), ground.has_heights != 0u);
     let canopy = forest_at(in.texel);
@@ -146,7 +149,7 @@ fn fragment(in: Varyings) -> Output {
     let bare = bare_ground(point);
     var surface = plain_surface(bare.layer.color, normalize(point.normal + bare.layer.tilt));
     surface.roughness = bare.roughness;
-    surface.occlusion = shape.b;
+    surface.occlusion = mix(shape.b, 1.0, view.cache_share * cache_cover(in.position, view.cache_spacings_m.y));
     if ground.has_imagery != 0u {
         var picture = textureSampleGrad(imagery, clamping, picture_uv, picture_steps[0], picture_steps[1]);
         if ground.is_painted != 0u {
@@ -158,8 +161,22 @@ fn fragment(in: Varyings) -> Output {
     if canopy.a > 0.0 {
         surface = add_canopy(surface, point, canopy, in);
     }
+    return surface;
+}
+
+#ifdef VOXEL
+@fragment
+fn fragment(in: Varyings, @builtin(front_facing) front: bool) {
+    let normal = voxel_normal(in.clip);
+    write_voxel(in.clip, normal, ground_surface(in).albedo, solid_kinds(front, false));
+}
+#else
+@fragment
+fn fragment(in: Varyings) -> Output {
+    let surface = ground_surface(in);
     // Crowns that are shaded into the ground are all that makes it translucent.
     let number = select(CLASS_GROUND, CLASS_TREE, surface.translucency > 0.2);
     return with_class(write_surface(surface, in.position, vec3f(0.0), vec2u(0u)), number);
 }
+#endif
 #endif

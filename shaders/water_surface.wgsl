@@ -1,15 +1,23 @@
 // Enters the water's surface in the G-buffer and the depth buffer.
 
 #variants OPAQUE | MOTION | PICK
+#variants _ | OCEAN
 
 #define WRITES_DEPTH
 #include "screen.wgsl"
 #include "gbuffer.wgsl"
-#include "waves.wgsl"
+#include "ocean.wgsl"
 
 @fragment
 fn fragment(in: Screen) -> Output {
-    let hit = water_hit(in.uv);
+    var hit = level_hit(in.uv);
+#ifdef OCEAN
+    // Troughs stay at the level, since a heightmap's sea bed lies there.
+    let on_swell = swell_hit(in.uv, hit);
+    if on_swell.distance_m < hit.distance_m {
+        hit = on_swell;
+    }
+#endif
     if hit.distance_m < 0.0 {
         discard;
     }

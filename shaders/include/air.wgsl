@@ -54,10 +54,26 @@ struct Haze {
     added: vec3f,
 }
 
+const FOG_ALBEDO = 0.9;
+
+// The share of a light that fog scatters into each steradian, by the cosine to the light's own direction.
+fn fog_phase(cosine: f32) -> f32 {
+    return FOG_ALBEDO * (0.6 + 0.3 * pow(1.25 - cosine, -1.5)) / (4.0 * PI);
+}
+
+// The luminance of endless fog in full sun, without the sky's part.
+fn sunlit_fog(direction: vec3f) -> vec3f {
+    return direct_lux(vec3f(0.0)) * fog_phase(dot(direction, environment.to_light));
+}
+
+// The luminance of endless fog. `fog.wgsl` adds the sun's part before opaque surfaces, so that counts only under WHOLE_FOG.
 fn fog_light(direction: vec3f, sunlit: f32) -> vec3f {
-    let forward = 0.75 * pow(1.25 - dot(direction, environment.to_light), -1.5);
-    let sun = direct_lux(vec3f(0.0)) * ((0.6 + 0.4 * forward) / (4.0 * PI));
-    return 0.9 * (sun * sunlit + mix(ambient[0].rgb, ambient_light(vec3f(0.0, 0.0, 1.0)), 0.5));
+    let from_sky = FOG_ALBEDO * mix(ambient[0].rgb, ambient_light(vec3f(0.0, 0.0, 1.0)), 0.5);
+#ifdef WHOLE_FOG
+    return from_sky + sunlit_fog(direction) * sunlit;
+#else
+    return from_sky;
+#endif
 }
 
 // Air of any depth tends to the colour of the horizon, which is air of all but endless depth.

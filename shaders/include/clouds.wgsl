@@ -1,4 +1,4 @@
-// A thin, high sheet of cloud. It moves with the eye, casts no shadow and gives no light.
+// Cirrus: a thin, high sheet of cloud. It moves with the eye, casts no shadow and gives no light.
 
 #include "air.wgsl"
 

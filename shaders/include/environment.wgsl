@@ -47,6 +47,18 @@ struct Environment {
     cloud_cover: f32,
     // Set if the backdrop draws the disc of the sun or moon.
     has_sun_disc: u32,
+    // How many pixels a side each texel of the indirect light's picture stands for.
+    indirect_step_px: u32,
+    // How many blended surfaces of each pixel are put in order; 0 if none are.
+    blend_layers: u32,
+    // The cumulus: how much of the sky it covers, which is 0 without any; its base above the eye; its thickness.
+    cumulus: vec3f,
+    // The share of the sun that it lets through, on the whole.
+    mean_cloud_light: f32,
+    // Where the eye is in the drifting pattern of the cumulus.
+    cumulus_eye_m: vec2f,
+    // The middle of the map of its shadows, at its base.
+    cloud_shadows_center: vec2f,
     // Along u, along v and towards the light.
     light_axes: mat3x3f,
     // Those past `cascade_count` have an endless `end_m`.

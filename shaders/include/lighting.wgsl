@@ -1,13 +1,16 @@
-// All the light that leaves a surface. Point and spot lights count only under LIGHTS.
+// All the light that leaves a surface. Lamps count only under LIGHTS, their shapes under AREA_LIGHTS, and the shadows of
+// clouds under CLOUD_SHADOWS.
 
 #include "air.wgsl"
 #include "brdf.wgsl"
 #include "foliage.wgsl"
 #include "shadow.wgsl"
 #include "lights.wgsl"
+#include "area_lights.wgsl"
+#include "cloud_shadows.wgsl"
+#include "sky_reflections.wgsl"
+#include "surroundings.wgsl"
 
-// The sky as surfaces of six roughnesses mirror it, in octahedral maps whose outer texels lie on the edge.
-@group(2) @binding(10) var reflections: texture_2d_array<f32>;
 @group(2) @binding(11) var brdf_table: texture_2d<f32>;
 
 fn brdf_of(surface: Surface, to_eye: vec3f) -> Brdf {
@@ -24,19 +27,22 @@ fn mirrored_sky(brdf: Brdf, roughness: f32) -> vec3f {
     let matt = smoothstep(0.6, 0.8, roughness);
     var color = ambient_light(direction) * matt;
     if matt < 1.0 {
-        let size_px = f32(textureDimensions(reflections).x);
-        let uv = ((to_octahedron(direction) * 0.5 + 0.5) * (size_px - 1.0) + 0.5) / size_px;
         let layer = roughness * (5.0 / 0.8);
-        var sharp = textureSampleLevel(reflections, linear_clamp, uv, u32(layer), 0.0).rgb;
+        var sharp = blurred_sky(direction, u32(layer));
 #ifndef NO_PANORAMA
         if layer < 1.0 && environment.sky_kind == SKY_IMAGE {
             sharp = sky_texel(direction, sky_mip(2e-4));
         }
 #endif
-        let blurred = textureSampleLevel(reflections, linear_clamp, uv, u32(layer) + 1u, 0.0).rgb;
+        let blurred = blurred_sky(direction, u32(layer) + 1u);
         color += mix(sharp, blurred, fract(layer)) * (environment.sky_scale * (1.0 - matt));
     }
     return color;
+}
+
+// All that a surface mirrors, as far as it is known without the picture.
+fn mirrored_light(brdf: Brdf, roughness: f32, around: Surroundings) -> vec3f {
+    return mirrored_sky(brdf, roughness) * around.sky + around.mirrored * reference_light(brdf.normal);
 }
 
 fn specular_occlusion(brdf: Brdf, occlusion: f32) -> f32 {
@@ -64,11 +70,17 @@ fn local_light(brdf: Brdf, position: vec3f) -> vec3f {
         let light = lights[index];
         let distance2 = max(dot(offset, offset), 1e-4);
         let to_light = offset * inverseSqrt(distance2);
-        var share = square(window) * cone(light, -to_light);
-        if share > 0.0 && light.shadow != 0u {
+        var share = square(window);
+        var reflected = reflect_light(brdf, to_light) * (cone(light, -to_light) / distance2);
+#ifdef AREA_LIGHTS
+        if light.shape != SHAPE_POINT {
+            reflected = reflect_area_light(brdf, light, offset);
+        }
+#endif
+        if peak(reflected) > 0.0 && light.shadow != 0u {
             share *= light_shadow(light.shadow - 1u, position, brdf.normal);
         }
-        sum += reflect_light(brdf, to_light) * light.intensity_cd * (share / distance2);
+        sum += reflected * light.intensity_cd * share;
         continuing {
             break if next == entries.y;
         }
@@ -85,10 +97,14 @@ fn light_surface(surface: Surface, position: vec3f, to_eye: vec3f) -> vec3f {
     let brdf = brdf_of(surface, to_eye);
     // Light that is occluded is partly reflected back in, the more so from bright surfaces.
     let open = surface.occlusion / (1.0 - brdf.diffuse * (0.8 - 0.8 * surface.occlusion));
-    var color = (brdf.diffuse * ambient_light(surface.normal) + brdf.transmitted * ambient[0].rgb) * open
-        + brdf.specular * mirrored_sky(brdf, surface.roughness) * specular_occlusion(brdf, surface.occlusion);
+    let around = surroundings_of(position, surface.normal);
+    var color = (brdf.diffuse * reference_light(surface.normal) + brdf.transmitted * ambient[0].rgb) * around.diffuse * open
+        + brdf.specular * mirrored_light(brdf, surface.roughness, around) * specular_occlusion(brdf, surface.occlusion);
 
-    let sun = reflect_light(brdf, environment.to_light) * direct_lux(position) * surface.sun_visibility;
+    var sun = reflect_light(brdf, environment.to_light) * direct_lux(position) * surface.sun_visibility;
+#ifdef CLOUD_SHADOWS
+    sun *= cloud_shadow(position);
+#endif
     if peak(sun) > 0.0 {
         color += sun * sun_shadow(position, surface.normal) * far_foliage_sun(surface, position, to_eye);
     }

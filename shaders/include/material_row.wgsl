@@ -38,6 +38,7 @@ const MATERIAL_ADDITIVE = 4u;
 const MATERIAL_OWN_UVS = 8u;
 const MATERIAL_EMITS_AT_NIGHT = 16u;
 const MATERIAL_WATER = 32u;
+const MATERIAL_DOUBLE_SIDED = 64u;
 // The flags from this bit on are the class.
 const MATERIAL_CLASS = 16u;
 

@@ -63,6 +63,15 @@ fn cascade_coords(index: u32, position: vec3f) -> vec3f {
     return environment.cascades[index].offset + environment.cascades[index].scale * (position * environment.light_axes);
 }
 
+// One sample of the sun's shadow, for a position in the air at a distance along the view axis.
+fn is_sunlit(position: vec3f, distance_m: f32) -> f32 {
+    let index = cascade_at(distance_m);
+    let layer = min(index, max(environment.cascade_count, 1u) - 1u);
+    let coords = cascade_coords(layer, position);
+    let lit = textureSampleCompareLevel(sun_shadows, shadow_sampler, coords.xy, layer, coords.z);
+    return select(lit, 1.0, index == environment.cascade_count || any(coords.xy != saturate(coords.xy)));
+}
+
 // The share of the sun that reaches a position.
 fn sun_shadow(position: vec3f, normal: vec3f) -> f32 {
     let distance_m = dot(position, view.forward);

@@ -52,6 +52,14 @@ struct View {
     drop_per_m2: f32,
     // Set from dusk to dawn.
     is_night: u32,
+    // The middle of the light cache, in the flat world.
+    cache_focus: vec3f,
+    // From 0 with no light cache to 1 once it is whole.
+    cache_share: f32,
+    // How many probes from the focus a cascade is used: sideways, and up or down.
+    cache_reach: vec2f,
+    // The spacing of the coarsest probes that know of objects, and of those that know of hills.
+    cache_spacings_m: vec2f,
 }
 
 @group(0) @binding(0) var<uniform> view: View;
@@ -74,6 +82,13 @@ fn flat_direction(position: vec3f, direction: vec3f) -> vec3f {
 // The most that the drop differs, within a radius, from that at a position.
 fn curve_range_m(position: vec3f, radius_m: f32) -> f32 {
     return view.drop_per_m2 * radius_m * (2.0 * length(position.xy) + radius_m);
+}
+
+// From 1 where probes of this spacing light a position in the flat world, to 0 beyond their reach.
+fn cache_cover(position: vec3f, spacing_m: f32) -> f32 {
+    let offset = position - view.cache_focus;
+    let shares = vec2f(length(offset.xy), abs(offset.z)) / (view.cache_reach * spacing_m + 1e-9);
+    return 1.0 - smoothstep(0.75, 1.0, max(shares.x, shares.y));
 }
 
 fn project(position: vec3f) -> vec4f {

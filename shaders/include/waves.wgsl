@@ -12,6 +12,8 @@ struct Water {
     far_m: f32,
     // Set if every ray starts well above it, and depth follows distance alone.
     is_far_below: u32,
+    // The ocean's significant wave height, and the direction in which its swell runs.
+    swell: vec3f,
 }
 
 var<immediate> water: Water;
@@ -29,7 +31,8 @@ fn is_over_water(position: vec3f) -> bool {
     return all(position.xy >= water.extent.xy) && all(position.xy <= water.extent.zw);
 }
 
-fn water_hit(uv: vec2f) -> WaterHit {
+// For water with no swell.
+fn level_hit(uv: vec2f) -> WaterHit {
     let origin = ray_origin(uv);
     let ray = ray_through(uv);
     // The nearer root of a quadratic, in a form that holds for flat water too. A ray over the horizon has none.

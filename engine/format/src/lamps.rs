@@ -1,7 +1,7 @@
 //! The lights that a model carries wherever it is placed.
 
-use glam::{DAffine3, DQuat};
-use timberline_scene::{Light, Spot};
+use glam::{DAffine3, DQuat, Vec3};
+use timberline_scene::{Light, LightShape, Spot};
 
 use crate::Guids;
 use crate::light::StoredLight;
@@ -43,16 +43,22 @@ impl Lamps {
     }
 }
 
-/// The light in another space. Its strength and range are physical, so they are not scaled; a range of 0 becomes the
+/// The light in another space. Its strength, size and range are physical, so they are not scaled; a range of 0 becomes the
 /// distance at which it has faded to moonlight.
 pub fn moved_light(light: &Light, transform: &DAffine3) -> Light {
     const MOONLIGHT_LUX: f32 = 0.25;
     let mut moved = *light;
     moved.position = transform.transform_point3(light.position);
-    moved.spot = light.spot.map(|spot| {
-        let direction = transform.transform_vector3(spot.direction.as_dvec3()).normalize_or_zero();
-        Spot::new(direction.as_vec3(), spot.inner_deg, spot.outer_deg)
-    });
+    let turned = |it: Vec3| transform.transform_vector3(it.as_dvec3()).normalize_or_zero().as_vec3() * it.length();
+    moved.spot = light.spot.map(|spot| Spot::new(turned(spot.direction), spot.inner_deg, spot.outer_deg));
+    match &mut moved.shape {
+        LightShape::Tube { half_length, .. } => *half_length = turned(*half_length),
+        LightShape::Rectangle { half_width, half_height } => {
+            *half_width = turned(*half_width) * transform.matrix3.determinant().signum() as f32;
+            *half_height = turned(*half_height);
+        }
+        _ => {}
+    }
     if moved.range_m == 0.0 {
         moved.range_m = (light.intensity_cd.max_element() / MOONLIGHT_LUX).sqrt().clamp(5.0, 1000.0);
     }

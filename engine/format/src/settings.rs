@@ -1,7 +1,7 @@
 //! What a world says beside its content: where to start, and its weather.
 
 use glam::DVec2;
-use timberline_scene::{Camera, Class, Exposure, GlobalLighting, ToneMapping, ToneOperator, Water};
+use timberline_scene::{Camera, Class, Cumulus, Exposure, GlobalLighting, ToneMapping, ToneOperator, Water};
 
 use crate::FileRef;
 
@@ -35,6 +35,14 @@ pub struct Settings {
     pub sky: Option<FileRef>,
     /// The fog's density per metre, its base and its falloff.
     pub fog: Option<[f32; 3]>,
+    /// How much of the land lies under heaped clouds.
+    pub cloud_cover: Option<f32>,
+    /// The height of their bases.
+    pub cloud_base_m: Option<f32>,
+    /// How tall they are.
+    pub cloud_thickness_m: Option<f32>,
+    /// The height of the ocean's waves.
+    pub wave_height_m: Option<f32>,
     /// The wind's strength, from 0 to 1.
     pub wind: Option<f32>,
     /// A fixed exposure.
@@ -86,11 +94,18 @@ impl Settings {
         if let Some(fog) = self.fog {
             [lighting.fog.density_per_m, lighting.fog.base_m, lighting.fog.falloff_m] = fog;
         }
+        lighting.cumulus = self.cloud_cover.map(|cover| {
+            let mut cumulus = Cumulus::over(self.terrain_bounds.map_or(0.0, |[low, _]| low[2] as f32), cover);
+            cumulus.base_m = self.cloud_base_m.unwrap_or(cumulus.base_m);
+            cumulus.thickness_m = self.cloud_thickness_m.unwrap_or(cumulus.thickness_m);
+            cumulus
+        });
         if let Some(strength) = self.wind {
             lighting.wind.strength = strength;
         }
         lighting.water = self.sea_level_m.map(|level_m| {
             let mut water = Water::at(level_m);
+            water.wave_height_m = self.wave_height_m.unwrap_or(0.0);
             // The sea goes on to the horizon. A lake in the hills must not hang in the air beyond them.
             if level_m.abs() > 10.0 {
                 water.extent = self.terrain_bounds.map(|corners| corners.map(|[x, y, _]| DVec2::new(x, y)));

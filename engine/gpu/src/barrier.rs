@@ -9,7 +9,7 @@ pub enum Access {
     /// Read by any draw or dispatch: as a texture or a depth test, or as uniform, storage, vertex, index or indirect
     /// data.
     Read,
-    /// Read and written by a compute shader.
+    /// Read and written by a compute or fragment shader.
     ComputeWrite,
     /// A colour attachment.
     Color,
@@ -52,9 +52,11 @@ impl Access {
                     | Flags::SHADER_READ,
                 ImageLayout::READ_ONLY_OPTIMAL,
             ),
-            Self::ComputeWrite => {
-                (Stages::COMPUTE_SHADER, Flags::SHADER_READ | Flags::SHADER_WRITE, ImageLayout::GENERAL)
-            }
+            Self::ComputeWrite => (
+                Stages::COMPUTE_SHADER | Stages::FRAGMENT_SHADER,
+                Flags::SHADER_READ | Flags::SHADER_WRITE,
+                ImageLayout::GENERAL,
+            ),
             Self::Color => (
                 Stages::COLOR_ATTACHMENT_OUTPUT,
                 Flags::COLOR_ATTACHMENT_READ | Flags::COLOR_ATTACHMENT_WRITE,

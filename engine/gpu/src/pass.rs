@@ -189,14 +189,36 @@ impl Encoder<'_> {
         constants: &impl Pod,
         [x, y, z]: [u32; 3],
     ) -> Result<()> {
+        self.bind_compute(pipeline, groups, bytemuck::bytes_of(constants))?;
+        // SAFETY: recording, with the pipeline bound.
+        unsafe { self.gpu.0.raw.cmd_dispatch(self.slot.commands, x, y, z) };
+        Ok(())
+    }
+
+    /// As [`dispatch`](Self::dispatch), with the three counts of workgroups read from a buffer that no group writes.
+    ///
+    /// # Panics
+    /// Unless `workgroups` is three aligned words.
+    pub fn dispatch_indirect(
+        &mut self,
+        pipeline: &Pipeline,
+        groups: &[Group<'_>],
+        constants: &impl Pod,
+        workgroups: BufferSlice<'_>,
+    ) -> Result<()> {
+        assert!(workgroups.offset.is_multiple_of(4) && workgroups.size == 12);
+        self.prepare_buffer(workgroups.buffer, Access::Read);
+        self.bind_compute(pipeline, groups, bytemuck::bytes_of(constants))?;
+        // SAFETY: recording, with the pipeline bound, and the counts lie in the buffer.
+        unsafe { self.gpu.0.raw.cmd_dispatch_indirect(self.slot.commands, workgroups.buffer.0.raw, workgroups.offset) };
+        Ok(())
+    }
+
+    fn bind_compute(&mut self, pipeline: &Pipeline, groups: &[Group<'_>], constants: &[u8]) -> Result<()> {
         let sets = self.declare(groups)?;
         self.flush_barriers();
-        let device = &self.gpu.0.raw;
-        let commands = self.slot.commands;
-        bind(device, commands, vk::PipelineBindPoint::COMPUTE, pipeline, &sets);
-        push(device, commands, pipeline.layout, bytemuck::bytes_of(constants));
-        // SAFETY: recording, with the pipeline bound.
-        unsafe { device.cmd_dispatch(commands, x, y, z) };
+        bind(&self.gpu.0.raw, self.slot.commands, vk::PipelineBindPoint::COMPUTE, pipeline, &sets);
+        push(&self.gpu.0.raw, self.slot.commands, pipeline.layout, constants);
         Ok(())
     }
 

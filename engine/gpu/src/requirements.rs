@@ -223,6 +223,7 @@ impl Offer {
             (self.features.multi_draw_indirect, "multiDrawIndirect"),
             (self.features.draw_indirect_first_instance, "drawIndirectFirstInstance"),
             (self.features.depth_clamp, "depthClamp"),
+            (self.features.fragment_stores_and_atomics, "fragmentStoresAndAtomics"),
             (self.v12.timeline_semaphore, "timelineSemaphore"),
             (self.v13.dynamic_rendering, "dynamicRendering"),
             (self.v13.synchronization2, "synchronization2"),

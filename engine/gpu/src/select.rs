@@ -36,6 +36,7 @@ pub(crate) fn open(
         multi_draw_indirect: vk::TRUE,
         draw_indirect_first_instance: vk::TRUE,
         depth_clamp: vk::TRUE,
+        fragment_stores_and_atomics: vk::TRUE,
         robust_buffer_access: offer.features.robust_buffer_access,
         full_draw_index_uint32: offer.features.full_draw_index_uint32,
         sampler_anisotropy: offer.features.sampler_anisotropy,

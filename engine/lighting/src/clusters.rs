@@ -69,7 +69,9 @@ impl Clusters {
         let at_eye_m = 2.0 * camera.half_height_m(0.0) as f32;
         let per_m = 2.0 * camera.half_height_m(1.0) as f32 - at_eye_m;
         let view_height_m = |distance_m: f32| at_eye_m + per_m * distance_m;
-        let uv_per_height = Vec2::new(height as f32 / width as f32, -1.0);
+        let projection = camera.projection(f64::from(width) / f64::from(height));
+        let uv_per_height = Vec2::new(projection.x_axis.x, projection.y_axis.y) * (0.5 * view_height_m(1.0));
+        let axis_uv = 0.5 - 0.5 * projection.z_axis.truncate().truncate();
         self.boxes.clear();
         for (index, light) in (0..).zip(lights) {
             let center = rotation * Vec3::from(light.position);
@@ -81,7 +83,7 @@ impl Clusters {
             let mut low = Vec3::INFINITY;
             let mut high = Vec3::NEG_INFINITY;
             for (distance_m, offset) in distances_m.into_iter().flat_map(|m| [(m, -reach_m), (m, reach_m)]) {
-                let uv = (center.truncate() + offset) / view_height_m(distance_m) * uv_per_height + 0.5;
+                let uv = (center.truncate() + offset) / view_height_m(distance_m) * uv_per_height + axis_uv;
                 let cell = (uv * self.grid.truncate().as_vec2()).extend(distance_m.log2() * SLICES_PER_OCTAVE);
                 low = low.min(cell);
                 high = high.max(cell);

@@ -4,7 +4,7 @@ use timberline_gpu::{Buffer, Encoder, Gpu, Image};
 use timberline_scene::{Frame, ISceneParser, View};
 
 use crate::conditions::Conditions;
-use crate::passes::{Passes, ShadowSources};
+use crate::passes::{Passes, ShadowSources, VoxelSources};
 use crate::plan::{FrameInputs, Purpose};
 use crate::plugin::Plugins;
 use crate::store::Store;
@@ -189,8 +189,11 @@ impl Renderer {
         let sky = passes.sky.record(frame, sky)?;
         let shadow_maps = passes.shadows.maps(frame)?;
         let metering = passes.exposure.metering(frame)?;
-        passes.shade.bind_light(frame, sky, shadow_maps, metering.clone(), &passes.haze_shadows.all_lit)?;
+        passes.shade.bind_light(frame, sky, shadow_maps, metering.clone())?;
         passes.haze_shadows.record(frame, is_fresh)?;
+        passes.cumulus.record_shadows(frame, is_fresh)?;
+        passes.light_cache.record(frame, VoxelSources { scene, store, geometry: &mut passes.geometry }, is_fresh)?;
+        passes.indirect.record(frame)?;
         plugins.record(Stage::AfterGeometry, frame, &surfaces)?;
 
         if is_fresh {
@@ -204,15 +207,17 @@ impl Renderer {
         passes.light_points.record(frame, &picture)?;
         let picture = passes.water.record(frame, picture)?;
         let measures = plan.purpose == Purpose::Moving && plan.measures_depth();
-        if plan.is_temporal() || geometry.has_blended() || !plugins.is_empty() || measures {
+        if plan.is_temporal() || plan.has_fog() || geometry.has_blended() || !plugins.is_empty() || measures {
             passes.water.record_surface(frame, kind)?;
         }
         if measures {
             passes.depth_range.record(frame, depth_readback)?;
         }
+        passes.cumulus.record(frame, &picture)?;
+        passes.fog.record(frame, &picture)?;
         plugins.record(Stage::AfterLighting, frame, &picture)?;
 
-        passes.geometry.blend(frame, geometry, &picture, store)?;
+        passes.transparency.record(frame, &picture, &mut passes.geometry, geometry, store)?;
         plugins.record(Stage::AfterBlended, frame, &picture)?;
 
         passes.debug_view.record(frame, &picture, &mut passes.geometry, geometry, store)?;
@@ -236,9 +241,9 @@ impl Renderer {
 
     /// Tells the scene and the statistics what the draw lists take, with the `view_bytes` that views hold.
     pub fn report_lists(&mut self, view_bytes: u64) {
-        let Passes { geometry, shadows, .. } = &mut self.passes;
-        let list_bytes =
-            view_bytes + self.stream.capacity_bytes() + geometry.capacity_bytes() + shadows.capacity_bytes();
+        let Passes { geometry, shadows, light_cache, .. } = &mut self.passes;
+        let pass_bytes = geometry.capacity_bytes() + shadows.capacity_bytes() + light_cache.list().capacity_bytes();
+        let list_bytes = view_bytes + self.stream.capacity_bytes() + pass_bytes;
         self.store.report_lists(list_bytes, geometry.shortage());
     }
 }

@@ -65,4 +65,9 @@ frame_light! {
     brdf_table: Image as Texture,
     haze_shadows: Image as Texture,
     light_shadow_maps: Span as Storage,
+    cache: Span as Uniform,
+    cache_words: Buffer as Storage,
+    indirect_light: Image as Texture,
+    blend_keys: Buffer as Storage,
+    cloud_shadows: Image as Texture,
 }

@@ -5,7 +5,7 @@
 
 use glam::{DVec3, Mat4};
 use rustc_hash::FxHashMap;
-use timberline_scene::{Camera, Light, View};
+use timberline_scene::{Camera, Light, LightShape, View};
 
 use crate::settings::Preset;
 use crate::uniforms::LightShadowMap;
@@ -42,7 +42,8 @@ pub(crate) struct Caster {
 }
 
 fn face_count(light: &Light) -> u32 {
-    if light.spot.is_some_and(|spot| spot.outer_deg <= WIDEST_SPOT_DEG) { 1 } else { CUBE_FACES }
+    let is_narrow = light.spot.is_some_and(|spot| spot.outer_deg <= WIDEST_SPOT_DEG);
+    if is_narrow && light.shape == LightShape::Point { 1 } else { CUBE_FACES }
 }
 
 /// How far a light's own housing is taken to reach. `is_housing` in `mesh.wgsl` leaves that out of its shadow map.

@@ -1,4 +1,4 @@
-//! The point and spot lights of one view.
+//! The lamps of one view.
 //!
 //! `prepare_scene` must be given the lights' shadow views, but a parser may list its lights only afterwards. So shadows
 //! are scheduled from the lights that it lists beforehand, and a near light that turns up later is held back for a
@@ -6,9 +6,10 @@
 
 use std::hash::BuildHasher;
 
+use bytemuck::Zeroable;
 use glam::Vec3;
 use rustc_hash::{FxBuildHasher, FxHashSet};
-use timberline_scene::{ISceneParser, Light, View};
+use timberline_scene::{ISceneParser, Light, LightShape, View};
 
 use crate::light_shadows::{Caster, LightShadows, MAX_CASTERS};
 use crate::settings::Preset;
@@ -21,19 +22,46 @@ const NEAR_RANGE_PX: f32 = 40.0;
 /// A scene with more lights than this is read once a frame. Its shadows are scheduled from the last frame's lights.
 const MAX_LIGHTS_READ_TWICE: usize = 4096;
 
+/// As in `lights.wgsl`.
+const SHAPE_TUBE: u32 = 1;
+const SHAPE_RECTANGLE: u32 = 2;
+
 fn record_of(light: &Light, view: &View) -> LightRecord {
     let (cone_axis, cone_offset) = light.spot.map_or((Vec3::ZERO, 1.0), |spot| {
         let [inner, outer] = [spot.inner_deg, spot.outer_deg].map(|angle| angle.to_radians().cos());
         let scale = 1.0 / (inner - outer).max(1e-3);
         (spot.direction * scale, -outer * scale)
     });
-    LightRecord {
+    let point = LightRecord {
         position: (view.frustum.curve().bend(light.position) - view.eye).as_vec3().into(),
         range_m: light.range_m,
         intensity_cd: light.intensity_cd.into(),
         shadow: 0,
         cone_axis: cone_axis.into(),
         cone_offset,
+        ..Zeroable::zeroed()
+    };
+    match light.shape {
+        LightShape::Tube { half_length, radius_m } if radius_m > 0.0 || half_length != Vec3::ZERO => LightRecord {
+            cone_axis: [0.0; 3],
+            cone_offset: 1.0,
+            half_width: half_length.into(),
+            shape: SHAPE_TUBE,
+            radius_m,
+            ..point
+        },
+        LightShape::Rectangle { half_width, half_height } => match half_width.cross(half_height).try_normalize() {
+            Some(normal) => LightRecord {
+                cone_axis: normal.into(),
+                cone_offset: 0.0,
+                half_width: half_width.into(),
+                shape: SHAPE_RECTANGLE,
+                half_height: half_height.into(),
+                ..point
+            },
+            None => point,
+        },
+        _ => point,
     }
 }
 
@@ -57,6 +85,10 @@ pub(crate) struct Lights {
 }
 
 impl Lights {
+    pub fn has_shapes(&self) -> bool {
+        self.records.iter().any(|record| record.shape != 0)
+    }
+
     pub fn forget(&mut self) {
         self.shadows.forget();
         self.held_back.clear();

@@ -59,6 +59,8 @@ pub(crate) struct ListPass<'a> {
     pub only_culled: bool,
     /// For [`PassKind::Tint`].
     pub tint: Option<fn(&Batch) -> [f32; 4]>,
+    /// For [`PassKind::Cover`] and [`PassKind::Voxel`]: the buffer that they write to, and their uniform.
+    pub writes: Option<[Binding<'a>; 2]>,
 }
 
 impl<'a> ListPass<'a> {
@@ -82,6 +84,7 @@ impl<'a> ListPass<'a> {
             materials,
             only_culled: false,
             tint: None,
+            writes: None,
         }
     }
 }
@@ -222,9 +225,10 @@ impl ListDrawer {
         let light = frame.light.as_ref().filter(|_| desc.kind == PassKind::Blended).map(FrameLight::bindings);
         let groups = [
             Group { index: 0, layout: &pipelines.list, bindings: &bindings },
-            match &light {
-                Some(bindings) => Group { index: 2, layout: &pipelines.light, bindings },
-                None => Group { index: 2, layout: &pipelines.empty, bindings: &[] },
+            match (&light, &desc.writes) {
+                (Some(bindings), _) => Group { index: 2, layout: &pipelines.light, bindings },
+                (_, Some(bindings)) => Group { index: 2, layout: &pipelines.writes, bindings },
+                _ => Group { index: 2, layout: &pipelines.empty, bindings: &[] },
             },
         ];
         let mut pass = frame.encoder.render(&RenderDesc {
@@ -239,7 +243,7 @@ impl ListDrawer {
         if let Some(corner_px) = desc.window_px {
             pass.set_window(corner_px, frame.plan.size_px);
         }
-        if frame.plan.camera.mirrored && !desc.kind.is_shadow() {
+        if frame.plan.camera.mirrored && !desc.kind.is_shadow() && desc.kind != PassKind::Voxel {
             pass.set_mirrored(true);
         }
 
@@ -249,6 +253,9 @@ impl ListDrawer {
         let offset = |draw: usize| draws.bytes.start + (draw * size_of::<Draw>()) as u64;
         let runs = self.batching.runs.iter().filter(|run| run.section == desc.section);
         for run in runs.filter(|run| run.is_culled || !desc.only_culled) {
+            if !self.techniques[run.technique].1.draws_in(desc.kind) {
+                continue;
+            }
             let batches = &self.batching.batches[run.batches.clone()];
             let Some(material) = store.materials.get(batches[0].material) else { continue };
             if !desc.materials.takes(material.standard.as_deref()) {

@@ -44,12 +44,16 @@ pub enum PassKind {
     Blended,
     /// Lays a colour over the opaque surfaces, for a debug view.
     Tint,
+    /// Lists each pixel's nearest blended surfaces, so that `Blended` may draw them in any order.
+    Cover,
+    /// Enters what blocks light in the light cache.
+    Voxel,
 }
 
 impl PassKind {
     /// The name that shaders test for.
     pub fn define(self) -> &'static str {
-        ["OPAQUE", "MOTION", "PICK", "SHADOW", "SHADOW", "BLENDED", "TINT"][self as usize]
+        ["OPAQUE", "MOTION", "PICK", "SHADOW", "SHADOW", "BLENDED", "TINT", "COVER", "VOXEL"][self as usize]
     }
 
     /// True if it fills a shadow map.
@@ -62,7 +66,7 @@ impl PassKind {
             Self::Opaque => &[SURFACE_FORMAT],
             Self::Motion => &[SURFACE_FORMAT, MOTION_FORMAT],
             Self::Pick => &[SURFACE_FORMAT, GUID_FORMAT],
-            Self::Shadow | Self::LightShadow => &[],
+            Self::Shadow | Self::LightShadow | Self::Cover | Self::Voxel => &[],
             Self::Blended | Self::Tint => &[PICTURE_FORMAT],
         }
     }
@@ -79,6 +83,8 @@ pub struct Pipelines {
     /// The first bindings of `light`, for the passes that draw the sky.
     pub(crate) sky: Layout,
     pub(crate) light: Layout,
+    /// Group 2 of the passes whose fragments write to a buffer: that, and a uniform.
+    pub(crate) writes: Layout,
     pub(crate) empty: Layout,
     pub(crate) linear_clamp: Sampler,
 }
@@ -94,6 +100,7 @@ impl Pipelines {
             materials: Mutex::default(),
             sky: Layout::new(gpu, &FrameLight::SLOTS[..3])?,
             light: Layout::new(gpu, FrameLight::SLOTS)?,
+            writes: Layout::new(gpu, &[Slot::StorageMut, Uniform])?,
             empty: Layout::new(gpu, &[])?,
             linear_clamp: Sampler::new(gpu, &SamplerDesc::default())?,
         })
@@ -160,7 +167,11 @@ impl Pipelines {
     ) -> Result<Recipe> {
         let light_shadow = if pass == PassKind::LightShadow { "LIGHT_SHADOW" } else { "" };
         let code = shader.code(&[defines, &[pass.define(), light_shadow]].concat())?;
-        let light = if pass == PassKind::Blended { &self.light } else { &self.empty };
+        let light = match pass {
+            PassKind::Blended => &self.light,
+            PassKind::Cover | PassKind::Voxel => &self.writes,
+            _ => &self.empty,
+        };
         let material = self.material_layout(code.used_bindings(1))?;
         let layouts: Vec<_> = [&self.list, &material, light].into_iter().chain(own).collect();
         let mut recipe = Recipe::new(code, &layouts, pass.colors(), Some(DEPTH_FORMAT));

@@ -2,15 +2,16 @@
 
 use bytemuck::Zeroable;
 use glam::{DMat4, DVec3, Vec2};
-use timberline_scene::{Camera, ISceneParser, Sky, View, ViewKind};
+use timberline_scene::{Camera, Cumulus, ISceneParser, Sky, View, ViewKind};
 
 use crate::cascades::{self, Cascade, Fit};
 use crate::clusters::{Clusters, SLICES_PER_OCTAVE};
 use crate::conditions::Conditions;
+use crate::light_cache::{CacheInputs, LightCache};
 use crate::lights::Lights;
 use crate::settings::Preset;
 use crate::uniforms::{EnvironmentUniform, ViewUniform};
-use crate::{DebugView, Settings};
+use crate::{DebugView, Settings, cumulus};
 
 /// Shaders get the time and the eye modulo these, since floats cannot hold either whole.
 const TIME_PERIOD_S: f64 = 1000.0;
@@ -50,13 +51,14 @@ pub(crate) struct Plan {
     pub wants_exact_depth: bool,
     pub camera: Camera,
     pub conditions: Conditions,
-    /// The camera's view, the cascades' and the lights'.
+    /// The camera's view, the cascades', the lights' and the light cache's.
     pub views: Vec<View>,
     /// The index of the first of them among the frame's.
     pub first_view: usize,
     pub cascades: Vec<Cascade>,
     pub lights: Lights,
     pub clusters: Clusters,
+    pub cache: LightCache,
     /// The camera and the time of the last frame, if this one continues it.
     pub previous: Option<(Camera, f64)>,
     /// How many frames this one continues.
@@ -126,10 +128,12 @@ impl Plan {
             self.cascades.clear();
         }
         self.shadow_end_m = 0.0;
+        let reach = scene.shadow_projections_for(&camera);
         if has_sun_shadows {
+            let (centred, aspect) = camera.centred(self.aspect());
             let fit = Fit {
-                camera: &camera,
-                aspect: self.aspect(),
+                camera: &centred,
+                aspect,
                 to_light: self.cascades_to_light,
                 anchor: self.anchor,
                 preset: &preset,
@@ -137,11 +141,24 @@ impl Plan {
                 is_calm: self.is_calm(),
                 visible_m: self.visible_m,
             };
-            self.shadow_end_m = fit.cascades(scene.shadow_projections_for(&camera), &mut self.cascades) as f32;
+            self.shadow_end_m = fit.cascades(reach, &mut self.cascades) as f32;
         }
         let daylight_lux = has_shadows.then(|| conditions.daylight.light_lux[0].max_element());
         let view = self.camera_view();
         self.lights.schedule(scene, &view, &preset, daylight_lux, !continues, purpose != Purpose::Moving);
+        if preset.indirect && purpose != Purpose::Data {
+            self.cache.schedule(&CacheInputs {
+                camera: &camera,
+                previous: self.previous.as_ref().map(|(before, _)| before),
+                visible_m: self.visible_m,
+                hills_m: reach.terrain_distance_m,
+                conditions,
+                preset: &preset,
+                is_moving: purpose == Purpose::Moving,
+            });
+        } else {
+            self.cache.turn_off();
+        }
         self.list_views(cull_camera.map_or(view, |camera| View::camera(camera, size_px)));
     }
 
@@ -151,6 +168,9 @@ impl Plan {
         let view = self.camera_view();
         self.lights.gather(scene, &view, self.purpose != Purpose::Moving);
         self.clusters.build(&self.lights.records, &self.camera, self.size_px);
+        if self.purpose == Purpose::Moving {
+            self.cache.check_versions(scene, &self.views[0]);
+        }
     }
 
     fn camera_view(&self) -> View {
@@ -170,6 +190,13 @@ impl Plan {
         }
         let frusta = self.lights.shadows.faces.iter().map(|face| face.camera.frustum(1.0));
         self.views.extend(frusta.map(|frustum| main.derive(ViewKind::LightShadow, frustum)));
+        let started = self.cache.tasks.iter().filter(|task| task.steps.start == 0);
+        self.views.extend(started.map(|task| self.cache.view_of(&task.site, &main)));
+    }
+
+    /// The index in `views` of the first of the light cache's.
+    pub fn first_voxel_view(&self) -> usize {
+        1 + self.cascades.len() + self.lights.shadows.faces.len()
     }
 
     fn aspect(&self) -> f64 {
@@ -179,6 +206,20 @@ impl Plan {
     pub fn has_clouds(&self) -> bool {
         let lighting = &self.conditions.lighting;
         self.preset.clouds && lighting.cloud_cover > 0.0 && matches!(lighting.sky, Sky::Atmosphere)
+    }
+
+    pub fn cumulus(&self) -> Option<&Cumulus> {
+        self.conditions.lighting.cumulus.as_ref().filter(|cumulus| self.preset.cumulus && cumulus.cover > 0.0)
+    }
+
+    pub fn has_fog(&self) -> bool {
+        self.conditions.lighting.fog.density_per_m > 0.0
+    }
+
+    /// How many blended surfaces of each pixel are put in order: the preset's, as far as one binding holds them.
+    pub fn blend_layers(&self) -> u32 {
+        let layer_bytes = 4 * u64::from(self.size_px[0]) * u64::from(self.size_px[1]);
+        (self.preset.max_binding_bytes / layer_bytes.max(1)).min(self.preset.blend_layers.into()) as u32
     }
 
     pub fn is_calm(&self) -> bool {
@@ -193,9 +234,9 @@ impl Plan {
         self.purpose == Purpose::Moving && self.preset.temporal
     }
 
-    /// True if the cascades of later frames need this one's depth range.
+    /// True if the cascades and the light cache of later frames need this one's depth range.
     pub fn measures_depth(&self) -> bool {
-        !self.cascades.is_empty() && cascades::needs_depth_range(&self.camera)
+        (!self.cascades.is_empty() || self.cache.is_on()) && cascades::needs_depth_range(&self.camera)
     }
 
     /// How many jittered samples are blended into what is seen.
@@ -219,7 +260,7 @@ impl Plan {
         let matrix_before =
             before.clip_from_eye_offset(self.aspect()) * DMat4::from_translation(camera.eye - before.eye);
         let columns = |matrix: DMat4| matrix.as_mat4().to_cols_array();
-        ViewUniform {
+        let mut uniform = ViewUniform {
             clip_from_world: columns(DMat4::from_translation(jitter.as_dvec2().extend(0.0)) * matrix),
             world_from_clip: columns(matrix.inverse()),
             previous_clip_from_world: columns(matrix_before),
@@ -249,7 +290,10 @@ impl Plan {
             drop_per_m2: self.views[0].frustum.curve().drop_per_m2() as f32,
             // Lights are switched on a little before sunset.
             is_night: (daylight.to_sun.z < 0.02).into(),
-        }
+            ..Zeroable::zeroed()
+        };
+        self.cache.describe(camera.eye, &mut uniform);
+        uniform
     }
 
     /// The uniform of one of `views` after the first. `camera` is the camera's, for sample 0.
@@ -305,8 +349,14 @@ impl Plan {
             cloud_cover: lighting.cloud_cover,
             has_sun_disc: (matches!(lighting.sky, Sky::Atmosphere) || self.conditions.panorama_sun.is_some()).into(),
             slices_per_octave: SLICES_PER_OCTAVE,
+            indirect_step_px: self.preset.small_step_px,
+            blend_layers: self.blend_layers(),
+            mean_cloud_light: 1.0,
             ..Zeroable::zeroed()
         };
+        if let Some(clouds) = self.cumulus() {
+            cumulus::describe(clouds, self.camera.eye, &self.conditions, &self.preset, &mut uniform);
+        }
         if let Some(Cascade { axes, .. }) = self.cascades.first() {
             uniform.light_axes = [axes.x_axis, -axes.y_axis, axes.z_axis].map(|axis| axis.as_vec3().extend(0.0).into());
         }

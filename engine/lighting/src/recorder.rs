@@ -83,6 +83,16 @@ impl Recorder<'_, '_> {
         Ok(self.added_light.insert(image).clone())
     }
 
+    /// The size of the small pictures of indirect light, fog and clouds.
+    pub(crate) fn small_size_px(&self) -> [u32; 2] {
+        self.plan.size_px.map(|edge| edge.div_ceil(self.plan.preset.small_step_px))
+    }
+
+    /// The frame's light, for a pass to add its part to.
+    pub(crate) fn light(&mut self) -> &mut FrameLight {
+        self.light.as_mut().expect("it is bound right after the G-buffer")
+    }
+
     /// The one of the two ping-pong pictures that was not taken last.
     pub(crate) fn next_picture(&mut self) -> Result<Image> {
         self.pictures_taken += 1;

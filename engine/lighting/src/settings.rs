@@ -10,7 +10,7 @@ use crate::{Error, Result};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Quality {
-    /// Sun, sky, shadows and water. The default on CPU devices.
+    /// Sun, sky, shadows, indirect light and water. The default on CPU devices.
     Low,
     /// Adds ambient occlusion, reflections, temporal anti-aliasing, bloom and clouds.
     Medium,
@@ -75,6 +75,8 @@ pub struct Settings {
     pub shadows: bool,
     /// Whether plants and water move.
     pub wind: bool,
+    /// Whether the surroundings hide the sky and bounce light.
+    pub indirect: bool,
     /// Off asks the scene for its ground truth.
     pub lod: bool,
     /// Where objects are culled.
@@ -102,7 +104,7 @@ pub struct Settings {
     pub antialiasing: Option<bool>,
     /// Bloom.
     pub bloom: Option<bool>,
-    /// The scene's clouds.
+    /// The scene's clouds. By default every preset shows its cumulus.
     pub clouds: Option<bool>,
     /// The most that one frame uploads.
     pub upload_bytes_per_frame: u64,
@@ -114,6 +116,7 @@ impl Default for Settings {
             quality: None,
             shadows: true,
             wind: true,
+            indirect: true,
             lod: true,
             culling: None,
             occlusion: None,
@@ -139,6 +142,7 @@ impl Settings {
         "quality",
         "shadows",
         "wind",
+        "indirect",
         "lod",
         "culling",
         "occlusion",
@@ -192,6 +196,7 @@ impl Settings {
             }
             ("shadows", _) => self.shadows = switch()?,
             ("wind", _) => self.wind = switch()?,
+            ("indirect", _) => self.indirect = switch()?,
             ("lod", _) => self.lod = switch()?,
             ("ao", _) => self.ambient_occlusion = Some(switch()?),
             ("reflections", _) => self.reflections = Some(switch()?),
@@ -219,6 +224,15 @@ impl Settings {
             light_shadow_size_px: [256, 512, 512][level],
             occlusion_taps: if on(self.ambient_occlusion) { [6, 6, 10][level] } else { 0 },
             haze_steps: [[7, 10], [12, 17], [24, 34]][level],
+            indirect: self.indirect,
+            cache_probes: [[40, 40, 24], [40, 40, 24], [48, 48, 32]][level],
+            cache_rays: [28, 44, 60][level],
+            cache_steps_per_frame: if device.is_cpu { 1 } else { 3 },
+            small_step_px: [4, 3, 2][level],
+            air_steps: [16, 24, 40][level],
+            blend_layers: [4, 6, 8][level],
+            max_binding_bytes: device.max_binding_bytes,
+            cumulus: self.clouds != Some(false),
             reflects: on(self.reflections),
             trace_steps: [16, 24, 48][level],
             temporal: on(self.antialiasing),
@@ -248,6 +262,18 @@ pub(crate) struct Preset {
     pub occlusion_taps: u32,
     /// The steps to one distance, and to √2 times that.
     pub haze_steps: [u32; 2],
+    pub indirect: bool,
+    /// The probes along each edge of a cascade of the light cache: multiples of 8, up to 80.
+    pub cache_probes: [i32; 3],
+    pub cache_rays: u32,
+    pub cache_steps_per_frame: u32,
+    /// The pixels a side that a texel stands for in the small pictures of indirect light, fog and clouds.
+    pub small_step_px: u32,
+    /// The steps through fog and clouds.
+    pub air_steps: u32,
+    pub blend_layers: u32,
+    pub max_binding_bytes: u64,
+    pub cumulus: bool,
     pub reflects: bool,
     pub trace_steps: u32,
     pub temporal: bool,

@@ -45,6 +45,7 @@ impl LightingParser {
         self.frames.finish()?;
         self.renderer.passes.geometry.release();
         self.renderer.passes.shadows.release();
+        *self.renderer.passes.light_cache.list() = Default::default();
         self.renderer.stream.release();
         self.renderer.store.report_lists(0, None);
         self.picture(scene, size_px, kind, true)
@@ -78,7 +79,10 @@ impl LightingParser {
             }
         };
         let purpose = if matches!(goal, Goal::Surfaces { .. }) { Purpose::Data } else { Purpose::Still };
-        if purpose == Purpose::Still && self.settings.shadows && needs_depth_range(&self.still_view.camera) {
+        if purpose == Purpose::Still
+            && (self.settings.shadows || self.settings.indirect)
+            && needs_depth_range(&self.still_view.camera)
+        {
             self.measure_depths(scene, waits)?;
         }
         self.settle(scene, purpose, waits)?;

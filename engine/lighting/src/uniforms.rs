@@ -25,6 +25,8 @@ macro_rules! shader_structs {
 
 pub(crate) const MAX_CASCADES: usize = 8;
 
+pub(crate) const CACHE_LEVELS: usize = 7;
+
 /// How many views one dispatch can cull.
 pub(crate) const MAX_CULL_VIEWS: usize = 12;
 
@@ -61,6 +63,10 @@ shader_structs! {
         snap_px: f32,
         drop_per_m2: f32,
         is_night: u32,
+        cache_focus: [f32; 3],
+        cache_share: f32,
+        cache_reach: [f32; 2],
+        cache_spacings_m: [f32; 2],
     }
 
     #[Page in "mesh"]
@@ -212,7 +218,12 @@ shader_structs! {
         slices_per_octave: f32,
         cloud_cover: f32,
         has_sun_disc: u32,
-        _padding: [f32; 2],
+        indirect_step_px: u32,
+        blend_layers: u32,
+        cumulus: [f32; 3],
+        mean_cloud_light: f32,
+        cumulus_eye_m: [f32; 2],
+        cloud_shadows_center: [f32; 2],
         light_axes: [[f32; 4]; 3],
         cascades: [CascadeUniform; MAX_CASCADES],
     }
@@ -225,6 +236,10 @@ shader_structs! {
         shadow: u32,
         cone_axis: [f32; 3],
         cone_offset: f32,
+        half_width: [f32; 3],
+        shape: u32,
+        half_height: [f32; 3],
+        radius_m: f32,
     }
 
     #[LightShadowMap in "shade"]
@@ -238,6 +253,33 @@ shader_structs! {
         first_tile: u32,
         tiles_per_edge: u32,
         _padding: [u32; 2],
+    }
+
+    #[CacheCascade in "shade"]
+    struct CacheCascade {
+        origin: [f32; 3],
+        cell_m: f32,
+        in_coarser: [i32; 3],
+        first_word: u32,
+        first_probe: [i32; 3],
+        first_probe_word: u32,
+    }
+
+    #[LightCache in "shade"]
+    struct CacheUniform {
+        size: [i32; 3],
+        count: u32,
+        cascades: [CacheCascade; CACHE_LEVELS],
+    }
+
+    #[CacheJob in "cache_trace"]
+    struct CacheJob {
+        level: u32,
+        from_word: u32,
+        to_word: u32,
+        part: u32,
+        rays: u32,
+        slices: u32,
     }
 
     #[DepthRange in "depth_range"]
@@ -273,6 +315,8 @@ shader_structs! {
         trace_steps: u32,
         far_m: f32,
         is_far_below: u32,
+        swell: [f32; 3],
+        _padding: u32,
     }
 
     #[Framing in "framing"]

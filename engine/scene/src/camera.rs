@@ -1,6 +1,6 @@
 //! The camera.
 
-use glam::{DMat3, DMat4, DVec3, DVec4, Mat3, Mat4};
+use glam::{DMat3, DMat4, DVec2, DVec3, DVec4, Mat3, Mat4};
 use timberline_spatial::{DAabb, Frustum};
 
 /// A camera with a perspective or a parallel projection.
@@ -15,6 +15,10 @@ pub struct Camera {
     pub up: DVec3,
     /// The vertical field of view of a perspective projection.
     pub fov_deg: f64,
+    /// Where the axis of a perspective projection meets the picture: 0 in the middle, and 1 at the right and the top.
+    pub lens_shift: DVec2,
+    /// A pixel's width over its height, in a perspective projection.
+    pub pixel_aspect: f64,
     /// The height of the view, if the projection is parallel.
     pub ortho_height_m: Option<f64>,
     /// Whether left and right are swapped, as in a mirror.
@@ -39,12 +43,46 @@ impl Camera {
             forward,
             up: right.cross(forward),
             fov_deg: 60.0,
+            lens_shift: DVec2::ZERO,
+            pixel_aspect: 1.0,
             ortho_height_m: None,
             mirrored: false,
             near_m: 0.1,
             far_m: None,
             clip_plane: None,
         }
+    }
+
+    /// The same camera with a calibrated lens, for a picture of this size. As in OpenCV, lengths are in pixels and the centre
+    /// of the top left pixel is 0, 0.
+    #[must_use]
+    pub fn with_intrinsics(self, focal_px: DVec2, principal_point_px: DVec2, size_px: [u32; 2]) -> Self {
+        let half_px = DVec2::from(size_px.map(f64::from)) * 0.5;
+        Self {
+            fov_deg: 2.0 * (half_px.y / focal_px.y).atan().to_degrees(),
+            lens_shift: ((principal_point_px + 0.5) / half_px - 1.0) * DVec2::new(1.0, -1.0),
+            pixel_aspect: focal_px.y / focal_px.x,
+            ortho_height_m: None,
+            ..self
+        }
+    }
+
+    /// The lens shift, and how much wider than tall the view is in a picture of this aspect.
+    fn lens(&self, aspect: f64) -> (DVec2, f64) {
+        if self.ortho_height_m.is_some() {
+            (DVec2::ZERO, aspect)
+        } else {
+            (self.lens_shift, aspect * self.pixel_aspect)
+        }
+    }
+
+    /// A camera with square pixels and no lens shift that sees all that this one does, and the aspect of its picture.
+    pub fn centred(&self, aspect: f64) -> (Self, f64) {
+        let (shift, aspect) = self.lens(aspect);
+        let reach = 1.0 + shift.abs();
+        let fov_deg =
+            if shift.y == 0.0 { self.fov_deg } else { 2.0 * (self.tan_half_fov() * reach.y).atan().to_degrees() };
+        (Self { fov_deg, lens_shift: DVec2::ZERO, pixel_aspect: 1.0, ..*self }, aspect * reach.x / reach.y)
     }
 
     /// The same camera, turned about its view axis. With a positive angle its top leans to the right.
@@ -131,7 +169,9 @@ impl Camera {
     /// What it sees in a picture whose width is `aspect` times its height.
     pub fn frustum(&self, aspect: f64) -> Frustum {
         let mut frustum = Frustum::EVERYTHING;
-        for (outward, stretch) in [(-self.right(), aspect), (self.right(), aspect), (-self.up, 1.0), (self.up, 1.0)] {
+        let (shift, aspect) = self.lens(aspect);
+        let sides = [(-self.right(), aspect * (1.0 + shift.x)), (self.right(), aspect * (1.0 - shift.x))];
+        for (outward, stretch) in sides.into_iter().chain([(-self.up, 1.0 + shift.y), (self.up, 1.0 - shift.y)]) {
             frustum = match self.ortho_height_m {
                 Some(height_m) => frustum.with_plane(-outward, self.eye + outward * (height_m * 0.5 * stretch)),
                 None => frustum.with_plane(self.forward * (self.tan_half_fov() * stretch) - outward, self.eye),
@@ -169,6 +209,7 @@ impl Camera {
 
     fn clip_from_view(&self, aspect: f64) -> DMat4 {
         let half_height = self.half_height_m(1.0);
+        let (shift, aspect) = self.lens(aspect);
         let clip_plane = self
             .clip_plane
             .map(|plane| (self.axes().transpose() * plane.truncate()).extend(plane.w + plane.truncate().dot(self.eye)));
@@ -177,7 +218,8 @@ impl Camera {
             (None, None) => (DVec4::W * self.near_m, DVec4::NEG_Z),
             (None, Some(plane)) => {
                 // An oblique near plane, scaled so that depth reaches 0 only at infinity in the steepest corner.
-                let steepest = (plane.x.abs() * aspect + plane.y.abs()) * half_height - plane.z;
+                let reach = 1.0 + shift.abs();
+                let steepest = (plane.x.abs() * aspect * reach.x + plane.y.abs() * reach.y) * half_height - plane.z;
                 (DVec4::NEG_Z - plane / steepest.max(1e-3), DVec4::NEG_Z)
             }
             (Some(_), plane) => {
@@ -185,7 +227,8 @@ impl Camera {
                 (DVec4::W - near / (-near.z * (self.depth_range_m() - self.near_m)), DVec4::W)
             }
         };
-        DMat4::from_cols(DVec4::X / (half_height * aspect), DVec4::NEG_Y / half_height, depth_row, w_row).transpose()
+        let x_row = DVec4::X / (half_height * aspect) + w_row * shift.x;
+        DMat4::from_cols(x_row, DVec4::NEG_Y / half_height - w_row * shift.y, depth_row, w_row).transpose()
     }
 }
 

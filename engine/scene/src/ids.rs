@@ -6,6 +6,13 @@ use std::sync::atomic::{AtomicU64, Ordering};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct ResourceId(u64);
 
+impl From<ResourceId> for u64 {
+    /// Never 0.
+    fn from(id: ResourceId) -> Self {
+        id.0
+    }
+}
+
 macro_rules! typed_id {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*

@@ -29,6 +29,7 @@ pub mod proxy;
 pub mod ranges;
 mod renderer_handle;
 mod resources;
+mod sun;
 pub mod terrain;
 mod texture;
 mod vertex;
@@ -44,8 +45,8 @@ pub use ids::{InstancesId, MaterialId, MeshId, ResourceId, TextureId};
 pub use instance::{Instance, Instances, InstancesBuilder};
 pub use instance_ref::{Fade, InstanceRef};
 pub use lighting::{
-    Exposure, Fog, GlobalLighting, Light, ShadowProjections, Sky, SkyImage, Spot, ToneMapping, ToneOperator, Water,
-    Wind,
+    Cumulus, Exposure, Fog, GlobalLighting, Light, LightShape, ShadowProjections, Sky, SkyImage, Spot, ToneMapping,
+    ToneOperator, Water, Wind,
 };
 pub use material::{AlphaMode, CustomMaterial, Imposter, Map, Material, Sway};
 pub use mesh::{Mesh, MeshPart};

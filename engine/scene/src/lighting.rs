@@ -6,7 +6,7 @@ use glam::{DVec2, DVec3, Vec2, Vec3};
 
 use crate::Bytes;
 
-/// A point light or, with [`spot`](Self::spot), a spot light.
+/// A lamp: a point, a spot light, or an area light.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Light {
@@ -18,14 +18,54 @@ pub struct Light {
     pub intensity_cd: Vec3,
     /// Where its light has faded to nothing.
     pub range_m: f32,
-    /// The cone that it shines into.
+    /// The cone that it shines into, if it is a point.
     pub spot: Option<Spot>,
+    /// The surface that its light leaves. Shadows are cast from the middle of that.
+    pub shape: LightShape,
+}
+
+/// The surface of a lamp, around its position.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub enum LightShape {
+    /// None to speak of.
+    #[default]
+    Point,
+    /// A tube with round ends that shines evenly every way, or with no length a sphere.
+    Tube {
+        /// From its middle to one end of its axis.
+        half_length: Vec3,
+        /// Its radius.
+        radius_m: f32,
+    },
+    /// A matt panel that shines towards `half_width × half_height`. The light's intensity is that along this axis.
+    Rectangle {
+        /// From its middle to one side.
+        half_width: Vec3,
+        /// From its middle to the next side, at a right angle.
+        half_height: Vec3,
+    },
+}
+
+impl LightShape {
+    /// A panel of a width and a height that shines towards `direction`. Its width is level, or runs east.
+    pub fn panel(direction: Vec3, [width_m, height_m]: [f32; 2]) -> Self {
+        let normal = direction.normalize_or(Vec3::NEG_Z);
+        let along = Vec3::Z.cross(normal).normalize_or(Vec3::X);
+        Self::Rectangle { half_width: along * width_m * 0.5, half_height: normal.cross(along) * height_m * 0.5 }
+    }
 }
 
 impl Light {
     /// A light that spreads `lumens` evenly in all directions.
     pub fn point(position: DVec3, color: Vec3, lumens: f32, range_m: f32) -> Self {
-        Self { id: 0, position, intensity_cd: color * lumens / (4.0 * std::f32::consts::PI), range_m, spot: None }
+        Self::area(position, LightShape::Point, color, lumens, range_m)
+    }
+
+    /// A light whose surface gives off `lumens`.
+    pub fn area(position: DVec3, shape: LightShape, color: Vec3, lumens: f32, range_m: f32) -> Self {
+        let steradians = std::f32::consts::PI * if matches!(shape, LightShape::Rectangle { .. }) { 1.0 } else { 4.0 };
+        Self { id: 0, position, intensity_cd: color * lumens / steradians, range_m, spot: None, shape }
     }
 }
 
@@ -60,6 +100,8 @@ pub struct GlobalLighting {
     pub sky: Sky,
     /// How much of the atmosphere's sky has thin, high cloud, from 0 to 1.
     pub cloud_cover: f32,
+    /// Heaped clouds, which shade the land.
+    pub cumulus: Option<Cumulus>,
     /// Mist near the ground, beside the atmosphere's own haze.
     pub fog: Fog,
     /// What moves trees and water.
@@ -77,6 +119,30 @@ impl GlobalLighting {
         let (up, level) = elevation_deg.to_radians().sin_cos();
         self.to_sun = Vec3::new(east * level, north * level, up);
     }
+
+    /// Puts the sun where it truly stands over a longitude and latitude, this many seconds after 1970 began in UTC.
+    pub fn set_date(&mut self, unix_s: f64, origin_deg: [f64; 2]) {
+        self.to_sun = crate::sun::to_sun(unix_s, origin_deg).as_vec3();
+    }
+}
+
+/// A layer of heaped clouds that drifts with the wind.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Cumulus {
+    /// How much of the land lies under them, from 0 to 1.
+    pub cover: f32,
+    /// The height of their flat bases.
+    pub base_m: f32,
+    /// How tall the tallest are.
+    pub thickness_m: f32,
+}
+
+impl Cumulus {
+    /// Fair-weather clouds, 1,500 m above ground that lies at `ground_m`.
+    pub fn over(ground_m: f32, cover: f32) -> Self {
+        Self { cover, base_m: ground_m + 1500.0, thickness_m: 900.0 }
+    }
 }
 
 impl Default for GlobalLighting {
@@ -86,6 +152,7 @@ impl Default for GlobalLighting {
             sun_lux: 128_000.0,
             sky: Sky::Atmosphere,
             cloud_cover: 0.5,
+            cumulus: None,
             fog: Fog::default(),
             wind: Wind::default(),
             water: None,
@@ -172,12 +239,14 @@ pub struct Water {
     pub level_m: f64,
     /// The south-west and north-east corners of the area that it may cover; with none it reaches the horizon.
     pub extent: Option<[DVec2; 2]>,
+    /// Above 0 it is an ocean with swell and foam, whose highest third of waves are this high from trough to crest.
+    pub wave_height_m: f32,
 }
 
 impl Water {
     /// Water to the horizon.
     pub fn at(level_m: f64) -> Self {
-        Self { level_m, extent: None }
+        Self { level_m, extent: None, wave_height_m: 0.0 }
     }
 }
 

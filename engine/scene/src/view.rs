@@ -54,6 +54,8 @@ pub enum ViewKind {
     SunShadow(u32),
     /// The shadow of a spot light, or one face of a point light's.
     LightShadow,
+    /// A box of the light cache, which wants all that casts shadows, and flat ground too.
+    Voxels,
 }
 
 /// A volume to cull against, and how finely it is sampled.
@@ -90,7 +92,8 @@ impl View {
         static NEXT_FAMILY: AtomicU64 = AtomicU64::new(0);
         let aspect = f64::from(width_px) / f64::from(height_px);
         let far_m = camera.far_m.unwrap_or(f64::INFINITY);
-        let half_height_m = camera.ortho_height_m.map_or(far_m * camera.tan_half_fov(), |height_m| height_m * 0.5);
+        let (centred, centred_aspect) = camera.centred(aspect);
+        let half_height_m = camera.ortho_height_m.map_or(far_m * centred.tan_half_fov(), |height_m| height_m * 0.5);
         Self {
             kind: ViewKind::Camera,
             frustum: camera.frustum(aspect),
@@ -99,7 +102,7 @@ impl View {
             focal_px: if camera.ortho_height_m.is_some() { f32::INFINITY } else { camera.focal_px(height_px) as f32 },
             texel_m: camera.ortho_height_m.map_or(0.0, |height_m| (height_m / f64::from(height_px)) as f32),
             content: Content::ALL,
-            range_m: DVec3::new(half_height_m * aspect, half_height_m, far_m).length() as f32,
+            range_m: DVec3::new(half_height_m * centred_aspect, half_height_m, far_m).length() as f32,
             family: NEXT_FAMILY.fetch_add(1, Ordering::Relaxed),
         }
     }
@@ -111,10 +114,12 @@ impl View {
         Self { frustum: self.frustum.with_curve(curve), ..self }
     }
 
-    /// Another view of the same camera, which takes its detail from this one, and its curve unless it is a lamp's.
+    /// Another view of the same camera, which takes its detail from this one, and its curve unless it is a lamp's or the
+    /// light cache's.
     #[must_use]
     pub fn derive(&self, kind: ViewKind, frustum: Frustum) -> Self {
-        let curve = if kind == ViewKind::LightShadow { Curve::FLAT } else { *self.frustum.curve() };
+        let curve =
+            if matches!(kind, ViewKind::LightShadow | ViewKind::Voxels) { Curve::FLAT } else { *self.frustum.curve() };
         Self { kind, frustum: frustum.with_curve(curve), ..*self }
     }
 
@@ -136,8 +141,8 @@ impl View {
         (distance_m / self.focal_px).max(self.texel_m)
     }
 
-    /// True if it is drawn into a shadow map.
+    /// True if it takes what blocks light, for a shadow map or the light cache, and not what is seen.
     pub fn is_shadow(&self) -> bool {
-        matches!(self.kind, ViewKind::SunShadow(_) | ViewKind::LightShadow)
+        self.kind != ViewKind::Camera
     }
 }

@@ -107,8 +107,12 @@ impl MeshTechnique {
             let cuts = features & CUTOUT != 0 && features & (BASE_MAP | ALL_MAPS) != 0;
             features = features & (CUTOUT | SWAY) | if cuts { BASE_MAP } else { 0 };
         }
+        // Nor do voxels, beside its colour. They stand still.
+        if pass == PassKind::Voxel {
+            features = features & CUTOUT | if features & (BASE_MAP | ALL_MAPS) != 0 { BASE_MAP } else { 0 };
+        }
         // Lighting outweighs the maps that a blended surface could do without, and makes each variant slow to build.
-        if pass == PassKind::Blended {
+        if matches!(pass, PassKind::Blended | PassKind::Cover) {
             features = features & SWAY | ALL_MAPS | CUTOUT;
         }
         features & self.offered
@@ -116,17 +120,22 @@ impl MeshTechnique {
 
     fn state(&self, pass: PassKind, batch: &Batch, material: Option<&Material>) -> DrawState {
         let is_shadow = pass.is_shadow();
+        let is_blending = matches!(pass, PassKind::Blended | PassKind::Cover);
         let (tests_depth, writes_depth) = match material.filter(|_| !is_shadow) {
+            _ if pass == PassKind::Voxel => (false, false),
             _ if pass == PassKind::Tint => (true, false),
             // A blended surface in a buffer of data must enter the depth buffer too, or the buffers would disagree.
-            Some(material) if material.alpha.is_blended() && pass != PassKind::Blended => (material.depth_test, true),
-            Some(material) => (material.depth_test, material.depth_write.unwrap_or(pass != PassKind::Blended)),
-            None => (true, pass != PassKind::Blended),
+            Some(material) if material.alpha.is_blended() && !is_blending => (material.depth_test, true),
+            Some(material) => (material.depth_test, material.depth_write.unwrap_or(!is_blending)),
+            None => (true, !is_blending),
         };
         DrawState {
             features: self.variant(pass, features_of(material, batch.fading)),
             // A sheet with one face blocks the sun from either side.
-            two_sided: self.two_sided || is_shadow || material.is_some_and(|material| material.double_sided),
+            two_sided: self.two_sided
+                || is_shadow
+                || pass == PassKind::Voxel
+                || material.is_some_and(|material| material.double_sided),
             clockwise: batch.mirrored && !is_shadow,
             tests_depth,
             writes_depth,
@@ -150,6 +159,10 @@ impl MeshTechnique {
 impl Technique for MeshTechnique {
     fn draw(&mut self, run: &mut Run<'_, '_>) -> Result<()> {
         let state = self.state(run.pass_kind, &run.batches[0], run.material);
+        // A blended surface that writes depth, or ignores it, has asked for the order in which it is drawn.
+        if run.pass_kind == PassKind::Cover && (state.writes_depth || !state.tests_depth) {
+            return Ok(());
+        }
         let Some(pipeline) = self.pipeline(run.pipelines, run.pass_kind, state.features)? else { return Ok(()) };
         run.bind(pipeline.get()?);
         run.pass.set_faces(if state.two_sided { Cull::Nothing } else { Cull::Back }, state.clockwise);
@@ -166,6 +179,11 @@ impl Technique for MeshTechnique {
         let samples_all = features & ALL_MAPS != 0 || self.offered & ALL_MAPS == 0;
         let maps = std::array::from_fn(|map| samples_all || map == 0 && features & BASE_MAP != 0);
         self.merges_draws.then(|| MergeKey::new(state, self.merges_materials.then_some(maps)))
+    }
+
+    /// Its shader decides.
+    fn draws_in(&self, _: PassKind) -> bool {
+        true
     }
 
     fn check(&self) -> Result<()> {

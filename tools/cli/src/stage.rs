@@ -3,12 +3,13 @@
 use std::path::Path;
 
 use clap::Args;
+use jiff::Timestamp;
 use timberline::WorldScene;
 use timberline::render::LightingParser;
 
 use crate::args::{CameraArgs, DrawingArgs, LayerArgs, StreamingArgs, number, numbers};
 use crate::cache::SourceArgs;
-use crate::output::Result;
+use crate::output::{Failure, Result};
 
 #[derive(Args)]
 pub struct StageArgs {
@@ -18,6 +19,9 @@ pub struct StageArgs {
     /// Where the sun stands, in degrees clockwise from north and above the horizon [default: as world.toml says]
     #[arg(long, value_name = "AZIMUTH,ELEVATION", value_parser = numbers::<2>, allow_hyphen_values = true)]
     sun: Option<[f64; 2]>,
+    /// Put the true sun over the world's origin at this time, such as 2026-06-21T12:00+02:00
+    #[arg(long, value_name = "TIME", value_parser = date, conflicts_with = "sun")]
+    date: Option<Timestamp>,
     #[command(flatten)]
     pub camera: CameraArgs,
     #[command(flatten)]
@@ -28,6 +32,11 @@ pub struct StageArgs {
     drawing: DrawingArgs,
     #[command(flatten)]
     pub sources: SourceArgs,
+}
+
+fn date(text: &str) -> std::result::Result<Timestamp, String> {
+    let expected = "expected a date and a time with its offset from UTC, such as 2026-06-21T12:00+02:00";
+    text.trim().parse().map_err(|_| expected.into())
 }
 
 pub struct Stage {
@@ -54,6 +63,11 @@ impl StageArgs {
         scene.set_time_s(self.time);
         if let Some([azimuth, elevation]) = self.sun {
             scene.environment.lighting.set_sun(azimuth as f32, elevation as f32);
+        }
+        if let Some(date) = self.date {
+            let refusal = "--date needs a world that is on the globe; give it an `origin` under [world]";
+            let origin_deg = world.index().description.settings.origin_deg.ok_or(Failure::Error(refusal.into()))?;
+            scene.environment.lighting.set_date(date.as_second() as f64, origin_deg);
         }
         Ok(Stage { scene, lighting: self.drawing.lighting(settings)? })
     }

@@ -205,7 +205,7 @@ fn bake_models(store: &Store, config: &Config, inputs: &Inputs, reporter: Report
 
 fn lamps_of(model: &BakedModel) -> Lamps {
     let lamp = model.lamp.map(|lamp| {
-        let mut light = Light::point(lamp.offset, lamp.color, lamp.lumens, lamp.range_m.unwrap_or(0.0));
+        let mut light = Light::area(lamp.offset, lamp.shape, lamp.color, lamp.lumens, lamp.range_m.unwrap_or(0.0));
         light.spot = lamp.spot;
         light
     });

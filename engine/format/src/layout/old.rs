@@ -57,9 +57,6 @@ impl From<SettingsV1> for Settings {
             origin_deg: old.origin_deg,
             camera: old.camera,
             sun_deg: old.sun_deg,
-            sun_lux: None,
-            classes: Vec::new(),
-            credits: Vec::new(),
             sky: old.sky,
             fog: old.fog,
             wind: old.wind,
@@ -69,7 +66,14 @@ impl From<SettingsV1> for Settings {
             terrain_bounds: old.terrain_bounds,
             sea_level_m: old.sea_level_m,
             edits: old.edits,
+            sun_lux: None,
+            cloud_cover: None,
+            cloud_base_m: None,
+            cloud_thickness_m: None,
+            wave_height_m: None,
             attributes: None,
+            classes: Vec::new(),
+            credits: Vec::new(),
         }
     }
 }

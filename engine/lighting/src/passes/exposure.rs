@@ -7,7 +7,7 @@ use timberline_scene::Exposure;
 use super::pass::{Configuration, Pass};
 use crate::targets::ViewBuffer;
 use crate::uniforms::{Adaptation, Metering};
-use crate::variants::Kernel;
+use crate::variants::{Kernel, define};
 use crate::{PICTURE_FORMAT, Pipelines, Recorder, Result, ScreenPass, Shader};
 
 const METER_PX: [u32; 2] = [64, 36];
@@ -42,8 +42,8 @@ impl Pass for ExposurePass {
         })
     }
 
-    fn build(&mut self, pipelines: &Pipelines, _: &Configuration) -> Result<()> {
-        self.meter.build(pipelines, &[], PICTURE_FORMAT)?;
+    fn build(&mut self, pipelines: &Pipelines, configuration: &Configuration) -> Result<()> {
+        self.meter.build(pipelines, &[define("INDIRECT", configuration.preset.indirect)], PICTURE_FORMAT)?;
         self.kernel.build_all(pipelines, |_| true)
     }
 }
@@ -69,7 +69,8 @@ impl ExposurePass {
             _ => {
                 let added_light = frame.added_light.clone();
                 let inputs = [&frame.surfaces()?, &frame.depths()?, added_light.as_ref().unwrap_or(&self.black)];
-                self.meter.draw(frame, &[], &inputs, &(), &self.readings).map(|()| 0.0)?
+                let defines = [define("INDIRECT", plan.cache.is_on())];
+                self.meter.draw(frame, &defines, &inputs, &(), &self.readings).map(|()| 0.0)?
             }
         };
         let metering = self.metering(frame)?;

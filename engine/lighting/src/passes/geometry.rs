@@ -95,11 +95,17 @@ impl Pass for Geometry {
     fn build(&mut self, pipelines: &Pipelines, configuration: &Configuration) -> Result<()> {
         let preset = &configuration.preset;
         for (_, technique) in &mut self.drawer.techniques {
-            [configuration.gbuffer_kind(), PassKind::Shadow, PassKind::LightShadow, PassKind::Blended]
+            let passes = [configuration.gbuffer_kind(), PassKind::Shadow, PassKind::LightShadow]
                 .into_iter()
                 .filter(|pass| preset.shadows || !pass.is_shadow())
-                .chain([PassKind::Pick, PassKind::Tint].into_iter().filter(|_| configuration.inspects))
-                .try_for_each(|pass| technique.build(pipelines, pass))?;
+                .chain([PassKind::Blended, PassKind::Cover])
+                .chain(preset.indirect.then_some(PassKind::Voxel))
+                .chain([PassKind::Pick, PassKind::Tint].into_iter().filter(|_| configuration.inspects));
+            for pass in passes {
+                if technique.draws_in(pass) {
+                    technique.build(pipelines, pass)?;
+                }
+            }
         }
         self.cull.build(pipelines, preset.takes_ranges, preset.occlusion_culling.unwrap_or(true))
     }
@@ -280,25 +286,22 @@ impl Geometry {
     }
 
     /// Draws the blended batches that a parser has put in the opaque list, and then the blended list.
-    pub fn blend(
+    pub(super) fn draw_blended(
         &mut self,
         frame: &mut Recorder<'_, '_>,
         state: &ViewGeometry,
-        picture: &Image,
         store: &Store,
+        pass: &ListPass<'_>,
     ) -> Result<()> {
-        let depths = frame.depths()?;
-        let view = frame.view.clone();
-        let colors = &[Attachment::new(picture, Load::Keep)];
         let lists = [
             (state.has_misfiled, &state.opaque.list, Order::FarthestFirst, MaterialFilter::Blended),
             (!state.blended.list.batches().is_empty(), &state.blended.list, Order::AsListed, MaterialFilter::All),
         ];
         for (_, list, order, materials) in lists.into_iter().filter(|list| list.0) {
-            let depth = Attachment::new(&depths, Load::Keep);
-            let pass = ListPass { materials, ..ListPass::new("blended", PassKind::Blended, &view, colors, depth) };
-            let drawn = self.draw_list(frame, store, (list, order), Phase::Repeat, &pass)?;
-            self.drawn += drawn;
+            let drawn = self.draw_list(frame, store, (list, order), Phase::Repeat, &ListPass { materials, ..*pass })?;
+            if pass.kind == PassKind::Blended {
+                self.drawn += drawn;
+            }
         }
         Ok(())
     }

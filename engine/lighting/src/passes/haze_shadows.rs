@@ -1,6 +1,6 @@
 //! Shadows in the air, without which haze would glow in front of the mountain that hides the sun.
 
-use timberline_gpu::{Encoder, Image, vk};
+use timberline_gpu::{Encoder, vk};
 
 use super::pass::{Configuration, Pass};
 use crate::{Pipelines, Recorder, Result, ScreenPass, Target};
@@ -13,14 +13,11 @@ const SIZE_PX: [u32; 2] = [56, 32 * 20];
 pub(crate) struct HazeShadows {
     pass: ScreenPass,
     shadows: Target,
-    /// Bound when the air has no shadows, and while they are drawn.
-    pub all_lit: Image,
 }
 
 impl Pass for HazeShadows {
-    fn new(_: &Pipelines, encoder: &mut Encoder<'_>) -> Result<Self> {
-        let all_lit = encoder.upload_image(FORMAT, [1, 1], &[&[u8::MAX; 2]])?;
-        Ok(Self { pass: ScreenPass::builtin("haze_shadows", 0).lit(), shadows: Target::new(FORMAT), all_lit })
+    fn new(_: &Pipelines, _: &mut Encoder<'_>) -> Result<Self> {
+        Ok(Self { pass: ScreenPass::builtin("haze_shadows", 0).lit(), shadows: Target::new(FORMAT) })
     }
 
     fn build(&mut self, pipelines: &Pipelines, _: &Configuration) -> Result<()> {
@@ -34,14 +31,14 @@ impl HazeShadows {
         let plan = frame.plan;
         // Over the reach of the near cascades, clear air scatters too little to show a shadow.
         let has_hills = plan.cascades.iter().any(|cascade| !cascade.volume.slice.content.non_terrain);
-        if !has_hills && (plan.cascades.is_empty() || plan.conditions.lighting.fog.density_per_m <= 0.0) {
+        if !has_hills && (plan.cascades.is_empty() || !plan.has_fog()) {
             return Ok(());
         }
         let shadows = frame.sized_target(self.shadows, SIZE_PX)?;
         if redraws {
             self.pass.draw(frame, &[], &[], &plan.preset.haze_steps, &shadows)?;
         }
-        frame.light.as_mut().expect("bound before this pass").haze_shadows = shadows;
+        frame.light().haze_shadows = shadows;
         Ok(())
     }
 }

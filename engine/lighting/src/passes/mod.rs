@@ -4,13 +4,17 @@ mod antialias;
 mod bloom;
 mod brdf_table;
 mod cull;
+mod cumulus;
 mod debug_view;
 mod depth_pyramid;
 mod depth_range;
 mod exposure;
+mod fog;
 mod framing;
 mod geometry;
 mod haze_shadows;
+mod indirect;
+mod light_cache;
 mod light_points;
 mod occlusion;
 mod pass;
@@ -19,6 +23,8 @@ mod shade;
 mod shadows;
 mod sky;
 mod tone_map;
+mod transparency;
+mod voxels;
 mod water;
 
 pub(crate) use depth_range::DepthReadback;
@@ -28,6 +34,7 @@ use pass::Pass;
 pub(crate) use shadows::ShadowSources;
 pub(crate) use sky::SkyMaps;
 use timberline_gpu::Encoder;
+pub(crate) use voxels::VoxelSources;
 
 use crate::{Pipelines, Result};
 
@@ -55,12 +62,17 @@ passes! {
     shadows: shadows::Shadows,
     sky: sky::SkyPass,
     haze_shadows: haze_shadows::HazeShadows,
+    cumulus: cumulus::CumulusPass,
+    light_cache: light_cache::LightCachePass,
+    indirect: indirect::Indirect,
     exposure: exposure::ExposurePass,
     occlusion: occlusion::Occlusion,
     shade: shade::Shade,
     reflections: reflections::Reflections,
     light_points: light_points::LightPoints,
     water: water::WaterPass,
+    fog: fog::FogPass,
+    transparency: transparency::Transparency,
     depth_range: depth_range::DepthRange,
     debug_view: debug_view::DebugPass,
     antialias: antialias::Antialias,

@@ -20,11 +20,11 @@ pub(crate) struct Configuration {
 }
 
 impl Configuration {
-    /// Two that together need every pipeline that a change of the settings can.
-    pub fn alternatives(&self) -> [Self; 2] {
-        [true, false].map(|on| {
+    /// Four that together need every pipeline that a change of the settings can.
+    pub fn alternatives(&self) -> [Self; 4] {
+        [[true; 2], [false; 2], [true, false], [false, true]].map(|[on, indirect]| {
             let all_on = Preset { occlusion_culling: None, shadows: true, reflects: true, bloom: true, ..self.preset };
-            let preset = Preset { takes_ranges: on, temporal: on, occlusion_taps: on.into(), ..all_on };
+            let preset = Preset { takes_ranges: on, temporal: on, occlusion_taps: on.into(), indirect, ..all_on };
             Self { preset, inspects: true, ..*self }
         })
     }

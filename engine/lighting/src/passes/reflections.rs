@@ -4,6 +4,7 @@ use timberline_gpu::{Encoder, Image};
 
 use super::pass::{Configuration, Pass};
 use crate::screen::Covers;
+use crate::variants::define;
 use crate::{PICTURE_FORMAT, Pipelines, Recorder, Result, ScreenPass};
 
 pub(crate) struct Reflections(ScreenPass);
@@ -14,7 +15,8 @@ impl Pass for Reflections {
     }
 
     fn build(&mut self, pipelines: &Pipelines, configuration: &Configuration) -> Result<()> {
-        self.0.build_all(pipelines, PICTURE_FORMAT, |_| configuration.preset.reflects)
+        let preset = &configuration.preset;
+        self.0.build_all(pipelines, PICTURE_FORMAT, |defines| preset.reflects && defines.is_empty() != preset.indirect)
     }
 }
 
@@ -27,7 +29,7 @@ impl Reflections {
         let inputs = [&picture, &frame.depths()?, &frame.surfaces()?];
         let target = frame.next_picture()?;
         frame.encoder.copy_image(&picture, &target);
-        self.0.draw(frame, &[], &inputs, &preset.trace_steps, &target)?;
+        self.0.draw(frame, &[define("INDIRECT", frame.plan.cache.is_on())], &inputs, &preset.trace_steps, &target)?;
         Ok(target)
     }
 }

@@ -1,5 +1,6 @@
 //! Lighting the G-buffer, and the sky behind it.
 
+use bytemuck::Zeroable;
 use timberline_gpu::{Buffer, Encoder, Image, Sampler, SamplerDesc, vk};
 
 use super::brdf_table;
@@ -7,6 +8,7 @@ use super::pass::{Configuration, Pass};
 use super::sky::SkyLight;
 use crate::frame_light::FrameLight;
 use crate::screen::Covers;
+use crate::uniforms::CacheUniform;
 use crate::variants::define;
 use crate::{PICTURE_FORMAT, Pipelines, Recorder, Result, ScreenPass};
 
@@ -15,6 +17,10 @@ pub(crate) struct Shade {
     backdrop: ScreenPass,
     brdf_table: Image,
     shadow_sampler: Sampler,
+    /// Bound in the place of what the frame lacks, or has yet to draw.
+    all_lit: Image,
+    no_surroundings: Image,
+    no_words: Buffer,
 }
 
 impl Pass for Shade {
@@ -31,12 +37,16 @@ impl Pass for Shade {
                 &[bytemuck::cast_slice(&texels)],
             )?,
             shadow_sampler: Sampler::new(pipelines.gpu(), &sampler)?,
+            all_lit: encoder.upload_image(vk::Format::R8G8_UNORM, [1, 1], &[&[u8::MAX; 2]])?,
+            no_surroundings: encoder.upload_image(vk::Format::R32G32B32A32_UINT, [1, 1], &[&[0; 16]])?,
+            no_words: encoder.upload_buffer(&[0; 16])?,
         })
     }
 
     fn build(&mut self, pipelines: &Pipelines, configuration: &Configuration) -> Result<()> {
         self.surfaces.build_all(pipelines, PICTURE_FORMAT, |defines| {
             defines.contains(&"OCCLUSION") == (configuration.preset.occlusion_taps > 0)
+                && defines.contains(&"INDIRECT") == configuration.preset.indirect
                 && (configuration.adds_light || !defines.contains(&"ADDED_LIGHT"))
         })?;
         self.backdrop.build_all(pipelines, PICTURE_FORMAT, |_| true)
@@ -51,7 +61,6 @@ impl Shade {
         sky: SkyLight,
         [sun_shadows, light_shadows]: [Image; 2],
         metering: Buffer,
-        all_lit: &Image,
     ) -> Result<()> {
         frame.light = Some(FrameLight {
             environment: sky.environment,
@@ -66,8 +75,13 @@ impl Shade {
             clusters: frame.stream.push(&frame.plan.clusters.words)?,
             reflections: sky.reflections,
             brdf_table: self.brdf_table.clone(),
-            haze_shadows: all_lit.clone(),
+            haze_shadows: self.all_lit.clone(),
             light_shadow_maps: frame.stream.push(&frame.plan.lights.maps)?,
+            cache: frame.stream.push(&[CacheUniform::zeroed()])?,
+            cache_words: self.no_words.clone(),
+            indirect_light: self.no_surroundings.clone(),
+            blend_keys: self.no_words.clone(),
+            cloud_shadows: self.all_lit.clone(),
         });
         Ok(())
     }
@@ -78,6 +92,9 @@ impl Shade {
         let added_light = frame.added_light.clone();
         let defines = [
             define("LIGHTS", !plan.lights.records.is_empty()),
+            define("AREA_LIGHTS", plan.lights.has_shapes()),
+            define("INDIRECT", plan.cache.is_on()),
+            define("CLOUD_SHADOWS", plan.cumulus().is_some()),
             define("NO_PANORAMA", plan.conditions.panorama().is_none()),
             define("OCCLUSION", occlusion.is_some()),
             define("ADDED_LIGHT", added_light.is_some()),

@@ -128,11 +128,12 @@ impl Shadows {
         let plan = frame.plan;
         let [sun, lights] = self.maps(frame)?;
         let first_light = 1 + plan.cascades.len();
+        let faces = first_light..first_light + plan.lights.shadows.faces.len();
         sources.cache.begin(plan);
         if with_sun {
             self.record_views(frame, &mut sources, 1..first_light, PassKind::Shadow, &sun)?;
         }
-        self.record_views(frame, &mut sources, first_light..plan.views.len(), PassKind::LightShadow, &lights)
+        self.record_views(frame, &mut sources, faces, PassKind::LightShadow, &lights)
     }
 
     fn record_views(

@@ -87,6 +87,7 @@ fn constants_of(material: &Material, layers: [u32; 5]) -> MaterialUniform {
             | u32::from(has_own_uvs) << 3
             | u32::from(material.emits_at_night) << 4
             | u32::from(material.class == Class::WATER) << 5
+            | u32::from(material.double_sided) << 6
             | u32::from(material.class.0) << 16,
         maps: std::array::from_fn(|index| {
             let map = material.maps()[index];

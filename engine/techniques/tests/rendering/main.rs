@@ -2,6 +2,8 @@
 
 mod devices;
 mod frames;
+mod indirect;
+mod lamps;
 mod materials;
 mod memory;
 mod merging;
@@ -11,7 +13,9 @@ mod physics;
 mod references;
 mod shadows;
 mod stage;
+mod transparency;
 mod views;
+mod weather;
 
 #[global_allocator]
 static ALLOCATOR: timberline_testkit::CountingAllocator = timberline_testkit::CountingAllocator;

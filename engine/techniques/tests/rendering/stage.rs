@@ -212,10 +212,10 @@ pub fn coarseness() -> u32 {
     256 >> *BITS
 }
 
-/// At low quality with one sample, unless `settings` has other `key=value` pairs.
+/// At low quality with one sample and an open sky, unless `settings` has other `key=value` pairs.
 pub fn renderer_on(gpu: &Gpu, settings: &str) -> LightingParser {
     let mut all = Settings::default();
-    for pair in "quality=low samples=1".split(' ').chain(settings.split_whitespace()) {
+    for pair in "quality=low samples=1 indirect=off".split(' ').chain(settings.split_whitespace()) {
         let (key, value) = pair.split_once('=').unwrap();
         all.set(key, value).unwrap();
     }
@@ -232,13 +232,19 @@ pub fn still(renderer: &mut LightingParser, scene: &mut dyn ISceneParser, kind: 
     renderer.still(scene, SIZE, kind).unwrap_or_else(|error| panic!("{error}"))
 }
 
-/// The index of the pixel that shows a point.
-pub fn pixel_of(camera: &Camera, point: [f64; 3]) -> usize {
+/// Where a point is in the picture, in pixels from its top left corner.
+pub fn position_of(camera: &Camera, point: [f64; 3]) -> [f64; 2] {
     let offset = DVec3::from(point) - camera.eye;
     let [width, height] = SIZE.map(f64::from);
     let scale = height * 0.5 / camera.half_height_m(offset.dot(camera.forward));
     let (x, y) = (width / 2.0 + offset.dot(camera.right()) * scale, height / 2.0 - offset.dot(camera.up) * scale);
     assert!((0.0..width).contains(&x) && (0.0..height).contains(&y), "{point:?} is out of view");
+    [x, y]
+}
+
+/// The index of the pixel that shows a point.
+pub fn pixel_of(camera: &Camera, point: [f64; 3]) -> usize {
+    let [x, y] = position_of(camera, point);
     y as usize * SIZE[0] as usize + x as usize
 }
 

@@ -47,6 +47,7 @@ impl Environment {
         has_new_tone
             | follow(&mut own.to_sun, old.to_sun, new.to_sun)
             | follow(&mut own.sun_lux, old.sun_lux, new.sun_lux)
+            | follow(&mut own.cumulus, old.cumulus, new.cumulus)
             | follow(&mut own.fog, old.fog, new.fog)
             | follow(&mut own.wind, old.wind, new.wind)
             | follow(&mut own.water, old.water, new.water)

@@ -10,7 +10,7 @@ use crate::output::{Failure, Result};
 #[command(next_help_heading = "Drawing")]
 pub struct DrawingArgs {
     /// quality=low|medium|high, exposure=auto|EV100, tone=agx|neutral, culling=cpu|gpu, or on|off for shadows, wind, lod,
-    /// occlusion, ao, reflections, taa, bloom and clouds; debug=lods|imposters|overdraw|cascades
+    /// occlusion, indirect, ao, reflections, taa, bloom and clouds; debug=lods|imposters|overdraw|cascades
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
     /// Turn on Vulkan validation, and fail on any message

@@ -20,7 +20,7 @@ const MOST_FRAMES: f64 = 1e6;
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Buffer {
-    /// The finished picture
+    /// The finished picture or, in an .exr, its luminance
     Color,
     /// Base colours
     Albedo,
@@ -64,7 +64,9 @@ pub struct Render {
 
 impl Render {
     fn kind(&self) -> BufferKind {
+        let is_exr = self.output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("exr"));
         match self.buffer {
+            Buffer::Color if is_exr => BufferKind::Luminance,
             Buffer::Color => BufferKind::Color,
             Buffer::Albedo => BufferKind::Albedo,
             Buffer::Normal => BufferKind::Normal,

@@ -11,7 +11,7 @@ use timberline_import::model::{ModelFormat, refuse_other_formats};
 use timberline_import::raster::PlainLayout;
 use timberline_import::text::{composed, folded};
 use timberline_import::{Crs, Inputs, extension, resolve};
-use timberline_scene::{Class, Fog, Spot};
+use timberline_scene::{LightShape, Class, Fog, Spot};
 use toml::Spanned;
 
 use super::errors::{location, missing_file, schema_error, syntax_error};
@@ -175,6 +175,12 @@ impl Loader<'_> {
             let base_m = fog.base.map_or(Fog::default().base_m, |it| it.0 as f32);
             [fog.density.0 as f32, base_m, fog.falloff.map_or(Fog::default().falloff_m, |it| it.0 as f32)]
         });
+        if let Some(clouds) = given.clouds {
+            settings.cloud_cover = Some(clouds.cover.0 as f32);
+            settings.cloud_base_m = clouds.base.map(|it| it.0 as f32);
+            settings.cloud_thickness_m = clouds.thickness.map(|it| it.0 as f32);
+        }
+        settings.wave_height_m = given.waves.map(|it| it.into_inner().0 as f32);
         settings.wind = given.wind.map(|it| it.0 as f32);
         settings.ev100 = given.exposure.and_then(|it| it.0).map(|ev100| ev100 as f32);
         settings.neutral_tone_mapping = given.tone_mapping.is_some_and(|it| it.0);
@@ -207,10 +213,28 @@ impl Loader<'_> {
     }
 
     fn light(&self, given: schema::Light) -> Result<LightConfig> {
-        if let (Some(direction), None) = (&given.direction, &given.cone) {
-            return Err(self.blame(direction.span(), Error::new("a `light` with a `direction` needs the key `cone`")));
+        let tube = given.length.as_ref().or(given.radius.as_ref()).map(Spanned::span);
+        let panel = given.size.as_ref().map(Spanned::span);
+        let kinds = [tube.is_some(), panel.is_some(), given.cone.is_some()].into_iter().filter(|&is| is).count();
+        if let Some(span) = panel.or(tube).filter(|_| kinds > 1) {
+            let cause = "a `light` has only one of: a `cone`; a `size`; a `radius` and a `length`";
+            return Err(self.blame(span, Error::new(cause)));
         }
-        let direction = given.direction.map_or(Vec3::NEG_Z, |it| DVec3::from(it.into_inner().0).as_vec3());
+        if let (Some(direction), None, None, None) = (&given.direction, &given.cone, &given.size, &given.length) {
+            let cause = "a `light` with a `direction` needs the key `cone`, `size` or `length`";
+            return Err(self.blame(direction.span(), Error::new(cause)));
+        }
+        let direction = given.direction.map(|it| DVec3::from(it.into_inner().0).as_vec3());
+        let [length_m, radius_m] = [given.length, given.radius].map(|it| it.map(|it| it.into_inner().0 as f32));
+        let shape = match given.size {
+            Some(size) => LightShape::panel(direction.unwrap_or(Vec3::NEG_Z), size.into_inner().map(|it| it.0 as f32)),
+            None if length_m.or(radius_m).is_none() => LightShape::Point,
+            None => LightShape::Tube {
+                half_length: direction.unwrap_or(Vec3::X).normalize_or(Vec3::X) * length_m.unwrap_or(0.0) * 0.5,
+                radius_m: radius_m.unwrap_or(0.02),
+            },
+        };
+        let direction = direction.unwrap_or(Vec3::NEG_Z);
         let outer_deg = given.cone.map(|cone| cone.0 as f32 / 2.0);
         Ok(LightConfig {
             offset: given.offset.map_or(DVec3::ZERO, |it| it.0.into()),
@@ -218,6 +242,7 @@ impl Loader<'_> {
             range_m: given.range.map(|it| it.0 as f32),
             color: given.color.map_or(Vec3::ONE, |it| DVec3::from(it.0).as_vec3()),
             spot: outer_deg.map(|outer_deg| Spot::new(direction, outer_deg * 0.75, outer_deg)),
+            shape,
         })
     }
 

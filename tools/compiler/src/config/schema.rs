@@ -63,6 +63,8 @@ pub(super) struct Environment {
     pub sky: Option<Spanned<Name>>,
     pub sky_luminance: Option<Positive>,
     pub fog: Option<Fog>,
+    pub clouds: Option<Clouds>,
+    pub waves: Option<Spanned<WaveHeight>>,
     pub wind: Option<Fraction>,
     pub exposure: Option<Exposure>,
     pub tone_mapping: Option<IsNeutral>,
@@ -82,6 +84,14 @@ pub(super) struct Fog {
     pub density: Fraction,
     pub base: Option<FogBase>,
     pub falloff: Option<FogFalloff>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+pub(super) struct Clouds {
+    pub cover: Fraction,
+    pub base: Option<FogBase>,
+    pub thickness: Option<CloudThickness>,
 }
 
 #[derive(Deserialize)]
@@ -107,6 +117,9 @@ pub(super) struct Light {
     pub color: Option<Color>,
     pub cone: Option<Cone>,
     pub direction: Option<Spanned<Vector>>,
+    pub radius: Option<Spanned<LampSize>>,
+    pub length: Option<Spanned<LampSize>>,
+    pub size: Option<Spanned<[LampSize; 2]>>,
 }
 
 #[derive(Deserialize)]

@@ -81,6 +81,7 @@ pub(crate) struct LightConfig {
     pub range_m: Option<f32>,
     pub color: Vec3,
     pub spot: Option<timberline_scene::Spot>,
+    pub shape: timberline_scene::LightShape,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

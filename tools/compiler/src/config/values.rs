@@ -86,6 +86,7 @@ macro_rules! ranges {
 
 ranges! {
     Azimuth -360.0 360.0; CellSize 1.0 16_384.0; Cone 1.0 180.0; CoverRange 1.0 2000.0; Density 0.0 1e6;
+    CloudThickness 50.0 1e4; LampSize 0.001 1e3; WaveHeight 0.0 20.0;
     FogBase -1e5 1e5; FogFalloff 0.1 1e6; Fraction 0.0 1.0; Latitude -90.0 90.0; LightRange 0.01 1e5;
     Longitude -180.0 180.0; NonNegative 0.0 1e9; Slope 0.0 90.0;
 }

@@ -41,6 +41,7 @@ impl Mapped {
                 range_m: Some(30.0),
                 color: StreetModel::LAMP_COLOR,
                 spot: None,
+                shape: Default::default(),
             });
             let shape = ModelShape { tree: model.is_plant, ..ModelShape::default() };
             config.models.push(ModelConfig { name: model.name.into(), file, shape, light, is_built_in: true });

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use glam::IVec2;
 use timberline_format::landscape::{Landscape, Scatter};
-use timberline_scene::{BatchFilter, Camera, DrawList, Frame, ISceneParser, SceneParseSettings, View};
+use timberline_scene::{ViewKind, BatchFilter, Camera, DrawList, Frame, ISceneParser, SceneParseSettings, View};
 use timberline_spatial::{Containment, Frustum};
 
 use super::chunk::Chunk;
@@ -142,7 +142,10 @@ impl TreeManager {
             let only_canopy = landscape.is_some_and(|landscape| has_only_canopy(landscape, view, focus.detail));
             for (scatter, forest) in self.forests.iter().enumerate() {
                 let first = self.candidates.len();
-                let is_drawn = view.content.non_terrain && !(only_canopy && scatter < in_canopy);
+                // Only the finest voxels could hold ground cover, so its shade would follow the camera.
+                let is_cover = || landscape.is_some_and(|it| it.scatters[scatter].range_m.is_some());
+                let is_left_out = only_canopy && scatter < in_canopy || view.kind == ViewKind::Voxels && is_cover();
+                let is_drawn = view.content.non_terrain && !is_left_out;
                 let seen = forest.views.get(focus.viewpoint_of(index)).filter(|_| is_drawn);
                 let found = seen.into_iter().flat_map(|seen| candidates(seen, view, focus.detail));
                 self.candidates.extend(found.filter(|it| self.allowance.take_at(it.count * words_per_plant, 0)));
@@ -243,7 +246,7 @@ impl ISceneParser for TreeManager {
         let focus = self.client.focus();
         let viewpoint = focus.viewpoint_of(self.views.iter().position(|known| known.has_camera_of(view))?);
         // Ground cover ends before the distant cascades begin, but a lamp may stand in it.
-        let has_cover = view.kind == timberline_scene::ViewKind::LightShadow;
+        let has_cover = view.kind == ViewKind::LightShadow;
         let only_canopy = self.landscape().is_some_and(|landscape| has_only_canopy(landscape, view, focus.detail));
         let forests = self.forests.iter().filter(|_| has_cover).chain(self.tree_forests().filter(|_| !has_cover));
         let casters = forests.filter(|_| view.content.non_terrain && !only_canopy).flat_map(|forest| {

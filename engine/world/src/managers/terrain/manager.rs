@@ -123,7 +123,8 @@ impl ISceneParser for TerrainManager {
     }
 
     fn has_content(&self, settings: &SceneParseSettings) -> bool {
-        let shadow = settings.filter == BatchFilter::Shadow;
+        let is_voxels = self.views.get(settings.view).is_some_and(|view| view.kind == ViewKind::Voxels);
+        let shadow = settings.filter == BatchFilter::Shadow && !is_voxels;
         let has_any = |landscape: &Arc<Landscape>| {
             (settings.content.terrain && !(landscape.flat && shadow))
                 || (settings.content.non_terrain && landscape.canopy.is_some())
@@ -156,10 +157,10 @@ impl ISceneParser for TerrainManager {
         let viewpoint = focus.viewpoint_of(settings.view);
         let tiles = &self.streamed.tiles[viewpoint];
         let common = self.common_record(landscape, settings.view);
-        let has_ground = settings.content.terrain && !(landscape.flat && view.is_shadow());
+        let has_ground = settings.content.terrain && (!(landscape.flat && view.is_shadow()) || view.kind == ViewKind::Voxels);
         if let Some(terrain) = &landscape.terrain {
             let terrain = terrain.pyramid(&tiles.pages);
-            let has_canopy = settings.content.non_terrain && view.kind != ViewKind::LightShadow;
+            let has_canopy = settings.content.non_terrain && !matches!(view.kind, ViewKind::LightShadow | ViewKind::Voxels);
             let canopy = landscape.canopy.as_ref().filter(|_| has_canopy).map(|canopy| CanopyReach {
                 scatter_bits: canopy.scatter_bits(),
                 top_m: canopy.top_m(),
