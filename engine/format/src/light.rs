@@ -98,7 +98,8 @@ mod tests {
             let sides = [turn * Vec3::X * 2.0, turn * Vec3::NEG_Y * 0.3];
             let mut light = Light::default();
             light.shape = LightShape::Rectangle { half_width: sides[0], half_height: sides[1] };
-            let LightShape::Rectangle { half_width, half_height } = Light::from(&StoredLight::from(&light)).shape else {
+            let LightShape::Rectangle { half_width, half_height } = Light::from(&StoredLight::from(&light)).shape
+            else {
                 panic!("it is no longer a rectangle");
             };
             assert!(half_width.distance(sides[0]) < 1e-3 && half_height.distance(sides[1]) < 1e-3, "{turn}");

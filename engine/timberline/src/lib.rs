@@ -20,12 +20,17 @@
 //! | none | Streaming, culling, queries, editing, [`moving`] objects and draw lists, for a renderer of your own. No Vulkan is linked. |
 //! | `vulkan` | `render`: the lighting parser and its techniques; `overlay`: shapes, text and lines over the picture |
 //! | `app` (default) | `app`: a window and its loop; `game`: fixed steps, scenes, tasks and entities |
+//! | `http` | `http`: worlds from a web server |
+//! | `physics` | `physics`: Rapier with colliders that stream, a character and a car |
+//! | `effects` | `effects`: particles and decals |
 
 #![forbid(unsafe_code)]
 
 pub use glam;
 #[cfg(feature = "app")]
 pub use timberline_app as app;
+#[cfg(feature = "effects")]
+pub use timberline_effects as effects;
 pub use timberline_format::{
     Attribute, Attributes, CellKey, CellRecord, CheckedFile, Error as FileError, FileRef, Index, ModelRef, Origin,
     Pose, Presence, Stale,
@@ -37,6 +42,8 @@ pub use timberline_http as http;
 pub use timberline_moving as moving;
 #[cfg(feature = "vulkan")]
 pub use timberline_overlay as overlay;
+#[cfg(feature = "physics")]
+pub use timberline_physics as physics;
 pub use timberline_scene::*;
 pub use timberline_spatial::{Aabb, Containment, Curve, DAabb, Frustum};
 pub use timberline_world::*;
@@ -58,7 +65,7 @@ pub mod render {
 }
 
 /// Runs the manual's examples as tests.
-#[cfg(all(doctest, feature = "app"))]
+#[cfg(all(doctest, feature = "app", feature = "physics"))]
 #[doc = include_str!("../../../docs/viewer.md")]
 #[doc = include_str!("../../../docs/games.md")]
 #[doc = include_str!("../../../docs/rendering.md")]

@@ -37,7 +37,10 @@ pub use managers::{
     CellEvent, CellState, ClusterCut, Environment, Fate, PlacementsManager, StreamedClusters, StreamedSet,
     TerrainManager, TreeManager, WorldScene, want_texture,
 };
-pub use query::{Found, Ground, GroundHit, Hit, Query};
+pub use query::{
+    Found, Ground, GroundHit, Hit, PlacedModel, Query, RangeScan, RangeSensor, RayHit, RayScene, Solid, SolidShape,
+    Solids,
+};
 pub use streamer::{Budget, Clock, Options, Stats};
 pub use world::{StreamingSource, UnknownLayer, World};
 

@@ -1,7 +1,6 @@
 //! The `timberline` command.
 
 mod args;
-mod cache;
 mod cli;
 mod commands;
 #[cfg(test)]

@@ -5,8 +5,9 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use timberline_format::{FileKind, disk};
+use timberline_session::cache;
 
-use crate::cache::{self, SourceArgs};
+use crate::args::SourceArgs;
 use crate::output::{Failure, Result};
 
 /// What a command reads: a world, its sources, and further inputs.

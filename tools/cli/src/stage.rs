@@ -7,8 +7,7 @@ use jiff::Timestamp;
 use timberline::WorldScene;
 use timberline::render::LightingParser;
 
-use crate::args::{CameraArgs, DrawingArgs, LayerArgs, StreamingArgs, number, numbers};
-use crate::cache::SourceArgs;
+use crate::args::{CameraArgs, DrawingArgs, LayerArgs, SourceArgs, StreamingArgs, number, numbers};
 use crate::output::{Failure, Result};
 
 #[derive(Args)]

@@ -10,6 +10,7 @@ mod models;
 mod moving;
 mod physics;
 mod power_cut;
+mod rays;
 mod skins;
 mod support;
 mod surfaces;

@@ -60,7 +60,38 @@ impl Heights<'_> {
         read_pages(self.files, self.terrain, &mut self.cache.pages, ([middle; 2], level))
     }
 
+    /// The triangles that touch a rectangle, as coarse as they are stored. They face up.
+    pub fn triangles(&mut self, [min, max]: [DVec2; 2]) -> Result<Vec<[DVec3; 3]>, Error> {
+        let grid = &self.terrain.grid;
+        let mut triangles = Vec::new();
+        if min.cmpgt(grid.position(grid.last())).any() || max.cmplt(grid.position(UVec2::ZERO)).any() {
+            return Ok(triangles);
+        }
+        let [first, last] = [min, max].map(|corner| grid.quad_at(corner).0);
+        for y in first.y..=last.y {
+            let mut x = first.x;
+            while x <= last.x {
+                let (level, heights) = self.stored_corners(UVec2::new(x, y))?;
+                let low = UVec2::new(x, y) >> level << level;
+                let high = (low + (1 << level)).min(grid.last());
+                if y == low.y.max(first.y) {
+                    let samples = [low, low.with_x(high.x), low.with_y(high.y), high];
+                    let [sw, se, nw, ne] = [0, 1, 2, 3].map(|at| grid.position(samples[at]).extend(heights[at].into()));
+                    triangles.extend([[sw, se, ne], [sw, ne, nw]]);
+                }
+                x = high.x;
+            }
+        }
+        Ok(triangles)
+    }
+
     fn corners(&mut self, quad: UVec2) -> Result<[f32; 4], Error> {
+        let (level, corners) = self.stored_corners(quad)?;
+        Ok(if level == 0 { corners } else { self.terrain.grid.corners_within(quad, level, corners) })
+    }
+
+    /// The level of the finest quad that is stored around a quad of level 0, and the heights at its corners.
+    fn stored_corners(&mut self, quad: UVec2) -> Result<(u32, [f32; 4]), Error> {
         self.read_pages(quad, 0)?;
         let record = self.terrain.pyramid(&self.cache.pages).finest(Node { level: 0, at: quad / TILE_QUADS });
         let (file, level) = (record.file, record.level);
@@ -73,8 +104,7 @@ impl Heights<'_> {
                 tiles.push((file, tile));
             }
         }
-        let corners = Tile::corners(tiles[tiles.len() - 1].1.heights(), (quad >> level) % TILE_QUADS);
-        Ok(if level == 0 { corners } else { self.terrain.grid.corners_within(quad, level, corners) })
+        Ok((level, Tile::corners(tiles[tiles.len() - 1].1.heights(), (quad >> level) % TILE_QUADS)))
     }
 
     fn cast(

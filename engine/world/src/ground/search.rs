@@ -41,6 +41,12 @@ impl PlantSearch {
         }
     }
 
+    /// Leaves out ground cover.
+    pub fn without_cover(mut self) -> Self {
+        self.parts.retain(|&(index, _)| self.landscape.scatters[index].range_m.is_none());
+        self
+    }
+
     /// The next plant whose bounds pass `touches`.
     pub fn next(&mut self, files: &Files, touches: impl Fn(&DAabb) -> bool) -> Option<Result<Plant, Error>> {
         loop {

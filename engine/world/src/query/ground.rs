@@ -64,13 +64,48 @@ impl Ground {
         &'a self,
         touches: impl Fn(&DAabb) -> bool + Copy + 'a,
     ) -> impl Iterator<Item = Result<Plant, Error>> + 'a {
+        self.search(touches, |search| search)
+    }
+
+    /// As [`plants`](Self::plants), without ground cover.
+    pub fn trees<'a>(
+        &'a self,
+        touches: impl Fn(&DAabb) -> bool + Copy + 'a,
+    ) -> impl Iterator<Item = Result<Plant, Error>> + 'a {
+        self.search(touches, PlantSearch::without_cover)
+    }
+
+    /// The triangles of the ground that touch a rectangle. They face up.
+    pub fn triangles(&mut self, [min, max]: [DVec2; 2]) -> Result<Vec<[DVec3; 3]>, Error> {
+        let [sw, se, nw, ne] = [min, min.with_x(max.x), min.with_y(max.y), max].map(|corner| corner.extend(0.0));
+        let level = || Some(vec![[sw, se, ne], [sw, ne, nw]]);
+        Ok(self.ask(level, |heights| heights.triangles([min, max]).map(Some))?.unwrap_or_default())
+    }
+
+    /// Whether the ground is an endless plain, and the box around its hills and trees.
+    pub(super) fn extent(&self) -> Result<(bool, DAabb), Error> {
+        let Some(landscape) = self.landscape(&self.world.refresh_index())? else { return Ok((false, DAabb::EMPTY)) };
+        let hills = landscape.terrain.as_ref().map_or(DAabb::EMPTY, |terrain| {
+            let bounds = terrain.pyramid(&Default::default()).patch_bounds(terrain.grid.top_patch());
+            let layers = self.world.state().enabled_layers();
+            let reach = |index| Scatterer::new(&landscape, &layers, index).map(|scatterer| scatterer.reach_m);
+            bounds.grown(1.74 * (0..landscape.scatters.len()).filter_map(reach).fold(0.0, f64::max))
+        });
+        Ok((landscape.flat, hills))
+    }
+
+    fn search<'a>(
+        &'a self,
+        touches: impl Fn(&DAabb) -> bool + Copy + 'a,
+        narrow: fn(PlantSearch) -> PlantSearch,
+    ) -> impl Iterator<Item = Result<Plant, Error>> + 'a {
         let (landscape, error) = match self.landscape(&self.world.refresh_index()) {
             Ok(landscape) => (landscape, None),
             Err(error) => (None, Some(Err(error))),
         };
         let layers = self.world.state().enabled_layers();
         let edits = self.world.overrides();
-        let mut search = landscape.map(|landscape| PlantSearch::new(landscape, layers));
+        let mut search = landscape.map(|landscape| narrow(PlantSearch::new(landscape, layers)));
         let plants = std::iter::from_fn(move || search.as_mut()?.next(self.world.files(), touches));
         error.into_iter().chain(plants.filter(move |plant| !plant.as_ref().is_ok_and(|plant| edits.hides(plant.guid))))
     }

@@ -8,10 +8,18 @@ mod cutout;
 mod fate;
 mod ground;
 mod hit;
+mod pieces;
 mod ray;
+mod ray_scene;
+mod ray_tile;
 mod reader;
 mod search;
+mod sensor;
+mod solids;
 
 pub use conditions::{Found, Query};
 pub use ground::{Ground, GroundHit};
 pub use hit::Hit;
+pub use ray_scene::{RayHit, RayScene};
+pub use sensor::{RangeScan, RangeSensor};
+pub use solids::{PlacedModel, Solid, SolidShape, Solids};

@@ -1,9 +1,8 @@
 //! The camera flags.
 
 use clap::Args;
-use timberline::glam::DVec3;
 use timberline::{Camera, World};
-use timberline_import::{Crs, Projection};
+use timberline_session::{CameraChoice, Error};
 
 use super::{number, numbers, positive};
 use crate::output::{Failure, Result};
@@ -51,15 +50,6 @@ fn on_the_globe(text: &str) -> std::result::Result<[f64; 3], String> {
     is_possible.then_some(point).ok_or_else(|| "the longitude must be within ±180, and the latitude within ±90".into())
 }
 
-/// A longitude, a latitude and a height in the metres of a world with this origin.
-fn projected([lon, lat, z]: [f64; 3], origin_deg: Option<[f64; 2]>) -> Result<[f64; 3]> {
-    let refusal =
-        |cause: &str| Failure::Error(format!("longitude {lon}, latitude {lat} has no place in the world: {cause}"));
-    let origin = origin_deg.ok_or_else(|| refusal("that is not on the globe; give it an `origin` under [world]"))?;
-    let point = Projection::new(origin.into()).to_world(&Crs::lon_lat(), [lon, lat].into());
-    Ok(point.ok_or_else(|| refusal("it is too far from the origin"))?.extend(z).into())
-}
-
 fn field_of_view(text: &str) -> std::result::Result<f64, String> {
     number(text).and_then(|fov| {
         if (0.001..=179.0).contains(&fov) { Ok(fov) } else { Err("it must be from 0.001 to 179".into()) }
@@ -79,39 +69,25 @@ fn size(text: &str) -> std::result::Result<[u32; 2], String> {
 }
 
 impl CameraArgs {
-    pub fn aspect(&self) -> f64 {
-        f64::from(self.size[0]) / f64::from(self.size[1])
-    }
-
     pub fn camera(&self, world: &World) -> Result<Camera> {
-        let index = world.index();
-        let bounds = index.bounds();
-        let own = index.description.settings.camera;
-        let middle = if bounds.is_empty() { DVec3::ZERO } else { bounds.center() };
-        let origin_deg = index.description.settings.origin_deg;
-        let given_eye = self.eye_geo.map(|it| projected(it, origin_deg)).transpose()?.or(self.eye);
-        let given_target = self.target_geo.map(|it| projected(it, origin_deg)).transpose()?.or(self.target);
-        let target = given_target.or(own.map(|camera| camera.target)).map_or(middle, DVec3::from);
-        let mut camera = match given_eye.or(own.map(|camera| camera.eye)).map(DVec3::from) {
-            Some(eye) if eye == target && given_target.is_some() => {
-                return Err(Failure::Usage("--eye and --target are the same point".into()));
-            }
-            Some(eye) => Camera::look_at(eye, target),
-            None => Camera::framing(&bounds, target, self.fov, self.aspect()),
+        let &Self { eye, target, eye_geo, target_geo, fov, ortho, roll, size, near, far } = self;
+        let choice = CameraChoice {
+            eye,
+            target,
+            eye_geo,
+            target_geo,
+            fov,
+            ortho,
+            roll,
+            size,
+            near,
+            far,
+            intrinsics: None,
+            pose: None,
         };
-        camera.fov_deg = self.fov;
-        camera.ortho_height_m = self.ortho;
-        camera.near_m = self.near.unwrap_or(camera.near_m);
-        camera.far_m = self.far;
-        // A parallel projection's depth buffer has an end, which must lie beyond the world.
-        let corners = bounds.corners().into_iter().filter(|_| !bounds.is_empty());
-        let farthest_m = corners.map(|corner| (corner - camera.eye).dot(camera.forward)).fold(0.0, f64::max);
-        if self.far.is_none() && 1.1 * farthest_m > camera.depth_range_m() {
-            camera.far_m = Some(1.1 * farthest_m);
-        }
-        if self.far.is_some_and(|far_m| far_m <= camera.near_m) {
-            return Err(Failure::Usage("--far must be greater than --near".into()));
-        }
-        Ok(camera.rolled(self.roll))
+        choice.camera(world, "--").map_err(|error| match error {
+            Error::Usage(message) => Failure::Usage(message),
+            Error::Failed(message) => Failure::Error(message),
+        })
     }
 }

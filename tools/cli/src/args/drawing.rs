@@ -1,9 +1,9 @@
 //! The flags that say how to draw.
 
 use clap::Args;
-use timberline::render::{Gpu, GpuOptions, LightingParser, Settings, lighting_parser};
+use timberline::render::{Gpu, LightingParser, Settings, lighting_parser};
+use timberline_session::cache;
 
-use crate::cache;
 use crate::output::{Failure, Result};
 
 #[derive(Args)]
@@ -32,9 +32,6 @@ impl DrawingArgs {
 
     /// On the best device.
     pub fn lighting(&self, settings: Settings) -> Result<LightingParser> {
-        let mut options = GpuOptions::validating(self.validate);
-        let folder = cache::folder().ok().filter(|folder| std::fs::create_dir_all(folder).is_ok());
-        options.pipeline_cache = folder.map(|folder| folder.join("pipelines"));
-        Ok(lighting_parser(&Gpu::new(&options)?, settings)?)
+        Ok(lighting_parser(&Gpu::new(&cache::gpu_options(self.validate))?, settings)?)
     }
 }

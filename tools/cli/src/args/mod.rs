@@ -2,10 +2,12 @@
 
 mod camera;
 mod drawing;
+mod sources;
 mod world;
 
 pub use camera::CameraArgs;
 pub use drawing::DrawingArgs;
+pub use sources::SourceArgs;
 pub use world::{LayerArgs, StreamingArgs};
 
 /// `N` finite numbers with commas between them.

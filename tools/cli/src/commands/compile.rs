@@ -6,10 +6,10 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use indicatif::HumanCount;
-use serde_json::json;
 use timberline_compiler::{CompileOptions, Report, Shard, Workload, WorkloadKind, compile, merge, watch};
+use timberline_session::cache::{remember_origin, report_json};
 
-use crate::cache::{SourceArgs, remember_origin};
+use crate::args::SourceArgs;
 use crate::output::{Result, error, note, print, warn};
 use crate::progress::Progress;
 
@@ -35,15 +35,7 @@ impl Output {
     fn report(&self, report: &Report) -> Result {
         report.warnings.iter().for_each(warn);
         if self.json {
-            return print(json!({
-                "placements": report.placements,
-                "skipped_rows": report.skipped_rows,
-                "cells": report.cells,
-                "far_cells": report.far_cells,
-                "cells_written": report.cells_written,
-                "assets_baked": report.assets_baked,
-                "warnings": report.warnings,
-            }));
+            return print(report_json(report));
         }
         let [placements, cells, written, baked, skipped] =
             [report.placements, report.cells, report.cells_written, report.assets_baked, report.skipped_rows]

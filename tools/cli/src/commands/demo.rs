@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use timberline::app;
 use timberline::render::{BufferKind, Quality};
+use timberline_session::cache;
 
 use crate::output::{Failure, Result, note, print};
+use crate::picture;
 use crate::progress::Progress;
 use crate::stage::StageArgs;
-use crate::{cache, picture};
 
 fn write_sources(folder: &Path) -> Result<PathBuf> {
     Ok(Progress::during("raising mountains and growing trees", || timberline_demo::write_sources(folder))?)

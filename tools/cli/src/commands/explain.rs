@@ -7,9 +7,9 @@ use serde_json::json;
 use timberline::render::BufferKind;
 use timberline::{Fate, World};
 use timberline_format::Guids;
+use timberline_session::split_id;
 use timberline_viewer::{Explanation, Verdict, explain};
 
-use super::query::split_id;
 use crate::args::{guid, source_and_id};
 use crate::output::{Failure, Result, bounds_json, error, escaped, print};
 use crate::progress::Progress;
@@ -36,7 +36,9 @@ pub struct Explain {
 impl Explain {
     fn guid(&self, world: &World) -> Result<u64> {
         let Some(id) = &self.id else { return Ok(self.guid.unwrap_or_default()) };
-        split_id(id, &world.index().description.sources).map(|(source, id)| Guids::new(source).of_id(id.as_bytes(), 0))
+        let index = world.index();
+        let (source, id) = split_id(id, &index.description.sources)?;
+        Ok(Guids::new(source).of_id(id.as_bytes(), 0))
     }
 
     pub fn run(self) -> Result {

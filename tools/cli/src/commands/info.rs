@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use timberline_format::landscape::Landscape;
 use timberline_format::{CellRecord, Index, ModelCost};
 
-use crate::cache::SourceArgs;
+use crate::args::SourceArgs;
 use crate::output::{Result, bounds_json, escaped, fail_on, print};
 
 /// How many of the costliest cells and models are listed.

@@ -1,6 +1,5 @@
 //! One file for each command, or for a few that belong together.
 
-mod attributes;
 pub mod bench;
 pub mod compile;
 pub mod demo;

@@ -9,8 +9,9 @@ use serde_json::json;
 use timberline::Options;
 use timberline::stream::Files;
 use timberline_format::Index;
+use timberline_session::cache::server;
 
-use crate::cache::{SourceArgs, server};
+use crate::args::SourceArgs;
 use crate::output::{Result, fail_on, print};
 use crate::progress::Progress;
 

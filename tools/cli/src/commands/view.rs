@@ -8,11 +8,12 @@ use clap::Args;
 use timberline::app;
 use timberline::render::BufferKind;
 use timberline_compiler::{CompileOptions, edits_file, watch};
+use timberline_session::cache;
 use timberline_viewer::{Compiled, Host};
 
 use crate::output::{Result, note, print};
+use crate::picture;
 use crate::stage::{Stage, StageArgs};
-use crate::{cache, picture};
 
 #[derive(Args)]
 pub struct View {

@@ -14,6 +14,7 @@ mod forests;
 mod http;
 mod imposters;
 mod landscape_streaming;
+mod light;
 mod manual;
 mod maps;
 mod maps_corpus;

@@ -27,6 +27,13 @@ impl Folder {
         self.array(words, "depth").0
     }
 
+    /// The green of each pixel, in cd/m².
+    pub fn luminances(&self, words: &str) -> Vec<f32> {
+        self.run(&format!("render {words} --buffer luminance -o array.npy"));
+        let bytes = std::fs::read(self.path("array.npy")).unwrap();
+        npyz::NpyFile::new(&bytes[..]).unwrap().into_vec().unwrap().into_iter().skip(1).step_by(3).collect()
+    }
+
     /// The name of each pixel's class.
     pub fn classes(&self, words: &str) -> impl Fn(usize) -> String + use<> {
         let (numbers, report) = self.array::<u16>(words, "class");

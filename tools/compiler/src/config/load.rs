@@ -11,7 +11,7 @@ use timberline_import::model::{ModelFormat, refuse_other_formats};
 use timberline_import::raster::PlainLayout;
 use timberline_import::text::{composed, folded};
 use timberline_import::{Crs, Inputs, extension, resolve};
-use timberline_scene::{LightShape, Class, Fog, Spot};
+use timberline_scene::{Class, Fog, LightShape, Spot};
 use toml::Spanned;
 
 use super::errors::{location, missing_file, schema_error, syntax_error};

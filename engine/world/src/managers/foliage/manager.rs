@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use glam::IVec2;
 use timberline_format::landscape::{Landscape, Scatter};
-use timberline_scene::{ViewKind, BatchFilter, Camera, DrawList, Frame, ISceneParser, SceneParseSettings, View};
+use timberline_scene::{BatchFilter, Camera, DrawList, Frame, ISceneParser, SceneParseSettings, View, ViewKind};
 use timberline_spatial::{Containment, Frustum};
 
 use super::chunk::Chunk;

@@ -157,10 +157,12 @@ impl ISceneParser for TerrainManager {
         let viewpoint = focus.viewpoint_of(settings.view);
         let tiles = &self.streamed.tiles[viewpoint];
         let common = self.common_record(landscape, settings.view);
-        let has_ground = settings.content.terrain && (!(landscape.flat && view.is_shadow()) || view.kind == ViewKind::Voxels);
+        let has_ground =
+            settings.content.terrain && (!(landscape.flat && view.is_shadow()) || view.kind == ViewKind::Voxels);
         if let Some(terrain) = &landscape.terrain {
             let terrain = terrain.pyramid(&tiles.pages);
-            let has_canopy = settings.content.non_terrain && !matches!(view.kind, ViewKind::LightShadow | ViewKind::Voxels);
+            let has_canopy =
+                settings.content.non_terrain && !matches!(view.kind, ViewKind::LightShadow | ViewKind::Voxels);
             let canopy = landscape.canopy.as_ref().filter(|_| has_canopy).map(|canopy| CanopyReach {
                 scatter_bits: canopy.scatter_bits(),
                 top_m: canopy.top_m(),

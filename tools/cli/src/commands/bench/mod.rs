@@ -21,8 +21,7 @@ use timberline::{
 use timberline_format::disk::{self, Replacement};
 use timberline_format::{FileKind, FileRef};
 
-use crate::args::{CameraArgs, DrawingArgs, LayerArgs, StreamingArgs};
-use crate::cache::SourceArgs;
+use crate::args::{CameraArgs, DrawingArgs, LayerArgs, SourceArgs, StreamingArgs};
 use crate::output::{Failure, Result, fail_on, note, print, warn_of_shedding, warn_of_shortage};
 use crate::progress::Progress;
 use crate::protected::{Protected, check_trace};

@@ -1,4 +1,4 @@
-//! What `query` does with attributes: `--where` and `--attributes`.
+//! What a search does with attributes: narrowing by them, and giving them.
 
 use std::collections::BTreeSet;
 use std::str::FromStr;
@@ -7,10 +7,11 @@ use serde_json::{Map, Value};
 use timberline::{Attribute, Attributes, FileError, World};
 use timberline_format::Origin;
 
-use crate::output::{Failure, Result};
+use crate::error::{Error, Result};
 
 /// `KEY=VALUE`.
-#[derive(Clone)]
+#[derive(Clone, Debug, serde::Deserialize)]
+#[serde(from = "(String, String)")]
 pub struct Condition {
     key: String,
     value: String,
@@ -22,7 +23,13 @@ impl FromStr for Condition {
     fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
         let (key, value) =
             text.split_once('=').filter(|(key, _)| !key.trim().is_empty()).ok_or("write it as KEY=VALUE")?;
-        Ok(Self { key: key.trim().to_lowercase(), value: value.trim().to_owned() })
+        Ok((key.to_owned(), value.to_owned()).into())
+    }
+}
+
+impl From<(String, String)> for Condition {
+    fn from((key, value): (String, String)) -> Self {
+        Self { key: key.trim().to_lowercase(), value: value.trim().to_owned() }
     }
 }
 
@@ -42,7 +49,7 @@ fn open(world: &World) -> Result<Attributes<'_>> {
 }
 
 /// A test of whether a row meets all the conditions.
-pub fn rows_where(world: &World, conditions: &[Condition]) -> Result<impl Fn(Origin) -> bool + use<>> {
+pub(crate) fn rows_where(world: &World, conditions: &[Condition]) -> Result<impl Fn(Origin) -> bool + use<>> {
     let mut names = BTreeSet::new();
     let rows = open(world)?.rows_where(|row| {
         for attribute in row {
@@ -56,7 +63,7 @@ pub fn rows_where(world: &World, conditions: &[Condition]) -> Result<impl Fn(Ori
         conditions.iter().find(|it| names.iter().all(|name| name.to_lowercase() != it.key))
     {
         let known: Vec<_> = names.iter().take(40).collect();
-        return Err(Failure::Error(format!(
+        return Err(Error::Failed(format!(
             "no placement has the attribute {key:?}; the world has {known:?}, and a source's `attributes` key stores more"
         )));
     }
@@ -64,8 +71,8 @@ pub fn rows_where(world: &World, conditions: &[Condition]) -> Result<impl Fn(Ori
     Ok(move |origin: Origin| rows.binary_search_by_key(&key(&origin), key).is_ok())
 }
 
-/// Finds the attributes to print.
-pub struct Lookup<'a> {
+/// Finds the attributes to give.
+pub(crate) struct Lookup<'a> {
     /// `None` unless they are asked for.
     attributes: Option<Attributes<'a>>,
 }
@@ -75,7 +82,7 @@ impl<'a> Lookup<'a> {
         Ok(Self { attributes: is_asked.then(|| open(world)).transpose()? })
     }
 
-    /// `None` unless attributes are to be printed.
+    /// `None` unless attributes are asked for.
     pub fn object(&mut self, origin: Option<Origin>) -> std::result::Result<Option<Map<String, Value>>, FileError> {
         let Some(attributes) = &mut self.attributes else { return Ok(None) };
         let member = |Attribute { name, text, is_literal }| {
