@@ -1,10 +1,10 @@
-//! What was stored in format version 1. These files never change, and every later build must pass this.
+//! What was stored in each format version. These files never change, and every later build must pass this.
 //!
-//! The expected values are in `data/references/version-1.json`. They come from the released command, and none of them
+//! The expected values are in `data/references/version-N.json`. They come from the released command, and none of them
 //! depends on lighting.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use timberline::glam::{DVec2, dvec3};
@@ -42,6 +42,14 @@ struct Trees {
     weighted_sums: [f64; 6],
 }
 
+fn stored(version: u32) -> PathBuf {
+    root().join(format!("data/worlds/version-{version}"))
+}
+
+fn expected_values(version: u32) -> PathBuf {
+    root().join(format!("data/references/version-{version}.json"))
+}
+
 fn assert_same_placements(world: &World, released: &Released) {
     let mut all: Vec<_> = world.query().in_all_layers().with_details().all().map(Result::unwrap).collect();
     all.sort_by_key(|found| found.guid);
@@ -57,14 +65,14 @@ fn assert_same_placements(world: &World, released: &Released) {
     }
 }
 
-fn assert_same_ground_and_trees(world: &World, released: &Released) {
+fn assert_same_ground_and_trees(world: &World, version: u32, released: &Released) {
     let mut ground = Ground::open(world).unwrap();
     for &[x, y, z] in &released.heights {
         assert!((ground.height(DVec2::new(x, y)).unwrap().unwrap() - z).abs() < 1e-3);
     }
     let mut trees: Vec<_> = ground.plants(|_| true).map(Result::unwrap).collect();
     // Since version 2 an object clears only its footprint, so a recompile adds a few trees close to objects.
-    let frozen = Ground::open(&World::open(frozen_world()).unwrap()).unwrap();
+    let frozen = Ground::open(&World::open(stored(version).join("world")).unwrap()).unwrap();
     let frozen: BTreeSet<_> = frozen.plants(|_| true).map(|tree| tree.unwrap().guid).collect();
     for added in trees.extract_if(.., |tree| !frozen.contains(&tree.guid)) {
         let near = world.query().in_all_layers().in_sphere(added.transform.translation, 5.0);
@@ -88,11 +96,11 @@ impl render::Technique for Undrawn {
     }
 }
 
-fn assert_same_depths_and_ids(world: &World, released: &Released) {
+fn assert_same_depths_and_ids(world: &World, camera: Camera, released: &Released) {
     let mut scene = WorldScene::new(world);
-    scene.set_camera(look([0.0, -24.0, 7.0], [0.0, 0.0, 3.0]));
+    scene.set_camera(camera);
     let mut lighting = renderer("wind=off");
-    // The release showed the ground or the sky where it had thinned trees out. A recompile puts the canopy there.
+    // The first release showed the ground or the sky where it had thinned trees out. A recompile puts the canopy there.
     lighting.register(BatchKind::CANOPY, Undrawn).unwrap();
     let [ids, depths] =
         [BufferKind::Id, BufferKind::Depth].map(|kind| lighting.still(&mut scene, SIZE_PX, kind).unwrap());
@@ -133,13 +141,41 @@ fn assert_hiker_walks(world: &World) {
     assert!(first.iter().filter(|&&is_hiker| is_hiker).count() > 30 && first != second);
 }
 
-fn assert_is_whole(world: &World) {
-    let released =
-        serde_json::from_slice(&std::fs::read(root().join("data/references/version-1.json")).unwrap()).unwrap();
+fn assert_is_as_released(world: &World, version: u32, camera: Camera) {
+    let released = serde_json::from_slice(&std::fs::read(expected_values(version)).unwrap()).unwrap();
     assert_same_placements(world, &released);
-    assert_same_ground_and_trees(world, &released);
-    assert_same_depths_and_ids(world, &released);
+    assert_same_ground_and_trees(world, version, &released);
+    assert_same_depths_and_ids(world, camera, &released);
     assert_hiker_walks(world);
+}
+
+fn assert_has_all_of_version_2(world: &World) {
+    assert_is_as_released(world, 2, look([0.0, -30.0, 34.0], [0.0, 0.0, 2.0]));
+    let settings = world.index().description.settings.clone();
+    assert_eq!((settings.sun_lux, settings.cloud_cover, settings.wave_height_m), (Some(9e4), Some(0.2), Some(0.5)));
+    assert!(settings.credits == ["Made up"] && settings.planet_radius_m().is_some());
+
+    let mut attributes = Attributes::open(&settings, |file| world.files().open(file)).unwrap();
+    let gate = world.query().with_details().with_id("things", "gate").next().unwrap().unwrap();
+    let row = attributes.of(gate.origin.unwrap()).unwrap();
+    assert_eq!(row.iter().map(|it| &*it.text).collect::<BTreeSet<_>>(), ["1921", "parish"].into());
+    let editor = Editor::open(world, Some(&stored(2).join("source/world.edits.toml"))).unwrap();
+    assert_eq!(editor.edits().unwrap(), [(gate.guid, None)]);
+
+    // From afar the houses are stand-ins, and the bushes a canopy.
+    let mut scene = WorldScene::new(world);
+    scene.set_camera(look([30.0, 39.0, 1500.0], [30.0, 40.0, 0.0]));
+    let mut lighting = renderer("");
+    let ids = lighting.still(&mut scene, [360, 360], BufferKind::Id).unwrap();
+    let houses: BTreeSet<_> = world.query().model("building").all().map(|found| found.unwrap().guid).collect();
+    assert!(houses.iter().filter(|house| ids.ids().unwrap().contains(house)).count() > 20);
+    let classes = lighting.still(&mut scene, [360, 360], BufferKind::Class).unwrap();
+    assert!(classes.classes().unwrap().iter().filter(|&&class| class == Class::TREE.0).count() > 200);
+    assert!(world.take_faults().is_empty());
+}
+
+fn assert_has_all_of_version_1(world: &World) {
+    assert_is_as_released(world, 1, look([0.0, -24.0, 7.0], [0.0, 0.0, 3.0]));
     let settings = world.index().description.settings.clone();
     assert_eq!((settings.sun_deg, settings.ev100, settings.sea_level_m), (Some([220.0, 35.0]), Some(14.0), Some(-0.5)));
     assert!(settings.sky.is_some() && settings.camera.is_some() && world.index().totals.lights > 0);
@@ -163,23 +199,32 @@ fn hash(path: &Path, hasher: &mut Xxh3) {
 
 #[test]
 fn the_frozen_files_have_not_changed() {
-    let mut hasher = Xxh3::new();
-    hash(&root().join("data/worlds/version-1"), &mut hasher);
-    hash(&root().join("data/references/version-1.json"), &mut hasher);
-    assert_eq!(format!("{:016x}", hasher.digest()), "b56de54bec95254b", "restore them; they stand for users' files");
+    for (version, expected) in [(1, "b56de54bec95254b"), (2, "28625b2c7d1b901b")] {
+        let mut hasher = Xxh3::new();
+        hash(&stored(version), &mut hasher);
+        hash(&expected_values(version), &mut hasher);
+        assert_eq!(format!("{:016x}", hasher.digest()), expected, "restore them; they stand for users' files");
+    }
+}
+
+const CHECKS: [fn(&World); 2] = [assert_has_all_of_version_1, assert_has_all_of_version_2];
+
+#[test]
+fn the_compiled_worlds_open_and_draw() {
+    for (version, check) in (1..).zip(CHECKS) {
+        let folder = stored(version).join("world");
+        assert_eq!(timberline_format::verify(&folder).len(), 0);
+        check(&World::open(folder).unwrap());
+    }
 }
 
 #[test]
-fn the_compiled_world_opens_and_draws() {
-    assert_eq!(timberline_format::verify(&frozen_world()).len(), 0);
-    assert_is_whole(&World::open(frozen_world()).unwrap());
-}
-
-#[test]
-fn its_sources_and_edits_compile_to_the_same_world() {
-    let folder = tempfile::tempdir().unwrap();
-    let source = frozen_world().with_file_name("source/world.toml");
-    let report = timberline_compiler::compile(&source, folder.path(), &Default::default(), &|_| {}).unwrap();
-    assert_eq!(report.warnings, [""; 0]);
-    assert_is_whole(&World::open(folder.path()).unwrap());
+fn their_sources_and_edits_compile_to_the_same_worlds() {
+    for (version, check) in (1..).zip(CHECKS) {
+        let folder = tempfile::tempdir().unwrap();
+        let source = stored(version).join("source/world.toml");
+        let report = timberline_compiler::compile(&source, folder.path(), &Default::default(), &|_| {}).unwrap();
+        assert_eq!(report.warnings, [""; 0]);
+        check(&World::open(folder.path()).unwrap());
+    }
 }
