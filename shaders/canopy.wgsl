@@ -111,6 +111,8 @@ fn fragment(in: Varyings) -> Output {
     surface.albedo *= max(surface.sun_visibility * relief, 1.0);
     surface.sun_visibility *= relief;
     surface.occlusion = saturate(surface.occlusion * (0.6 + 0.4 * relief));
+    // Where a long lens has the light cache, real trees would be in it and hide the sky from each other.
+    surface.occlusion *= 1.0 - 0.4 * view.cache_share * cache_cover(position, view.cache_spacings_m.x);
     var out = with_class(write_surface(surface, bend_to_curve(position), vec3f(0.0), vec2u(0u)), CLASS_TREE);
     out.depth = min(out.depth, in.clip.z);
     return out;

@@ -234,11 +234,11 @@ fn fragment(in: Varyings) -> Output {
     let color = texel_near(base_color_maps, tags.x, mips.x, uv, dither);
 #ifdef VOXEL
     let albedo = color.rgb * vec3f(in.x_axis.w, in.y_axis.w, in.z_axis.w);
-    // The atlas holds only the first leaf. The nearer that is, the denser the crown, and the more it hides: one behind
-    // the middle, and one in it.
-    for (var leaf = 0u; leaf < 1u + u32(shape.y > 0.0) + u32(shape.y > 0.3); leaf++) {
-        let depth = depth_of(in.position + in.step.xyz * along * vec3f(1.0, -1.0, 0.0)[leaf]);
-        write_voxel(vec4f(in.clip.xy, depth, 1.0), vec3f(0.0, 0.0, 1.0), albedo, leaf_kinds(translucency * color.a));
+    // The atlas holds only the first leaf. The nearer that is, the denser the crown, and the more it hides behind it.
+    // Those inside the crown are in deeper shade than a probe can tell.
+    for (var leaf = 0u; leaf < 1u + u32(shape.y > 0.0) + u32(shape.y > 0.2) + u32(shape.y > 0.4); leaf++) {
+        let depth = depth_of(in.position + in.step.xyz * along * vec4f(1.0, -1.0, 0.4, -0.4)[leaf]);
+        write_voxel(vec4f(in.clip.xy, depth, 1.0), vec3f(0.0, 0.0, 1.0), albedo * select(1.0, 0.7, leaf > 1u), leaf_kinds(translucency * color.a));
     }
 #else
     // Unfiltered: the mean of several leaves' normals faces the viewer, and would catch too much light.

@@ -99,7 +99,7 @@ fn add_canopy(bare: Surface, point: GroundPoint, canopy: vec4f, in: Varyings) ->
 
     // Crowns keep the sky and the sun off the forest floor. Those that the light cache and the shadow maps lack do it here.
     var surface = bare;
-    let uncached = 1.0 - view.cache_share * cache_cover(position, view.cache_spacings_m.x);
+    let uncached = 1.0 - view.cache_share * cache_cover(position, view.cache_spacings_m.x) * (1.0 - in_canopy(distance_m, in.canopy_m));
     surface.occlusion *= 1.0 - 0.55 * point.forest * (1.0 - cover) * uncached;
     if view.shadow_end_m > 0.0 {
         let beyond = beyond_shadow_maps(position);

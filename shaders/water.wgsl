@@ -123,7 +123,12 @@ fn fragment(in: Screen) -> @location(0) vec4f {
     // The water cannot mirror its own bed.
     let seen = position_at(hit.xy, depth_at(depths, hit.xy));
     hit.z *= f32(seen.z + curve_drop_m(seen) > water.level_m + height_error_m(dot(seen, view.forward)) || !is_over_water(seen));
-    mirrored = mix(mirrored, textureLoad(picture, vec2i(hit.xy * (view.size_px - 0.01)), 0).rgb, hit.z);
+    var shown = textureLoad(picture, vec2i(hit.xy * (view.size_px - 0.01)), 0).rgb;
+    if environment.fog.x > 0.0 {
+        // The picture lacks the sunlit fog, which is added later only as far as the water.
+        shown += sunlit_fog(outward) * (sunlit_air(seen) * max(haze.fog - haze_at(seen).fog, 0.0) * metering.exposure);
+    }
+    mirrored = mix(mirrored, shown, hit.z);
 
     // The bed wavers, unless that would drag in something that stands in front of the water.
     var bent = in.uv + tilt * (min(depth_m, 2.0) / (pixel_m(distance_m) * view.focal_px + 2.0));

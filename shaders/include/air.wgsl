@@ -52,6 +52,8 @@ fn mean_density(start: vec3f, end: vec3f) -> vec3f {
 struct Haze {
     through: vec3f,
     added: vec3f,
+    // The share that the fog alone lets through.
+    fog: f32,
 }
 
 const FOG_ALBEDO = 0.9;
@@ -95,10 +97,10 @@ fn haze_at(position: vec3f) -> Haze {
     let sunlit = sunlit_air(position);
     let risen = saturate(environment.to_sun.z * 25.0 + 0.25);
     let glow = mix(min(horizon, ambient[0].rgb), horizon, sunlit * risen) * (1.0 - 0.2 * air.g);
-    var haze = Haze(air, glow * (1.0 - air));
+    var haze = Haze(air, glow * (1.0 - air), 1.0);
     if environment.fog.x > 0.0 {
         let fog = exp(-environment.fog.x * columns_m.z);
-        haze = Haze(air * fog, mix(fog_light(direction, sunlit), haze.added, fog));
+        haze = Haze(air * fog, mix(fog_light(direction, sunlit), haze.added, fog), fog);
     }
     return haze;
 }

@@ -11,7 +11,7 @@ fn blend_surface(surface: Surface, position: vec3f, share: f32, cover: f32) -> v
     let haze = haze_at(position);
     let lit = light_surface(surface, position, to_viewer(position));
     // The haze in front replaces only as much of the background's as is hidden.
-    let color = expose(surface, lit, Haze(haze.through * share, haze.added * cover));
+    let color = expose(surface, lit, Haze(haze.through * share, haze.added * cover, haze.fog));
     let order = blend_order(position, cover);
     return vec4f(color.rgb * order.x, order.y);
 }

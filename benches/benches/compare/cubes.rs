@@ -10,7 +10,7 @@ use crate::Result;
 use crate::report::{Pages, Row, best, least, rounded};
 use crate::runs::{Plan, Stage};
 
-const SETTINGS: &str = "quality=low";
+const SETTINGS: &str = "quality=low indirect=off";
 
 pub fn run(plan: &Plan, pages: &Pages) -> Result {
     let stage = Stage::new(plan, WorkloadKind::Cubes, plan.placements)?;

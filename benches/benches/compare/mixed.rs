@@ -11,7 +11,7 @@ use crate::report::{Pages, Row, best, rounded};
 use crate::runs::{Plan, Stage};
 
 /// Four cascades and cross-fades, with none of the effects that Bevy is spared. Cross-fades need `taa`.
-const SETTINGS: &str = "flight quality=medium taa=on ao=off reflections=off bloom=off clouds=off";
+const SETTINGS: &str = "flight quality=medium taa=on indirect=off ao=off reflections=off bloom=off clouds=off";
 
 pub fn run(plan: &Plan, pages: &Pages) -> Result {
     let stage = Stage::new(plan, WorkloadKind::Mixed, plan.placements)?;

@@ -6,6 +6,7 @@
 use bytemuck::{Pod, Zeroable};
 use timberline_gpu::{Access, Binding, Buffer, Encoder, Error, FRAMES_IN_FLIGHT, Group, Layout, Memory, Slot};
 use timberline_scene::BatchKind;
+use timberline_scene::ViewKind;
 use timberline_scene::ranges::CullRules;
 
 use super::depth_pyramid::DepthPyramid;
@@ -342,7 +343,8 @@ impl Cull {
         let written = [candidates.words.binding(), candidates.draws.binding()];
         let groups = [found, Group { index: 2, layout: &self.fill_layout, bindings: &written }];
         let is_redrawn = matches!(phase, Phase::Early { .. }) && frame.plan.purpose == Purpose::Data;
-        let triangles = if is_redrawn || phase == Phase::Repeat { 4 } else { 2 * u32::from(is_shadow) };
+        let is_voxels = loaded.sections.iter().any(|it| frame.plan.views[it.view].kind == ViewKind::Voxels);
+        let triangles = if is_redrawn || is_voxels || phase == Phase::Repeat { 4 } else { 2 * u32::from(is_shadow) };
         let fill_params =
             FillParams { first_word: (loaded.words.size_bytes() / 4) as u32, triangles, ..FillParams::zeroed() };
         let mut step = |name, count: u32, [bit, mask]: [u32; 2]| -> Result<()> {

@@ -81,9 +81,28 @@ fn a_moving_object_looks_like_a_placed_one_shadow_and_all() {
     let block = objects.load_model("block").unwrap();
     objects.add(block, Transform::at(dvec3(-2.0, 0.0, 0.0)).with_yaw(30.0).with_scale(Vec3::splat(2.0)));
     objects.add(block, Transform::at(dvec3(2.0, 1.0, 0.5)).with_yaw(-50.0).with_scale(Vec3::new(-1.0, 2.0, 3.0)));
-    let moving = colors(&mut renderer(""), &mut Composite::new([&mut ground, &mut objects]));
-    let difference = timberline_testkit::difference(SIZE, &colors(&mut renderer(""), &mut still), &moving);
+    // A moving object hides no sky.
+    let moving = colors(&mut renderer("indirect=off"), &mut Composite::new([&mut ground, &mut objects]));
+    let difference = timberline_testkit::difference(SIZE, &colors(&mut renderer("indirect=off"), &mut still), &moving);
     assert!(difference.mean < 0.005 && difference.worst < 0.05, "{difference:?}");
+}
+
+#[test]
+fn a_moving_object_loses_the_sky_under_a_roof() {
+    let site = Site::new("[terrain]", "x,y,z,scale_x,scale_y,scale_z\n0,0,3,20,20,0.3\n");
+    let world = site.open();
+    let (mut scene, mut objects) = (WorldScene::new(&world), MovingManager::new(&world));
+    scene.environment.lighting.set_sun(0.0, -4.0);
+    let model = objects.load_model("block").unwrap();
+    let block = objects.add(model, Transform::IDENTITY);
+    let mut lighting = renderer("");
+    let [under, beside] = [0.0, 60.0].map(|x| {
+        objects.teleport(block, Transform::at(dvec3(x, 0.0, 0.0)));
+        scene.set_camera(look([x, -0.5, 2.5], [x, 0.0, 1.0]));
+        let both = &mut Composite::new([&mut scene, &mut objects]);
+        lighting.still(both, [9, 9], BufferKind::Luminance).unwrap().luminances().unwrap()[40][1]
+    });
+    assert!(under > 0.0 && under < 0.2 * beside, "{under} and {beside}");
 }
 
 #[test]

@@ -63,18 +63,19 @@ fn a_scene_looks_the_same_a_thousand_kilometres_out() {
             format!("{},{},{},{}\n", at + f64::from(i % 8) * 3.1 - 12.0, at + f64::from(i / 8) * 2.7, i * 37, 1 + i % 3)
         });
         folder.compile("[terrain]", &format!("x,y,yaw,scale\n{}", rows.collect::<String>()));
-        [0.0, 0.001].map(|step| {
+        [(0.0, "off"), (0.001, "off"), (0.0, "on")].map(|(step, indirect)| {
             folder.picture(&format!(
-                "W --eye {},{},9 --target {},{at},0 --size 160x90 --samples 1",
+                "W --eye {},{},9 --target {},{at},0 --size 160x90 --samples 1 --set indirect={indirect}",
                 at + step,
                 at - 14.0,
                 at + step
             ))
         })
     });
-    for (near, far) in near.iter().zip(&far) {
+    // The probes of indirect light fall elsewhere among the boxes.
+    for ((near, far), most) in near.iter().zip(&far).zip([0.01, 0.01, 0.04]) {
         let mean = difference([160, 90], near, far).mean;
-        assert!(mean < 0.01, "{mean}");
+        assert!(mean < most, "{mean}");
     }
     assert_matches_reference("boxes_on_grass", [160, 90], &near[0]);
 }
