@@ -238,7 +238,7 @@ fn fragment(in: Varyings) -> Output {
     // Those inside the crown are in deeper shade than a probe can tell.
     for (var leaf = 0u; leaf < 1u + u32(shape.y > 0.0) + u32(shape.y > 0.2) + u32(shape.y > 0.4); leaf++) {
         let depth = depth_of(in.position + in.step.xyz * along * vec4f(1.0, -1.0, 0.4, -0.4)[leaf]);
-        write_voxel(vec4f(in.clip.xy, depth, 1.0), vec3f(0.0, 0.0, 1.0), albedo * select(1.0, 0.7, leaf > 1u), leaf_kinds(translucency * color.a));
+        write_voxel(vec4f(in.clip.xy, depth, 1.0), vec3f(0.0, 0.0, 1.0), albedo * select(1.0, 0.86, leaf > 1u), leaf_kinds(translucency * color.a));
     }
 #else
     // Unfiltered: the mean of several leaves' normals faces the viewer, and would catch too much light.

@@ -62,6 +62,9 @@ fn approach(old: vec3f, goal: vec3f) -> vec3f {
 
 @fragment
 fn fragment(in: Screen) -> @location(0) vec4u {
+    if !has_cache() {
+        return vec4u(0u);
+    }
     let step_px = environment.indirect_step_px;
     let corner = floor(in.pixel.xy) * f32(step_px);
     var pixel = corner + sampled_pixel(step_px);

@@ -30,11 +30,12 @@ fn screen_depth(uv: vec2f) -> f32 {
     return select(1.0, ray_through(uv).z * view.near_m * 1.004 / water.level_m, water.is_far_below != 0u);
 }
 
-// True if what a pixel shows lies at the water's level.
-fn is_at_level(pixel: vec2f) -> bool {
+// How far above the water what a pixel shows lies. From -1 to 1 it may be at its level.
+fn above_level(pixel: vec2f) -> f32 {
     let uv = clamp(pixel, vec2f(0.5), view.size_px - 0.5) / view.size_px;
-    let bed = position_at(uv, depth_at(depths, uv));
-    return abs(bed.z + curve_drop_m(bed) - water.level_m) <= 2.0 * height_error_m(dot(bed, view.forward));
+    // With no bed, it is far below.
+    let bed = position_at(uv, max(depth_at(depths, uv), 1e-9));
+    return (bed.z + curve_drop_m(bed) - water.level_m) / (2.0 * height_error_m(dot(bed, view.forward)));
 }
 
 // True in an area that is level with the water, as opposed to a line where a slope crosses it. Heightmaps give the sea
@@ -43,13 +44,18 @@ fn is_in_level_area(pixel: vec2f, direction: vec3f) -> bool {
     // The length of level ground that a step across and down the picture covers, in pixels' sizes.
     let slant = vec2f(view.right.z, view.up.z) / direction.z;
     let foreshortening = sqrt(1.0 + slant * slant);
-    let step = ceil(2.9 / foreshortening);
+    // A coarse rasteriser needs a longer step to tell a gentle slope.
+    let step = ceil(2.9 * max(view.snap_px * 96.0 / foreshortening, vec2f(1.0)) / foreshortening);
     // Each axis needs a level pixel on one side or the other. At a grazing angle the whole sea may lie in one row.
     var is_level = foreshortening > vec2f(8.0);
+    // Then the nearer row is land, and at a shore it is the water's bed.
+    if is_level.y && above_level(pixel + vec2f(0.0, sign(view.up.z))) < -1.0 {
+        return false;
+    }
     var side = -1.0;
     while !all(is_level) && side <= 1.0 {
         let axis = select(vec2f(1.0, 0.0), vec2f(0.0, 1.0), is_level.x);
-        let is_found = is_at_level(pixel + step * axis * side);
+        let is_found = abs(above_level(pixel + step * axis * side)) <= 1.0;
         is_level = is_level | (vec2(is_found) & (axis > vec2f(0.0)));
         side = select(side + 2.0, -1.0, is_found);
     }

@@ -9,6 +9,9 @@
 
 @fragment
 fn fragment(in: Screen) -> @location(0) vec4f {
+    if !has_cache() {
+        return vec4f(0.0);
+    }
     let hit = level_hit(in.uv);
     let bed_m = distance_at(in.uv, textureLoad(depths, vec2i(in.uv * view.size_px), 0));
     // Texels a little past the shore are filtered into the water's.

@@ -45,6 +45,12 @@ struct LightCache {
 @group(2) @binding(15) var<storage> cache_words: array<u32>;
 #endif
 
+// Call it before any loop over the cache. It reads both buffers, since lavapipe 26 crashes on one that is first read in a
+// loop and then after it. No mask has all bits set.
+fn has_cache() -> bool {
+    return (cache.count > 0u) & (cache_words[0] != 0xffffffffu);
+}
+
 fn probe_count() -> u32 {
     return u32(cache.size.x * cache.size.y * cache.size.z);
 }

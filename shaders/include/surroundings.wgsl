@@ -98,7 +98,7 @@ fn surroundings_of(position: vec3f, normal: vec3f) -> Surroundings {
 #else
 fn surroundings_of(position: vec3f, normal: vec3f) -> Surroundings {
 #ifdef BLENDED
-    if cache.count > 0u {
+    if has_cache() {
         return matt_surroundings(cached_light(position, normal), normal);
     }
 #endif

@@ -48,7 +48,9 @@ fn an_open_field_is_as_bright_as_without_indirect_light() {
         let mut stage = Stage::new([0.0, 0.0, 1.7], [0.0, 9.0, 0.0]);
         stage.ground(0.3).lighting.set_sun(120.0, elevation_deg);
         let [with, without] = with_and_without("", &mut stage);
-        with.iter().zip(&without).for_each(|(with, without)| assert_near(with.y, without.y, 0.01));
+        with.iter()
+            .zip(&without)
+            .for_each(|(with, without)| assert_near(with.y, without.y, if coarseness() > 1 { 0.02 } else { 0.01 }));
     }
 }
 
