@@ -96,7 +96,7 @@ impl render::Technique for Undrawn {
     }
 }
 
-fn assert_same_depths_and_ids(world: &World, (camera, most_wrong): (Camera, usize), released: &Released) {
+fn assert_same_depths_and_ids(world: &World, camera: Camera, released: &Released) {
     let mut scene = WorldScene::new(world);
     scene.set_camera(camera);
     let mut lighting = renderer("wind=off");
@@ -119,7 +119,9 @@ fn assert_same_depths_and_ids(world: &World, (camera, most_wrong): (Camera, usiz
         let is_near = expected_m.map_or(depth_m.is_infinite(), |it| (depth_m - it).abs() < 0.02 * it);
         wrong += usize::from(pixel != FOLIAGE && expected != FOLIAGE && (pixel != expected || !is_near));
     }
-    // Another driver, or another terrain LOD, may move an edge across a pixel's centre.
+    // Another driver, or another terrain LOD, may move an edge across a pixel's centre. SwiftShader rounds vertices 16 times
+    // as coarsely, and the ground gives way by as much more.
+    let most_wrong = if lighting.gpu().info().subpixel_bits < 8 { 24 } else { 12 };
     assert!(wrong <= most_wrong, "{wrong} pixels differ");
     assert!(foliage[0].abs_diff(foliage[1]) * 3 < foliage[1], "foliage covers {foliage:?} pixels");
 }
@@ -145,8 +147,7 @@ fn assert_is_as_released(world: &World, version: u32, camera: Camera) {
     let released = serde_json::from_slice(&std::fs::read(expected_values(version)).unwrap()).unwrap();
     assert_same_placements(world, &released);
     assert_same_ground_and_trees(world, version, &released);
-    // The houses of version 2 have many more edges.
-    assert_same_depths_and_ids(world, (camera, if version == 1 { 12 } else { 30 }), &released);
+    assert_same_depths_and_ids(world, camera, &released);
     assert_hiker_walks(world);
 }
 
