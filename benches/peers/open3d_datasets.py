@@ -15,6 +15,7 @@ import numpy as np
 import open3d  # type: ignore[import-not-found, import-untyped, unused-ignore]
 import timberline
 from numpy.typing import NDArray
+from open3d_renderer import plain_renderer
 
 SIZE = (640, 360)
 CAMERAS = 200
@@ -44,16 +45,7 @@ def time_cameras(world: timberline.World, mesh: Any, points: NDArray[np.float64]
     """Half stand in streets, and half look down from 80 m. Both draw colour and depth, with plain lighting."""
     eyes = points + [[0, 0, 80 * (index % 2)] for index in range(len(points))]
     targets = points + [[100 * np.cos(index), 100 * np.sin(index), 0] for index in range(len(points))]
-    rendering = open3d.visualization.rendering
-    renderer = rendering.OffscreenRenderer(*SIZE)
-    material = rendering.MaterialRecord()
-    material.shader = "defaultLit"
-    renderer.scene.add_geometry("town", mesh, material, False)
-    renderer.scene.view.set_shadowing(False)
-    renderer.scene.view.set_ambient_occlusion(False)
-    renderer.scene.view.set_antialiasing(False)
-    renderer.scene.view.set_sample_count(1)
-    renderer.scene.view.set_post_processing(False)
+    renderer = plain_renderer(mesh, SIZE)
     world.set(samples=1, shadows=False, indirect=False)
 
     def theirs(count: int) -> Any:

@@ -5,23 +5,15 @@ import sys
 import time
 
 import open3d  # type: ignore[import-not-found, import-untyped, unused-ignore]
+from open3d_renderer import plain_renderer
 
 
 def frames_ms(mesh: str, picture: str, size: list[int], eyes: list[list[float]]) -> list[float]:
     """One frame from each eye, after one that is not timed. The last is saved."""
-    rendering = open3d.visualization.rendering
-    renderer = rendering.OffscreenRenderer(*size)
-    material = rendering.MaterialRecord()
-    material.shader = "defaultLit"
     geometry = open3d.io.read_triangle_mesh(mesh)
     if not geometry.has_triangles():
         sys.exit(f"{mesh} was not read")
-    renderer.scene.add_geometry("scan", geometry, material, False)
-    renderer.scene.view.set_shadowing(False)
-    renderer.scene.view.set_ambient_occlusion(False)
-    renderer.scene.view.set_antialiasing(False)
-    renderer.scene.view.set_sample_count(1)
-    renderer.scene.view.set_post_processing(False)
+    renderer = plain_renderer(geometry, size)
     times = []
     for eye in eyes[:1] + eyes:
         renderer.setup_camera(60, [0, 0, 0], eye, [0, 1, 0], 0.1, 1000)
