@@ -1,7 +1,8 @@
 //! What kind of thing a surface is, for the class buffer.
 
 /// The number of a class. Those from [`Class::BUILT_IN`]`.len()` on are a world's own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(transparent)]
 pub struct Class(pub u16);
 
 impl Class {

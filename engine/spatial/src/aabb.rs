@@ -101,6 +101,7 @@ macro_rules! aabb {
             }
 
             /// The interval of `origin + t * direction`, for `t >= 0`, that lies in the box.
+            #[inline]
             pub fn clip_ray(&self, origin: $vec, direction: $vec) -> Option<($scalar, $scalar)> {
                 let (mut enter, mut leave) = (0.0 as $scalar, $scalar::INFINITY);
                 for axis in 0..3 {

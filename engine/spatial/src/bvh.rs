@@ -1,9 +1,10 @@
-//! A bounding volume hierarchy with eight children to a node, which a ray is tested against at once.
+//! A bounding volume hierarchy with eight children to a node, which packets of rays walk together.
 
-use fearless_simd::{Simd, f32x8, prelude::*};
+use fearless_simd::{Simd, f32x8, prelude::*, u32x8};
 use glam::Vec3;
 
-use crate::Aabb;
+use crate::packet::load;
+use crate::{Aabb, RayMask, RayPacket, rays_in, set_bits};
 
 pub(crate) const LANES: usize = 8;
 const BINS: usize = 12;
@@ -13,12 +14,39 @@ const LEAF: u32 = 1 << 31;
 #[derive(Clone, Copy)]
 #[repr(C, align(32))]
 struct Node {
-    /// For each axis, the children's least and greatest coordinates.
-    sides: [[[f32; LANES]; 2]; 3],
+    /// The middles of the children's boxes, by axis.
+    centers: [[f32; LANES]; 3],
+    /// Half their sizes. In this form a ray's test does not depend on the signs of its direction.
+    extents: [[f32; LANES]; 3],
     children: [u32; LANES],
 }
 
-const EMPTY_NODE: Node = Node { sides: [[[1e30; LANES], [-1e30; LANES]]; 3], children: [0; LANES] };
+const EMPTY_NODE: Node = Node { centers: [[0.0; LANES]; 3], extents: [[-1e20; LANES]; 3], children: [0; LANES] };
+
+impl Node {
+    /// For each child, which of `rays` meet it, and the least distance at which one does; that is infinite if none does.
+    #[inline(always)]
+    fn meet<S: Simd>(&self, simd: S, packet: &RayPacket, rays: RayMask) -> (u32x8<S>, f32x8<S>) {
+        let centers = load(simd, &self.centers);
+        let extents = load(simd, &self.extents);
+        let mut met_by = u32x8::splat(simd, 0);
+        let mut nearest = f32x8::splat(simd, f32::INFINITY);
+        for index in rays_in(rays) {
+            let ray = &packet.rays[index];
+            let mut enters = f32x8::splat(simd, 0.0);
+            let mut leaves = f32x8::splat(simd, packet.far[index]);
+            for axis in 0..3 {
+                let middles = centers[axis].mul_sub(ray.per_unit[axis], ray.origin_distances[axis]);
+                enters = enters.max(extents[axis].mul_add(ray.minus_abs_per_unit[axis], middles));
+                leaves = leaves.min(extents[axis].mul_add(ray.abs_per_unit[axis], middles));
+            }
+            let is_met = enters.simd_le(leaves);
+            met_by = is_met.select(met_by | (1 << index), met_by);
+            nearest = is_met.select(nearest.min(enters), nearest);
+        }
+        (met_by, nearest)
+    }
+}
 
 /// Boxes, for finding those that a ray meets.
 #[derive(Default)]
@@ -26,9 +54,18 @@ pub struct Bvh {
     nodes: Vec<Node>,
 }
 
-/// The children that walks have yet to visit, each with the distance at which the ray enters it. Keep it from ray to ray.
+#[derive(Clone, Copy)]
+struct Visit {
+    child: u32,
+    /// The rays that meet its box.
+    rays: RayMask,
+    /// The least distance at which one does.
+    enter: f32,
+}
+
+/// The children that walks have yet to visit. Keep it from packet to packet.
 #[derive(Default)]
-pub struct BvhStack(Vec<(u32, f32)>);
+pub struct BvhStack(Vec<Visit>);
 
 fn half_area(aabb: &Aabb) -> f32 {
     let size = aabb.size().max(Vec3::ZERO);
@@ -112,8 +149,8 @@ impl Bvh {
                 // More than rounding can lose in the test of a ray.
                 let aabb = aabb.grown(aabb.min.abs().max(aabb.max.abs()).max_element() * 1e-6);
                 for axis in 0..3 {
-                    nodes[node].sides[axis][0][lane] = aabb.min[axis];
-                    nodes[node].sides[axis][1][lane] = aabb.max[axis];
+                    nodes[node].centers[axis][lane] = aabb.center()[axis];
+                    nodes[node].extents[axis][lane] = aabb.size()[axis] * 0.5;
                 }
                 nodes[node].children[lane] = if range.len() <= leaf_items {
                     LEAF | make_leaf(&mut items[range].iter().map(|item| item.1))
@@ -133,83 +170,59 @@ impl Bvh {
         size_of_val(&self.nodes[..])
     }
 
-    /// Starts a walk along a ray. Walks may nest on one stack, and each must be taken to its end.
+    /// Starts a walk along those of a packet's rays that are in `rays`. Walks may nest on one stack, and each must be taken to its
+    /// end.
     #[inline(always)]
-    pub fn walk<S: Simd>(&self, simd: S, origin: Vec3, direction: Vec3, stack: &mut BvhStack) -> BvhWalk<'_, S> {
-        let per_m = direction.recip().clamp(Vec3::splat(-1e7), Vec3::splat(1e7));
+    pub fn walk(&self, rays: RayMask, stack: &mut BvhStack) -> BvhWalk<'_> {
         let base = stack.0.len();
-        stack.0.extend(self.nodes.first().map(|_| (0, 0.0)));
-        BvhWalk {
-            simd,
-            nodes: &self.nodes,
-            per_m: [f32x8::splat(simd, per_m.x), f32x8::splat(simd, per_m.y), f32x8::splat(simd, per_m.z)],
-            origin: [f32x8::splat(simd, origin.x), f32x8::splat(simd, origin.y), f32x8::splat(simd, origin.z)],
-            is_falling: [per_m.x < 0.0, per_m.y < 0.0, per_m.z < 0.0],
-            base,
-        }
+        stack.0.extend(self.nodes.first().map(|_| Visit { child: 0, rays, enter: 0.0 }));
+        BvhWalk { nodes: &self.nodes, base }
     }
 }
 
-/// The leaves that a ray meets, about in order. Distances are in lengths of its direction.
-pub struct BvhWalk<'a, S: Simd> {
-    simd: S,
+/// The leaves that a packet's rays meet, about in order.
+///
+/// The rays share the loads of each node and the branches on it, which are most of what a lone ray pays for.
+pub struct BvhWalk<'a> {
     nodes: &'a [Node],
-    per_m: [f32x8<S>; 3],
-    origin: [f32x8<S>; 3],
-    is_falling: [bool; 3],
     /// The stack's height when it started.
     base: usize,
 }
 
-impl<S: Simd> BvhWalk<'_, S> {
-    /// The next leaf that the ray enters before `far`.
+impl BvhWalk<'_> {
+    /// The next leaf that any ray enters before its end, and the rays that do.
     #[inline(always)]
-    pub fn next_leaf(&self, far: f32, BvhStack(stack): &mut BvhStack) -> Option<u32> {
+    pub fn next_leaf<S: Simd>(&self, simd: S, packet: &RayPacket, stack: &mut BvhStack) -> Option<(u32, RayMask)> {
+        let stack = &mut stack.0;
         while stack.len() > self.base {
-            let (mut child, enter) = stack.pop()?;
-            if enter > far {
-                continue;
-            }
-            loop {
-                if child & LEAF != 0 {
-                    return Some(child & !LEAF);
+            let mut visit = stack.pop()?;
+            visit.rays &= packet.reaching(simd, visit.enter);
+            while visit.rays != 0 {
+                if visit.child & LEAF != 0 {
+                    return Some((visit.child & !LEAF, visit.rays));
                 }
-                let node = &self.nodes[child as usize];
-                let mut enters = f32x8::splat(self.simd, 0.0);
-                let mut leaves = f32x8::splat(self.simd, far);
-                for axis in 0..3 {
-                    let near_side =
-                        f32x8::load_array_ref(self.simd, &node.sides[axis][usize::from(self.is_falling[axis])]);
-                    let far_side =
-                        f32x8::load_array_ref(self.simd, &node.sides[axis][usize::from(!self.is_falling[axis])]);
-                    enters = enters.max((near_side - self.origin[axis]) * self.per_m[axis]);
-                    leaves = leaves.min((far_side - self.origin[axis]) * self.per_m[axis]);
-                }
-                let mut met = enters.simd_le(leaves).to_bitmask();
-                if met == 0 {
-                    break;
-                }
+                let node = &self.nodes[visit.child as usize];
+                let (rays, enters) = node.meet(simd, packet, visit.rays);
+                let visit_of = |lane: u32| {
+                    let lane = lane as usize % LANES;
+                    Visit { child: node.children[lane], rays: rays.as_slice()[lane], enter: enters.as_slice()[lane] }
+                };
+                let mut met = set_bits(enters.simd_lt(f32::INFINITY).to_bitmask()).map(visit_of);
+                let Some(mut nearest) = met.next() else { break };
                 // The nearest child is followed at once. The others wait, the nearest of them on top.
-                let enters = enters.as_slice();
-                let lane = met.trailing_zeros() as usize % LANES;
-                let mut nearest = (node.children[lane], enters[lane]);
-                met &= met - 1;
                 let first = stack.len();
-                while met != 0 {
-                    let lane = met.trailing_zeros() as usize % LANES;
-                    let mut other = (node.children[lane], enters[lane]);
-                    if other.1 < nearest.1 {
+                for mut other in met {
+                    if other.enter < nearest.enter {
                         std::mem::swap(&mut other, &mut nearest);
                     }
                     let mut at = stack.len();
                     stack.push(other);
-                    while at > first && stack[at - 1].1 < other.1 {
+                    while at > first && stack[at - 1].enter < other.enter {
                         stack.swap(at - 1, at);
                         at -= 1;
                     }
-                    met &= met - 1;
                 }
-                child = nearest.0;
+                visit = nearest;
             }
         }
         None

@@ -18,6 +18,7 @@ impl Curve {
     pub const FLAT: Self = Self { anchor: DVec2::ZERO, drop_per_m2: 0.0 };
 
     /// As seen from `eye`, on a sphere of this radius; flat with none.
+    #[inline]
     pub fn new(radius_m: Option<f64>, eye: DVec3) -> Self {
         radius_m.map_or(Self::FLAT, |radius_m| Self { anchor: eye.truncate(), drop_per_m2: 0.5 / radius_m })
     }
@@ -72,6 +73,7 @@ impl Curve {
     }
 
     /// The least distance along a ray from the anchor at which it meets a level surface, `depth_m` below its start.
+    #[inline]
     pub fn meet_level(&self, depth_m: f64, direction: DVec3) -> Option<f64> {
         let bending = self.drop_per_m2 * direction.truncate().length_squared();
         let root = (direction.z * direction.z - 4.0 * bending * depth_m).sqrt();

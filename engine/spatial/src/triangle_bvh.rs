@@ -4,7 +4,8 @@ use fearless_simd::{Simd, f32x8, prelude::*};
 use glam::{Vec2, Vec3};
 
 use crate::bvh::LANES;
-use crate::{Aabb, Bvh, BvhStack, set_bits};
+use crate::packet::{Vectors, load};
+use crate::{Aabb, Bvh, BvhStack, RayMask, RayPacket, rays_in, set_bits};
 
 /// Triangles reach past their edges by this share, so that rounding lets no ray slip between neighbours.
 const OVERLAP: f32 = 2e-5;
@@ -25,26 +26,21 @@ pub struct TriangleBvh {
 }
 
 /// Where a ray meets a triangle.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct TriangleHit {
     /// In lengths of the ray's direction.
     pub distance: f32,
     /// The number that the triangle was given with.
     pub tag: u32,
-    /// The cross product of its edges.
-    pub normal: Vec3,
+    /// Those of its second and its third corner.
+    pub weights: Vec2,
+    /// Its place among the lanes of all leaves.
+    slot: u32,
 }
-
-type Vectors<S> = [f32x8<S>; 3];
 
 #[inline(always)]
 fn splat<S: Simd>(simd: S, it: Vec3) -> Vectors<S> {
     [f32x8::splat(simd, it.x), f32x8::splat(simd, it.y), f32x8::splat(simd, it.z)]
-}
-
-#[inline(always)]
-fn load<S: Simd>(simd: S, [x, y, z]: &[[f32; LANES]; 3]) -> Vectors<S> {
-    [f32x8::load_array_ref(simd, x), f32x8::load_array_ref(simd, y), f32x8::load_array_ref(simd, z)]
 }
 
 #[inline(always)]
@@ -82,50 +78,57 @@ impl TriangleBvh {
         self.bvh.size_bytes() + size_of_val(&self.leaves[..])
     }
 
-    /// The first hit before `far` that `is_there` accepts. That is given the tag, and the weights of the second and the third
-    /// corner.
+    /// Offers `accept` each triangle that one of `rays` meets no later than its end, with the index of the ray. A hit that it
+    /// accepts becomes the ray's end.
     #[inline(always)]
     pub fn cast<S: Simd>(
         &self,
         simd: S,
-        (origin, direction): (Vec3, Vec3),
-        mut far: f32,
+        packet: &mut RayPacket,
+        rays: RayMask,
         stack: &mut BvhStack,
-        mut is_there: impl FnMut(u32, Vec2) -> bool,
-    ) -> Option<TriangleHit> {
-        let walk = self.bvh.walk(simd, origin, direction, stack);
-        let start = splat(simd, origin);
-        let along = splat(simd, direction);
-        let mut nearest = None;
-        while let Some(index) = walk.next_leaf(far, stack) {
-            // Möller and Trumbore's test.
+        mut accept: impl FnMut(usize, TriangleHit) -> bool,
+    ) {
+        let walk = self.bvh.walk(rays, stack);
+        while let Some((index, rays)) = walk.next_leaf(simd, packet, stack) {
             let leaf = &self.leaves[index as usize];
             let corner = load(simd, &leaf.vectors[0]);
             let first = load(simd, &leaf.vectors[1]);
             let second = load(simd, &leaf.vectors[2]);
-            let offset = [start[0] - corner[0], start[1] - corner[1], start[2] - corner[2]];
-            let across_second = cross(along, second);
-            let across_first = cross(offset, first);
-            let per_volume = f32x8::splat(simd, 1.0) / dot(first, across_second);
-            let u = dot(offset, across_second) * per_volume;
-            let v = dot(along, across_first) * per_volume;
-            let distances = dot(second, across_first) * per_volume;
-            let is_inside = u.simd_ge(-OVERLAP) & v.simd_ge(-OVERLAP) & (u + v).simd_le(1.0 + OVERLAP);
-            let met = (is_inside & distances.simd_ge(0.0) & distances.simd_lt(far)).to_bitmask();
-            for lane in set_bits(met).map(|lane| lane as usize % LANES) {
-                let distance = distances.as_slice()[lane];
-                if distance < far && is_there(leaf.tags[lane], Vec2::new(u.as_slice()[lane], v.as_slice()[lane])) {
-                    far = distance;
-                    nearest = Some((leaf, lane));
+            for ray in rays_in(rays) {
+                // Möller and Trumbore's test.
+                let start = splat(simd, packet.rays[ray].origin);
+                let along = splat(simd, packet.rays[ray].direction);
+                let far = &mut packet.far[ray];
+                let offset = [start[0] - corner[0], start[1] - corner[1], start[2] - corner[2]];
+                let across_second = cross(along, second);
+                let across_first = cross(offset, first);
+                let per_volume = f32x8::splat(simd, 1.0) / dot(first, across_second);
+                let u = dot(offset, across_second) * per_volume;
+                let v = dot(along, across_first) * per_volume;
+                let distances = dot(second, across_first) * per_volume;
+                let is_inside = u.simd_ge(-OVERLAP) & v.simd_ge(-OVERLAP) & (u + v).simd_le(1.0 + OVERLAP);
+                let met = (is_inside & distances.simd_ge(0.0) & distances.simd_le(*far)).to_bitmask();
+                for lane in set_bits(met).map(|lane| lane as usize % LANES) {
+                    let hit = TriangleHit {
+                        distance: distances.as_slice()[lane],
+                        tag: leaf.tags[lane],
+                        weights: Vec2::new(u.as_slice()[lane], v.as_slice()[lane]),
+                        slot: index * LANES as u32 + lane as u32,
+                    };
+                    if hit.distance <= *far && accept(ray, hit) {
+                        *far = hit.distance;
+                    }
                 }
             }
         }
-        let (leaf, lane) = nearest?;
-        let edge = |[x, y, z]: &[[f32; LANES]; 3]| Vec3::new(x[lane], y[lane], z[lane]);
-        Some(TriangleHit {
-            distance: far,
-            tag: leaf.tags[lane],
-            normal: edge(&leaf.vectors[1]).cross(edge(&leaf.vectors[2])),
-        })
+    }
+
+    /// The cross product of the edges of the triangle that was hit.
+    #[inline]
+    pub fn normal(&self, hit: &TriangleHit) -> Vec3 {
+        let vectors = &self.leaves[hit.slot as usize / LANES].vectors;
+        let edge = |index: usize| Vec3::from(vectors[index].each_ref().map(|axis| axis[hit.slot as usize % LANES]));
+        edge(1).cross(edge(2))
     }
 }

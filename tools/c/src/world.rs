@@ -198,11 +198,9 @@ pub unsafe extern "C" fn tl_world_cast_rays(
     guarded(|| {
         // SAFETY: there are `count`.
         let rays = unsafe { values(rays, count, "rays") }?;
-        let found = given(world, "world")?.0.cast(
-            count,
-            |index| [rays[index].origin.into(), rays[index].direction.into()],
-            range_m,
-        )?;
+        let ray = |index: usize| [rays[index].origin.into(), rays[index].direction.into()];
+        let mut found = vec![timberline::RayHit::MISS; count];
+        given(world, "world")?.0.cast(ray, range_m, &mut found)?;
         let found = found.iter().map(|hit| TlHit {
             distance_m: hit.distance_m,
             guid: hit.guid,

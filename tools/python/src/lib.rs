@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArrayDyn};
+use numpy::{IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArrayDyn};
 use pyo3::exceptions::{PyException, PyValueError};
 use pyo3::prelude::*;
 use timberline::glam::{DAffine3, DMat4, DVec3};
@@ -14,8 +14,8 @@ pyo3::create_exception!(timberline, Error, PyException, "Bad data, or something 
 /// A contiguous array of any shape.
 type Floats<'py> = PyReadonlyArrayDyn<'py, f64>;
 type Flat<'py, T> = Bound<'py, PyArray1<T>>;
-/// Distances, GUIDs, classes and normals.
-type Hits<'py> = (Flat<'py, f64>, Flat<'py, u64>, Flat<'py, u16>, Flat<'py, f32>);
+/// The words of [`RayHit`]s, whose fields `_world.py` takes views of.
+type Hits<'py> = Flat<'py, u64>;
 
 /// Runs `work` while other Python threads do.
 fn released<T: Send>(py: Python<'_>, work: impl FnOnce() -> session::Result<T> + Send) -> PyResult<T> {
@@ -27,15 +27,6 @@ fn released<T: Send>(py: Python<'_>, work: impl FnOnce() -> session::Result<T> +
 
 fn affine(rows: [[f64; 4]; 4]) -> DAffine3 {
     DAffine3::from_mat4(DMat4::from_cols_array_2d(&rows).transpose())
-}
-
-fn columns<'py>(py: Python<'py>, hits: &[RayHit]) -> Hits<'py> {
-    (
-        PyArray1::from_iter(py, hits.iter().map(|hit| hit.distance_m)),
-        PyArray1::from_iter(py, hits.iter().map(|hit| hit.guid)),
-        PyArray1::from_iter(py, hits.iter().map(|hit| hit.class.0)),
-        Vec::from_iter(hits.iter().map(|hit| hit.normal.to_array())).into_flattened().into_pyarray(py),
-    )
 }
 
 #[pyclass(frozen, module = "timberline._native")]
@@ -167,7 +158,12 @@ impl World {
     ) -> PyResult<Hits<'py>> {
         let [origins, directions] = [origins.as_slice()?, directions.as_slice()?].map(|all| all.as_chunks::<3>().0);
         let ray = |index: usize| [origins[index].into(), directions[index].into()];
-        Ok(columns(py, &released(py, || self.session.cast(origins.len().min(directions.len()), ray, range))?))
+        // NumPy asks for huge pages, and the casting threads are the first to touch them.
+        let words = PyArray1::zeros(py, origins.len().min(directions.len()) * size_of::<RayHit>() / 8, false);
+        let mut borrowed = words.readwrite();
+        let hits = bytemuck::cast_slice_mut::<u64, _>(borrowed.as_slice_mut()?);
+        released(py, || self.session.cast(ray, range, hits))?;
+        Ok(words)
     }
 
     fn scan<'py>(
@@ -181,7 +177,8 @@ impl World {
         let mut sensor = RangeSensor::spinning(elevations, 0, range);
         sensor.azimuths_deg = azimuths;
         let scan = released(py, || Ok(sensor.scan(&self.session.rays, poses.map(affine), &self.session.objects())?))?;
-        Ok((columns(py, &scan.hits), PyArray1::from_iter(py, scan.points.iter().flat_map(|point| point.to_array()))))
+        let words = PyArray1::from_slice(py, bytemuck::cast_slice(&scan.hits));
+        Ok((words, PyArray1::from_slice(py, bytemuck::cast_slice(&scan.points))))
     }
 
     fn triangles<'py>(&self, py: Python<'py>, corners: [[f64; 3]; 2]) -> PyResult<Vec<(u64, u16, Flat<'py, f64>)>> {

@@ -148,11 +148,9 @@ impl Session {
         Ok(heights)
     }
 
-    /// What each of `count` rays meets within a range, in the world or among the added objects.
-    pub fn cast(&self, count: usize, ray: impl Fn(usize) -> [DVec3; 2] + Sync, range_m: f64) -> Result<Vec<RayHit>> {
-        let mut hits = vec![RayHit::MISS; count];
-        self.rays.cast(ray, range_m, &self.objects(), &mut hits)?;
-        Ok(hits)
+    /// Fills `hits` with what each ray meets within a range, in the world or among the added objects.
+    pub fn cast(&self, ray: impl Fn(usize) -> [DVec3; 2] + Sync, range_m: f64, hits: &mut [RayHit]) -> Result {
+        Ok(self.rays.cast(ray, range_m, &self.objects(), hits)?)
     }
 
     /// One array for each buffer, and a warning if detail had to be left out. Motion is from the frame before.

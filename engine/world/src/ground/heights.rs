@@ -8,14 +8,14 @@ use timberline_spatial::Curve;
 use super::pages::read_pages;
 use crate::files::Files;
 
-/// Enough for the four tiles around a corner, twice.
-const CACHED_TILES: usize = 8;
+/// Their heights take 4 MB.
+const CACHED_TILES: usize = 64;
 
 /// What was read last.
 #[derive(Default)]
 pub(crate) struct TileCache {
-    /// The latest is at the end.
-    tiles: Vec<(FileRef, Tile)>,
+    /// The heights of tiles. The latest is at the end.
+    tiles: Vec<(FileRef, Box<[f32]>)>,
     pages: LoadedPages,
     /// The landscape that the pages are of.
     landscape: Option<FileRef>,
@@ -60,11 +60,30 @@ impl Heights<'_> {
         read_pages(self.files, self.terrain, &mut self.cache.pages, ([middle; 2], level))
     }
 
+    /// A height that the ground does not exceed in a rectangle, and whether anything may grow there. It reads no tiles.
+    pub fn top(&mut self, rectangle @ [min, max]: [DVec2; 2]) -> Result<Option<(f64, bool)>, Error> {
+        let grid = &self.terrain.grid;
+        if self.is_off_terrain(rectangle) {
+            return Ok(None);
+        }
+        let patches = (max - min).max_element() / (grid.spacing_m * f64::from(PATCH_QUADS));
+        let level = (patches as u32 / 2).max(1).ilog2().min(grid.top_patch().level);
+        read_pages(self.files, self.terrain, &mut self.cache.pages, (rectangle, level))?;
+        let pyramid = self.terrain.pyramid(&self.cache.pages);
+        let patches = grid.nodes_within(rectangle, level, PATCH_QUADS).map(|node| pyramid.patch(node));
+        Ok(patches.map(|patch| (patch.heights_m[1].into(), patch.grows != 0)).reduce(|a, b| (f64::max(a.0, b.0), a.1 || b.1)))
+    }
+
+    fn is_off_terrain(&self, [min, max]: [DVec2; 2]) -> bool {
+        let grid = &self.terrain.grid;
+        min.cmpgt(grid.position(grid.last())).any() || max.cmplt(grid.position(UVec2::ZERO)).any()
+    }
+
     /// The triangles that touch a rectangle, as coarse as they are stored. They face up.
     pub fn triangles(&mut self, [min, max]: [DVec2; 2]) -> Result<Vec<[DVec3; 3]>, Error> {
         let grid = &self.terrain.grid;
         let mut triangles = Vec::new();
-        if min.cmpgt(grid.position(grid.last())).any() || max.cmplt(grid.position(UVec2::ZERO)).any() {
+        if self.is_off_terrain([min, max]) {
             return Ok(triangles);
         }
         let [first, last] = [min, max].map(|corner| grid.quad_at(corner).0);
@@ -101,10 +120,10 @@ impl Heights<'_> {
             None => {
                 let tile = Tile::read(&self.files.open(&file)?)?;
                 tiles.drain(..(tiles.len() + 1).saturating_sub(CACHED_TILES));
-                tiles.push((file, tile));
+                tiles.push((file, tile.heights().into()));
             }
         }
-        Ok((level, Tile::corners(tiles[tiles.len() - 1].1.heights(), (quad >> level) % TILE_QUADS)))
+        Ok((level, Tile::corners(&tiles[tiles.len() - 1].1, (quad >> level) % TILE_QUADS)))
     }
 
     fn cast(

@@ -87,11 +87,31 @@ impl Ground {
         let Some(landscape) = self.landscape(&self.world.refresh_index())? else { return Ok((false, DAabb::EMPTY)) };
         let hills = landscape.terrain.as_ref().map_or(DAabb::EMPTY, |terrain| {
             let bounds = terrain.pyramid(&Default::default()).patch_bounds(terrain.grid.top_patch());
-            let layers = self.world.state().enabled_layers();
-            let reach = |index| Scatterer::new(&landscape, &layers, index).map(|scatterer| scatterer.reach_m);
-            bounds.grown(1.74 * (0..landscape.scatters.len()).filter_map(reach).fold(0.0, f64::max))
+            bounds.grown(self.plant_reach_m(&landscape))
         });
         Ok((landscape.flat, hills))
+    }
+
+    /// A height that no hill or tree exceeds in a rectangle. It reads no tiles.
+    pub(super) fn top_m(&mut self, [min, max]: [DVec2; 2]) -> Result<f64, Error> {
+        let mut tiles = std::mem::take(&mut self.tiles);
+        let top_m = with_latest_index(&self.world, |index| {
+            let Some(landscape) = self.landscape(index)? else { return Ok(None) };
+            let Some(terrain) = &landscape.terrain else { return Ok(None) };
+            let reach_m = self.plant_reach_m(&landscape);
+            tiles.follow(index.description.settings.landscape);
+            let top = Heights { files: self.world.files(), terrain, cache: &mut tiles }.top([min - reach_m, max + reach_m])?;
+            Ok(top.map(|(ground_m, has_plants)| if has_plants { ground_m + reach_m } else { ground_m }))
+        });
+        self.tiles = tiles;
+        Ok(top_m?.unwrap_or(f64::MIN))
+    }
+
+    /// How far the box around a plant may reach from its foot.
+    fn plant_reach_m(&self, landscape: &Landscape) -> f64 {
+        let layers = self.world.state().enabled_layers();
+        let reach = |index| Scatterer::new(landscape, &layers, index).map(|scatterer| scatterer.reach_m);
+        1.74 * (0..landscape.scatters.len()).filter_map(reach).fold(0.0, f64::max)
     }
 
     fn search<'a>(

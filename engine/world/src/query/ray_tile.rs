@@ -7,12 +7,12 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use fearless_simd::Simd;
-use glam::{Affine3A, DAffine3, DVec3, Vec2, Vec3};
+use glam::{Affine3A, DAffine3, DVec3, Vec3};
 use once_cell::sync::OnceCell;
 use rustc_hash::FxHashMap;
 use timberline_format::{Error, ModelRef};
 use timberline_scene::{Class, Texture};
-use timberline_spatial::{Aabb, Bvh, BvhStack, DAabb, TriangleBvh};
+use timberline_spatial::{Aabb, Bvh, BvhStack, DAabb, PACKET_RAYS, RayMask, RayPacket, TriangleBvh, TriangleHit, rays_in};
 
 use super::cutout;
 use super::pieces::{Piece, Pieces, Surfaces};
@@ -35,7 +35,7 @@ struct Shape {
 }
 
 impl Shape {
-    fn is_there(&self, tag: u32, weights: Vec2) -> bool {
+    fn is_there(&self, &TriangleHit { tag, weights, .. }: &TriangleHit) -> bool {
         let [part, index] = self.faces[tag as usize].map(|it| it as usize);
         let (cutoff, texture) = &self.cutouts[part];
         let (material, triangles) = &self.surfaces.parts[part];
@@ -50,6 +50,12 @@ impl Shape {
 struct LazyShape {
     piece: Piece,
     built: OnceCell<Shape>,
+}
+
+impl LazyShape {
+    fn built(&self, shapes: &Shapes) -> Result<&Shape, Error> {
+        self.built.get_or_try_init(|| shapes.build(&self.piece))
+    }
 }
 
 /// The models' hierarchies.
@@ -175,41 +181,77 @@ impl Tile {
         Ok(Self { origin, merged, owners, around_instances, instances })
     }
 
-    /// The first hit within `far_m` of a ray in the tile's space.
+    /// Finds the first hit of each of `rays`, which are in the tile's space in `work.packet`. Gives those that have one, for
+    /// [`hit`](Self::hit) to describe.
     #[inline(always)]
-    pub fn cast<S: Simd>(
-        &self,
-        simd: S,
-        shapes: &Shapes,
-        (origin, direction): (Vec3, Vec3),
-        mut far_m: f32,
-        stack: &mut BvhStack,
-    ) -> Result<Option<TileHit>, Error> {
-        let mut nearest = None;
-        if let Some(hit) = self.merged.cast(simd, (origin, direction), far_m, stack, |_, _| true) {
-            let (guid, class) = self.owners[hit.tag as usize];
-            far_m = hit.distance;
-            nearest = Some(TileHit { distance_m: far_m, normal: hit.normal, guid, class });
-        }
-        if self.instances.is_empty() {
-            return Ok(nearest);
-        }
-        let walk = self.around_instances.walk(simd, origin, direction, stack);
-        while let Some(index) = walk.next_leaf(far_m, stack) {
-            let Instance { guid, to_model, shape } = &self.instances[index as usize];
-            let shape = shape.built.get_or_try_init(|| shapes.build(&shape.piece))?;
-            let ray = (to_model.transform_point3(origin), to_model.transform_vector3(direction));
-            if let Some(hit) = shape.bvh.cast(simd, ray, far_m, stack, |tag, weights| shape.is_there(tag, weights)) {
-                let class = shape.surfaces.parts[shape.faces[hit.tag as usize][0] as usize].0.class;
-                far_m = hit.distance;
-                nearest = Some(TileHit {
-                    distance_m: far_m,
-                    normal: to_model.matrix3.transpose() * hit.normal,
-                    guid: *guid,
-                    class,
-                });
+    pub fn cast<S: Simd>(&self, simd: S, shapes: &Shapes, work: &mut Work, rays: RayMask) -> Result<RayMask, Error> {
+        let Work { packet, in_model, stack, nearest } = work;
+        nearest.found = 0;
+        self.merged.cast(simd, packet, rays, stack, |ray, hit| nearest.offer(ray, None, hit));
+        let walk = self.around_instances.walk(rays, stack);
+        while let Some((index, rays)) = walk.next_leaf(simd, packet, stack) {
+            let Instance { to_model, shape, .. } = &self.instances[index as usize];
+            let shape = shape.built(shapes)?;
+            for ray in rays_in(rays) {
+                let (origin, direction) = packet.get(ray);
+                let far = packet.far[ray];
+                in_model.set(ray, to_model.transform_point3(origin), to_model.transform_vector3(direction), far);
             }
+            let accept = |ray, hit| shape.is_there(&hit) && nearest.offer(ray, Some(index), hit);
+            shape.bvh.cast(simd, in_model, rays, stack, accept);
+            rays_in(rays).for_each(|ray| packet.far[ray] = in_model.far[ray]);
         }
-        Ok(nearest)
+        Ok(nearest.found)
     }
+
+    /// What a ray has met in the last cast.
+    #[inline(always)]
+    pub fn hit(&self, shapes: &Shapes, work: &Work, ray: usize) -> Result<TileHit, Error> {
+        let (instance, hit) = &work.nearest.hits[ray];
+        let Some(index) = instance else {
+            let (guid, class) = self.owners[hit.tag as usize];
+            return Ok(TileHit { distance_m: hit.distance, normal: self.merged.normal(hit), guid, class });
+        };
+        let Instance { guid, to_model, shape } = &self.instances[*index as usize];
+        let shape = shape.built(shapes)?;
+        Ok(TileHit {
+            distance_m: hit.distance,
+            normal: to_model.matrix3.transpose() * shape.bvh.normal(hit),
+            guid: *guid,
+            class: shape.surfaces.parts[shape.faces[hit.tag as usize][0] as usize].0.class,
+        })
+    }
+}
+
+/// The nearest hit so far of each ray of a packet.
+#[derive(Default)]
+struct Nearest {
+    found: RayMask,
+    /// Each with the index of its instance, unless it is on a merged triangle.
+    hits: [(Option<u32>, TriangleHit); PACKET_RAYS],
+}
+
+impl Nearest {
+    /// Of two triangles at one distance the later wins, so that a ray's hit does not depend on the rays that it walks with.
+    #[inline(always)]
+    fn offer(&mut self, ray: usize, instance: Option<u32>, hit: TriangleHit) -> bool {
+        let (known_instance, known) = &self.hits[ray];
+        let is_tie = self.found & 1 << ray != 0 && hit.distance == known.distance;
+        if is_tie && (instance, hit.tag) < (*known_instance, known.tag) {
+            return false;
+        }
+        self.found |= 1 << ray;
+        self.hits[ray] = (instance, hit);
+        true
+    }
+}
+
+/// What a thread casts with.
+#[derive(Default)]
+pub(super) struct Work {
+    pub packet: RayPacket,
+    /// The same rays in the space of an instance's model.
+    in_model: RayPacket,
+    stack: BvhStack,
+    nearest: Nearest,
 }

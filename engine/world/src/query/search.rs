@@ -39,6 +39,18 @@ impl<'a> Query<'a> {
         std::iter::from_fn(move || reader.next_in(Region::Box(aabb)))
     }
 
+    /// A height that none of them exceeds within a box. It reads no cells.
+    pub(super) fn top_m(self, aabb: DAabb) -> Result<f64, Error> {
+        let mut reader = Reader::new(self);
+        while let Some((file, parent)) = reader.walk.pages.pop() {
+            let page = reader.page(&file, parent);
+            let wanted = |key, reach: &DAabb| reader.query.is_searched(key) && aabb.intersects(reach);
+            page.iter().for_each(|page| reader.walk.add(page, wanted));
+        }
+        let reaches = reader.walk.cells.iter().map(|cell| cell.reach.get()).filter(|reach| aabb.intersects(reach));
+        reader.errors.pop().map_or(Ok(reaches.fold(f64::MIN, |top_m, reach| top_m.max(reach.max.z))), Err)
+    }
+
     /// Those whose bounds touch a sphere.
     pub fn in_sphere(self, center: DVec3, radius_m: f64) -> impl Iterator<Item = Result<Found, Error>> + 'a {
         let mut reader = Reader::new(self);

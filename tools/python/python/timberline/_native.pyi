@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 _Path: TypeAlias = str | PathLike[str]
 _Floats: TypeAlias = NDArray[np.float64]
 _Rows: TypeAlias = list[list[float]]
-_Hits: TypeAlias = tuple[_Floats, NDArray[np.uint64], NDArray[np.uint16], NDArray[np.float32]]
+_Hits: TypeAlias = NDArray[np.uint64]
 
 __version__: str
 

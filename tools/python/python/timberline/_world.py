@@ -15,10 +15,13 @@ from ._arrays import Floats, numbers, transform, vectors
 from ._camera import Camera, Frame
 from ._compile import PathLike
 
+# The layout of the engine's `RayHit`.
+_HIT = np.dtype([("distance", "f8"), ("id", "u8"), ("normal", "f4", 3), ("class", "u2")], align=True)
 
-def _hits(columns: Sequence[NDArray[Any]], shape: tuple[int, ...]) -> dict[str, NDArray[Any]]:
-    arrays = {name: column.reshape(shape) for name, column in zip(("distance", "id", "class"), columns)}
-    return arrays | {"normal": columns[3].reshape(*shape, 3)}
+
+def _hits(words: NDArray[np.uint64], shape: tuple[int, ...]) -> dict[str, NDArray[Any]]:
+    hits = words.view(_HIT).reshape(shape)
+    return {name: hits[name] for name in ("distance", "id", "class", "normal")}
 
 
 def _text(value: Any, true: str, false: str) -> str:
