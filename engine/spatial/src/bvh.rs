@@ -3,10 +3,9 @@
 use fearless_simd::{Simd, f32x8, prelude::*, u32x8};
 use glam::Vec3;
 
-use crate::packet::load;
+use crate::packet::{LANES, load};
 use crate::{Aabb, RayMask, RayPacket, rays_in, set_bits};
 
-pub(crate) const LANES: usize = 8;
 const BINS: usize = 12;
 /// Set in a child that is a leaf.
 const LEAF: u32 = 1 << 31;

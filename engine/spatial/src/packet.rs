@@ -3,8 +3,10 @@
 use fearless_simd::{Simd, f32x8, prelude::*};
 use glam::{Vec3, Vec3A};
 
-use crate::bvh::LANES;
 use crate::set_bits;
+
+/// The boxes or triangles that a ray is tested against at once.
+pub(crate) const LANES: usize = 8;
 
 /// A bit for each ray of a [`RayPacket`].
 pub type RayMask = u32;

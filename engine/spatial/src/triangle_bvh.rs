@@ -3,8 +3,7 @@
 use fearless_simd::{Simd, f32x8, prelude::*};
 use glam::{Vec2, Vec3};
 
-use crate::bvh::LANES;
-use crate::packet::{Vectors, load};
+use crate::packet::{LANES, Vectors, load};
 use crate::{Aabb, Bvh, BvhStack, RayMask, RayPacket, rays_in, set_bits};
 
 /// Triangles reach past their edges by this share, so that rounding lets no ray slip between neighbours.

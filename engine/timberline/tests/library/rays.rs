@@ -75,3 +75,25 @@ fn they_agree_on_a_dense_mesh_and_follow_layers() {
     world.set_layer("rock", false).unwrap();
     assert!(first(20.0).is_infinite());
 }
+
+#[test]
+fn a_ray_meets_the_same_whichever_others_it_is_cast_with() {
+    let scene = RayScene::new(&World::open(frozen_world()).unwrap());
+    let ray = |index: usize| {
+        let origin = (DVec2::from_angle((index % 7) as f64) * 40.0).extend(8.0);
+        let direction = DVec2::from_angle(index as f64 * 2.399_963).extend((index % 101) as f64 / 200.0 - 0.4);
+        [[origin, direction], [origin, DVec3::ZERO], [origin * 1e300, direction], [origin, DVec3::NAN]]
+            [(index % 50).saturating_sub(46)]
+    };
+    let mut hits = vec![RayHit::MISS; 20_000];
+    scene.cast(ray, 500.0, &[], &mut hits).unwrap();
+    assert!(hits.iter().filter(|hit| hit.guid != 0).count() > 200);
+    for (index, hit) in hits.iter().enumerate().step_by(7) {
+        let mut alone = [RayHit::MISS];
+        scene.cast(|_| ray(index), 500.0, &[], &mut alone).unwrap();
+        assert!(
+            alone[0] == *hit && (index % 50 < 47 || *hit == RayHit::MISS),
+            "ray {index}: {hit:?}, and {alone:?} alone"
+        );
+    }
+}

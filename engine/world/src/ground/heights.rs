@@ -71,7 +71,9 @@ impl Heights<'_> {
         read_pages(self.files, self.terrain, &mut self.cache.pages, (rectangle, level))?;
         let pyramid = self.terrain.pyramid(&self.cache.pages);
         let patches = grid.nodes_within(rectangle, level, PATCH_QUADS).map(|node| pyramid.patch(node));
-        Ok(patches.map(|patch| (patch.heights_m[1].into(), patch.grows != 0)).reduce(|a, b| (f64::max(a.0, b.0), a.1 || b.1)))
+        Ok(patches
+            .map(|patch| (patch.heights_m[1].into(), patch.grows != 0))
+            .reduce(|a, b| (f64::max(a.0, b.0), a.1 || b.1)))
     }
 
     fn is_off_terrain(&self, [min, max]: [DVec2; 2]) -> bool {

@@ -100,7 +100,8 @@ impl Ground {
             let Some(terrain) = &landscape.terrain else { return Ok(None) };
             let reach_m = self.plant_reach_m(&landscape);
             tiles.follow(index.description.settings.landscape);
-            let top = Heights { files: self.world.files(), terrain, cache: &mut tiles }.top([min - reach_m, max + reach_m])?;
+            let top = Heights { files: self.world.files(), terrain, cache: &mut tiles }
+                .top([min - reach_m, max + reach_m])?;
             Ok(top.map(|(ground_m, has_plants)| if has_plants { ground_m + reach_m } else { ground_m }))
         });
         self.tiles = tiles;

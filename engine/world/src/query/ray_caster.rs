@@ -7,8 +7,8 @@ use glam::{DVec2, DVec3, IVec2, Vec3, Vec3Swizzles};
 use timberline_format::Error;
 use timberline_spatial::{Curve, PACKET_RAYS, RayMask, rays_in};
 
+use super::ray_hit::RayHit;
 use super::ray_order::FetchRays;
-use super::ray_scene::RayHit;
 use super::ray_squares::{LEVEL_BITS, OVERLAP_M, SQUARE_M, Square, SquareKey, Squares};
 use super::ray_tile::{Tile, Work};
 
@@ -150,7 +150,8 @@ impl<'a> Caster<'a> {
         for (ray, &[origin, direction]) in given.iter().enumerate() {
             let hit = &mut self.hits[ray];
             *hit = RayHit::MISS;
-            let Some(direction) = direction.try_normalize().filter(|_| origin.abs().cmplt(FARTHEST_ORIGIN_M).all()) else {
+            let Some(direction) = direction.try_normalize().filter(|_| origin.abs().cmplt(FARTHEST_ORIGIN_M).all())
+            else {
                 continue;
             };
             let curve = Curve::new(self.squares.planet_radius_m, origin);
@@ -207,7 +208,8 @@ impl<'a> Caster<'a> {
         while let Some(first) = rays_in(rays).next() {
             let key = self.courses[first].square;
             let wrapped = (key.at & (NEAR_SQUARES as i32 - 1)).as_uvec2();
-            let slot = &mut self.near[(key.level * NEAR_SQUARES + wrapped.y as usize) * NEAR_SQUARES + wrapped.x as usize];
+            let slot =
+                &mut self.near[(key.level * NEAR_SQUARES + wrapped.y as usize) * NEAR_SQUARES + wrapped.x as usize];
             let square = match slot {
                 Some((known, square)) if *known == key => square,
                 _ => &mut slot.insert((key, self.squares.square(key)?)).1,
@@ -219,7 +221,8 @@ impl<'a> Caster<'a> {
                     continue;
                 }
                 let exits_m = course.exits_m();
-                let span_m = [(course.enter_m - OVERLAP_M).max(0.0), (exits_m.min_element() + OVERLAP_M).min(course.end_m)];
+                let span_m =
+                    [(course.enter_m - OVERLAP_M).max(0.0), (exits_m.min_element() + OVERLAP_M).min(course.end_m)];
                 if course.lowest_m(span_m) <= square.top_m {
                     if key.level > 0 {
                         course.descend();

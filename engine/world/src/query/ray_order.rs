@@ -63,7 +63,9 @@ pub(super) fn coherent_order(indices: Range<usize>, fetch: &FetchRays<'_>) -> Ve
     let mut rays = [[DVec3::ZERO; 2]; PACKET_RAYS];
     for indices in order.chunks(PACKET_RAYS) {
         fetch(indices, &mut rays);
-        keys.extend(rays.iter().zip(indices).map(|(ray, index)| morton_code(ray) << INDEX_BITS | (index - first) as u64));
+        keys.extend(
+            rays.iter().zip(indices).map(|(ray, index)| morton_code(ray) << INDEX_BITS | (index - first) as u64),
+        );
     }
     keys.sort_unstable();
     order.iter_mut().zip(keys).for_each(|(index, key)| *index = first + key as usize % MOST_SORTED_RAYS);

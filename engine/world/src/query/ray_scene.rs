@@ -3,56 +3,23 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
-use bytemuck::{Pod, Zeroable};
 use fearless_simd::dispatch;
-use glam::{DVec3, Vec3};
+use glam::DVec3;
 use rayon::prelude::*;
 use timberline_format::Error;
-use timberline_scene::Class;
 use timberline_spatial::{Culler, DAabb};
 
 use super::ray_caster::Caster;
+use super::ray_hit::RayHit;
 use super::ray_order::{FetchRays, MOST_SORTED_RAYS, coherent_order};
 use super::ray_squares::Squares;
-use super::ray_tile::{Tile, TileHit};
+use super::ray_tile::Tile;
 use super::solids::PlacedModel;
 use crate::lock;
 use crate::world::World;
 
 /// A thread casts this many rays between looks at the budget and at the world's revision.
 const RAYS_PER_ROUND: usize = 2048;
-
-/// What a ray has met.
-#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
-#[repr(C)]
-pub struct RayHit {
-    /// Along the ray; infinite if it met nothing.
-    pub distance_m: f64,
-    /// As in the id buffer.
-    pub guid: u64,
-    /// The triangle's unit normal, on the ray's side.
-    pub normal: Vec3,
-    /// As in the class buffer.
-    pub class: Class,
-    padding: u16,
-}
-
-impl RayHit {
-    /// Of a ray that met nothing.
-    pub const MISS: Self = Self { distance_m: f64::INFINITY, guid: 0, normal: Vec3::ZERO, class: Class::SKY, padding: 0 };
-
-    /// For a ray that starts at `height_m`, which may be below the plain.
-    pub(super) fn on_plain(distance_m: f64, height_m: f64) -> Self {
-        Self { distance_m, normal: Vec3::Z * height_m.signum() as f32, class: Class::GROUND, ..Self::MISS }
-    }
-
-    #[inline(always)]
-    pub(super) fn new(hit: &TileHit, start_m: f64, direction: Vec3) -> Self {
-        let normal = hit.normal.normalize_or(-direction);
-        let normal = if normal.dot(direction) > 0.0 { -normal } else { normal };
-        Self { distance_m: start_m + f64::from(hit.distance_m), guid: hit.guid, normal, class: hit.class, padding: 0 }
-    }
-}
 
 /// Casts many rays at a world, on all cores. Threads may share it.
 ///

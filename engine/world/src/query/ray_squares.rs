@@ -87,7 +87,8 @@ impl Squares {
 
     fn build_tile(&self, region: &DAabb) -> Result<Tile, Error> {
         self.with_ground(|ground| {
-            let hills = if self.has_plain { Vec::new() } else { ground.triangles([region.min.xy(), region.max.xy()])? };
+            let hills =
+                if self.has_plain { Vec::new() } else { ground.triangles([region.min.xy(), region.max.xy()])? };
             Tile::build(&self.shapes, region, &hills, &models_in(&self.shapes.pieces.world, ground, region)?)
         })
     }

@@ -12,7 +12,9 @@ use once_cell::sync::OnceCell;
 use rustc_hash::FxHashMap;
 use timberline_format::{Error, ModelRef};
 use timberline_scene::{Class, Texture};
-use timberline_spatial::{Aabb, Bvh, BvhStack, DAabb, PACKET_RAYS, RayMask, RayPacket, TriangleBvh, TriangleHit, rays_in};
+use timberline_spatial::{
+    Aabb, Bvh, BvhStack, DAabb, PACKET_RAYS, RayMask, RayPacket, TriangleBvh, TriangleHit, rays_in,
+};
 
 use super::cutout;
 use super::pieces::{Piece, Pieces, Surfaces};

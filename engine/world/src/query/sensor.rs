@@ -4,7 +4,8 @@ use glam::{DAffine3, DVec2, DVec3};
 use timberline_format::Error;
 use timberline_spatial::Curve;
 
-use super::ray_scene::{RayHit, RayScene};
+use super::ray_hit::RayHit;
+use super::ray_scene::RayScene;
 use super::solids::PlacedModel;
 
 /// Beams above one another that sweep about the sensor's Z axis. It looks along its X axis, and Y is to its left.
