@@ -96,8 +96,8 @@ fn an_object_clears_its_footprint_only_while_its_layer_is_on() {
 #[test]
 fn skirts_hang_only_between_patches() {
     let fixture = grown(&Land::new(16.0, PLAIN, 1e-6));
-    let surface_indices = PATCH_QUADS * PATCH_QUADS * 6;
-    for (height_m, patches) in [(1e5, 1), (5000.0, 64)] {
+    // With LODs, ground that is level has a coarser grid.
+    for (height_m, patches, quads) in [(1e5, 1, PATCH_QUADS / 4), (5000.0, 64, PATCH_QUADS)] {
         let mut rig = Rig::new(&fixture, looking([0.0, 0.0, height_m], [0.0, 0.0, -1.0], None));
         rig.detail.lod = patches == 1;
         rig.settle();
@@ -105,7 +105,7 @@ fn skirts_hang_only_between_patches() {
         let ground = rig.list.batches().iter().filter(|batch| batch.kind == BatchKind::TERRAIN);
         let indices: u32 = ground.map(|batch| batch.mesh.unwrap().1.index_count).sum();
         let edge = u32::isqrt(patches);
-        assert_eq!(indices, patches * surface_indices + 4 * edge * (edge - 1) * PATCH_QUADS * 6);
+        assert_eq!(indices, (patches * quads + 4 * edge * (edge - 1)) * quads * 6);
     }
 }
 

@@ -184,11 +184,11 @@ impl ISceneParser for TerrainManager {
             };
             for (chosen, material) in self.chosen.iter().filter_map(|chosen| Some((chosen, chosen.canopy?))) {
                 let batch = batch(list, chosen, BatchKind::CANOPY, material);
-                push(list, batch, meshes.id, meshes.patch_parts([!view.is_shadow(); 4]));
+                push(list, batch, meshes.id, meshes.patch_parts(false, [!view.is_shadow(); 4]));
             }
             for chosen in self.chosen.iter().filter(|_| has_ground) {
                 let batch = batch(list, chosen, BatchKind::TERRAIN, chosen.material);
-                push(list, batch, meshes.id, meshes.patch_parts(chosen.has_neighbours(terrain.grid)));
+                push(list, batch, meshes.id, meshes.patch_parts(chosen.is_coarse, chosen.has_neighbours(terrain.grid)));
             }
         }
         if let Some(material) = self.streamed.plain.ground().filter(|_| has_ground) {

@@ -1,4 +1,4 @@
-//! The two grids that all ground is drawn with.
+//! The grids that all ground is drawn with.
 
 use std::sync::Arc;
 
@@ -19,6 +19,9 @@ const PLAIN_RINGS: u32 = 11;
 const CURVED_SECTORS: u32 = 32;
 const CURVED_RINGS: u32 = 76;
 
+/// A patch that is level is drawn with quads that are this many times as wide.
+pub(super) const COARSE_STEP: u32 = 4;
+
 /// With a flat plain, and with a curved one.
 const MOST_BYTES: [u64; 2] = [80 << 10, 160 << 10];
 
@@ -26,6 +29,8 @@ pub(super) struct Meshes {
     pub id: MeshId,
     /// A square of quads, and then the skirt of each of its sides, which hides the cracks between levels.
     patch: MeshPart,
+    /// The same from fewer of its vertices.
+    coarse_patch: MeshPart,
     /// Rings around the origin.
     pub plain: MeshPart,
 }
@@ -40,27 +45,36 @@ impl Meshes {
     }
 
     /// The parts that draw a patch with skirts on some of its south, east, north and west sides.
-    pub fn patch_parts(&self, has_skirt: [bool; 4]) -> impl Iterator<Item = MeshPart> {
-        const SIDE_INDICES: u32 = PATCH_QUADS * 6;
-        let surface_indices = self.patch.index_count - 4 * SIDE_INDICES;
+    pub fn patch_parts(&self, is_coarse: bool, has_skirt: [bool; 4]) -> impl Iterator<Item = MeshPart> {
+        let (whole, quads) =
+            if is_coarse { (self.coarse_patch, PATCH_QUADS / COARSE_STEP) } else { (self.patch, PATCH_QUADS) };
+        let side_indices = quads * 6;
+        let surface_indices = whole.index_count - 4 * side_indices;
         // The skirts that follow the surface with no gap are drawn in one part with it.
         let joined = has_skirt.iter().take_while(|&&has| has).count() as u32;
-        let surface = MeshPart { first_index: 0, index_count: surface_indices + joined * SIDE_INDICES };
+        let surface = MeshPart { index_count: surface_indices + joined * side_indices, ..whole };
         let others = (joined..4).filter(move |&side| has_skirt[side as usize]);
-        let skirt =
-            move |side| MeshPart { first_index: surface_indices + side * SIDE_INDICES, index_count: SIDE_INDICES };
+        let skirt = move |side| MeshPart {
+            first_index: whole.first_index + surface_indices + side * side_indices,
+            index_count: side_indices,
+        };
         std::iter::once(surface).chain(others.map(skirt))
     }
 
     fn build(is_curved: bool) -> Loaded<Self> {
-        let (mut points, mut indices) = (Vec::new(), Vec::new());
-        add_patch(&mut points, &mut indices);
-        let patch = MeshPart { first_index: 0, index_count: indices.len() as u32 };
-        (if is_curved { add_curved_plain } else { add_plain })(&mut points, &mut indices);
-        let plain = MeshPart { first_index: patch.index_count, index_count: indices.len() as u32 - patch.index_count };
+        let mut points = patch_points();
+        let mut indices = Vec::new();
+        let mut part = |add: &mut dyn FnMut(&mut Vec<u32>)| {
+            let first_index = indices.len() as u32;
+            add(&mut indices);
+            MeshPart { first_index, index_count: indices.len() as u32 - first_index }
+        };
+        let patch = part(&mut |indices| add_patch(indices, 1));
+        let coarse_patch = part(&mut |indices| add_patch(indices, COARSE_STEP));
+        let plain = part(&mut |indices| (if is_curved { add_curved_plain } else { add_plain })(&mut points, indices));
         let vertices: Vec<_> = points.into_iter().map(|point| Vertex::new(point, Vec3::Z)).collect();
         let id = MeshId::unique();
-        Loaded::new(Self { id, patch, plain }, [Payload::Mesh(id, Mesh::new(&vertices, indices))])
+        Loaded::new(Self { id, patch, coarse_patch, plain }, [Payload::Mesh(id, Mesh::new(&vertices, indices))])
     }
 }
 
@@ -68,24 +82,35 @@ fn quad(indices: &mut Vec<u32>, [a, b, c, d]: [u32; 4]) {
     indices.extend([a, b, c, a, c, d]);
 }
 
-fn add_patch(points: &mut Vec<Vec3>, indices: &mut Vec<u32>) {
-    const EDGE: u32 = PATCH_QUADS + 1;
+const EDGE_VERTICES: u32 = PATCH_QUADS + 1;
+const RIM_VERTICES: u32 = 4 * PATCH_QUADS;
+
+/// The vertex so many quads along a patch's rim.
+fn on_rim(quads: u32) -> UVec2 {
+    let (side, along) = ((quads / PATCH_QUADS) as usize, quads % PATCH_QUADS);
+    CORNERS[side % 4] * (PATCH_QUADS - along) + CORNERS[(side + 1) % 4] * along
+}
+
+/// The surface's, row by row, and then the feet of the skirts, which have a Z of 1.
+fn patch_points() -> Vec<Vec3> {
+    let surface = (0..EDGE_VERTICES * EDGE_VERTICES).map(|at| UVec2::new(at % EDGE_VERTICES, at / EDGE_VERTICES));
+    let feet = (0..RIM_VERTICES).map(|quads| on_rim(quads).as_vec2().extend(1.0));
+    surface.map(|at| at.as_vec2().extend(0.0)).chain(feet).collect()
+}
+
+/// It uses every `step`th vertex.
+fn add_patch(indices: &mut Vec<u32>, step: u32) {
     const STRIP: u32 = 8;
-    let index = |at: UVec2| at.y * EDGE + at.x;
-    points.extend((0..EDGE * EDGE).map(|at| UVec2::new(at % EDGE, at / EDGE).as_vec2().extend(0.0)));
+    let index = |at: UVec2| at.y * EDGE_VERTICES + at.x;
+    let quads = PATCH_QUADS / step;
     // In narrow strips, so that a row's vertices are still in the GPU's cache for the next row.
-    for count in 0..PATCH_QUADS * PATCH_QUADS {
-        let at = UVec2::new(count / (STRIP * PATCH_QUADS) * STRIP + count % STRIP, count / STRIP % PATCH_QUADS);
-        quad(indices, CORNERS.map(|corner| index(at + corner)));
+    for count in 0..quads * quads {
+        let at = UVec2::new(count / (STRIP * quads) * STRIP + count % STRIP, count / STRIP % quads);
+        quad(indices, CORNERS.map(|corner| index((at + corner) * step)));
     }
-    let rim = |step: u32| {
-        let (side, along) = ((step / PATCH_QUADS) as usize, step % PATCH_QUADS);
-        CORNERS[side % 4] * (PATCH_QUADS - along) + CORNERS[(side + 1) % 4] * along
-    };
-    let (foot, steps) = (points.len() as u32, 4 * PATCH_QUADS);
-    for step in 0..steps {
-        points.push(rim(step).as_vec2().extend(1.0));
-        quad(indices, [foot + step, foot + (step + 1) % steps, index(rim(step + 1)), index(rim(step))]);
+    let foot = |quads: u32| EDGE_VERTICES * EDGE_VERTICES + quads % RIM_VERTICES;
+    for first in (0..RIM_VERTICES).step_by(step as usize) {
+        quad(indices, [foot(first), foot(first + step), index(on_rim(first + step)), index(on_rim(first))]);
     }
 }
 

@@ -9,6 +9,7 @@ use timberline_scene::{Detail, MaterialId, View};
 use timberline_spatial::{Containment, DAabb};
 
 use super::detail::{LEVELS_IN_A_TILE, TEXEL_PX, allowed_px};
+use super::meshes::COARSE_STEP;
 use super::tiles::Tiles;
 use crate::stream::Viewpoint;
 
@@ -21,6 +22,8 @@ pub(super) struct Chosen {
     /// The material of its far forest, if this view draws that.
     pub canopy: Option<MaterialId>,
     pub tile: Node,
+    /// Whether it is so level that the coarse grid draws it as well as the fine one.
+    pub is_coarse: bool,
     morph: f32,
     /// The most that it and a neighbour can differ by, if both are as fine as they should be.
     gap_m: f32,
@@ -144,7 +147,11 @@ impl Selection<'_> {
             missing_detail_m = error_m * 2.0;
         }
         let canopy = self.tiles.canopy(tile.0).filter(|_| has_canopy);
-        chosen.push(Chosen { node, material: tile.1, canopy, tile: tile.0, morph, gap_m, distance_m });
+        let is_coarse = self.detail.lod
+            && patch.heights_m[0] == patch.heights_m[1]
+            && self.terrain.finest(tile.0).sinks.is_none()
+            && sag_m * SAG_WEIGHT * COARSE_STEP.pow(2) as f32 <= self.allowed_m(distance_m);
+        chosen.push(Chosen { node, material: tile.1, canopy, tile: tile.0, is_coarse, morph, gap_m, distance_m });
         missing_detail_m
     }
 }
