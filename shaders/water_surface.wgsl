@@ -1,6 +1,6 @@
-// Enters the water's surface in the G-buffer and the depth buffer.
+// Enters the water's surface in the G-buffer and the depth buffer, or under SHADOW in the depth buffer alone.
 
-#variants OPAQUE | MOTION | PICK
+#variants OPAQUE | MOTION | PICK | SHADOW
 #variants _ | OCEAN
 
 #define WRITES_DEPTH

@@ -171,6 +171,9 @@ impl Renderer {
         }
         if let Goal::Surfaces { kind, measures } = goal {
             let [_, image] = passes.geometry.gbuffer(frame, geometry, kind, store, sample)?;
+            if plan.wants_exact_depth {
+                passes.record_exact_depth(frame, geometry, store)?;
+            }
             passes.water.record_surface(frame, kind)?;
             if measures {
                 passes.depth_range.record(frame, depth_readback)?;
@@ -182,6 +185,9 @@ impl Renderer {
         let had_content = geometry.has_drawn;
         let kind = if plan.is_temporal() { PassKind::Motion } else { PassKind::Opaque };
         let [surfaces, motions] = passes.geometry.gbuffer(frame, geometry, kind, store, sample)?;
+        if plan.wants_exact_depth {
+            passes.record_exact_depth(frame, geometry, store)?;
+        }
         if let Some((corner_px, size_px)) = view.pick.wanted(plan.size_px) {
             let guids = passes.geometry.pick(frame, geometry, store, corner_px, size_px)?;
             view.pick.download(frame.encoder, &guids, corner_px)?;

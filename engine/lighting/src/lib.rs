@@ -29,6 +29,7 @@ mod picture;
 mod pipelines;
 mod plan;
 mod plugin;
+mod readback;
 mod recorder;
 mod recovery;
 mod scratch;

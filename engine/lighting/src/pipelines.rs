@@ -48,12 +48,14 @@ pub enum PassKind {
     Cover,
     /// Enters what blocks light in the light cache.
     Voxel,
+    /// Enters the ground in a still's buffer of depth, where it truly lies. Shaders see it as `SHADOW`, from the camera.
+    Depth,
 }
 
 impl PassKind {
     /// The name that shaders test for.
     pub fn define(self) -> &'static str {
-        ["OPAQUE", "MOTION", "PICK", "SHADOW", "SHADOW", "BLENDED", "TINT", "COVER", "VOXEL"][self as usize]
+        ["OPAQUE", "MOTION", "PICK", "SHADOW", "SHADOW", "BLENDED", "TINT", "COVER", "VOXEL", "SHADOW"][self as usize]
     }
 
     /// True if it fills a shadow map.
@@ -66,7 +68,7 @@ impl PassKind {
             Self::Opaque => &[SURFACE_FORMAT],
             Self::Motion => &[SURFACE_FORMAT, MOTION_FORMAT],
             Self::Pick => &[SURFACE_FORMAT, GUID_FORMAT],
-            Self::Shadow | Self::LightShadow | Self::Cover | Self::Voxel => &[],
+            Self::Shadow | Self::LightShadow | Self::Cover | Self::Voxel | Self::Depth => &[],
             Self::Blended | Self::Tint => &[PICTURE_FORMAT],
         }
     }

@@ -47,9 +47,11 @@ pub(crate) struct Plan {
     pub preset: Preset,
     pub size_px: [u32; 2],
     pub debug_view: Option<DebugView>,
-    /// Whether the depth buffer is the result, so that no surface may be biased.
+    /// Whether depth is among the results, so that it is also drawn with no surface biased.
     pub wants_exact_depth: bool,
     pub camera: Camera,
+    /// The camera that shadows and the light cache are fitted to.
+    uncropped: Camera,
     pub conditions: Conditions,
     /// The camera's view, the cascades', the lights' and the light cache's.
     pub views: Vec<View>,
@@ -93,7 +95,7 @@ impl Plan {
 
     /// Takes the nearest and the farthest distance in a depth buffer of this view. `None` if it was empty.
     pub fn set_depth_range(&mut self, measured_m: Option<[f64; 2]>) {
-        self.visible_m = measured_m.map(|range| cascades::padded_depth_range(&self.camera, range, self.visible_m));
+        self.visible_m = measured_m.map(|range| cascades::padded_depth_range(&self.uncropped, range, self.visible_m));
     }
 
     /// Fits the shadow views to a camera, before `prepare_scene`. Objects are culled for `cull_camera`, if there is one.
@@ -117,8 +119,9 @@ impl Plan {
         self.size_px = size_px;
         self.debug_view = settings.debug_view;
         self.camera = camera;
+        self.uncropped = settings.uncropped(camera);
         self.conditions.clone_from(conditions);
-        if !cascades::needs_depth_range(&camera) {
+        if !cascades::needs_depth_range(&self.uncropped) {
             self.visible_m = None;
         }
 
@@ -130,7 +133,7 @@ impl Plan {
         self.shadow_end_m = 0.0;
         let reach = scene.shadow_projections_for(&camera);
         if has_sun_shadows {
-            let (centred, aspect) = camera.centred(self.aspect());
+            let (centred, aspect) = self.uncropped.centred(self.aspect());
             let fit = Fit {
                 camera: &centred,
                 aspect,
@@ -148,7 +151,7 @@ impl Plan {
         self.lights.schedule(scene, &view, &preset, daylight_lux, !continues, purpose != Purpose::Moving);
         if preset.indirect && purpose != Purpose::Data {
             self.cache.schedule(&CacheInputs {
-                camera: &camera,
+                camera: &self.uncropped,
                 previous: self.previous.as_ref().map(|(before, _)| before),
                 visible_m: self.visible_m,
                 hills_m: reach.terrain_distance_m,
@@ -236,7 +239,7 @@ impl Plan {
 
     /// True if the cascades and the light cache of later frames need this one's depth range.
     pub fn measures_depth(&self) -> bool {
-        (!self.cascades.is_empty() || self.cache.is_on()) && cascades::needs_depth_range(&self.camera)
+        (!self.cascades.is_empty() || self.cache.is_on()) && cascades::needs_depth_range(&self.uncropped)
     }
 
     /// How many jittered samples are blended into what is seen.
@@ -285,7 +288,7 @@ impl Plan {
             mip_bias: (-0.35 * (samples as f32).log2()).max(-1.0),
             to_sun: daylight.to_light.into(),
             shadow_end_m: self.shadow_end_m,
-            tie_bias: (!self.wants_exact_depth).into(),
+            tie_bias: 1.0,
             snap_px: 1.0 / (1 << self.preset.subpixel_bits) as f32,
             drop_per_m2: self.views[0].frustum.curve().drop_per_m2() as f32,
             // Lights are switched on a little before sunset.

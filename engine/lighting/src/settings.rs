@@ -86,6 +86,9 @@ pub struct Settings {
     /// Culls and streams for this camera while drawing from the scene's, to show what it would have drawn. Of several
     /// views, it holds for the first.
     pub cull_camera: Option<Camera>,
+    /// The picture is the middle of one that is this many times as wide and as tall. Shadows and indirect light are fitted to that
+    /// one, so that the part looks as it does in the whole.
+    pub crop_factor: f64,
     /// Colours over the picture.
     pub debug_view: Option<DebugView>,
     /// Without one, the picture has the size of what it is shown in.
@@ -121,6 +124,7 @@ impl Default for Settings {
             culling: None,
             occlusion: None,
             cull_camera: None,
+            crop_factor: 1.0,
             debug_view: None,
             framing: None,
             exposure: None,
@@ -159,6 +163,15 @@ impl Settings {
 
     /// The most samples of a still.
     pub const MAX_SAMPLES: u32 = 256;
+
+    /// The camera of the whole picture.
+    pub(crate) fn uncropped(&self, mut camera: Camera) -> Camera {
+        if self.crop_factor > 1.0 {
+            camera.fov_deg = 2.0 * (camera.tan_half_fov() * self.crop_factor).atan().to_degrees();
+            camera.ortho_height_m = camera.ortho_height_m.map(|height_m| height_m * self.crop_factor);
+        }
+        camera
+    }
 
     /// Sets one choice from text, as in `--set quality=high`.
     pub fn set(&mut self, key: &str, value: &str) -> Result<()> {

@@ -1,17 +1,15 @@
-//! Stills: waiting for all that they show, drawing their samples, and reading them back.
+//! Stills: waiting for all that they show, and drawing their samples.
 
 use std::time::{Duration, Instant};
 
-use glam::{DVec4, Vec2, Vec2Swizzles};
-use half::f16;
 use timberline_gpu::FRAMES_IN_FLIGHT;
-use timberline_scene::{Camera, ISceneParser};
+use timberline_scene::ISceneParser;
 
 use crate::cascades::needs_depth_range;
 use crate::frame::{Goal, Recorded};
 use crate::plan::Purpose;
-use crate::uniforms::Metering;
-use crate::{BufferKind, LightingParser, PassKind, Picture, Pixels, Result, Target};
+use crate::readback::Readback;
+use crate::{BufferKind, LightingParser, PassKind, Picture, Result};
 
 /// A scene that calls itself settled but keeps offering resources is drawn after this many rounds.
 const MAX_SETTLED_ROUNDS: u32 = 16;
@@ -22,25 +20,49 @@ const MAX_SHADOW_ROUNDS: u32 = 128;
 /// How long a scene may stay starved without shedding anything before it is drawn as it is.
 const STARVED_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// Decodes the base colour from word 0 of `pack_surface`.
-fn albedo(surface: &[u32; 4]) -> [u8; 3] {
-    let [r, g, b, _] = surface[0].to_le_bytes().map(|root| (f32::from(root) / 255.0).powi(2));
-    let encode = |x: f32| if x < 0.0031308 { x * 12.92 } else { 1.055 * x.powf(1.0 / 2.4) - 0.055 };
-    [r, g, b].map(|x| (encode(x) * 255.0).round() as u8)
-}
-
-/// Decodes the normal from word 1.
-fn normal(surface: &[u32; 4]) -> [u8; 3] {
-    let flat = Vec2::new(f32::from(surface[1] as i16), f32::from((surface[1] >> 16) as i16)) / 32767.0;
-    let z = 1.0 - flat.abs().element_sum();
-    let normal = if z >= 0.0 { flat } else { (1.0 - flat.yx().abs()).copysign(flat) }.extend(z).normalize();
-    normal.to_array().map(|x| (x * 127.5 + 127.5).round() as u8)
+/// Sorts buffers into those that one drawing gives. A lit picture is the first of its group.
+fn group(kinds: &[BufferKind], has_one_sample: bool) -> Vec<Vec<BufferKind>> {
+    use BufferKind::{Albedo, Class, Color, Depth, Id, Luminance, Normal};
+    let wanted = |all: &[BufferKind]| Vec::from_iter(all.iter().copied().filter(|kind| kinds.contains(kind)));
+    let mut groups = vec![wanted(&[Color]), wanted(&[Luminance]), wanted(&[Id, Class, Albedo, Normal, Depth])];
+    groups.retain(|group| !group.is_empty());
+    // A lone sample lies at the pixel's centre.
+    if let ([lit, .., data], true) = (&mut groups[..], has_one_sample)
+        && *data == [Depth]
+    {
+        lit.push(Depth);
+        groups.pop();
+    }
+    groups
 }
 
 impl LightingParser {
     /// One finished picture. It waits until all that the scene wants to show has arrived, or the budget is full.
     /// The same scene and settings give the same bytes, whatever was drawn before.
     pub fn still(&mut self, scene: &mut dyn ISceneParser, size_px: [u32; 2], kind: BufferKind) -> Result<Picture> {
+        Ok(self.stills(scene, size_px, &[kind])?.remove(0))
+    }
+
+    /// A [`still`](Self::still) of each kind, for less work: all buffers of data come from one pass, and with one sample depth
+    /// comes with the colour. If ids or classes are among them, that pass leaves out techniques that cannot be picked.
+    pub fn stills(
+        &mut self,
+        scene: &mut dyn ISceneParser,
+        size_px: [u32; 2],
+        kinds: &[BufferKind],
+    ) -> Result<Vec<Picture>> {
+        let has_one_sample = self.settings.preset(self.gpu().info()).samples == 1;
+        let mut drawn = Vec::new();
+        for together in group(kinds, has_one_sample) {
+            self.release_lists()?;
+            drawn.extend(together.iter().copied().zip(self.pictures(scene, size_px, &together, true)?));
+        }
+        let picture_of =
+            |kind: &BufferKind| drawn.iter().find(|(own, _)| own == kind).map(|(_, picture)| picture.clone());
+        Ok(kinds.iter().filter_map(picture_of).collect())
+    }
+
+    fn release_lists(&mut self) -> Result<()> {
         // The budget counts the lists, and what is shed to fit it must not depend on earlier frames.
         self.frames.finish()?;
         self.renderer.passes.geometry.release();
@@ -48,40 +70,41 @@ impl LightingParser {
         *self.renderer.passes.light_cache.list() = Default::default();
         self.renderer.stream.release();
         self.renderer.store.report_lists(0, None);
-        self.picture(scene, size_px, kind, true)
+        Ok(())
     }
 
     /// As [`still`](Self::still), of whatever has arrived by now.
     /// Neither disturbs the moving pictures' history or [`read_frame`](Self::read_frame).
     pub fn snapshot(&mut self, scene: &mut dyn ISceneParser, size_px: [u32; 2], kind: BufferKind) -> Result<Picture> {
-        self.picture(scene, size_px, kind, false)
+        Ok(self.pictures(scene, size_px, &[kind], false)?.remove(0))
     }
 
-    fn picture(
+    /// `kinds` are one of the groups that [`group`] makes.
+    fn pictures(
         &mut self,
         scene: &mut dyn ISceneParser,
         size_px: [u32; 2],
-        kind: BufferKind,
+        kinds: &[BufferKind],
         waits: bool,
-    ) -> Result<Picture> {
+    ) -> Result<Vec<Picture>> {
         self.gpu().check_image_size(size_px)?;
         self.still_view.camera = scene.camera();
         self.still_view.size_px = size_px;
         self.still_view.cut();
-        self.still_view.state.plan.wants_exact_depth = kind == BufferKind::Depth;
+        self.still_view.state.plan.wants_exact_depth = false;
         self.renderer.stats.cpu_ms = 0.0;
-        let goal = match kind {
+        let goal = match kinds[0] {
             BufferKind::Color => Goal::Picture,
             BufferKind::Luminance => Goal::Light,
-            BufferKind::Id | BufferKind::Class => Goal::Surfaces { kind: PassKind::Pick, measures: false },
-            BufferKind::Albedo | BufferKind::Normal | BufferKind::Depth => {
-                Goal::Surfaces { kind: PassKind::Opaque, measures: false }
+            _ => {
+                let picks = kinds.iter().any(|kind| matches!(kind, BufferKind::Id | BufferKind::Class));
+                Goal::Surfaces { kind: if picks { PassKind::Pick } else { PassKind::Opaque }, measures: false }
             }
         };
         let purpose = if matches!(goal, Goal::Surfaces { .. }) { Purpose::Data } else { Purpose::Still };
         if purpose == Purpose::Still
             && (self.settings.shadows || self.settings.indirect)
-            && needs_depth_range(&self.still_view.camera)
+            && needs_depth_range(&self.settings.uncropped(self.still_view.camera))
         {
             self.measure_depths(scene, waits)?;
         }
@@ -98,24 +121,21 @@ impl LightingParser {
         for sample in 0..last {
             self.submit_sample(scene, sample, Goal::Light)?;
         }
-        let Recorded { image, metering } = self.submit_sample(scene, last, goal)?;
+        self.still_view.state.plan.wants_exact_depth = kinds.contains(&BufferKind::Depth);
+        let recorded = self.submit_sample(scene, last, goal)?;
 
         let mut encoder = self.frames.begin()?;
         let (gpu, targets) = (self.renderer.pipelines.gpu(), &mut self.still_view.state.targets);
-        let image =
-            if kind == BufferKind::Class { targets.image(gpu, Target::SURFACES, size_px, None)? } else { image };
-        let companion = match &metering {
-            Some(metering) => encoder.download_buffer(metering.whole())?,
-            None => encoder.download_image(&targets.image(gpu, Target::DEPTHS, size_px, None)?)?,
-        };
-        let texels = encoder.download_image(&image)?;
+        let mut target = |target| targets.image(gpu, target, size_px, None);
+        let download = |&kind: &BufferKind| Readback::record(&mut encoder, kind, &recorded, &mut target);
+        let readbacks = kinds.iter().map(download).collect::<Result<Vec<_>>>()?;
         encoder.submit()?;
         self.finish()?;
         self.still_view.state.geometry = Default::default();
         self.still_view.state.picture = None;
-        let camera = &self.still_view.camera;
-        let pixels = texels.read(|texels| companion.read(|companion| decode(kind, texels, companion, camera, size_px)));
-        Ok(Picture { size_px, pixels })
+        let decode =
+            |readback: Readback| Picture { size_px, pixels: readback.decode(&self.still_view.camera, size_px) };
+        Ok(readbacks.into_iter().map(decode).collect())
     }
 
     /// Each sample has its own submission, since drivers reset a device that stays busy with one for long.
@@ -181,44 +201,6 @@ impl LightingParser {
             if !changed {
                 std::thread::sleep(Duration::from_millis(1));
             }
-        }
-    }
-}
-
-/// Turns a depth buffer into metres along the view axis.
-fn distances_m(depths: &[f32], camera: &Camera, [width, height]: [u32; 2]) -> Vec<f32> {
-    let from_clip = camera.clip_from_eye_offset(f64::from(width) / f64::from(height)).inverse().transpose();
-    let along_axis = from_clip * camera.forward.extend(0.0);
-    let ndc = |pixel: u32, edge: u32| (f64::from(pixel) + 0.5) / f64::from(edge) * 2.0 - 1.0;
-    let distance_m = |(index, &depth): (u32, &f32)| {
-        let clip = DVec4::new(ndc(index % width, width), ndc(index / width, height), depth.into(), 1.0);
-        if depth > 0.0 { (along_axis.dot(clip) / from_clip.w_axis.dot(clip).max(0.0)) as f32 } else { f32::INFINITY }
-    };
-    (0..).zip(depths).map(distance_m).collect()
-}
-
-/// `companion` is the depth buffer, or for light the metering.
-fn decode(kind: BufferKind, texels: &[u8], companion: &[u8], camera: &Camera, size_px: [u32; 2]) -> Pixels {
-    let depths: &[f32] = bytemuck::cast_slice(companion);
-    let from_surfaces = |read: fn(&[u32; 4]) -> [u8; 3]| {
-        let pixels = bytemuck::cast_slice(texels).iter().zip(depths);
-        let colors = pixels.map(|(surface, &depth)| if depth > 0.0 { read(surface) } else { [0; 3] });
-        Pixels::Rgba8(colors.flat_map(|[r, g, b]| [r, g, b, u8::MAX]).collect())
-    };
-    match kind {
-        BufferKind::Color => Pixels::Rgba8(texels.to_vec()),
-        BufferKind::Albedo => from_surfaces(albedo),
-        BufferKind::Normal => from_surfaces(normal),
-        BufferKind::Depth => Pixels::Depth(distances_m(depths, camera, size_px)),
-        BufferKind::Id => Pixels::Id(bytemuck::pod_collect_to_vec(texels)),
-        BufferKind::Class => {
-            let pixels = bytemuck::cast_slice::<u8, [u32; 4]>(texels).iter().zip(depths);
-            Pixels::Class(pixels.map(|(surface, &depth)| if depth > 0.0 { surface[3] as u16 } else { 0 }).collect())
-        }
-        BufferKind::Luminance => {
-            let exposure = bytemuck::pod_read_unaligned::<Metering>(companion).exposure;
-            let texels = bytemuck::cast_slice::<u8, [f16; 4]>(texels).iter();
-            Pixels::Luminance(texels.map(|&[r, g, b, _]| [r, g, b].map(|x| x.to_f32() / exposure)).collect())
         }
     }
 }

@@ -42,6 +42,8 @@ impl Target {
         [Self { id: 4, format: PICTURE_FORMAT }, Self { id: 5, format: PICTURE_FORMAT }];
     pub(crate) const ADDED_LIGHT: Self = Self { id: 6, format: PICTURE_FORMAT };
     pub(crate) const OUTPUT: Self = Self { id: 7, format: OUTPUT_FORMAT };
+    pub(crate) const EXACT_DEPTHS: Self = Self { id: 8, format: DEPTH_FORMAT };
+    pub(crate) const UNUSED_SURFACES: Self = Self { id: 9, format: SURFACE_FORMAT };
 
     /// A handle unlike any other.
     pub fn new(format: vk::Format) -> Self {

@@ -42,7 +42,7 @@ pub trait Technique: Send {
     /// Whether it is given the batches of a kind of pass. By default it takes no part in the light cache, and its blended
     /// batches are drawn in their order.
     fn draws_in(&self, pass: PassKind) -> bool {
-        !matches!(pass, PassKind::Cover | PassKind::Voxel)
+        !matches!(pass, PassKind::Cover | PassKind::Voxel | PassKind::Depth)
     }
 
     /// Fails if it could never draw. [`LightingParser::register`](crate::LightingParser::register) calls it.

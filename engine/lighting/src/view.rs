@@ -3,7 +3,7 @@
 use timberline_gpu::Image;
 use timberline_scene::{Camera, RendererHandle};
 
-use crate::passes::{DepthReadback, SkyMaps, ViewGeometry};
+use crate::passes::{DepthReadback, KeptSkies, ViewGeometry};
 use crate::pick::Pick;
 use crate::plan::Plan;
 use crate::shadow_cache::ShadowCache;
@@ -36,7 +36,7 @@ pub(crate) struct ViewState {
     pub targets: Targets,
     pub geometry: ViewGeometry,
     pub shadow_cache: ShadowCache,
-    pub sky: Option<SkyMaps>,
+    pub sky: KeptSkies,
     pub depth_readback: DepthReadback,
     /// The last picture, if it was drawn to an image of the view's own.
     pub picture: Option<Image>,

@@ -20,8 +20,8 @@ pub fn lighting_parser(gpu: &Gpu, settings: Settings) -> Result<LightingParser> 
     lighting.register(BatchKind::IMPOSTER, MeshTechnique::new(Shader::builtin("imposter")).two_sided())?;
     let patch_words = (size_of::<terrain::Patch>() / 4) as u32;
     // The canopy hides much of the ground, which is costly to shade.
-    for (kind, shader) in [(BatchKind::CANOPY, "canopy"), (BatchKind::TERRAIN, "terrain")] {
-        lighting.register(kind, MeshTechnique::new(Shader::builtin(shader)).with_records(patch_words))?;
-    }
+    let of_patches = |shader| MeshTechnique::new(Shader::builtin(shader)).with_records(patch_words);
+    lighting.register(BatchKind::CANOPY, of_patches("canopy"))?;
+    lighting.register(BatchKind::TERRAIN, of_patches("terrain").with_tie_bias())?;
     Ok(lighting)
 }

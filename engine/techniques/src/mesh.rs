@@ -51,6 +51,7 @@ pub struct MeshTechnique {
     words_per_instance: u32,
     two_sided: bool,
     is_lazy: bool,
+    has_tie_bias: bool,
     built: FxHashMap<(PassKind, u8), LazyPipeline>,
 }
 
@@ -74,6 +75,7 @@ impl MeshTechnique {
             words_per_instance: 1,
             two_sided: false,
             is_lazy: false,
+            has_tie_bias: false,
             built: FxHashMap::default(),
         }
     }
@@ -86,6 +88,11 @@ impl MeshTechnique {
     /// The first frame does not wait for its pipelines.
     pub(crate) fn lazy(self) -> Self {
         Self { is_lazy: true, ..self }
+    }
+
+    /// For a shader that sinks by `view.tie_bias`, and so is drawn again in a buffer of depth.
+    pub(crate) fn with_tie_bias(self) -> Self {
+        Self { has_tie_bias: true, ..self }
     }
 
     /// For batches whose instances are records of this many words. `merged_record` in `merged_draw.wgsl` finds them.
@@ -181,9 +188,9 @@ impl Technique for MeshTechnique {
         self.merges_draws.then(|| MergeKey::new(state, self.merges_materials.then_some(maps)))
     }
 
-    /// Its shader decides.
-    fn draws_in(&self, _: PassKind) -> bool {
-        true
+    /// Its shader decides, mostly.
+    fn draws_in(&self, pass: PassKind) -> bool {
+        pass != PassKind::Depth || self.has_tie_bias
     }
 
     fn check(&self) -> Result<()> {

@@ -55,6 +55,7 @@ impl Session {
     pub fn open(path: &Path, allow: &[PathBuf], budget_bytes: Option<u64>) -> Result<(Self, Vec<String>)> {
         let mut options = Options::default();
         options.budget = budget_bytes.map_or_else(Budget::default, Budget::total);
+        options.keeps_unused = true;
         let (folder, warnings) = cache::locate(path, allow, &mut options, &|_| {})?;
         let world = World::open_with(folder, options)?;
         let stage = Stage {
@@ -162,17 +163,6 @@ impl Session {
         };
         lighting.settings.clone_from(settings);
         scene.set_camera(projector.camera);
-        let mut drawn: Vec<(BufferKind, Picture)> = Vec::new();
-        let mut still = |kind| -> Result<Picture> {
-            if !drawn.iter().any(|(known, _)| *known == kind) {
-                drawn.push((
-                    kind,
-                    lighting.still(&mut Composite::new([&mut *scene, &mut *objects]), projector.size_px, kind)?,
-                ));
-            }
-            Ok(drawn.iter().find(|(known, _)| *known == kind).expect("it was just drawn").1.clone())
-        };
-
         let now = self.objects();
         let (before, were) = last.take().unwrap_or_else(|| (*projector, Vec::new()));
         let step_back = |was: &PlacedModel| {
@@ -180,18 +170,25 @@ impl Session {
             (is != was).then(|| (is.guid, was.transform * is.transform.inverse()))
         };
         let back: FxHashMap<_, _> = were.iter().filter_map(step_back).collect();
-        let array = |buffer: &Buffer| match *buffer {
-            Buffer::Drawn(kind) => Array::new(still(kind)?.pixels),
-            Buffer::Motion => {
-                let guids = (!back.is_empty()).then(|| still(BufferKind::Id)).transpose()?;
-                let guids = guids.as_ref().and_then(Picture::ids).unwrap_or_default();
-                Ok(Array::F32(motion(
-                    [&before, projector],
-                    still(BufferKind::Depth)?.depths().unwrap_or_default(),
-                    guids,
-                    &back,
-                )))
+        let mut kinds = Vec::new();
+        for buffer in buffers {
+            match *buffer {
+                Buffer::Drawn(kind) => kinds.push(kind),
+                Buffer::Motion if back.is_empty() => kinds.push(BufferKind::Depth),
+                Buffer::Motion => kinds.extend([BufferKind::Depth, BufferKind::Id]),
             }
+        }
+        let mut pictures =
+            lighting.stills(&mut Composite::new([scene, objects]), projector.size_px, &kinds)?.into_iter();
+        let array = |buffer: &Buffer| {
+            let mut next = || pictures.next().expect("there is a picture for each kind");
+            let picture = next();
+            if *buffer != Buffer::Motion {
+                return Array::new(picture.pixels);
+            }
+            let guids = (!back.is_empty()).then(next);
+            let guids = guids.as_ref().and_then(Picture::ids).unwrap_or_default();
+            Ok(Array::F32(motion([&before, projector], picture.depths().unwrap_or_default(), guids, &back)))
         };
         let arrays = buffers.iter().map(array).collect::<Result<_>>()?;
         *last = Some((*projector, now));

@@ -48,6 +48,10 @@ impl ViewGeometry {
         }
     }
 
+    pub fn opaque(&self) -> &DrawList {
+        &self.opaque.list
+    }
+
     pub fn has_blended(&self) -> bool {
         self.has_misfiled || !self.blended.list.batches().is_empty()
     }
@@ -283,6 +287,29 @@ impl Geometry {
         let colors = &[Attachment::new(picture, Load::Keep)];
         let pass = ListPass { tint: Some(tint), ..ListPass::new("debug_view", PassKind::Tint, &view, colors, depth) };
         self.draw_list(frame, store, (&state.opaque.list, Order::ByState), Phase::Repeat, &pass).map(drop)
+    }
+
+    /// Draws the blended surfaces that buffers of data show, as if they were opaque.
+    pub(super) fn draw_glass(
+        &mut self,
+        frame: &mut Recorder<'_, '_>,
+        state: &ViewGeometry,
+        store: &Store,
+        pass: &ListPass<'_>,
+    ) -> Result<()> {
+        let lists = [
+            (state.has_misfiled, &state.opaque.list, Order::ByState, MaterialFilter::Covering),
+            (
+                !state.blended.list.batches().is_empty(),
+                &state.blended.list,
+                Order::AsListed,
+                MaterialFilter::StandardCovering,
+            ),
+        ];
+        for (_, list, order, materials) in lists.into_iter().filter(|list| list.0) {
+            self.draw_list(frame, store, (list, order), Phase::Repeat, &ListPass { materials, ..*pass })?;
+        }
+        Ok(())
     }
 
     /// Draws the blended batches that a parser has put in the opaque list, and then the blended list.

@@ -8,6 +8,7 @@ mod cumulus;
 mod debug_view;
 mod depth_pyramid;
 mod depth_range;
+mod exact_depth;
 mod exposure;
 mod fog;
 mod framing;
@@ -32,7 +33,7 @@ pub(crate) use geometry::ViewGeometry;
 pub(crate) use pass::Configuration;
 use pass::Pass;
 pub(crate) use shadows::ShadowSources;
-pub(crate) use sky::SkyMaps;
+pub(crate) use sky::KeptSkies;
 use timberline_gpu::Encoder;
 pub(crate) use voxels::VoxelSources;
 

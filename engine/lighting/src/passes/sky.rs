@@ -10,6 +10,7 @@ use timberline_scene::{Sky, SkyImage};
 
 use super::pass::{Configuration, Pass};
 use crate::daylight::Daylight;
+use crate::plan::Purpose;
 use crate::recorder::view_bindings;
 use crate::stream::Span;
 use crate::targets::ViewBuffer;
@@ -21,6 +22,8 @@ use crate::{PICTURE_FORMAT, Pipelines, Recorder, Result, ScreenPass, Shader, Tar
 const TABLE_PX: [u32; 2] = [96, 129];
 const SCATTERING_PX: [u32; 2] = [48, 12];
 const ROUGHNESSES: [f32; 6] = [0.0, 0.16, 0.32, 0.48, 0.64, 0.8];
+/// The stills of a data set jump between heights, so they keep the atmosphere's maps for this many, at 0.2 MB each.
+const KEPT_SKIES: usize = 24;
 
 /// All that the maps depend on.
 #[derive(Clone)]
@@ -29,6 +32,13 @@ enum Source {
     Atmosphere(Daylight, f32),
     Image(Arc<SkyImage>),
     Uniform(Vec3),
+}
+
+impl Source {
+    /// Whether they differ in the eye's height alone.
+    fn is_same_day(&self, other: &Self) -> bool {
+        matches!((self, other), (Self::Atmosphere(a, _), Self::Atmosphere(b, _)) if a == b)
+    }
 }
 
 impl PartialEq for Source {
@@ -51,9 +61,15 @@ pub(crate) struct SkyLight {
     pub ambient: Buffer,
 }
 
-/// The maps of one sky. The atmosphere's depend on the eye's height, so each view has its own.
-pub(crate) struct SkyMaps {
+/// The maps that a view has drawn, the latest last. The atmosphere's depend on the eye's height, so each view has its own.
+#[derive(Default)]
+pub(crate) struct KeptSkies(Vec<SkyMaps>);
+
+/// The maps of one sky.
+struct SkyMaps {
     source: Source,
+    /// Its index in [`SkyPass::targets`].
+    slot: usize,
     map: Image,
     /// The luminance of a texel of 1 in `map`.
     scale: f32,
@@ -69,9 +85,8 @@ pub(crate) struct SkyPass {
     ambient_kernel: Kernel,
     sampler: Sampler,
     partial_sums: Buffer,
-    table_target: Target,
-    reflections_target: Target,
-    ambient_buffer: ViewBuffer,
+    /// For each sky that a view keeps: its table, its reflections and its ambient light.
+    targets: [(Target, Target, ViewBuffer); KEPT_SKIES],
     scattering_table: Option<Image>,
     /// The panorama or uniform sky that was uploaded last, with its texture and that texture's scale. Views share it.
     uploaded: Option<(Source, Image, f32)>,
@@ -91,9 +106,9 @@ impl Pass for SkyPass {
             ambient_layout,
             sampler: Sampler::new(gpu, &sampler)?,
             partial_sums: gpu.heap().buffer(9 * 32 * 16, Memory::Device)?,
-            table_target: Target::new(PICTURE_FORMAT),
-            reflections_target: Target::new(PICTURE_FORMAT),
-            ambient_buffer: ViewBuffer::new(),
+            targets: std::array::from_fn(|_| {
+                (Target::new(PICTURE_FORMAT), Target::new(PICTURE_FORMAT), ViewBuffer::new())
+            }),
             scattering_table: None,
             uploaded: None,
         })
@@ -109,7 +124,7 @@ impl Pass for SkyPass {
 
 impl SkyPass {
     /// Brings the view's maps up to date.
-    pub fn record(&mut self, frame: &mut Recorder<'_, '_>, maps: &mut Option<SkyMaps>) -> Result<SkyLight> {
+    pub fn record(&mut self, frame: &mut Recorder<'_, '_>, KeptSkies(kept): &mut KeptSkies) -> Result<SkyLight> {
         let plan = frame.plan;
         let source = match &plan.conditions.lighting.sky {
             Sky::Image(image) => Source::Image(image.clone()),
@@ -120,11 +135,18 @@ impl SkyPass {
                 Source::Atmosphere(plan.conditions.daylight, (steps * 0.01).powi(2).max(0.01))
             }
         };
-        let current = match maps.take().filter(|maps| maps.source == source) {
-            Some(current) => current,
-            None => self.redraw(frame, source)?,
+        let current = match kept.iter().position(|maps| maps.source == source) {
+            Some(index) => kept.remove(index),
+            None => {
+                if plan.purpose == Purpose::Moving || kept.iter().any(|maps| !maps.source.is_same_day(&source)) {
+                    kept.clear();
+                }
+                let free = (0..KEPT_SKIES).find(|&slot| kept.iter().all(|maps| maps.slot != slot));
+                let slot = free.unwrap_or_else(|| kept.remove(0).slot);
+                self.redraw(frame, source, slot)?
+            }
         };
-        let maps = maps.insert(current);
+        let maps = kept.push_mut(current);
         Ok(SkyLight {
             environment: frame.stream.push(&[plan.environment_uniform(maps.scale)])?,
             map: maps.map.clone(),
@@ -135,14 +157,14 @@ impl SkyPass {
     }
 
     /// The image for a sky's map, and the luminance of a texel of 1 in it. The atmosphere's has yet to be drawn.
-    fn map_of(&mut self, frame: &mut Recorder<'_, '_>, source: &Source) -> Result<(Image, f32)> {
+    fn map_of(&mut self, frame: &mut Recorder<'_, '_>, source: &Source, table: Target) -> Result<(Image, f32)> {
         if let Some((_, map, scale)) = self.uploaded.as_ref().filter(|uploaded| uploaded.0 == *source) {
             return Ok((map.clone(), *scale));
         }
         self.uploaded = None;
         let (map, scale) = match source {
             Source::Atmosphere(daylight, _) => {
-                return Ok((frame.sized_target(self.table_target, TABLE_PX)?, daylight.rough_sky_luminance));
+                return Ok((frame.sized_target(table, TABLE_PX)?, daylight.rough_sky_luminance));
             }
             Source::Image(image) => {
                 let texels = image.texels.cast().unwrap_or_default();
@@ -165,9 +187,10 @@ impl SkyPass {
         Ok(self.scattering_table.insert(table).clone())
     }
 
-    fn redraw(&mut self, frame: &mut Recorder<'_, '_>, source: Source) -> Result<SkyMaps> {
+    fn redraw(&mut self, frame: &mut Recorder<'_, '_>, source: Source, slot: usize) -> Result<SkyMaps> {
         let pipelines = frame.pipelines;
-        let (map, scale) = self.map_of(frame, &source)?;
+        let (table, reflections, ambient) = self.targets[slot];
+        let (map, scale) = self.map_of(frame, &source, table)?;
         let scattering = matches!(source, Source::Atmosphere(..)).then(|| self.scattering_table(frame)).transpose()?;
         let environment = frame.stream.push(&[frame.plan.environment_uniform(scale)])?;
         let sky = |map| [environment.binding(), Binding::Image(map), Binding::Sampler(&self.sampler)];
@@ -176,7 +199,7 @@ impl SkyPass {
         }
 
         let (size_px, samples) = if matches!(source, Source::Image(_)) { (96, 64) } else { (48, 16) };
-        let reflections = frame.array_target(self.reflections_target, size_px, ROUGHNESSES.len() as u32)?;
+        let reflections = frame.array_target(reflections, size_px, ROUGHNESSES.len() as u32)?;
         for (layer, roughness) in (0..).zip(ROUGHNESSES) {
             let constants =
                 Prefilter { roughness, size_px: size_px as f32, samples: if layer == 0 { 1 } else { samples } };
@@ -184,7 +207,7 @@ impl SkyPass {
             self.prefilter.draw_to(frame, &[], &[], &sky(&map), &constants, target)?;
         }
 
-        let ambient = frame.buffer(self.ambient_buffer, 9 * 16)?;
+        let ambient = frame.buffer(ambient, 9 * 16)?;
         let groups = [
             Group { index: 0, layout: &pipelines.view, bindings: &view_bindings(&frame.view, pipelines) },
             Group {
@@ -196,6 +219,6 @@ impl SkyPass {
         ];
         let pipeline = self.ambient_kernel.get(pipelines.gpu(), &[])?;
         frame.encoder.compute("sky", pipeline, &groups, &(), [9, 1, 1])?;
-        Ok(SkyMaps { source, map, scale, reflections, ambient })
+        Ok(SkyMaps { source, slot, map, scale, reflections, ambient })
     }
 }

@@ -9,6 +9,7 @@ use crate::builder::{LazyPipeline, Recipe};
 use crate::plan::Plan;
 use crate::recorder::view_bindings;
 use crate::screen::Covers;
+use crate::stream::Span;
 use crate::targets::DEPTH_FORMAT;
 use crate::uniforms::WaterConstants;
 use crate::variants::{Variants, define};
@@ -95,16 +96,27 @@ impl WaterPass {
 
     /// Enters the water in the G-buffer, so that it hides what is drawn later.
     pub fn record_surface(&mut self, frame: &mut Recorder<'_, '_>, kind: PassKind) -> Result<()> {
+        let (view, depths) = (frame.view.clone(), frame.depths()?);
+        self.draw_surface(frame, kind, &view, &depths)
+    }
+
+    /// The same, with another view's uniform and another depth buffer.
+    pub fn draw_surface(
+        &mut self,
+        frame: &mut Recorder<'_, '_>,
+        kind: PassKind,
+        view: &Span,
+        depths: &Image,
+    ) -> Result<()> {
         let Some(constants) = constants(frame.plan) else { return Ok(()) };
         let targets = gbuffer_targets(frame, kind)?;
-        let depths = frame.depths()?;
         let pipelines = frame.pipelines;
         let pipeline = self.surface_pipeline(pipelines, kind, ocean(&constants))?.get()?;
         let mut pass = frame.encoder.render(&RenderDesc {
             name: "water",
             colors: &targets.each_ref().map(|image| Attachment::new(image, Load::Keep))[..kind.colors().len()],
-            depth: Some(Attachment::new(&depths, Load::Keep)),
-            groups: &[Group { index: 0, layout: &pipelines.view, bindings: &view_bindings(&frame.view, pipelines) }],
+            depth: Some(Attachment::new(depths, Load::Keep)),
+            groups: &[Group { index: 0, layout: &pipelines.view, bindings: &view_bindings(view, pipelines) }],
         })?;
         pass.set_pipeline(pipeline);
         pass.set_constants(&constants);

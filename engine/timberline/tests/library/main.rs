@@ -12,6 +12,7 @@ mod physics;
 mod power_cut;
 mod rays;
 mod skins;
+mod stills;
 mod support;
 mod surfaces;
 mod tree;

@@ -50,6 +50,9 @@ pub struct Options {
     pub upload_bytes_per_frame: u64,
     /// Whether a recompile of the world is picked up.
     pub hot_reload: bool,
+    /// Whether what no camera needs stays in memory while the budget has room, for cameras that jump about. If not, it goes
+    /// within seconds.
+    pub keeps_unused: bool,
     /// Threads that read files. Up to as many again decode them. With none, call [`World::work`](crate::World::work)
     /// yourself.
     pub workers: usize,
@@ -65,6 +68,7 @@ impl Default for Options {
             budget: Budget::default(),
             upload_bytes_per_frame: u64::MAX,
             hot_reload: true,
+            keeps_unused: false,
             // Readers mostly wait for the disk, so even a small machine has use for four.
             workers: std::thread::available_parallelism().map_or(4, |cores| (cores.get() / 2).clamp(4, 8)),
             disk: Arc::new(FileSystem),

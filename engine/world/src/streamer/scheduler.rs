@@ -431,14 +431,20 @@ impl Scheduler {
                 self.lingering.push_back((index, self.now));
             }
         }
+        // Entries that no longer count pile up behind one that is kept for long.
+        if self.lingering.len() > 2 * self.slots.count() {
+            let slots = &self.slots;
+            self.lingering.retain(|&(index, since)| slots.get(index).is_some_and(|it| it.lingers_since == Some(since)));
+        }
         let wanted = self.slots.totals.planned + self.set_aside;
-        let has_room = (wanted + self.slots.totals.lingering).fits(&self.limits)
-            && !self.is_blocked
-            && !self.renderers.is_starved();
-        let allowed_bytes = if has_room { LINGER_BYTES.max(self.slots.totals.planned.total() / 4) } else { 0 };
+        let is_pressed = self.is_blocked || self.renderers.is_starved();
+        let allowed_bytes = LINGER_BYTES.max(self.slots.totals.planned.total() / 4);
         while let Some(&(index, since)) = self.lingering.front() {
             if self.slots.get(index).is_some_and(|slot| slot.lingers_since == Some(since)) {
-                if self.now < since + LINGER && self.slots.totals.lingering.total() <= allowed_bytes {
+                let lingering = self.slots.totals.lingering;
+                let is_recent = self.now < since + LINGER && lingering.total() <= allowed_bytes;
+                let has_room = !is_pressed && (wanted + lingering).fits(&self.limits);
+                if has_room && (is_recent || self.workers.options.keeps_unused) {
                     break;
                 }
                 self.clear(index);

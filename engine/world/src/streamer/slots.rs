@@ -208,6 +208,10 @@ impl Slots {
         self.by_key.get(key).copied()
     }
 
+    pub fn count(&self) -> usize {
+        self.slab.len()
+    }
+
     pub fn get(&self, index: usize) -> Option<&Slot> {
         self.slab.get(index).map(|(slot, _)| slot)
     }

@@ -178,10 +178,14 @@ impl Rig {
     }
 
     pub fn with_budget(fixture: &Fixture, camera: Camera, budget: Budget) -> Self {
-        let machine = Arc::new(Machine::default());
         let mut options = Options::default();
-        options.workers = 0;
         options.budget = budget;
+        Self::with_options(fixture, camera, options)
+    }
+
+    pub fn with_options(fixture: &Fixture, camera: Camera, mut options: Options) -> Self {
+        let machine = Arc::new(Machine::default());
+        options.workers = 0;
         options.disk = machine.clone();
         options.clock = machine.clone();
         let world = World::open_with(fixture.path(), options).unwrap();

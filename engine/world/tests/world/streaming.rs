@@ -94,6 +94,29 @@ fn prefetch_keeps_ahead_of_a_fast_flight_on_a_slow_disk() {
 }
 
 #[test]
+fn what_is_unused_can_be_kept_for_as_long_as_the_budget_has_room() {
+    let fixture = plain(3);
+    let loads_on_return = |keeps_unused, budget_bytes| {
+        let mut options = timberline_world::Options::default();
+        options.keeps_unused = keeps_unused;
+        options.budget = Budget::total(budget_bytes);
+        let mut rig = Rig::with_options(&fixture, looking([0.0; 3], EAST, Some(800.0)), options);
+        let mut visit = |x| {
+            let before = rig.world.stats().loads;
+            rig.camera.eye = DVec3::new(x, 0.0, 30.0);
+            (0..4).for_each(|_| rig.idle());
+            assert_eq!(rig.world.stats().shed, 0);
+            rig.world.stats().loads - before
+        };
+        [-2500.0, 0.0, 2000.0, -2500.0].map(&mut visit)[3]
+    };
+    // The jump back counts as a flight, so one cell further on is prefetched.
+    let loads =
+        [(true, 64 << 20), (true, 1 << 20), (false, 64 << 20)].map(|(keeps, bytes)| loads_on_return(keeps, bytes));
+    assert!(loads[0] <= 1 && loads[1] > 10 && loads[2] > 10, "{loads:?}");
+}
+
+#[test]
 fn a_teleport_storm_drops_stale_requests_and_stays_in_budget() {
     let fixture = plain(3);
     for bytes in [1 << 20, 200_000, 30_000, 100] {
