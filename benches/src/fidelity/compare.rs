@@ -45,7 +45,7 @@ pub struct Errors {
     pub holes_px: f32,
     /// The share of the samples on surfaces whose depth is wrong.
     pub depth: f32,
-    /// The error of the mean colour of the pixels with objects, as a share of the reference's.
+    /// The error of the mean colour of the pixels with objects in either picture, as a share of the reference's.
     pub color: f32,
     /// The same on a display, whose values go with the 2.2th root of luminance.
     pub finished_color: f32,
@@ -117,14 +117,17 @@ impl Sampled {
         }
         let surface_px: f32 = pixels().map(|pixel| 1.0 - reference.sky(pixel).min(self.sky(pixel))).sum();
 
-        let with_objects = || pixels().filter(|&pixel| reference.cover(pixel) > 0.0);
+        // Far trees do not stand where the true ones do. Pixels chosen by one picture alone would be emptier in the other.
+        let with_objects = || pixels().filter(|&pixel| reference.cover(pixel) + self.cover(pixel) > 0.0);
         let sums = |curve: fn(Vec3) -> Vec3| {
             [self, reference].map(|it| with_objects().map(|pixel| curve(it.colors[pixel]).as_dvec3()).sum::<DVec3>())
         };
         let error = |[own, true_color]: [DVec3; 2]| (own.distance(true_color) / true_color.length().max(1e-30)) as f32;
         let finished = sums(|color| color.powf(1.0 / 2.2));
+        // Both have the reference's horizon, since a coarse patch of ground may reach further past the far plane than a fine one.
+        let above_horizon = |pixel| reference.share(pixel, |sample| sample.is_against_sky);
         let [own_skyline_px, skyline_px] =
-            [self, reference].map(|it| area_px(it, |sample| sample.is_object && sample.is_against_sky));
+            [self, reference].map(|it| pixels().map(|pixel| it.cover(pixel) * above_horizon(pixel)).sum::<f32>());
         Errors {
             reference_px,
             cover: (covered_px - reference_px) / reference_px.max(1.0),

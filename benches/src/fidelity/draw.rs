@@ -3,13 +3,13 @@
 use glam::{DVec2, DVec3, Vec3};
 use timberline_gpu::Gpu;
 use timberline_lighting::{BufferKind, LightingParser, Settings};
-use timberline_scene::{Camera, Content, DrawList, Frame, ISceneParser, SceneParseSettings};
+use timberline_scene::{Camera, Content, DrawList, Frame, GlobalLighting, ISceneParser, SceneParseSettings};
 use timberline_techniques::lighting_parser;
 use timberline_world::{World, WorldScene};
 
 use super::{Result, Sample, Sampled};
 
-/// The size of a whole picture. A judge may draw only its middle, which keeps the LODs and costs a software driver less.
+/// The size of a whole picture. A judge may draw only its middle, which keeps the LODs and the lighting and costs a software driver less.
 pub const WHOLE_PX: [u32; 2] = [1280, 720];
 /// The middle that a software driver can afford.
 pub const MIDDLE_PX: [u32; 2] = [96, 54];
@@ -17,6 +17,8 @@ pub const MIDDLE_PX: [u32; 2] = [96, 54];
 const SUPERSAMPLING: u32 = 3;
 /// A rotated grid of samples within a pixel.
 const JITTER_PX: [[f64; 2]; 4] = [[-0.375, -0.125], [0.125, -0.375], [0.375, 0.125], [-0.125, 0.375]];
+/// A level edge would lie between the same two rows of samples all along, which is a large error in a wood that is 3 pixels tall.
+const ROLL_DEG: f64 = 8.0;
 /// The camera retreats by this factor from one frame to the next, until its distance has doubled.
 const RETREAT: f64 = 1.05;
 /// An albedo that changes by more than this, of 255, has jumped.
@@ -55,19 +57,23 @@ impl Shot {
         let per_px = 2.0 * (self.fov_deg.to_radians() * 0.5).tan() / f64::from(WHOLE_PX[1]);
         let straight = Camera::look_at(self.eye(), self.target);
         let aside = (straight.right() * jitter_px[0] + straight.up * jitter_px[1]) * per_px * self.distance_m;
-        let mut camera = Camera::look_at(self.eye(), self.target + aside);
+        let mut camera = Camera::look_at(self.eye(), self.target + aside).rolled(ROLL_DEG);
         camera.fov_deg = 2.0 * (f64::from(rows) * 0.5 * per_px).atan().to_degrees();
         camera.far_m = Some(self.reach_m() * 1.2);
         camera
     }
 }
 
-/// A scene's ground, with nothing on it.
+/// A scene's ground and water, with nothing on it.
 struct BareGround<'a>(&'a mut WorldScene);
 
 impl ISceneParser for BareGround<'_> {
     fn camera(&self) -> Camera {
         self.0.camera()
+    }
+
+    fn global_lighting(&self) -> GlobalLighting {
+        self.0.global_lighting()
     }
 
     fn prepare_scene(&mut self, frame: &mut Frame<'_>) {
@@ -96,6 +102,7 @@ impl Judge {
     /// It draws the middle `size_px` of each picture. The wind is off, whatever `settings` say.
     pub fn new(gpu: &Gpu, world: &World, mut settings: Settings, size_px: [u32; 2]) -> Result<Self> {
         settings.wind = false;
+        settings.crop_factor = f64::from(WHOLE_PX[1]) / f64::from(size_px[1]);
         Ok(Self { scene: WorldScene::new(world), lighting: lighting_parser(gpu, settings)?, size_px })
     }
 

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use glam::DVec3;
+use glam::{DVec2, DVec3};
 use timberline_compiler::{CompileOptions, compile};
 use timberline_world::{Ground, World};
 
@@ -19,15 +19,25 @@ pub struct Subject {
 }
 
 impl Subject {
-    /// Compiles it into `folder`. Gives the point to look at too: its camera's target, or else its middle, on the ground.
-    pub fn open(&self, folder: &Path) -> Result<(World, DVec3)> {
+    /// Compiles it into `folder`. Gives the point to look at too, a little above the ground `at` a place or at the usual one.
+    pub fn open(&self, folder: &Path, at: Option<DVec2>) -> Result<(World, DVec3)> {
         compile(&self.source, folder, &CompileOptions::default(), &|_| {})?;
         let world = World::open(folder)?;
-        let index = world.index();
-        let target = index.description.settings.camera.map_or(index.bounds().center(), |camera| camera.target.into());
+        let usual = usual_target(&world)?;
+        let target = at.map_or(usual, |at| at.extend(usual.z));
         let ground_m = Ground::open(&world)?.height(target.truncate())?;
         Ok((world, ground_m.map_or(target, |ground_m| target.with_z(ground_m + 4.0))))
     }
+}
+
+/// A world's camera's target or else its middle. If no placement is near that, it is the nearest placement.
+fn usual_target(world: &World) -> Result<DVec3> {
+    let index = world.index();
+    let target = index.description.settings.camera.map_or(index.bounds().center(), |camera| camera.target.into());
+    let feet = world.query().all().map(|found| Ok(found?.transform.translation)).collect::<Result<Vec<_>>>()?;
+    let gap_m = |foot: &DVec3| foot.truncate().distance(target.truncate());
+    let nearest = feet.into_iter().min_by(|a, b| gap_m(a).total_cmp(&gap_m(b)));
+    Ok(nearest.filter(|foot| gap_m(foot) > 20.0).unwrap_or(target))
 }
 
 /// Writes the built-in world into `folder`.
