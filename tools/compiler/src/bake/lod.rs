@@ -14,6 +14,7 @@ use super::level::Level;
 use super::measure::{self, Silhouette};
 use super::pieces::PositionKey;
 use super::simplify::{Simplifier, is_textured};
+use super::swell::swell;
 use super::texture::BakedTexture;
 
 /// One slot is left for an imposter.
@@ -64,6 +65,8 @@ pub(super) fn generated(full: Vec<Surface<BakedTexture>>, tree: bool, shared: &F
     let mut errors_m = vec![0.0; full.len()];
     // Those of the last level's solid surfaces, kept from one attempt to the next.
     let mut simplifiers = vec![None; full.len()];
+    // Of each level after the first, unless the model has leaves.
+    let mut outlines = Vec::new();
     for allowed_m in (0..24).map(|attempt| size_m * 0.0004 * 1.3_f32.powi(attempt)) {
         let last = levels.last().expect("the full model");
         if levels.len() == MOST_LEVELS || last.triangles() <= FEWEST_TRIANGLES {
@@ -117,14 +120,20 @@ pub(super) fn generated(full: Vec<Surface<BakedTexture>>, tree: bool, shared: &F
         let surfaces: Vec<_> = surfaces.collect();
         // A small error is enough to erase lettering or a fence, and a thousand models that each shrink by less than a
         // pixel still leave a thinner town.
-        if !leafy && outline(&surfaces) < (0.93 - 3.0 * error_m / size_m).max(0.8) * *full_outline {
+        let own_outline = (!leafy).then(|| outline(&surfaces));
+        if own_outline.is_some_and(|own| own < (0.93 - 3.0 * error_m / size_m).max(0.8) * *full_outline) {
             break;
         }
+        outlines.extend(own_outline);
         // The simplifier measures how far surfaces move sideways, so to it a lost mast is an error of the mast's width.
         let lost_m =
             if leafy { 0.0 } else { full_silhouette.reach_beyond(&Silhouette::new(&surfaces, &frame), &frame) };
         simplifiers.fill(None);
         levels.push(Level { error_m: error_m.max(lost_m), surfaces });
+    }
+    // Last, since the constraints know vertices by their positions.
+    for (level, own) in levels[1..].iter_mut().zip(outlines) {
+        swell(&mut level.surfaces, [own, *full_outline], level.error_m, &frame, shared);
     }
     levels
 }

@@ -21,6 +21,7 @@ mod scene;
 mod seams;
 mod simplify;
 mod sky;
+mod swell;
 mod texture;
 
 pub(crate) use self::albedo::{Albedo, plain_finish};

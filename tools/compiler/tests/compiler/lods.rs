@@ -167,3 +167,18 @@ fn a_marking_stays_above_its_road() {
         }
     }
 }
+
+#[test]
+fn every_level_of_a_ball_keeps_its_outline() {
+    let mut gltf = Gltf::new();
+    let surface = sheet(&mut gltf, [48, 24], 0.5, on_sphere);
+    let (_project, world, ball) = model(gltf, vec![surface]);
+    let levels = world.model(ball).lods.len();
+    assert!(triangles(&world, ball, levels - 1, None).len() < 150);
+    for level in 0..levels {
+        // The mean outline of a convex solid is a quarter of its surface.
+        let area: f32 =
+            triangles(&world, ball, level, None).iter().map(|&[a, b, c]| (b - a).cross(c - a).length() / 2.0).sum();
+        assert!((area / 4.0 / PI - 1.0).abs() < 0.045, "level {level} has {area} m²");
+    }
+}
