@@ -82,7 +82,9 @@ fn fragment(in: Varyings) -> Output {
     let top_m = crown.g * canopy.tallest_m;
     let height = 1.0 - f32(column) / f32(HEIGHT_BANDS * BAND_POINTS);
     // Among trees that are still drawn it lies deeper yet, since real neighbours keep their distance from those.
-    let sunk_m = top_m * (3.0 - 2.0 * share) * SHADOW_SUNK * max(solidity(row), 0.42) * saturate(height * 3.0);
+    // So it does with the sun at the camera's back, where the leaves that are seen are the very ones that are lit.
+    let hot_spot = 0.8 * saturate(-dot(normalize(position + 1e-9), view.to_sun));
+    let sunk_m = top_m * (3.0 - 2.0 * share) * SHADOW_SUNK * max(solidity(row), min(0.45 + hot_spot, 1.0)) * saturate(height * 3.0);
     let along_m = (in.position.w - height * top_m) * slant + sunk_m;
     return write_surface(plain_surface(vec3f(0.0), -view.forward), bend_to_curve(position) + view.forward * along_m, vec3f(0.0), vec2u(0u));
 }
@@ -101,12 +103,15 @@ fn fragment(in: Varyings) -> Output {
     let position = in.position.xyz - toward * hit.distance_m;
     let in_maps = f32(view.shadow_end_m > 0.0) - beyond_shadow_maps(position);
     var surface = surface_at(hit, crown, toward, in.clip.xy, in_maps);
-    // Fitted to woods of meshes: loose leaves that are seen from the side get more sun than the maps say, and from above less.
-    let loose = (1.0 - solidity(hit.row)) * in_maps * (0.07 - 0.32 * min(abs(toward.z), 0.5));
+    let facing = dot(view.to_sun, toward);
     // With the sun at the viewer's back, the gaps that show leaves also light them. Pixels and shadow maps draw their
     // crowns apart from each other, and so lack that hot spot.
-    let hot_spot = saturate(2.5 - 2.5 * solidity(hit.row)) * in_maps * min(abs(toward.z), 0.5) * (0.38 * dot(view.to_sun, toward) - 0.05);
-    let relief = relief_at(in, crown, position) * (1.0 + loose + hot_spot);
+    let hot_spot = saturate(2.5 - 2.5 * solidity(hit.row)) * in_maps * min(abs(toward.z), 0.5) * (0.46 * facing - 0.05);
+    // Fitted to woods of meshes: from the side and against the sun, it is the shaded rim of a wood that is seen, and from above
+    // its sunlit tops.
+    let from_above = min(2.0 * abs(toward.z), 1.0);
+    let aspect = mix(1.0 + 0.35 * min(facing, 0.0), 1.0 + (0.07 - 0.05 * facing) * (1.0 - solidity(hit.row) * in_maps), from_above);
+    let relief = relief_at(in, crown, position) * (aspect + hot_spot);
     // Sun visibility is stored up to 1.
     surface.albedo *= max(surface.sun_visibility * relief, 1.0);
     surface.sun_visibility *= relief;

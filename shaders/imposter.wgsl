@@ -236,8 +236,10 @@ fn fragment(in: Varyings) -> Output {
     let albedo = color.rgb * vec3f(in.x_axis.w, in.y_axis.w, in.z_axis.w);
     // The atlas holds only the first leaf. The nearer that is, the denser the crown, and the more it hides behind it.
     // Those inside the crown are in deeper shade than a probe can tell.
+    // They lie around the middle of the crown, which from above is nearer than the middle of the tree.
+    let crown_middle = 0.33 * abs(toward.z) * size.x;
     for (var leaf = 0u; leaf < 1u + u32(shape.y > 0.0) + u32(shape.y > 0.2) + u32(shape.y > 0.4); leaf++) {
-        let depth = depth_of(in.position + in.step.xyz * along * vec4f(1.0, -1.0, 0.4, -0.4)[leaf]);
+        let depth = depth_of(in.position + in.step.xyz * mix(min(crown_middle, along), along, vec4f(1.0, -1.0, 0.4, -0.4)[leaf]));
         write_voxel(vec4f(in.clip.xy, depth, 1.0), vec3f(0.0, 0.0, 1.0), albedo * select(1.0, 0.86, leaf > 1u), leaf_kinds(translucency * color.a));
     }
 #else

@@ -4,6 +4,7 @@ use glam::{IVec2, UVec2, Vec2, Vec2Swizzles, Vec3, Vec4};
 
 use timberline_import::raster::Plane;
 
+use super::coverage::alphas_that_keep_coverage;
 use super::raster::Sample;
 use crate::noise::hash;
 use crate::srgb;
@@ -67,14 +68,15 @@ pub(super) fn mips(samples: &[Option<Sample>], edge_px: u32) -> Vec<Pictures> {
 /// The first of `levels`. Its empty texels take their values from the coarser ones, so filtering brings in no black.
 fn encode(levels: &[Plane<Texel>]) -> Pictures {
     let size = levels[0].size();
-    let cutoff = cutoff_that_keeps_coverage(&levels[0]);
+    let alphas =
+        alphas_that_keep_coverage(&Plane::new(size, levels[0].values().iter().map(|it| it.coverage).collect()));
     let texels = (0..size.y).flat_map(|y| (0..size.x).map(move |x| UVec2::new(x, y))).map(|at| {
         let covered = (0u32..).zip(levels).map(|(up, level)| level[at >> up]).find(|texel| texel.coverage > 0.0);
         let Texel { coverage, color, nearness, normal } =
             covered.unwrap_or(Texel { coverage: 1.0, ..Texel::default() });
-        let alpha = levels[0][at].coverage * 0.5 / cutoff;
         let flat = octahedral(normal) * 0.5 + 0.5;
-        let [shape, normal] = [[alpha, nearness / coverage], flat.into()].map(|[x, y]| srgb::unorm([x, y, 0.0, 1.0]));
+        let [shape, normal] =
+            [[alphas[at], nearness / coverage], flat.into()].map(|[x, y]| srgb::unorm([x, y, 0.0, 1.0]));
         [srgb::encode(color.truncate() / coverage, color.w / coverage), shape, normal]
     });
     Plane::new(size, texels.collect())
@@ -84,19 +86,4 @@ fn encode(levels: &[Plane<Texel>]) -> Pictures {
 fn octahedral(direction: Vec3) -> Vec2 {
     let flat = direction.truncate() / direction.abs().element_sum().max(1e-9);
     if direction.z >= 0.0 { flat } else { (1.0 - flat.yx().abs()).copysign(flat) }
-}
-
-/// The alpha-test threshold at which the bilinearly filtered picture covers as much as the model does.
-fn cutoff_that_keeps_coverage(level: &Plane<Texel>) -> f32 {
-    let size = level.size();
-    let between = if size.x > 32 { 1 } else { 3 };
-    let positions = (0..size.y * between).flat_map(|y| (0..size.x * between).map(move |x| UVec2::new(x, y)));
-    let filtered = positions.map(|at| {
-        let jitter = crate::noise::halves(hash(at.as_ivec2(), 1));
-        level.bilinear((at.as_vec2() + jitter) / between as f32 - 0.5, |texel| texel.coverage)
-    });
-    let mut filtered: Vec<f32> = filtered.collect();
-    let covered = level.values().iter().map(|texel| texel.coverage).sum::<f32>() * (between * between) as f32;
-    let rank = (covered as usize).min(filtered.len() - 1);
-    filtered.select_nth_unstable_by(rank, |a, b| b.total_cmp(a)).1.clamp(0.02, 0.9)
 }

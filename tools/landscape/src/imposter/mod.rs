@@ -2,6 +2,7 @@
 //! depth, so that a card can be lit and shadowed as the model would be.
 
 mod atlas;
+mod coverage;
 mod frame;
 mod raster;
 
