@@ -21,6 +21,12 @@ const SHEET_HEIGHT = 0.55;
 // map a crown lies deeper, by up to this share of that height.
 const SHADOW_SUNK = 0.22;
 
+// From 0 where the shadow maps are as an ordinary lens has them, to 1 under a lens so long that they show single crowns.
+// Coarse maps leave most leaves of true trees in the sun, by their bias alone, and the canopy is to look as those do.
+fn in_fine_maps(position: vec3f) -> f32 {
+    return smoothstep(5.0, 12.0, view.shadow_end_m / max(length(position), 1.0));
+}
+
 @vertex
 fn vertex(in: MeshVertex, @builtin(instance_index) instance: u32) -> Varyings {
     let at = merged_record(instance, PATCH_WORDS);
@@ -83,7 +89,7 @@ fn fragment(in: Varyings) -> Output {
     let height = 1.0 - f32(column) / f32(HEIGHT_BANDS * BAND_POINTS);
     // Among trees that are still drawn it lies deeper yet, since real neighbours keep their distance from those.
     // So it does with the sun at the camera's back, where the leaves that are seen are the very ones that are lit.
-    let hot_spot = 0.8 * saturate(-dot(normalize(position + 1e-9), view.to_sun));
+    let hot_spot = 0.8 * saturate(-dot(normalize(position + 1e-9), view.to_sun)) * (1.0 - in_fine_maps(position));
     let sunk_m = top_m * (3.0 - 2.0 * share) * SHADOW_SUNK * max(solidity(row), min(0.45 + hot_spot, 1.0)) * saturate(height * 3.0);
     let along_m = (in.position.w - height * top_m) * slant + sunk_m;
     return write_surface(plain_surface(vec3f(0.0), -view.forward), bend_to_curve(position) + view.forward * along_m, vec3f(0.0), vec2u(0u));
@@ -110,7 +116,8 @@ fn fragment(in: Varyings) -> Output {
     // Fitted to woods of meshes: from the side and against the sun, it is the shaded rim of a wood that is seen, and from above
     // its sunlit tops.
     let from_above = min(2.0 * abs(toward.z), 1.0);
-    let aspect = mix(1.0 + 0.35 * min(facing, 0.0), 1.0 + (0.07 - 0.05 * facing) * (1.0 - solidity(hit.row) * in_maps), from_above);
+    let on_tops = (0.07 - 0.05 * facing - 0.12 * in_fine_maps(position)) * (1.0 - solidity(hit.row) * in_maps);
+    let aspect = 1.0 + mix(0.35 * min(facing, 0.0), on_tops, from_above);
     let relief = relief_at(in, crown, position) * (aspect + hot_spot);
     // Sun visibility is stored up to 1.
     surface.albedo *= max(surface.sun_visibility * relief, 1.0);

@@ -8,6 +8,8 @@ use crate::support::{Folder, corpus};
 const PATHS: [&str; 2] = ["--set culling=cpu", "--set culling=gpu --set quality=high"];
 /// Of a picture that is 720 pixels tall, at 60°.
 const FOCAL_PX: f64 = 623.5;
+/// A level edge would lie on the same side of a row of pixel centres all along, which is a large error in a wood of a few rows.
+const ROLL_DEG: f64 = 8.0;
 
 /// The middle of such a picture.
 struct Shot {
@@ -49,11 +51,16 @@ impl Shot {
     fn cover(&self, folder: &Folder, scale: usize, flags: &str) -> Vec<f64> {
         let [width, height] = self.size_px;
         let forward = (self.target - self.eye).normalize();
-        let up = forward.cross(DVec3::Z).normalize().cross(forward);
+        let upright = forward.cross(DVec3::Z).normalize().cross(forward);
+        let (sine, cosine) = ROLL_DEG.to_radians().sin_cos();
         let mut cover = vec![0.0; width * height];
-        for (index, depth_m) in folder.depths(&format!("{} {flags}", self.flags(scale))).into_iter().enumerate() {
+        for (index, depth_m) in
+            folder.depths(&format!("{} --roll {ROLL_DEG} {flags}", self.flags(scale))).into_iter().enumerate()
+        {
             let [x, y] = [index % (width * scale), index / (width * scale)];
-            let rise = forward.z + up.z * (height as f64 * 0.5 - (y as f64 + 0.5) / scale as f64) / FOCAL_PX;
+            let [right_px, down_px] =
+                [(x, width), (y, height)].map(|(at, edge)| (at as f64 + 0.5) / scale as f64 - edge as f64 * 0.5);
+            let rise = forward.z - upright.z * (down_px * cosine + right_px * sine) / FOCAL_PX;
             let stands = depth_m.is_finite() && self.eye.z + f64::from(depth_m) * rise > 0.5;
             cover[y / scale * width + x / scale] += f64::from(u8::from(stands)) / (scale * scale) as f64;
         }
@@ -94,8 +101,10 @@ fn assert_is_true(folder: &Folder, shot: &Shot, paths: &[&str], about: &str) {
     }
     // Pixels chosen for being full in the reference would be less full in any other wood, however true.
     let is_wood: Vec<_> = true_cover.iter().map(|&share| share > 0.0).collect();
-    let finished = |flags: &str| folder.picture(&format!("{} --samples 4 --set exposure=14 {flags}", shot.flags(1)));
+    let camera = format!("{} --roll {ROLL_DEG}", shot.flags(1));
+    let finished = |flags: &str| folder.picture(&format!("{camera} --samples 4 --set exposure=14 {flags}"));
     let [color, true_color] = ["", "--set lod=off"].map(|flags| mean_color(&finished(flags), &is_wood));
+    println!("{about}: colour {}", color_error(color, true_color));
     assert!(color_error(color, true_color) < 0.05, "{about}: {color:?} for {true_color:?}");
 }
 
