@@ -188,7 +188,7 @@ fn fragment(in: Varyings) -> Output {
     // A small card shows the mean depth of all in a pixel, which is behind what faces the sun.
     let pixel = pixel_m(length(in.position)) / length(in.step.xyz);
     let blur = 0.8 * max(pixel - select(0.05, 0.031, translucency > 0.0) * size.y, 0.0);
-    let sunk = select(0.12, 0.01, translucency > 0.0) * size.y + max(length(dpdx(in.point)), twig_m) + blur;
+    let sunk = select(0.135, 0.01, translucency > 0.0) * size.y + max(length(dpdx(in.point)), twig_m) + blur;
 #endif
     // The atlas holds only views from above. From below, the view from the opposite direction has the same outline, and its
     // depth is mirrored about the card. Just under the horizon the two are dithered.
@@ -235,12 +235,11 @@ fn fragment(in: Varyings) -> Output {
 #ifdef VOXEL
     let albedo = color.rgb * vec3f(in.x_axis.w, in.y_axis.w, in.z_axis.w);
     // The atlas holds only the first leaf. The nearer that is, the denser the crown, and the more it hides behind it.
-    // Those inside the crown are in deeper shade than a probe can tell.
     // They lie around the middle of the crown, which from above is nearer than the middle of the tree.
     let crown_middle = 0.33 * abs(toward.z) * size.x;
     for (var leaf = 0u; leaf < 1u + u32(shape.y > 0.0) + u32(shape.y > 0.2) + u32(shape.y > 0.4); leaf++) {
         let depth = depth_of(in.position + in.step.xyz * mix(min(crown_middle, along), along, vec4f(1.0, -1.0, 0.4, -0.4)[leaf]));
-        write_voxel(vec4f(in.clip.xy, depth, 1.0), vec3f(0.0, 0.0, 1.0), albedo * select(1.0, 0.86, leaf > 1u), leaf_kinds(translucency * color.a));
+        write_voxel(vec4f(in.clip.xy, depth, 1.0), vec3f(0.0, 0.0, 1.0), albedo, leaf_kinds(translucency * color.a));
     }
 #else
     // Unfiltered: the mean of several leaves' normals faces the viewer, and would catch too much light.
