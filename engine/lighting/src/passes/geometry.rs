@@ -56,6 +56,19 @@ impl ViewGeometry {
         self.has_misfiled || !self.blended.list.batches().is_empty()
     }
 
+    /// The lists that hold blended batches, each with how to draw it: the opaque list if any are misfiled there, and then the
+    /// blended list.
+    fn blended_lists(
+        &self,
+        (misfiled_order, misfiled_materials): (Order, MaterialFilter),
+        materials: MaterialFilter,
+    ) -> impl Iterator<Item = (&DrawList, Order, MaterialFilter)> {
+        let misfiled = self.has_misfiled.then_some((&self.opaque.list, misfiled_order, misfiled_materials));
+        let blended =
+            (!self.blended.list.batches().is_empty()).then_some((&self.blended.list, Order::AsListed, materials));
+        misfiled.into_iter().chain(blended)
+    }
+
     pub fn capacity_bytes(&self) -> u64 {
         self.opaque.capacity_bytes() + self.blended.capacity_bytes()
     }
@@ -297,16 +310,8 @@ impl Geometry {
         store: &Store,
         pass: &ListPass<'_>,
     ) -> Result<()> {
-        let lists = [
-            (state.has_misfiled, &state.opaque.list, Order::ByState, MaterialFilter::Covering),
-            (
-                !state.blended.list.batches().is_empty(),
-                &state.blended.list,
-                Order::AsListed,
-                MaterialFilter::StandardCovering,
-            ),
-        ];
-        for (_, list, order, materials) in lists.into_iter().filter(|list| list.0) {
+        let lists = state.blended_lists((Order::ByState, MaterialFilter::Covering), MaterialFilter::StandardCovering);
+        for (list, order, materials) in lists {
             self.draw_list(frame, store, (list, order), Phase::Repeat, &ListPass { materials, ..*pass })?;
         }
         Ok(())
@@ -320,11 +325,8 @@ impl Geometry {
         store: &Store,
         pass: &ListPass<'_>,
     ) -> Result<()> {
-        let lists = [
-            (state.has_misfiled, &state.opaque.list, Order::FarthestFirst, MaterialFilter::Blended),
-            (!state.blended.list.batches().is_empty(), &state.blended.list, Order::AsListed, MaterialFilter::All),
-        ];
-        for (_, list, order, materials) in lists.into_iter().filter(|list| list.0) {
+        let lists = state.blended_lists((Order::FarthestFirst, MaterialFilter::Blended), MaterialFilter::All);
+        for (list, order, materials) in lists {
             let drawn = self.draw_list(frame, store, (list, order), Phase::Repeat, &ListPass { materials, ..*pass })?;
             if pass.kind == PassKind::Blended {
                 self.drawn += drawn;

@@ -94,18 +94,13 @@ impl Ground {
 
     /// A height that no hill or tree exceeds in a rectangle. It reads no tiles.
     pub(super) fn top_m(&mut self, [min, max]: [DVec2; 2]) -> Result<f64, Error> {
-        let mut tiles = std::mem::take(&mut self.tiles);
-        let top_m = with_latest_index(&self.world, |index| {
-            let Some(landscape) = self.landscape(index)? else { return Ok(None) };
-            let Some(terrain) = &landscape.terrain else { return Ok(None) };
-            let reach_m = self.plant_reach_m(&landscape);
-            tiles.follow(index.description.settings.landscape);
-            let top = Heights { files: self.world.files(), terrain, cache: &mut tiles }
-                .top([min - reach_m, max + reach_m])?;
+        let top_m = self.with_landscape(|ground, landscape, heights| {
+            let Some(heights) = heights else { return Ok(None) };
+            let reach_m = ground.plant_reach_m(landscape);
+            let top = heights.top([min - reach_m, max + reach_m])?;
             Ok(top.map(|(ground_m, has_plants)| if has_plants { ground_m + reach_m } else { ground_m }))
-        });
-        self.tiles = tiles;
-        Ok(top_m?.unwrap_or(f64::MIN))
+        })?;
+        Ok(top_m.unwrap_or(f64::MIN))
     }
 
     /// How far the box around a plant may reach from its foot.
@@ -151,14 +146,25 @@ impl Ground {
         on_plain: impl Fn() -> Option<T>,
         on_terrain: impl Fn(&mut Heights<'_>) -> Result<Option<T>, Error>,
     ) -> Result<Option<T>, Error> {
+        self.with_landscape(|_, landscape, heights| match heights {
+            _ if landscape.flat => Ok(on_plain()),
+            Some(heights) => on_terrain(heights),
+            None => Ok(None),
+        })
+    }
+
+    /// Answers from the latest landscape, and its heights if it has a terrain. `None` if there is no landscape.
+    fn with_landscape<T>(
+        &mut self,
+        read: impl Fn(&Self, &Landscape, Option<&mut Heights<'_>>) -> Result<Option<T>, Error>,
+    ) -> Result<Option<T>, Error> {
         let mut tiles = std::mem::take(&mut self.tiles);
-        let answer = with_latest_index(&self.world, |index| match self.landscape(index)?.as_deref() {
-            Some(Landscape { flat: true, .. }) => Ok(on_plain()),
-            Some(Landscape { terrain: Some(terrain), .. }) => {
-                tiles.follow(index.description.settings.landscape);
-                on_terrain(&mut Heights { files: self.world.files(), terrain, cache: &mut tiles })
-            }
-            _ => Ok(None),
+        let answer = with_latest_index(&self.world, |index| {
+            let Some(landscape) = self.landscape(index)? else { return Ok(None) };
+            tiles.follow(index.description.settings.landscape);
+            let files = self.world.files();
+            let mut heights = landscape.terrain.as_ref().map(|terrain| Heights { files, terrain, cache: &mut tiles });
+            read(self, &landscape, heights.as_mut())
         });
         self.tiles = tiles;
         answer

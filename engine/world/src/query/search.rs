@@ -42,11 +42,7 @@ impl<'a> Query<'a> {
     /// A height that none of them exceeds within a box. It reads no cells.
     pub(super) fn top_m(self, aabb: DAabb) -> Result<f64, Error> {
         let mut reader = Reader::new(self);
-        while let Some((file, parent)) = reader.walk.pages.pop() {
-            let page = reader.page(&file, parent);
-            let wanted = |key, reach: &DAabb| reader.query.is_searched(key) && aabb.intersects(reach);
-            page.iter().for_each(|page| reader.walk.add(page, wanted));
-        }
+        while reader.open_next_page(Region::Box(aabb)).is_some() {}
         let reaches = reader.walk.cells.iter().map(|cell| cell.reach.get()).filter(|reach| aabb.intersects(reach));
         reader.errors.pop().map_or(Ok(reaches.fold(f64::MIN, |top_m, reach| top_m.max(reach.max.z))), Err)
     }
@@ -100,6 +96,15 @@ impl<'a> Query<'a> {
 }
 
 impl Reader<'_> {
+    /// Adds to the walk what its next page lists in a region. `None` if it has no page left.
+    fn open_next_page(&mut self, region: Region<'_>) -> Option<()> {
+        let (file, parent) = self.walk.pages.pop()?;
+        let page = self.page(&file, parent);
+        let wanted = |key, reach: &DAabb| self.query.is_searched(key) && region.touches(reach);
+        page.iter().for_each(|page| self.walk.add(page, wanted));
+        Some(())
+    }
+
     fn next_in(&mut self, region: Region<'_>) -> Option<Result<Found, Error>> {
         loop {
             if let Some(error) = self.errors.pop() {
@@ -114,10 +119,7 @@ impl Reader<'_> {
             } else if let Some(record) = self.walk.cells.pop() {
                 self.open_in(&record, region);
             } else {
-                let (file, parent) = self.walk.pages.pop()?;
-                let page = self.page(&file, parent);
-                let wanted = |key, reach: &DAabb| self.query.is_searched(key) && region.touches(reach);
-                page.iter().for_each(|page| self.walk.add(page, wanted));
+                self.open_next_page(region)?;
             }
         }
     }

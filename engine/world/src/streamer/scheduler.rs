@@ -433,14 +433,13 @@ impl Scheduler {
         }
         // Entries that no longer count pile up behind one that is kept for long.
         if self.lingering.len() > 2 * self.slots.count() {
-            let slots = &self.slots;
-            self.lingering.retain(|&(index, since)| slots.get(index).is_some_and(|it| it.lingers_since == Some(since)));
+            self.lingering.retain(|&(index, since)| self.slots.has_lingered_since(index, since));
         }
         let wanted = self.slots.totals.planned + self.set_aside;
         let is_pressed = self.is_blocked || self.renderers.is_starved();
         let allowed_bytes = LINGER_BYTES.max(self.slots.totals.planned.total() / 4);
         while let Some(&(index, since)) = self.lingering.front() {
-            if self.slots.get(index).is_some_and(|slot| slot.lingers_since == Some(since)) {
+            if self.slots.has_lingered_since(index, since) {
                 let lingering = self.slots.totals.lingering;
                 let is_recent = self.now < since + LINGER && lingering.total() <= allowed_bytes;
                 let has_room = !is_pressed && (wanted + lingering).fits(&self.limits);

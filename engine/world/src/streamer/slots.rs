@@ -208,6 +208,11 @@ impl Slots {
         self.by_key.get(key).copied()
     }
 
+    /// Whether a slot has lingered, unwanted, since exactly this time.
+    pub fn has_lingered_since(&self, index: usize, since: Duration) -> bool {
+        self.get(index).is_some_and(|slot| slot.lingers_since == Some(since))
+    }
+
     pub fn count(&self) -> usize {
         self.slab.len()
     }

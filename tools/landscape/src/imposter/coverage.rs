@@ -14,12 +14,8 @@ const ROW_TOLERANCE: f32 = 0.06;
 /// the area of a thin trunk into the crown, where the trees of a wood overlap and it counts for nothing.
 pub(super) fn alphas_that_keep_coverage(coverage: &Plane<f32>) -> Plane<f32> {
     let size = coverage.size();
-    let true_texels: f32 = coverage.values().iter().sum();
-    let cut_to_size = |alphas: &Plane<f32>| {
-        let cutoff = cutoff_for(alphas, true_texels);
-        mapped(alphas, |_, alpha| (alpha * 0.5 / cutoff).min(1.0))
-    };
-    let even = cut_to_size(coverage);
+    let cutoff = cutoff_for(coverage);
+    let even = mapped(coverage, |_, share| (share * 0.5 / cutoff).min(1.0));
     if size.x > WIDEST_SMALL_FRAME_PX {
         return even;
     }
@@ -69,10 +65,11 @@ fn filtered(alphas: &Plane<f32>) -> impl Iterator<Item = f32> {
     })
 }
 
-/// The threshold at which the filtered frame covers so many texels.
-fn cutoff_for(alphas: &Plane<f32>, texels: f32) -> f32 {
-    let mut filtered: Vec<f32> = filtered(alphas).collect();
-    let rank = ((texels * (filtered.len() / alphas.values().len()) as f32) as usize).min(filtered.len() - 1);
+/// The threshold at which the filtered frame covers as much as the model does.
+fn cutoff_for(coverage: &Plane<f32>) -> f32 {
+    let texels: f32 = coverage.values().iter().sum();
+    let mut filtered: Vec<f32> = filtered(coverage).collect();
+    let rank = ((texels * (filtered.len() / coverage.values().len()) as f32) as usize).min(filtered.len() - 1);
     filtered.select_nth_unstable_by(rank, |a, b| b.total_cmp(a)).1.clamp(0.02, 0.9)
 }
 
