@@ -75,7 +75,8 @@ impl<'a> Cards<'a> {
     /// How many cards stay within this error, and the error that they then have.
     pub fn allowed(&self, error_m: f32) -> (usize, f32) {
         let all = self.cards.len() as f32;
-        let per_growth_m = VISIBLE_GROWTH * self.radius_m;
+        // Among a few large cards, such as a pine's tiers, each is part of the outline.
+        let per_growth_m = VISIBLE_GROWTH.max(FEWEST as f32 / all) * self.radius_m;
         let count = ((all / (1.0 + error_m / per_growth_m).powi(2)).ceil() as usize).clamp(FEWEST, self.cards.len());
         (count, ((all / count as f32).sqrt() - 1.0) * per_growth_m)
     }

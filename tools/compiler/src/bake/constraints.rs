@@ -45,7 +45,7 @@ fn area_vector([a, b, c]: [Vec3; 3]) -> Vec3 {
 
 impl Constraints {
     /// `solids` has `None` for leaf cards. `shared` are the vertices at which the model meets others. Under leaves only
-    /// borders count, since twigs may go.
+    /// borders count, since twigs come back as spikes.
     pub fn new(solids: &[Option<&Geometry>], shared: &FxHashSet<PositionKey>, frame: &Aabb, leafy: bool) -> Self {
         let mut constraints = Self::default();
         constraints.lock_borders(solids, shared, frame, leafy);

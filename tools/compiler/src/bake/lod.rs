@@ -16,6 +16,7 @@ use super::pieces::PositionKey;
 use super::simplify::{Simplifier, is_textured};
 use super::swell::swell;
 use super::texture::BakedTexture;
+use super::twigs::Twigs;
 
 /// One slot is left for an imposter.
 const MOST_LEVELS: usize = Model::MAX_LODS - 1;
@@ -25,6 +26,9 @@ const FEWEST_TRIANGLES: usize = 24;
 
 /// The share of a branch's error that counts, where leaves hide most of it.
 const VISIBLE_UNDER_LEAVES: f32 = 0.4;
+
+/// Spikes that stand in for lost branches add at most this share to a level's triangles.
+const TWIG_SHARE: f32 = 0.25;
 
 /// From an error of this share of its size, a model is so small on screen that a triangle may show just one texel.
 const FLAT_FROM: f32 = 0.05;
@@ -47,7 +51,7 @@ pub(super) fn generated(full: Vec<Surface<BakedTexture>>, tree: bool, shared: &F
     let step = (150.0 / levels[0].triangles() as f32).powf(1.0 / (MOST_LEVELS - 1) as f32).min(0.6);
     let cards: Vec<_> = full.iter().map(|surface| Cards::find(surface, tree)).collect();
     let leafy = cards.iter().any(Option::is_some);
-    // Twigs may go, since leaves hide their loss. Elsewhere many small parts may be all that there is to see.
+    // Twigs may go, since they come back as spikes. Elsewhere many small parts may be all that there is to see.
     let solids = full.iter().zip(&cards).filter(|(_, cards)| cards.is_none());
     let least_area = solids.map(|(surface, _)| surface.geometry.area()).sum::<f64>() * if leafy { 0.03 } else { 0.4 };
 
@@ -134,6 +138,13 @@ pub(super) fn generated(full: Vec<Surface<BakedTexture>>, tree: bool, shared: &F
     // Last, since the constraints know vertices by their positions.
     for (level, own) in levels[1..].iter_mut().zip(outlines) {
         swell(&mut level.surfaces, [own, *full_outline], level.error_m, &frame, shared);
+    }
+    for bark in (0..full.len()).filter(|&index| leafy && cards[index].is_none()) {
+        let twigs = Twigs::find(&full[bark].geometry);
+        for level in &mut levels[1..] {
+            let most_triangles = (level.triangles() as f32 * TWIG_SHARE) as usize;
+            twigs.regrow(&mut level.surfaces[bark].geometry, level.error_m, most_triangles);
+        }
     }
     levels
 }

@@ -23,6 +23,7 @@ mod simplify;
 mod sky;
 mod swell;
 mod texture;
+mod twigs;
 
 pub(crate) use self::albedo::{Albedo, plain_finish};
 pub(crate) use self::level::Level;

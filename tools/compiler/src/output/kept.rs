@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use timberline_format::{FORMAT_VERSION, FileRef};
 
 /// Raise it whenever the same sources would bake to other bytes.
-const BAKER_VERSION: u32 = 24;
+const BAKER_VERSION: u32 = 25;
 
 pub(super) const CACHE_FOLDER: &str = "baked";
 
