@@ -143,7 +143,7 @@ pub(super) fn generated(full: Vec<Surface<BakedTexture>>, tree: bool, shared: &F
         let twigs = Twigs::find(&full[bark].geometry);
         for level in &mut levels[1..] {
             let most_triangles = (level.triangles() as f32 * TWIG_SHARE) as usize;
-            twigs.regrow(&mut level.surfaces[bark].geometry, level.error_m, most_triangles);
+            twigs.regrow(&mut level.surfaces[bark].geometry, level.error_m, most_triangles, &frame);
         }
     }
     levels

@@ -1,13 +1,14 @@
 //! Gives a tree's coarse levels back the branches that simplification has taken.
 //!
 //! A branch that is thinner than a level's error collapses to a sliver or is pruned, though it may be many pixels long. Together
-//! such branches darken a crown and show through it. Each comes back as a spike of three triangles with the area that it lost, and
+//! such branches darken a crown and show through it. Each comes back as a spike of three triangles with the area that it had, and
 //! so with as wide an outline on average.
 
 use glam::Vec3;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use timberline_import::model::Geometry;
 use timberline_scene::Vertex;
+use timberline_spatial::Aabb;
 
 use super::pieces::{PositionKey, key, pieces};
 use crate::random::mix;
@@ -16,8 +17,12 @@ use crate::random::mix;
 const THIN_RATIO: f32 = 6.0;
 /// No part of it lies further than this share of its length from the line between its ends.
 const MOST_BEND: f32 = 0.25;
-/// It is replaced once it has lost this share of its area.
-const LOST_SHARE: f32 = 0.4;
+/// It is replaced once it has less than this share of its area.
+const LEAST_SHARE: f32 = 0.6;
+/// That may take out a bend of this many times the level's error.
+const STRAIGHTENED: f32 = 4.0;
+/// A spike is at most this many times as wide as its branch. Most of those that it stands for are hidden by leaves.
+const MOST_GROWTH: f32 = 1.5;
 /// A spike's triangles.
 const SIDES: u32 = 3;
 
@@ -25,6 +30,8 @@ struct Twig {
     /// The thick end and the tip.
     ends: [Vertex; 2],
     area_m2: f32,
+    /// How far it strays from the line between those.
+    bend_m: f32,
 }
 
 impl Twig {
@@ -43,21 +50,21 @@ impl Twig {
         let tip = farthest(piece.positions().map(weighted).sum::<Vec3>() / area_m2)?;
         let base = farthest(tip.position)?;
         let (along, length_m) = (tip.position - base.position).normalize_and_length();
-        let is_straight =
-            |vertex: &Vertex| (vertex.position - base.position).cross(along).length() < MOST_BEND * length_m;
-        let is_thin = length_m * length_m * std::f32::consts::PI > THIN_RATIO * area_m2;
-        (is_thin && piece.vertices.iter().all(is_straight)).then_some(Self { ends: [base, tip], area_m2 })
+        let aside_m = |vertex: &Vertex| (vertex.position - base.position).cross(along).length();
+        let bend_m = piece.vertices.iter().map(aside_m).fold(0.0, f32::max);
+        let is_thin = area_m2 > 0.0 && length_m * length_m * std::f32::consts::PI > THIN_RATIO * area_m2;
+        (is_thin && bend_m < MOST_BEND * length_m).then_some(Self { ends: [base, tip], area_m2, bend_m })
     }
 
-    /// With this area, unless its base would then have a greater radius than `most_m`.
-    fn spike(&self, area_m2: f32, most_m: f32) -> Geometry {
+    /// With `growth` times its area, and within `frame`.
+    fn spike(&self, growth: f32, frame: &Aabb) -> Geometry {
         let [base, tip] = self.ends;
         let (along, length_m) = (tip.position - base.position).normalize_and_length();
-        let radius_m = (area_m2 / (1.5 * 3.0_f32.sqrt() * length_m)).min(most_m);
+        let radius_m = growth * self.area_m2 / (1.5 * 3.0_f32.sqrt() * length_m);
         let across = along.any_orthonormal_vector();
         let outward = |sides: f32| across.rotate_axis(along, sides * std::f32::consts::TAU / SIDES as f32);
         let vertex = |mut vertex: Vertex, normal: Vec3, out_m: f32| {
-            vertex.position += normal * out_m;
+            vertex.position = (vertex.position + normal * out_m).clamp(frame.min, frame.max);
             vertex.normal = normal;
             vertex.tangent = along.cross(normal).extend(1.0);
             vertex
@@ -91,23 +98,31 @@ impl Twigs {
         twigs
     }
 
-    /// Adds up to `most_triangles` to a level of that surface. Where that is too few, the spikes that stay thicken, by up to `error_m`.
-    pub fn regrow(&self, coarse: &mut Geometry, error_m: f32, most_triangles: usize) {
-        let mut lost_m2: Vec<_> = self.all.iter().map(|twig| twig.area_m2).collect();
-        for [a, b, c] in coarse.positions() {
-            if let Some(&twig) = self.twig_at.get(&key(a)) {
-                lost_m2[twig] -= (b - a).cross(c - a).length() / 2.0;
-            }
+    /// Replaces the branches that a level of that surface has lost, with up to `most_triangles`. Where that is too few, the spikes thicken.
+    pub fn regrow(&self, coarse: &mut Geometry, error_m: f32, most_triangles: usize, frame: &Aabb) {
+        let twig_of = |corners: &[Vec3; 3]| self.twig_at.get(&key(corners[0])).copied();
+        let mut left_m2 = vec![0.0; self.all.len()];
+        for (twig, [a, b, c]) in coarse.positions().filter_map(|corners| Some((twig_of(&corners)?, corners))) {
+            left_m2[twig] += (b - a).cross(c - a).length() / 2.0;
         }
-        let lost = self.all.iter().zip(lost_m2).filter(|(twig, lost_m2)| *lost_m2 > LOST_SHARE * twig.area_m2);
-        let mut lost: Vec<_> = (0..).zip(lost).collect();
-        let all_m2: f32 = lost.iter().map(|(_, (_, lost_m2))| lost_m2).sum();
-        // The larger the loss, the likelier it is to be made good.
-        let rank = |&(index, (_, lost_m2)): &(u64, (&Twig, f32))| (mix(index) >> 40) as f32 / lost_m2;
-        lost.sort_by(|a, b| rank(a).total_cmp(&rank(b)));
-        lost.truncate(most_triangles / SIDES as usize);
-        let kept_m2: f32 = lost.iter().map(|(_, (_, lost_m2))| lost_m2).sum();
-        let more_m2 = (all_m2 - kept_m2) / lost.len() as f32;
-        lost.iter().for_each(|(_, (twig, lost_m2))| coarse.append(&twig.spike(lost_m2 + more_m2, 2.0 * error_m)));
+        let is_lost = |&index: &usize| {
+            let Twig { area_m2, bend_m, .. } = self.all[index];
+            // What is left of a bent branch is nearer the truth than a straight spike.
+            left_m2[index] == 0.0 || left_m2[index] < LEAST_SHARE * area_m2 && bend_m < STRAIGHTENED * error_m
+        };
+        let mut lost: Vec<_> = (0..self.all.len()).filter(is_lost).collect();
+        // The larger a branch, the likelier it is to come back.
+        let rank = |index: usize| (mix(index as u64) >> 40) as f32 / self.all[index].area_m2;
+        lost.sort_by(|&a, &b| rank(a).total_cmp(&rank(b)));
+        let (chosen, others) = lost.split_at(lost.len().min(most_triangles / SIDES as usize));
+        let missing_m2: f32 = others.iter().map(|&index| self.all[index].area_m2 - left_m2[index]).sum();
+        let chosen_m2: f32 = chosen.iter().map(|&index| self.all[index].area_m2).sum();
+        let growth = (1.0 + missing_m2 / chosen_m2).min(MOST_GROWTH);
+
+        let replaced: FxHashSet<_> = chosen.iter().collect();
+        let triangles = coarse.indices.as_chunks::<3>().0.iter().zip(coarse.positions());
+        let kept = triangles.filter(|(_, corners)| twig_of(corners).is_none_or(|twig| !replaced.contains(&twig)));
+        *coarse = coarse.subset(kept.flat_map(|(indices, _)| *indices).collect());
+        chosen.iter().for_each(|&index| coarse.append(&self.all[index].spike(growth, frame)));
     }
 }

@@ -244,6 +244,38 @@ fn a_crown_of_cards_keeps_its_bulk_down_to_a_few_hundred_triangles() {
 }
 
 #[test]
+fn thin_branches_under_leaves_keep_their_area_at_every_level() {
+    let mut gltf = tree();
+    let mut positions = Vec::new();
+    for branch in 0..40 {
+        let turn = Quat::from_rotation_y(branch as f32 * 2.4) * Quat::from_rotation_x(0.3 + branch as f32 * 0.03);
+        let corner = |side: u32, ring: u32| {
+            let around = glam::Vec2::from_angle((side % 5) as f32 * std::f32::consts::TAU / 5.0) * 0.02;
+            (Vec3::Y * 7.0 + turn * Vec3::new(around.y, 0.3 + 0.8 * ring as f32, around.x)).to_array()
+        };
+        for (side, ring) in (0..20).map(|quad| (quad % 5, quad / 5)) {
+            positions.extend([[0, 0], [1, 0], [1, 1], [0, 0], [1, 1], [0, 1]].map(|[s, r]| corner(side + s, ring + r)));
+        }
+    }
+    let attributes = json!({"POSITION": gltf.floats(&positions)});
+    gltf.node_with(json!({"attributes": attributes}));
+    gltf.paint(json!({"pbrMetallicRoughness": {"baseColorFactor": [0.25, 0.1, 0.0, 1.0]}}));
+    let project = Project::new();
+    let toml = "models.oak = { file = 'oak.glb', tree = true }";
+    let world = project.write("oak.glb", gltf.glb()).write("world.toml", toml).compile("world.toml");
+    let oak = world.named("oak");
+    let branches = |lod| {
+        let parts = world.parts(oak, lod).into_iter().filter(|part| part.material.base_color.x == 0.25);
+        let area_m2 = |[a, b, c]: [Vec3; 3]| (b - a).cross(c - a).length() / 2.0;
+        let areas_m2 = parts.flat_map(|part| part.triangles).map(|it| area_m2(it.map(|corner| corner.position)));
+        areas_m2.fold((0, 0.0), |(count, sum_m2), area_m2| (count + 1, sum_m2 + area_m2))
+    };
+    let levels: Vec<_> = (0..world.model(oak).lods.len() - 1).map(branches).collect();
+    assert!(levels.iter().all(|level| (0.6..1.1).contains(&(level.1 / levels[0].1))), "{levels:?}");
+    assert!(levels[0].0 == 1600 && levels.last().unwrap().0 < 200, "{levels:?}");
+}
+
+#[test]
 fn what_is_identical_is_stored_once() {
     let mut gltf = Gltf::triangle();
     let project = Project::new();
