@@ -68,7 +68,7 @@ fn fragment(in: Varyings) -> Output {
     }
     let cell = bitcast<vec2u>(vec2i(floor((position.xy + in.size_and_anchor.zw) / (canopy.tallest_m * CROWN_WIDTH))));
     let chance = random4(cell.x + hash(cell.y));
-    let texel = in.grid.xy + (position.xy - in.origin.xy) / in.origin.w;
+    let texel = texel_under(in, position);
     let crown = textureLoad(crowns, tile_texel(texel + chance.xy), 0);
     if crown.r == 0.0 {
         discard;
@@ -79,7 +79,7 @@ fn fragment(in: Varyings) -> Output {
     let passed_m2 = depth_passed(chance.z) / max(per_m2 * slant, 1e-12);
     let row = profile_row(crown, view.forward.z, chance.w);
     var column = HEIGHT_BANDS * BAND_POINTS / 2u;
-    if passed_m2 >= profile_number(column * 2u - 1u, row) {
+    if passed_m2 >= crown_m2(row) {
         discard;
     }
     for (var step = column / 2u; step >= BAND_POINTS / 4u; step /= 2u) {
@@ -90,7 +90,10 @@ fn fragment(in: Varyings) -> Output {
     // Among trees that are still drawn it lies deeper yet, since real neighbours keep their distance from those.
     // So it does with the sun at the camera's back, where the leaves that are seen are the very ones that are lit.
     let hot_spot = 0.8 * saturate(-dot(normalize(position + 1e-9), view.to_sun)) * (1.0 - in_fine_maps(position));
-    let sunk_m = top_m * (3.0 - 2.0 * share) * SHADOW_SUNK * max(solidity(row), min(0.45 + hot_spot, 1.0)) * saturate(height * 3.0);
+    // And where crowns are narrower than the trees are apart, light crosses a gap before it meets the next.
+    let gap = clamp(0.75 - sqrt(crown_m2(row) * per_m2 / share) * 0.6, -0.2, 0.4);
+    let sunk = (3.0 - 2.0 * share) * max(solidity(row), min(0.45 + hot_spot, 1.0)) + 1.5 * gap * (1.0 - solidity(row));
+    let sunk_m = top_m * SHADOW_SUNK * sunk * saturate(height * 3.0);
     let along_m = (in.position.w - height * top_m) * slant + sunk_m;
     return write_surface(plain_surface(vec3f(0.0), -view.forward), bend_to_curve(position) + view.forward * along_m, vec3f(0.0), vec2u(0u));
 }
@@ -101,23 +104,26 @@ fn fragment(in: Varyings) -> Output {
         discard;
     }
     let toward = flat_direction(in.position.xyz, to_viewer(bend_to_curve(in.position.xyz)));
-    let crown = crown_at(in, toward);
+    var crown = crown_at(in, toward);
     let hit = march(in, -toward, luck_of(in, crown), crown.seed);
     if hit.distance_m < 0.0 {
         discard;
     }
+    crown.blur = max(crown.blur, f32(hit.is_thin));
     let position = in.position.xyz - toward * hit.distance_m;
     let in_maps = f32(view.shadow_end_m > 0.0) - beyond_shadow_maps(position);
     var surface = surface_at(hit, crown, toward, in.clip.xy, in_maps);
     let facing = dot(view.to_sun, toward);
     // With the sun at the viewer's back, the gaps that show leaves also light them. Pixels and shadow maps draw their
     // crowns apart from each other, and so lack that hot spot.
-    let hot_spot = saturate(2.5 - 2.5 * solidity(hit.row)) * in_maps * min(abs(toward.z), 0.5) * (0.46 * facing - 0.05);
+    let hot_spot = saturate(2.5 - 2.5 * solidity(hit.row)) * in_maps * min(abs(toward.z), 0.5) * (0.38 * facing - 0.05);
     // Fitted to woods of meshes: from the side and against the sun, it is the shaded rim of a wood that is seen, and from above
-    // its sunlit tops.
+    // its sunlit tops, which are the darker the more the crowns overlap.
     let from_above = min(2.0 * abs(toward.z), 1.0);
-    let on_tops = (0.07 - 0.05 * facing - 0.12 * in_fine_maps(position)) * (1.0 - solidity(hit.row) * in_maps);
-    let aspect = 1.0 + mix(0.35 * min(facing, 0.0), on_tops, from_above);
+    let crowding = min(trees_per_m2(texel_under(in, position)) * crown_m2(hit.row), 1.2) - 0.6;
+    let looseness = 1.0 - solidity(hit.row) * in_maps;
+    let on_tops = (0.07 - 0.05 * facing - 0.11 * crowding) * looseness - (0.07 + 0.05 * looseness) * in_fine_maps(position);
+    let aspect = 1.0 + mix(0.42 * min(facing, 0.0), on_tops, from_above);
     let relief = relief_at(in, crown, position) * (aspect + hot_spot);
     // Sun visibility is stored up to 1.
     surface.albedo *= max(surface.sun_visibility * relief, 1.0);

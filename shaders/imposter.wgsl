@@ -20,6 +20,8 @@
 
 // Just behind the near plane.
 const NEAREST_DEPTH = 0.9999;
+// The leaves that a ray meets inside a crown.
+const LEAVES_PER_M = 0.6;
 
 struct Varyings {
     @builtin(position) clip: vec4f,
@@ -187,7 +189,7 @@ fn fragment(in: Varyings) -> Output {
     let twig_m = min(0.1, 0.03 * size.y);
     // A small card shows the mean depth of all in a pixel, which is behind what faces the sun.
     let pixel = pixel_m(length(in.position)) / length(in.step.xyz);
-    let blur = 0.8 * max(pixel - select(0.05, 0.031, translucency > 0.0) * size.y, 0.0);
+    let blur = 0.65 * max(pixel - select(0.05, 0.031, translucency > 0.0) * size.y, 0.0);
     let sunk = select(0.135, 0.01, translucency > 0.0) * size.y + max(length(dpdx(in.point)), twig_m) + blur;
 #endif
     // The atlas holds only views from above. From below, the view from the opposite direction has the same outline, and its
@@ -234,11 +236,15 @@ fn fragment(in: Varyings) -> Output {
     let color = texel_near(base_color_maps, tags.x, mips.x, uv, dither);
 #ifdef VOXEL
     let albedo = color.rgb * vec3f(in.x_axis.w, in.y_axis.w, in.z_axis.w);
-    // The atlas holds only the first leaf. The nearer that is, the denser the crown, and the more it hides behind it.
-    // They lie around the middle of the crown, which from above is nearer than the middle of the tree.
+    // The atlas holds only the first leaf. The nearer that is, the denser the crown, and the more it hides behind it;
+    // a deep crown hides more still. They lie around the middle of the crown, which from above is nearer than the tree's.
     let crown_middle = 0.33 * abs(toward.z) * size.x;
-    for (var leaf = 0u; leaf < 1u + u32(shape.y > 0.0) + u32(shape.y > 0.2) + u32(shape.y > 0.4); leaf++) {
-        let depth = depth_of(in.position + in.step.xyz * mix(min(crown_middle, along), along, vec4f(1.0, -1.0, 0.4, -0.4)[leaf]));
+    let through_m = 2.0 * max(along - crown_middle, 0.0) * length(in.step.xyz);
+    let by_nearness = 1.0 + f32(shape.y > 0.0) + f32(shape.y > 0.2) + f32(shape.y > 0.4);
+    let leaves = clamp(floor(1.0 + LEAVES_PER_M * through_m), by_nearness, 8.0);
+    for (var leaf = 0.0; leaf < leaves; leaf += 1.0) {
+        let from_middle = 1.0 - 2.0 * leaf / max(leaves - 1.0, 1.0);
+        let depth = depth_of(in.position + in.step.xyz * mix(min(crown_middle, along), along, from_middle));
         write_voxel(vec4f(in.clip.xy, depth, 1.0), vec3f(0.0, 0.0, 1.0), albedo, leaf_kinds(translucency * color.a));
     }
 #else

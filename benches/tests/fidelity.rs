@@ -1,6 +1,6 @@
-//! The quick part of the fidelity check, on the standard workload.
+//! The quick part of the fidelity check, on the standard workload and on the real trees that are hardest to match.
 
-use timberline_benches::fidelity::{Judge, MIDDLE_PX, Sample, Sampled, Shot};
+use timberline_benches::fidelity::{Judge, MIDDLE_PX, Sample, Sampled, Shot, corpus};
 use timberline_compiler::{CompileOptions, generate};
 use timberline_gpu::{Gpu, GpuOptions};
 use timberline_lighting::Settings;
@@ -24,6 +24,30 @@ fn cubes_keep_their_cover_outline_depth_and_colour() {
             assert!(errors.reference_px >= 100.0 && errors.cover.abs() < 0.15 && errors.holes_px < 1.0, "{about}");
             assert!(errors.outline_px < 1.0 && errors.depth < 0.02 && errors.color < 0.05, "{about}");
         }
+    }
+}
+
+#[test]
+#[ignore = "needs TIMBERLINE_CORPUS"]
+fn woods_keep_their_branches_trunks_and_tiers() {
+    let folder = tempfile::tempdir().unwrap();
+    let subjects = corpus(folder.path()).unwrap();
+    let gpu = Gpu::new(&GpuOptions::default()).unwrap();
+    // Thin branches against the sun, trunks under the canopy, and a crown of a few large cards.
+    let shots = [
+        ("aspen_medium", [256, 144], 100.0, 10.0, 0.0),
+        ("aspen_medium", MIDDLE_PX, 1500.0, 110.0, 0.0),
+        ("Pine_1", MIDDLE_PX, 100.0, 190.0, 30.0),
+    ];
+    for (name, size_px, distance_m, azimuth_deg, elevation_deg) in shots {
+        let subject = subjects.iter().find(|subject| subject.name == name).expect("TIMBERLINE_CORPUS has it");
+        let (world, target) = subject.open(&folder.path().join(name), None).unwrap();
+        let mut judge = Judge::new(&gpu, &world, Settings::default(), size_px).unwrap();
+        let shot = Shot { target, distance_m, azimuth_deg, elevation_deg, fov_deg: 60.0 };
+        let errors = judge.picture(&shot).unwrap().errors(&judge.reference(&shot).unwrap());
+        let about = format!("{name}, {shot:?}: {errors:?}");
+        assert!(errors.cover.abs() < 0.1 && errors.skyline.abs() < 0.1, "{about}");
+        assert!(errors.depth < 0.05 && errors.finished_color < 0.05, "{about}");
     }
 }
 

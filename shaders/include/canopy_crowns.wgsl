@@ -32,8 +32,9 @@ fn crown_at(in: Varyings, toward: vec3f) -> Crown {
     return Crown(hash(column + bitcast<u32>(i32(floor(at.y)))), fract(at), blur);
 }
 
-// The chance, spread evenly from 0 to 1, that decides how deep a ray gets. It is least in the middle of a crown.
-fn luck_of(in: Varyings, crown: Crown) -> f32 {
+// The chances, spread evenly from 0 to 1, that decide how deep a ray gets. The first is least in the middle of a crown, and
+// the second is the pixel's own.
+fn luck_of(in: Varyings, crown: Crown) -> vec2f {
     let pixel = in.clip.xy;
     let noise = pixel_noise(pixel.yx + 31.0);
     let parts = vec4f(random4(crown.seed).w, abs(crown.within.x * 2.0 - 1.0), crown.within.y, noise) - 0.5;
@@ -41,8 +42,8 @@ fn luck_of(in: Varyings, crown: Crown) -> f32 {
     let shaped = 1.0 / (1.0 + exp(-dot(parts, vec4f(4.2, 2.6, 2.0, 2.4))));
     // Evenly spread noise converges sooner. Each patch shifts it, since a ray may cross several.
     let corner = bitcast<vec2u>(vec2i(round((in.origin.xy + in.size_and_anchor.zw) / in.origin.w + 0.25)));
-    let even = fract(noise + random4(hash(corner.x) + corner.y).x);
-    return select(shaped, even, random4(crown.seed).z < crown.blur);
+    let even = fract(vec2f(noise, pixel_noise(pixel + 47.0)) + random4(hash(corner.x) + corner.y).xy);
+    return vec2f(select(shaped, even.x, random4(crown.seed).z < crown.blur), even.y);
 }
 
 // About how much of the sun a surface sends to the viewer, as `reflect_light` has it.
@@ -59,7 +60,7 @@ fn surface_at(hit: Hit, crown: Crown, toward: vec3f, pixel: vec2f, in_maps: f32)
     let noise = vec2f(pixel_noise(pixel), pixel_noise(pixel.yx + 11.0));
     let kind = random4(crown.seed + 1u).x;
     // Leaves on the far side from the sun lie in their own crown's shadow, which the maps lack. Bark has its normal for that.
-    let own_shadow = 0.3 * solidity(hit.row) * in_maps * saturate(0.5 - dot(view.to_sun, toward));
+    let own_shadow = (0.3 - 0.34 * min(abs(toward.z), 0.5)) * solidity(hit.row) * in_maps * saturate(0.5 - dot(view.to_sun, toward));
     var color = vec4f(0.0);
     var brightest = vec4f(toward, -1.0);
     // Of the sun's response, the sky's, and the roughness.
@@ -95,7 +96,7 @@ fn sky_response(normal: vec3f) -> f32 {
 // The shading that shadow maps are too coarse for, as a factor that averages 1 on level ground. Trees shade each other
 // more on slopes that face away from the sun, in the hollows between clumps, and low on each crown.
 fn relief_at(in: Varyings, crown: Crown, position: vec3f) -> f32 {
-    let texel = floor(in.grid.xy + (position.xy - in.origin.xy) / in.origin.w + random4(crown.seed + 1u).yz);
+    let texel = floor(texel_under(in, position) + random4(crown.seed + 1u).yz);
     let low = max(texel - 1.0, vec2f(0.0));
     let high = min(texel + 1.0, vec2f(TILE_QUADS));
     let rise = vec2f(

@@ -36,6 +36,10 @@ struct Varyings {
     @location(5) @interpolate(flat) canopy_m: vec2f,
 }
 
+fn texel_under(in: Varyings, position: vec3f) -> vec2f {
+    return in.grid.xy + (position.xy - in.origin.xy) / in.origin.w;
+}
+
 fn trees_per_m2(texel: vec2f) -> f32 {
     let quad = floor(clamp(texel, vec2f(0.0), vec2f(TILE_QUADS - 1e-3)));
     let roots = textureGather(0, crowns, linear_clamp, (quad + 1.0) / (TILE_QUADS + 1.0));
@@ -55,6 +59,11 @@ fn trees_left(texel: vec2f) -> f32 {
 
 fn profile_number(column: u32, row: u32) -> f32 {
     return bitcast<f32>(pack4x8unorm(textureLoad(profiles, vec2u(column, row), 0)));
+}
+
+// The whole outline of one tree.
+fn crown_m2(row: u32) -> f32 {
+    return profile_number(HEIGHT_BANDS * BAND_POINTS - 1u, row);
 }
 
 // From 0 for crowns that the sun shines through, to 1 for those that it does not.

@@ -42,6 +42,8 @@ struct Hit {
     height: f32,
     // The first row of the profile.
     row: u32,
+    // Whether it is of a part that is much thinner than a crown.
+    is_thin: bool,
 }
 
 // The step in which a ray ends.
@@ -53,6 +55,7 @@ struct Step {
     // Of its optical depth, which the ray passes.
     share: f32,
     row: u32,
+    is_thin: bool,
 }
 
 fn area_above_m2(row: u32, height: f32) -> f32 {
@@ -63,7 +66,7 @@ fn area_above_m2(row: u32, height: f32) -> f32 {
 fn hit_within(step: Step) -> Hit {
     let ends = saturate(step.span);
     if abs(ends.y - ends.x) < 0.02 {
-        return Hit(step.start_m + step.length_m * step.share, ends.x, step.row);
+        return Hit(step.start_m + step.length_m * step.share, ends.x, step.row, step.is_thin);
     }
     let area_m2 = mix(area_above_m2(step.row, ends.x), area_above_m2(step.row, ends.y), step.share);
     var height = (ends.x + ends.y) * 0.5;
@@ -72,11 +75,12 @@ fn hit_within(step: Step) -> Hit {
         height += select(-reach, reach, area_above_m2(step.row, height) > area_m2);
         reach *= 0.5;
     }
-    return Hit(step.start_m + step.length_m * (height - step.span.x) / (step.span.y - step.span.x), height, step.row);
+    return Hit(step.start_m + step.length_m * (height - step.span.x) / (step.span.y - step.span.x), height, step.row, step.is_thin);
 }
 
-// Follows a ray to the edge of its patch. `luck`, from 0 to 1, decides how much optical depth it passes.
-fn march(in: Varyings, direction: vec3f, luck: f32, seed: u32) -> Hit {
+// Follows a ray to the edge of its patch. `luck`, from 0 to 1, decides how much optical depth it passes: of crowns, and of
+// trunks and other thin parts. Those would clot if they shared a crown's luck.
+fn march(in: Varyings, direction: vec3f, luck: vec2f, seed: u32) -> Hit {
     let texel_m = in.origin.w;
     let start_m = in.position.xy - in.origin.xy;
     let start = in.grid.xy + start_m / texel_m;
@@ -86,8 +90,8 @@ fn march(in: Varyings, direction: vec3f, luck: f32, seed: u32) -> Hit {
     let texel_step_m = texel_m / max(length(direction.xy), 1e-3);
 
     let chance = random4(seed + 2u).x;
-    var budget = depth_passed(luck);
-    var last = Step(-1.0, 0.0, vec2f(0.0), 0.0, 0u);
+    var budget = vec2f(depth_passed(luck.x), depth_passed(luck.y));
+    var last = Step(-1.0, 0.0, vec2f(0.0), 0.0, 0u, false);
     var along_m = 0.0;
     var above_m = in.position.w;
     // How fast the height above the ground changes, and how many texels are known to be free of trees.
@@ -110,14 +114,22 @@ fn march(in: Varyings, direction: vec3f, luck: f32, seed: u32) -> Hit {
         free = (crown.a * 255.0 - 2.0) - step_m * (1.0 - jitter.x) / texel_step_m;
         texels += 0.01;
         if crown.a < 1.5 / 255.0 {
-            let per_m2 = trees_per_m2(texel) * trees_left(texel) * canopy_share(in, in.position.xyz + direction * sample_m);
+            // The trees that it stands in for fill the gaps between those that are still drawn, which trees at random would not.
+            let stood_for = canopy_share(in, in.position.xyz + direction * sample_m);
+            let per_m2 = trees_per_m2(texel) * trees_left(texel) * stood_for * (1.3 - 0.3 * stood_for);
             texels += select(0.0, 0.1, per_m2 > 0.0);
             let height_m = max(crown.g, 1e-3) * canopy.tallest_m;
             let row = profile_row(crown, direction.z, chance);
             let span = vec2f(above_m, next_above_m) / height_m;
-            let depth = per_m2 * outline_density(row, span.x, span.y) * step_m / height_m;
-            if depth > budget && trees_left(start + per_m * (along_m + step_m * budget / depth)) > 0.0 {
-                last = Step(along_m, step_m, span, budget / depth, row);
+            let width_m = outline_density(row, span.x, span.y) / height_m;
+            // A step that is mostly over the trees has a small mean width, whatever it meets.
+            let within = (abs(saturate(span.y) - saturate(span.x)) + 0.01) / (abs(span.y - span.x) + 0.01);
+            let of_crowns = smoothstep(0.2, 0.7, width_m / (within * canopy.tallest_m * CROWN_WIDTH));
+            let depth = per_m2 * width_m * step_m * vec2f(of_crowns, 1.0 - of_crowns);
+            let shares = (budget + 1e-6) / max(depth, vec2f(1e-9));
+            let share = min(shares.x, shares.y);
+            if share < 1.0 && trees_left(start + per_m * (along_m + step_m * share)) > 0.0 {
+                last = Step(along_m, step_m, span, share, row, shares.y < shares.x);
                 break;
             }
             // A ray that would have ended in a clearing goes on.
