@@ -8,12 +8,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use timberline_import::model::Geometry;
 use timberline_spatial::Aabb;
 
-use super::pieces::{PositionKey, border_edges, key, pieces};
+use super::pieces::{PositionKey, area_vector, border_edges, is_rod, key, pieces};
 
 /// A thin part or a marking is protected while it is this many times as long as the allowed error, which is about a pixel.
 const VISIBLE_LENGTH: f32 = 4.0;
-/// A piece is thin if it is this many times as long as a rod of its area is wide.
-const THIN_RATIO: f32 = 6.0;
 /// The share of its area that a thin piece keeps.
 const THIN_AREA_KEPT: f32 = 0.8;
 /// A marking lies within this share of the model's size of the surface under it.
@@ -37,10 +35,6 @@ pub(super) struct Constraints {
     piece_at: Vec<FxHashMap<PositionKey, u32>>,
     /// The allowed error from which a vertex is free again.
     locked_until_m: FxHashMap<PositionKey, f32>,
-}
-
-fn area_vector([a, b, c]: [Vec3; 3]) -> Vec3 {
-    (b - a).cross(c - a) / 2.0
 }
 
 impl Constraints {
@@ -166,10 +160,8 @@ impl Constraints {
     /// too much in it gets its triangles from `before` again.
     pub fn restore(&self, surface: usize, before: &Geometry, simplified: &mut Vec<u32>, allowed_m: f32) {
         let is_locked = |piece: &Piece| allowed_m < piece.locked_until_m;
-        let is_thin = |piece: &Piece| {
-            let width_m = piece.area_m2 / (std::f32::consts::PI * piece.length_m);
-            piece.length_m > (THIN_RATIO * width_m).max(VISIBLE_LENGTH * allowed_m)
-        };
+        let is_thin =
+            |piece: &Piece| is_rod(piece.length_m, piece.area_m2) && piece.length_m > VISIBLE_LENGTH * allowed_m;
         if simplified.len() == before.indices.len()
             || !self.pieces.iter().any(|piece| piece.surface == surface && (is_locked(piece) || is_thin(piece)))
         {

@@ -4,12 +4,25 @@ use glam::Vec3;
 use rustc_hash::{FxHashMap, FxHashSet};
 use timberline_import::model::Geometry;
 
+/// The least length of a thin piece, in its own widths.
+const THIN_RATIO: f32 = 6.0;
+
 /// A position as the key of a map. Simplification never moves a vertex, so a key holds through every level.
 pub(super) type PositionKey = [u32; 3];
 
 pub(super) fn key(position: Vec3) -> PositionKey {
     // Adding zero makes -0 and 0 the same bits.
     (position + 0.0).to_array().map(f32::to_bits)
+}
+
+/// A triangle's normal, with its area as the length.
+pub(super) fn area_vector([a, b, c]: [Vec3; 3]) -> Vec3 {
+    (b - a).cross(c - a) / 2.0
+}
+
+/// Whether a piece is [`THIN_RATIO`] times as long as a rod of its area is wide.
+pub(super) fn is_rod(length_m: f32, area_m2: f32) -> bool {
+    length_m > THIN_RATIO * (area_m2 / (std::f32::consts::PI * length_m))
 }
 
 /// For each vertex, the first one at its position.

@@ -10,12 +10,10 @@ use timberline_import::model::Geometry;
 use timberline_scene::Vertex;
 use timberline_spatial::Aabb;
 
-use super::pieces::{PositionKey, key, pieces};
+use super::pieces::{PositionKey, area_vector, is_rod, key, pieces};
 use crate::random::mix;
 
-/// A branch is at least this many times as long as it is wide.
-const THIN_RATIO: f32 = 6.0;
-/// No part of it lies further than this share of its length from the line between its ends.
+/// No part of a branch lies further than this share of its length from the line between its ends.
 const MOST_BEND: f32 = 0.25;
 /// It is replaced once it has less than this share of its area.
 const LEAST_SHARE: f32 = 0.6;
@@ -45,14 +43,14 @@ impl Twig {
                 .max_by(|a, b| from.distance(a.position).total_cmp(&from.distance(b.position)))
         };
         let area_m2 = piece.area() as f32;
-        let weighted = |[a, b, c]: [Vec3; 3]| (a + b + c) * (b - a).cross(c - a).length() / 6.0;
+        let weighted = |[a, b, c]: [Vec3; 3]| (a + b + c) * area_vector([a, b, c]).length() / 3.0;
         // Most of a tapering rod's area is at its thick end.
         let tip = farthest(piece.positions().map(weighted).sum::<Vec3>() / area_m2)?;
         let base = farthest(tip.position)?;
         let (along, length_m) = (tip.position - base.position).normalize_and_length();
         let aside_m = |vertex: &Vertex| (vertex.position - base.position).cross(along).length();
         let bend_m = piece.vertices.iter().map(aside_m).fold(0.0, f32::max);
-        let is_thin = area_m2 > 0.0 && length_m * length_m * std::f32::consts::PI > THIN_RATIO * area_m2;
+        let is_thin = area_m2 > 0.0 && is_rod(length_m, area_m2);
         (is_thin && bend_m < MOST_BEND * length_m).then_some(Self { ends: [base, tip], area_m2, bend_m })
     }
 
@@ -102,8 +100,8 @@ impl Twigs {
     pub fn regrow(&self, coarse: &mut Geometry, error_m: f32, most_triangles: usize, frame: &Aabb) {
         let twig_of = |corners: &[Vec3; 3]| self.twig_at.get(&key(corners[0])).copied();
         let mut left_m2 = vec![0.0; self.all.len()];
-        for (twig, [a, b, c]) in coarse.positions().filter_map(|corners| Some((twig_of(&corners)?, corners))) {
-            left_m2[twig] += (b - a).cross(c - a).length() / 2.0;
+        for (twig, corners) in coarse.positions().filter_map(|corners| Some((twig_of(&corners)?, corners))) {
+            left_m2[twig] += area_vector(corners).length();
         }
         let is_lost = |&index: &usize| {
             let Twig { area_m2, bend_m, .. } = self.all[index];

@@ -11,7 +11,7 @@ use timberline_spatial::Aabb;
 
 use super::materials::Materials;
 use super::patch::{Patch, Tags, split};
-use crate::bake::pieces::pieces;
+use crate::bake::pieces::{area_vector, pieces};
 use crate::bake::simplify::{adapter, positions_of};
 
 /// A group that keeps more than this share of its triangles counts as stuck.
@@ -55,8 +55,8 @@ pub(super) struct Reducer<'a> {
     pub size_m: f32,
 }
 
-fn area_m2([a, b, c]: [Vec3; 3]) -> f32 {
-    (b - a).cross(c - a).length() / 2.0
+fn area_m2(corners: [Vec3; 3]) -> f32 {
+    area_vector(corners).length()
 }
 
 /// The edge of the triangle that a random point of the surface lies in.
